@@ -1,0 +1,53 @@
+// Package modelfile reads the text and JSON files of a model folder, each within a size limit.
+package modelfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+)
+
+// MaxConfigBytes limits config.json and the other settings files.
+const MaxConfigBytes = 16 << 20
+
+// Read returns a file's content without its UTF-8 byte order mark. A missing file's error wraps fs.ErrNotExist.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB: check that it is the right file", path, limit>>20)
+	}
+	if err := RefuseLFSPointer(path, content); err != nil {
+		return nil, err
+	}
+	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+}
+
+// ReadJSON decodes a file over the defaults that into already holds.
+func ReadJSON[T any](path string, limit int64, into *T) error {
+	content, err := Read(path, limit)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(content, into); err != nil {
+		return fmt.Errorf("%s is not the UTF-8 JSON expected (%w): correct it or download it again", path, err)
+	}
+	return nil
+}
+
+// RefuseLFSPointer reports a file whose first bytes show it to be the stub that Git leaves without Git LFS.
+func RefuseLFSPointer(path string, head []byte) error {
+	if bytes.HasPrefix(head, []byte("version https://git-lfs")) {
+		return fmt.Errorf("%s is a Git LFS pointer, not the file itself: run `git lfs pull` in its folder", path)
+	}
+	return nil
+}
