@@ -1,0 +1,22 @@
+package machine
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func host() procFS { return procFS{os.DirFS("/")} }
+
+func cpuQuota() (int, bool) { return host().cpuQuota() }
+
+func availableMemory() (int64, bool) { return host().availableMemory() }
+
+func cpuName() string { return host().cpuName() }
+
+func freeDisk(path string) (int64, bool) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(path, &stat)
+	// Some network and FUSE file systems report no blocks at all.
+	return int64(stat.Bavail * uint64(stat.Frsize)), err == nil && stat.Blocks > 0
+}
