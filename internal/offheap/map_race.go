@@ -1,0 +1,8 @@
+//go:build race
+
+package offheap
+
+// The race detector sees only the Go heap.
+func mapMemory(size int) ([]byte, error) { return make([]byte, size), nil }
+
+func unmapMemory([]byte) error { return nil }

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package parallel
+
+type affinity struct{}
+
+func allowedCPUs() []int { return nil }
+
+func bindThread(int) affinity { return affinity{} }
+
+func unbindThread(affinity) {}

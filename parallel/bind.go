@@ -1,0 +1,65 @@
+package parallel
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Bind says how threads are pinned to CPUs (proc_bind). It takes effect on Linux only.
+// The zero value is "not chosen", which pins nothing.
+type Bind int
+
+const (
+	// BindNone leaves placement to the operating system.
+	BindNone Bind = iota + 1
+	// BindClose puts threads on consecutive CPUs.
+	BindClose
+	// BindSpread puts threads as far apart as the CPUs allow.
+	BindSpread
+	// BindPrimary puts all threads on the CPU of thread 0.
+	BindPrimary
+)
+
+// ParseBind reads OMP_PROC_BIND's syntax. Of a list, the first entry counts, since loops do not nest.
+func ParseBind(text string) (Bind, error) {
+	first, _, _ := strings.Cut(text, ",")
+	switch normalize(first) {
+	case "false":
+		return BindNone, nil
+	case "true", "close":
+		return BindClose, nil
+	case "spread":
+		return BindSpread, nil
+	case "primary", "master":
+		return BindPrimary, nil
+	}
+	return 0, fmt.Errorf("unknown binding %q: use false, close, spread or primary", text)
+}
+
+// places picks each thread's CPU.
+func (b Bind) places(threads int, cpus []int) []int {
+	if b <= BindNone || len(cpus) == 0 {
+		return nil
+	}
+	places := make([]int, threads)
+	for thread := range places {
+		switch {
+		case b == BindPrimary:
+			places[thread] = cpus[0]
+		case b == BindSpread && threads < len(cpus):
+			places[thread] = cpus[thread*len(cpus)/threads]
+		default:
+			places[thread] = cpus[thread%len(cpus)]
+		}
+	}
+	return places
+}
+
+// Bound runs f with the calling goroutine pinned to the CPU of thread 0, if the team binds its threads.
+// Pinning costs system calls, so wrap a run of loops, not each one.
+func (t *Team) Bound(f func()) {
+	if t.places != nil {
+		defer unbindThread(bindThread(t.places[0]))
+	}
+	f()
+}

@@ -1,0 +1,90 @@
+package parallel
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// MaxThreads is the largest team.
+const MaxThreads = 1024
+
+// Config describes a team. The zero value has an unbound thread for each CPU, under the Auto schedule.
+type Config struct {
+	// Threads is the team's size; 0 means the CPUs that affinity, the cgroup quota and GOMAXPROCS allow.
+	Threads  int
+	Schedule Schedule
+	Bind     Bind
+}
+
+// WithEnv fills the fields that are zero from OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
+func (c Config) WithEnv() (Config, error) {
+	var err error
+	if text := os.Getenv("OMP_NUM_THREADS"); c.Threads == 0 && normalize(text) != "" {
+		// A list gives a count for each level of nesting, and only the outermost is parallel here.
+		first, _, _ := strings.Cut(text, ",")
+		if c.Threads, err = strconv.Atoi(normalize(first)); err != nil || c.Threads < 1 || c.Threads > MaxThreads {
+			return c, fmt.Errorf("OMP_NUM_THREADS is %q: set it to a count from 1 to %d", text, MaxThreads)
+		}
+	}
+	if text := os.Getenv("OMP_SCHEDULE"); c.Schedule == (Schedule{}) && normalize(text) != "" {
+		if c.Schedule, err = ParseSchedule(text); err != nil {
+			return c, fmt.Errorf("OMP_SCHEDULE: %w", err)
+		}
+	}
+	if text := os.Getenv("OMP_PROC_BIND"); c.Bind == 0 && normalize(text) != "" {
+		if c.Bind, err = ParseBind(text); err != nil {
+			return c, fmt.Errorf("OMP_PROC_BIND: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func normalize(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// Schedule says how a loop's iterations are shared out.
+type Schedule struct {
+	Kind Kind
+	// Chunk is the size of a chunk under Static and Dynamic, and the least size under Guided and Auto.
+	Chunk int
+}
+
+// Kind is a way to share out iterations.
+type Kind int
+
+const (
+	// Auto gives each thread an equal run of iterations; one that ends early takes from the end of another's.
+	Auto Kind = iota
+	// Static deals chunks to the threads in turn, or, with no chunk size, one equal run to each.
+	Static
+	// Dynamic hands the next chunk to whichever thread is free.
+	Dynamic
+	// Guided is Dynamic with chunks that shrink in proportion to the iterations left.
+	Guided
+)
+
+var kindNames = []string{Auto: "auto", Static: "static", Dynamic: "dynamic", Guided: "guided"}
+
+// ParseSchedule reads OMP_SCHEDULE's syntax, [modifier:]kind[,chunk].
+func ParseSchedule(text string) (Schedule, error) {
+	rest := normalize(text)
+	if modifier, after, found := strings.Cut(rest, ":"); found {
+		if modifier = normalize(modifier); modifier == "monotonic" || modifier == "nonmonotonic" {
+			rest = after
+		}
+	}
+	name, chunk, hasChunk := strings.Cut(rest, ",")
+	schedule := Schedule{Kind: Kind(slices.Index(kindNames, normalize(name)))}
+	if schedule.Kind < 0 {
+		return Schedule{}, fmt.Errorf("unknown schedule %q: use static, dynamic, guided or auto, as in dynamic,4", text)
+	}
+	if hasChunk {
+		var err error
+		if schedule.Chunk, err = strconv.Atoi(normalize(chunk)); err != nil || schedule.Chunk < 1 {
+			return Schedule{}, fmt.Errorf("schedule %q: the chunk must be a count of 1 or more, as in dynamic,4", text)
+		}
+	}
+	return schedule, nil
+}

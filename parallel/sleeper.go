@@ -1,0 +1,62 @@
+package parallel
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// spinTime outlasts the gap between two tokens, and is a few times what parking and waking cost.
+const spinTime = 300 * time.Microsecond
+
+// sleeper lets one goroutine wait for a condition that others bring about.
+type sleeper struct {
+	parked atomic.Bool
+	wakeup chan struct{}
+}
+
+// await returns once ready does. Spinning is for threads with a CPU of their own: any other would keep the thread
+// that it waits for from running.
+func (s *sleeper) await(spin bool, ready func() bool) {
+	if spin && spinUntil(ready) {
+		return
+	}
+	for !ready() {
+		s.parked.Store(true)
+		if !ready() {
+			<-s.wakeup
+		}
+		s.parked.Store(false)
+		// A wake-up for an offer that was taken back means that the next is near.
+		if spin && spinUntil(ready) {
+			return
+		}
+	}
+}
+
+// wake is called after the condition has changed.
+func (s *sleeper) wake() {
+	if s.parked.Load() {
+		select {
+		case s.wakeup <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func spinUntil(ready func() bool) bool {
+	const pollsPerClockRead = 64
+	var start time.Time
+	for {
+		for range pollsPerClockRead {
+			if ready() {
+				return true
+			}
+			pause()
+		}
+		if start.IsZero() {
+			start = time.Now()
+		} else if time.Since(start) > spinTime {
+			return false
+		}
+	}
+}
