@@ -1,0 +1,86 @@
+package hub
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// cache is one repository's part of the Hugging Face cache, laid out as Python lays it out:
+//
+//	models--owner--name/blobs/<etag>               a file's content
+//	                    refs/<revision>            the commit that a branch or tag stood at
+//	                    snapshots/<commit>/<file>  a link to a blob
+//	                    .no_exist/<commit>/<file>  empty: the commit has no such file
+//	.locks/models--owner--name/<etag>.lock
+type cache struct{ dir, locks string }
+
+func newCache(root, id string) cache {
+	folder := "models--" + strings.ReplaceAll(id, "/", "--")
+	return cache{dir: filepath.Join(root, folder), locks: filepath.Join(root, ".locks", folder)}
+}
+
+func (c cache) blob(etag string) string       { return filepath.Join(c.dir, "blobs", etag) }
+func (c cache) incomplete(etag string) string { return c.blob(etag) + ".incomplete" }
+func (c cache) lock(etag string) string       { return filepath.Join(c.locks, etag+".lock") }
+func (c cache) ref(revision string) string    { return filepath.Join(c.dir, "refs", revision) }
+func (c cache) snapshot(commit string) string { return filepath.Join(c.dir, "snapshots", commit) }
+
+func (c cache) file(commit, name string) string { return filepath.Join(c.snapshot(commit), name) }
+
+func (c cache) absence(commit, name string) string {
+	return filepath.Join(c.dir, ".no_exist", commit, name)
+}
+
+// commitOf is the commit that a revision is cached at, or "" if not even its config.json is.
+func (c cache) commitOf(revision string) string {
+	commit := revision
+	if !commitHash.MatchString(revision) {
+		content, _ := os.ReadFile(c.ref(revision))
+		commit = strings.TrimSpace(string(content))
+	}
+	if commitHash.MatchString(commit) && exists(c.file(commit, configFile)) {
+		return commit
+	}
+	return ""
+}
+
+func (c cache) setRef(revision, commit string) error {
+	if revision == commit {
+		return nil
+	}
+	return writeAtomically(c.ref(revision), c.dir, strings.NewReader(commit))
+}
+
+// noteAbsence saves a later run the question. A read-only cache just has to ask again.
+func (c cache) noteAbsence(commit, name string) {
+	if note := c.absence(commit, name); makeParent(note) == nil {
+		_ = os.WriteFile(note, nil, 0o666)
+	}
+}
+
+// link puts a blob into a snapshot. Where there are no symbolic links, as on FAT and most of Windows, the blob moves there.
+func (c cache) link(commit string, f file) error {
+	path := c.file(commit, f.name)
+	if err := makeParent(path); err != nil {
+		return err
+	}
+	target, err := filepath.Rel(filepath.Dir(path), c.blob(f.etag))
+	if err != nil {
+		return err
+	}
+	os.Remove(c.absence(commit, f.name))
+	if current, _ := os.Readlink(path); current == target {
+		return nil
+	}
+	os.Remove(path)
+	if os.Symlink(target, path) != nil {
+		return os.Rename(c.blob(f.etag), path)
+	}
+	return nil
+}
+
+func cannotWrite(err error) error {
+	return fmt.Errorf("cannot write to the model cache (%w): check its space and permissions, or set HF_HUB_CACHE to another folder", err)
+}

@@ -1,0 +1,268 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/infer/infer/internal/hub/layout"
+	"github.com/infer/infer/internal/modelfile"
+)
+
+const (
+	configFile  = "config.json"
+	modulesFile = "modules.json"
+	maxModules  = 64
+)
+
+// Model is a folder of model files: the user's own, or a snapshot in the cache that fills as it is asked to.
+// It is not safe for concurrent use.
+type Model struct {
+	// Name is the folder as given, or the name on the hub.
+	Name string
+	Dir  string
+	// Skipped lists the optional files that a partly cached model may have on the hub, but that could not be had.
+	Skipped []string
+
+	repo *repository // nil for the user's own folder
+}
+
+// FetchTokenizer downloads the tokenizer and its settings, as far as the model has them.
+func (m *Model) FetchTokenizer(ctx context.Context) error {
+	if m.repo == nil {
+		return nil
+	}
+	_, err := m.tokenizerFiles(ctx)
+	return err
+}
+
+// WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
+func (m *Model) WeightBytes(ctx context.Context) (int64, error) {
+	files, err := m.weightFiles(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var total int64
+	for _, file := range files {
+		total += file.size
+	}
+	return total, nil
+}
+
+// FetchWeights downloads the safetensors files that the model needs, if the disk has room for them all.
+func (m *Model) FetchWeights(ctx context.Context) error {
+	if m.repo == nil {
+		return nil
+	}
+	files, err := m.weightFiles(ctx)
+	if err != nil {
+		return err
+	}
+	if err := m.repo.fetch(ctx, files...); err != nil {
+		return err
+	}
+	if !m.repo.supersedes {
+		return nil
+	}
+	if err := m.FetchTokenizer(ctx); err != nil {
+		return err
+	}
+	return m.repo.adopt()
+}
+
+// file is one file of a model. It has an etag only while it is still to be downloaded.
+type file struct {
+	name string
+	size int64
+	etag string
+}
+
+// settingsFiles fetches what decides a model's shape and task.
+func (m *Model) settingsFiles(ctx context.Context) ([]file, error) {
+	files, err := m.fetchOptional(ctx, configFile, "generation_config.json",
+		modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json")
+	if err != nil {
+		return nil, err
+	}
+	modules, err := m.modules()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, module := range modules {
+		names = append(names, path.Join(module.Path, configFile))
+	}
+	moduleFiles, err := m.fetchOptional(ctx, names...)
+	return append(files, moduleFiles...), err
+}
+
+func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
+	// tokenizer.model is fetched so that the tokenizer's loader can say why it is not enough.
+	vocabulary, err := m.firstOf(ctx, "tokenizer.json", "vocab.txt", "tokenizer.model")
+	var files []file
+	if err == nil {
+		files, err = append(files, vocabulary), m.fetch(ctx, vocabulary)
+	}
+	if err != nil && !errors.Is(err, errAbsent) {
+		return nil, err
+	}
+	settings, err := m.fetchOptional(ctx, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja")
+	return append(files, settings...), err
+}
+
+// weightFiles finds the safetensors files, fetching at most their index.
+func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
+	first, err := m.firstOf(ctx, layout.SingleFile, layout.IndexFile)
+	if errors.Is(err, errAbsent) {
+		return nil, layout.NoWeights(m.Name, m.list(ctx))
+	} else if err != nil {
+		return nil, err
+	}
+	names := []string{first.name}
+	if first.name == layout.IndexFile {
+		if err := m.fetch(ctx, first); err != nil {
+			return nil, err
+		}
+		index, err := layout.ReadIndex(m.Dir)
+		if err != nil {
+			return nil, err
+		}
+		names = index.Shards()
+	}
+	files := make([]file, len(names))
+	for i, name := range names {
+		if files[i], err = m.find(ctx, name); errors.Is(err, errAbsent) {
+			return nil, fmt.Errorf("%q lacks the shard %q, which its index lists: the model is incomplete", m.Name, name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	dense, err := m.denseFiles(ctx)
+	return append(files, dense...), err
+}
+
+// denseFiles finds the weights of sentence-transformers' Dense modules.
+func (m *Model) denseFiles(ctx context.Context) ([]file, error) {
+	modules, err := m.modules()
+	if err != nil {
+		return nil, err
+	}
+	var files []file
+	for _, module := range modules {
+		if !strings.HasSuffix(module.Type, ".Dense") {
+			continue
+		}
+		dense, err := m.find(ctx, path.Join(module.Path, layout.SingleFile))
+		if errors.Is(err, errAbsent) {
+			return nil, fmt.Errorf("%q has no %s for its module %q: load and save it with sentence-transformers, which writes one",
+				m.Name, layout.SingleFile, module.Path)
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, dense)
+	}
+	return files, nil
+}
+
+// module is a step of a sentence-transformers model.
+type module struct{ Path, Type string }
+
+// modules lists the steps that have a folder of their own.
+func (m *Model) modules() ([]module, error) {
+	var modules []module
+	err := modelfile.ReadJSON(filepath.Join(m.Dir, modulesFile), modelfile.MaxConfigBytes, &modules)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if len(modules) > maxModules {
+		return nil, fmt.Errorf("%q lists %d modules in %s, over the limit of %d", m.Name, len(modules), modulesFile, maxModules)
+	}
+	modules = slices.DeleteFunc(modules, func(step module) bool { return path.Clean(step.Path) == "." })
+	for _, step := range modules {
+		if !layout.IsInside(path.Clean(step.Path)) {
+			return nil, fmt.Errorf("%q names the path %q in %s, which is not inside the model's folder", m.Name, step.Path, modulesFile)
+		}
+	}
+	return modules, nil
+}
+
+// fetchOptional fetches those of the files that the model has, and returns them.
+func (m *Model) fetchOptional(ctx context.Context, names ...string) ([]file, error) {
+	var files []file
+	for _, name := range names {
+		f, err := m.find(ctx, name)
+		if err == nil {
+			err = m.fetch(ctx, f)
+		}
+		switch {
+		case err == nil:
+			files = append(files, f)
+		case m.canSkip(err):
+			if !slices.Contains(m.Skipped, name) {
+				m.Skipped = append(m.Skipped, name)
+			}
+		case !errors.Is(err, errAbsent):
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// firstOf finds the first of the alternatives that the model has, or a later one that is cached if that cannot be told.
+func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
+	failure := errAbsent
+	for _, name := range names {
+		f, err := m.find(ctx, name)
+		if m.canSkip(err) {
+			if errors.Is(failure, errAbsent) {
+				failure = err
+			}
+		} else if !errors.Is(err, errAbsent) {
+			return f, err
+		}
+	}
+	return file{}, failure
+}
+
+func (m *Model) canSkip(err error) bool {
+	return isUnavailable(err) && m.repo.fromCache
+}
+
+// errAbsent says that a model has no such file.
+var errAbsent = errors.New("the model has no such file")
+
+func (m *Model) find(ctx context.Context, name string) (file, error) {
+	if m.repo != nil {
+		return m.repo.find(ctx, name)
+	}
+	info, err := os.Stat(filepath.Join(m.Dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return file{}, errAbsent
+	} else if err != nil {
+		return file{}, err
+	}
+	return file{name: name, size: info.Size()}, nil
+}
+
+func (m *Model) fetch(ctx context.Context, f file) error {
+	if m.repo == nil {
+		return nil
+	}
+	return m.repo.fetch(ctx, f)
+}
+
+// list names the model's files, to explain a refusal. If they cannot be listed, the refusal is only less exact.
+func (m *Model) list(ctx context.Context) []string {
+	if m.repo != nil {
+		names, _ := m.repo.client.list(ctx, m.repo.commit)
+		return names
+	}
+	names, _ := layout.List(m.Dir)
+	return names
+}

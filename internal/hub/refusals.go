@@ -1,0 +1,46 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+const waysOn = "name a folder that holds the model, set HF_ENDPOINT to a mirror, " +
+	"try the small model smollm2, or time random:tinyllama, which needs no download"
+
+var (
+	errOffline        = errors.New("HF_HUB_OFFLINE is set: unset it, or name a model that is in the cache or in a folder")
+	errNoSuchModel    = errors.New("there is no such folder here and no such model on the hub: check the spelling, or set HF_TOKEN if it is private")
+	errNoSuchRevision = errors.New("the hub has no such revision: check what follows the @, or update a cached model with `infer pull`")
+	errBadToken       = errors.New("the hub rejects the token: correct or unset HF_TOKEN, or log in again")
+	// errBareNotFound is a mirror's 404, which does not say whether the file, the revision or the model is missing.
+	errBareNotFound = fmt.Errorf("%w (HTTP 404)", errAbsent)
+)
+
+// statusError tells the hub's refusals apart.
+func (c *client) statusError(response *http.Response) error {
+	status, code := response.StatusCode, response.Header.Get("X-Error-Code")
+	plain := fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
+	var refusal error
+	switch {
+	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		return transientError{cause: plain, retryAfter: response.Header.Get("Retry-After")}
+	case code == "EntryNotFound":
+		return errAbsent
+	case code == "" && status == http.StatusNotFound:
+		return errBareNotFound
+	case code == "GatedRepo":
+		refusal = fmt.Errorf("the model is gated: accept its terms at %s/%s, and set HF_TOKEN to that account's token", c.env.endpoint.Redacted(), c.id)
+	case code == "RevisionNotFound":
+		refusal = errNoSuchRevision
+	case c.env.token != "" && strings.HasPrefix(response.Header.Get("X-Error-Message"), "Invalid credentials"):
+		refusal = errBadToken
+	case code == "RepoNotFound" || status == http.StatusUnauthorized: // to strangers, a wrong name looks like a private model
+		refusal = errNoSuchModel
+	default:
+		refusal = fmt.Errorf("%s refuses it (%w): check the name and HF_TOKEN, or %s", c.env.endpoint.Redacted(), plain, waysOn)
+	}
+	return unavailableError{refusal}
+}

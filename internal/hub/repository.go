@@ -1,0 +1,159 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// repository is one commit of a model on the hub, seen through the cache. Every file comes from that
+// commit, so that a model is never a mix of two.
+type repository struct {
+	id, revision, commit string
+	client               *client
+	cache                cache
+	opts                 Options
+
+	fromCache  bool // the cache supplied the commit, so the model may well run without the hub
+	supersedes bool // the revision still leads to an older commit in the cache
+	onHub      bool // the hub is known to serve the commit
+	answers    map[string]answer
+	outage     error // why the hub is not asked again
+}
+
+// answer is the hub's word on a file, which holds for good at one commit.
+type answer struct {
+	file  file
+	found bool
+}
+
+func openRepository(ctx context.Context, id, revision string, opts Options) (*repository, error) {
+	env, err := readEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	r := &repository{
+		id: id, revision: revision, opts: opts,
+		client: newClient(env, id), cache: newCache(env.cacheDir, id), answers: map[string]answer{},
+	}
+	cached := r.cache.commitOf(revision)
+	if cached != "" && !opts.Refresh {
+		r.commit, r.fromCache = cached, true
+		return r, nil
+	}
+	config, commit, err := r.client.head(ctx, revision, configFile)
+	if errors.Is(err, errAbsent) {
+		return nil, r.explainNoConfig(ctx, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot download %q: %w", id, err)
+	}
+	r.commit, r.onHub, r.supersedes = commit, true, cached != "" && cached != commit
+	r.answers[configFile] = answer{config, true}
+	if err := r.fetch(ctx, config); err != nil {
+		return nil, err
+	}
+	if cached == "" {
+		return r, r.adopt()
+	}
+	return r, nil
+}
+
+func (r *repository) explainNoConfig(ctx context.Context, absence error) error {
+	files, err := r.client.list(ctx, r.revision)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && errors.Is(absence, errBareNotFound):
+		return fmt.Errorf("cannot download %q at revision %q: %w", r.id, r.revision, errNoSuchModel)
+	}
+	return noConfig(r.id, files)
+}
+
+// adopt makes this commit the one that its revision leads to.
+func (r *repository) adopt() error {
+	if err := r.cache.setRef(r.revision, r.commit); err != nil {
+		return cannotWrite(err)
+	}
+	r.supersedes = false
+	return nil
+}
+
+// find describes a file or returns errAbsent, asking the hub only what the cache cannot tell.
+func (r *repository) find(ctx context.Context, name string) (file, error) {
+	if !r.opts.Refresh {
+		if size := sizeOf(r.cache.file(r.commit, name)); size >= 0 {
+			return file{name: name, size: size}, nil
+		}
+		if exists(r.cache.absence(r.commit, name)) {
+			return file{}, errAbsent
+		}
+	}
+	known, asked := r.answers[name]
+	if !asked {
+		var err error
+		if known, err = r.ask(ctx, name); err != nil {
+			return file{}, r.cannotDownload(name, err)
+		}
+		r.answers[name] = known
+	}
+	if !known.found {
+		r.cache.noteAbsence(r.commit, name)
+		return file{}, errAbsent
+	}
+	return known.file, nil
+}
+
+func (r *repository) ask(ctx context.Context, name string) (answer, error) {
+	if r.outage != nil {
+		return answer{}, r.outage
+	}
+	f, _, err := r.client.head(ctx, r.commit, name)
+	if errors.Is(err, errBareNotFound) && !r.onHub {
+		// A mirror may lack the whole commit. Noting the file as absent would mislead every later run, Python's too.
+		if _, _, err = r.client.head(ctx, r.commit, configFile); err == nil {
+			err = errAbsent
+		} else if errors.Is(err, errAbsent) {
+			err = unavailableError{errNoSuchRevision}
+		}
+	}
+	if err == nil || errors.Is(err, errAbsent) {
+		r.onHub = true
+		return answer{f, err == nil}, nil
+	}
+	if isUnavailable(err) {
+		r.outage = err
+	}
+	return answer{}, err
+}
+
+// fetch puts files into the snapshot, if the disk has room for them all.
+func (r *repository) fetch(ctx context.Context, files ...file) error {
+	var missing []file
+	var needed int64
+	for _, f := range files {
+		if f.etag == "" || r.has(f) {
+			continue
+		}
+		missing = append(missing, f)
+		if sizeOf(r.cache.blob(f.etag)) != f.size {
+			needed += f.size - max(0, sizeOf(r.cache.incomplete(f.etag)))
+		}
+	}
+	if err := requireDisk(r.cache.dir, needed); err != nil {
+		return unavailableError{fmt.Errorf("%q %w: free some space, or set HF_HUB_CACHE to a folder on another disk", r.id, err)}
+	}
+	for _, f := range missing {
+		if err := r.download(ctx, f); err != nil {
+			return r.cannotDownload(f.name, err)
+		}
+	}
+	return nil
+}
+
+func (r *repository) has(f file) bool {
+	return sizeOf(r.cache.file(r.commit, f.name)) == f.size
+}
+
+func (r *repository) cannotDownload(name string, cause error) error {
+	return fmt.Errorf("cannot download %s of %q: %w", name, r.id, cause)
+}

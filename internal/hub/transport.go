@@ -1,0 +1,142 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// connectTimeout covers DNS, TCP, a proxy and TLS together, however long the user will wait for an answer.
+	connectTimeout = 10 * time.Second
+	maxRedirects   = 10
+)
+
+func newClient(env environment, id string) *client {
+	// With HTTP/2, the retry of a stalled request would share its dead connection.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	c := &client{env: env, id: id}
+	c.http = &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: &protocols, IdleConnTimeout: 30 * time.Second},
+		CheckRedirect: c.checkRedirect,
+	}
+	return c
+}
+
+// checkRedirect keeps metadata requests and the token within the hub. net/http alone would pass the token to subdomains and other ports.
+func (c *client) checkRedirect(next *http.Request, earlier []*http.Request) error {
+	if len(earlier) >= maxRedirects {
+		return errors.New("too many redirects")
+	}
+	if next.URL.Scheme == c.env.endpoint.Scheme && strings.EqualFold(next.URL.Host, c.env.endpoint.Host) {
+		return nil
+	}
+	if next.Method == http.MethodHead {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Authorization")
+	return nil
+}
+
+// send makes one request for the bytes from offset on. It gives up whenever the server is silent for as long as patience.
+func (c *client) send(ctx context.Context, method, address string, offset int64, patience time.Duration) (*http.Response, error) {
+	if c.env.offline {
+		return nil, unavailableError{errOffline}
+	}
+	watch := newWatchdog(ctx, patience)
+	request, err := http.NewRequestWithContext(watch.ctx, method, address, nil)
+	if err != nil {
+		watch.stop()
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "infer")
+	request.Header.Set("Accept-Encoding", "identity") // sizes and offsets must be the file's own
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	if c.env.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.env.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		defer watch.stop()
+		return nil, watch.explain(err)
+	}
+	response.Body = watchedBody{response.Body, watch}
+	if response.StatusCode >= http.StatusBadRequest {
+		response.Body.Close()
+		return nil, c.statusError(response)
+	}
+	return response, nil
+}
+
+// watchdog cancels a request that makes no headway.
+type watchdog struct {
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	timer     *time.Timer
+	patience  time.Duration
+	connected atomic.Bool
+}
+
+var errTimeout = errors.New("timed out")
+
+func newWatchdog(ctx context.Context, patience time.Duration) *watchdog {
+	w := &watchdog{patience: patience}
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	w.timer = time.AfterFunc(patience, func() { w.cancel(errTimeout) })
+	w.ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) {
+			w.connected.Store(false)
+			w.timer.Reset(min(connectTimeout, patience))
+		},
+		GotConn: func(httptrace.GotConnInfo) {
+			w.connected.Store(true)
+			w.timer.Reset(patience)
+		},
+	})
+	return w
+}
+
+func (w *watchdog) stop() {
+	w.timer.Stop()
+	w.cancel(nil)
+}
+
+// explain names a network failure without its URL, which may be signed.
+func (w *watchdog) explain(err error) error {
+	if errors.Is(context.Cause(w.ctx), errTimeout) {
+		err = errTimeout
+	} else if wrapper, wrapped := errors.AsType[*url.Error](err); wrapped {
+		err = wrapper.Err
+	}
+	return transientError{cause: err, noConnection: !w.connected.Load()}
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	watch *watchdog
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	b.watch.timer.Reset(b.watch.patience)
+	n, err := b.ReadCloser.Read(p)
+	b.watch.timer.Stop() // a slow disk is not the server's silence
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.watch.explain(err)
+	}
+	return n, err
+}
+
+func (b watchedBody) Close() error {
+	defer b.watch.stop()
+	return b.ReadCloser.Close()
+}
