@@ -1,0 +1,199 @@
+package main
+
+import "fmt"
+
+const (
+	panelVectors = 2 // a panel is two vectors wide
+	widePanels   = 4 // a single row takes this many panels at once, for more sums in flight
+	unroll       = 4 // steps of depth in one pass of the main loop
+	cacheLine    = 64
+	// streamAhead is how far ahead, in bytes, a tile prefetches the panel that it is reading.
+	streamAhead = 1024
+)
+
+// x86Tile writes one micro-kernel. Its general registers are:
+//
+//	DI          the Tile
+//	AX, R8, R9  rows 0, 5 and 10 of A, with the stride in DX and three times that in R10
+//	BX          the first panel, with the stride in R11 and three times that in R12
+//	SI, R13     the prefetch address and its step
+//	CX          the depth left
+type x86Tile struct {
+	x86
+	*file
+	format       weightFormat
+	rows, panels int
+}
+
+func (x x86) tiles(decls, asm *file) {
+	for _, format := range x.formats {
+		tileTable(decls, x.name, format, x.tileRows, panelVectors*x.lanes)
+		x86Tile{x, asm, format, 1, widePanels}.write(decls)
+		for rows := 1; rows <= x.tileRows; rows++ {
+			x86Tile{x, asm, format, rows, 1}.write(decls)
+		}
+	}
+}
+
+// The sums take the low vector registers, and these the top four.
+func (t x86Tile) weights(vector int) int { return t.registers - 4 + vector }
+func (t x86Tile) activation() int        { return t.registers - 2 }
+func (t x86Tile) highHalfMask() int      { return t.registers - 1 }
+
+func (t x86Tile) sum(row, panel, vector int) int { return (row*t.panels+panel)*panelVectors + vector }
+
+// stepBytes is the size of one step of depth in a panel.
+func (t x86Tile) stepBytes() int { return panelVectors * t.lanes * t.format.bytes }
+
+func (t x86Tile) activationBytes() int {
+	if t.format == bf16Dot {
+		return 2
+	}
+	return 4
+}
+
+func (t x86Tile) write(decls *file) {
+	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, t.panels*panelVectors*t.lanes), "(t *Tile)", 8)
+	t.loadArguments()
+	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE resume")
+	for sum := range t.rows * t.panels * panelVectors {
+		t.op("VXORPS %[1]s, %[1]s, %[1]s", t.reg(sum))
+	}
+	t.op("JMP start")
+	t.line("resume:")
+	t.moveSums("VMOVUPS %[1]s, %[2]s")
+
+	t.line("start:")
+	t.op("MOVQ Tile_Depth(DI), CX\n\tSUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
+	t.line("loop:")
+	t.prefetch()
+	for k := range unroll {
+		t.step(k)
+	}
+	t.advance()
+	t.op("SUBQ $%d, CX\n\tJGE loop", unroll)
+
+	t.line("rest:")
+	for k := range unroll - 1 {
+		t.op("CMPQ CX, $%d\n\tJLE done", k-unroll)
+		t.step(k)
+	}
+	t.line("done:")
+	t.moveSums("VMOVUPS %[2]s, %[1]s")
+	leave(t.file)
+}
+
+var rowBases = []string{"AX", "R8", "R9"}
+
+const rowsPerBase = 5
+
+func (t x86Tile) bases() []string { return rowBases[:(t.rows+rowsPerBase-1)/rowsPerBase] }
+
+func (t x86Tile) loadArguments() {
+	t.op("MOVQ t+0(FP), DI\n\tMOVQ Tile_A(DI), AX\n\tMOVQ Tile_B(DI), BX")
+	t.op("MOVQ Tile_Prefetch(DI), SI\n\tMOVQ Tile_PrefetchStep(DI), R13")
+	if t.rows > 1 {
+		t.op("MOVQ Tile_AStride(DI), DX\n\tLEAQ (DX)(DX*2), R10")
+	}
+	for i, base := range t.bases()[1:] {
+		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i], base)
+	}
+	if t.panels > 1 {
+		t.op("MOVQ Tile_BStride(DI), R11\n\tLEAQ (R11)(R11*2), R12")
+	}
+	if t.format == bf16 {
+		mask := t.reg(t.highHalfMask())
+		if t.is512() {
+			t.op("VPTERNLOGD $0xff, %[1]s, %[1]s, %[1]s", mask)
+		} else {
+			t.op("VPCMPEQD %[1]s, %[1]s, %[1]s", mask)
+		}
+		t.op("VPSLLD $16, %[1]s, %[1]s", mask)
+	}
+}
+
+// strided addresses base + n·stride + offset, for n up to 4.
+func strided(base, stride, triple string, n, offset int) string {
+	index := []string{"", "(" + stride + "*1)", "(" + stride + "*2)", "(" + triple + "*1)", "(" + stride + "*4)"}
+	return fmt.Sprintf("%d(%s)%s", offset, base, index[n])
+}
+
+func (t x86Tile) inRow(row, offset int) string {
+	return strided(rowBases[row/rowsPerBase], "DX", "R10", row%rowsPerBase, offset)
+}
+
+func (t x86Tile) inPanel(panel, offset int) string { return strided("BX", "R11", "R12", panel, offset) }
+
+// moveSums applies a pattern to each sum's place in C and its register.
+func (t x86Tile) moveSums(pattern string) {
+	t.op("MOVQ Tile_C(DI), CX")
+	for row := range t.rows {
+		if row > 0 {
+			t.op("ADDQ Tile_CStride(DI), CX")
+		}
+		for vector := range t.panels * panelVectors {
+			t.op(pattern, fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, 0, vector)))
+		}
+	}
+}
+
+func (t x86Tile) prefetch() {
+	for panel := range t.panels {
+		for offset := 0; offset < unroll*t.stepBytes(); offset += cacheLine {
+			t.op("PREFETCHT0 %s", t.inPanel(panel, streamAhead+offset))
+			if t.rows > 1 && offset%(2*cacheLine) == 0 {
+				t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
+			}
+		}
+	}
+}
+
+// step adds the products of the k-th step of depth from here to every sum.
+func (t x86Tile) step(k int) {
+	if t.format == bf16Dot && k%2 == 1 {
+		return // the dot instruction took it with the step before
+	}
+	for row := range t.rows {
+		t.op("VBROADCASTSS %s, %s", t.inRow(row, k*t.activationBytes()), t.reg(t.activation()))
+		for panel := range t.panels {
+			for vector := range panelVectors {
+				if row == 0 {
+					t.loadWeights(k, panel, vector)
+				}
+				if sum := t.sum(row, panel, vector); t.format == bf16Dot {
+					dotBF16(t.file, sum, t.activation(), t.weights(vector))
+				} else {
+					t.op("VFMADD231PS %s, %s, %s", t.reg(t.weights(vector)), t.reg(t.activation()), t.reg(sum))
+				}
+			}
+		}
+	}
+}
+
+// loadWeights widens one vector of a step. A bf16 lane holds two steps: the even one in its low half.
+func (t x86Tile) loadWeights(k, panel, vector int) {
+	dst := t.reg(t.weights(vector))
+	own := t.inPanel(panel, k*t.stepBytes()+vector*t.lanes*t.format.bytes)
+	paired := t.inPanel(panel, k/2*2*t.stepBytes()+vector*t.vectorBytes())
+	switch {
+	case t.format == f32:
+		t.op("VMOVUPS %s, %s", own, dst)
+	case t.format == f16:
+		t.op("VCVTPH2PS %s, %s", own, dst)
+	case t.format == bf16Dot:
+		t.op("VMOVUPS %s, %s", paired, dst)
+	case k%2 == 1:
+		t.op("VANDPS %s, %s, %s", paired, t.reg(t.highHalfMask()), dst)
+	case t.is512():
+		t.op("VPSLLD $16, %s, %s", paired, dst)
+	default:
+		t.op("VMOVDQU %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", paired, dst)
+	}
+}
+
+func (t x86Tile) advance() {
+	for _, base := range t.bases() {
+		t.op("ADDQ $%d, %s", unroll*t.activationBytes(), base)
+	}
+	t.op("ADDQ $%d, BX", unroll*t.stepBytes())
+}

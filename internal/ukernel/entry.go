@@ -1,0 +1,131 @@
+package ukernel
+
+import (
+	"unsafe"
+
+	"github.com/infer/infer/tensor"
+)
+
+// Entry multiplies one format on one instruction set.
+type Entry struct {
+	Layout
+	// Tiles[r-1] computes r rows of one panel.
+	Tiles []TileFunc
+	// Wide, if not nil, computes one row of WidePanels panels: a single panel has too few sums to hide their latency.
+	Wide       TileFunc
+	WidePanels int
+	// Activations is nil where the tiles read rows of float32 as they are.
+	Activations Activations
+}
+
+// Activations is the form that rows of A take before tiles read them.
+type Activations interface {
+	// Bytes is the size of a row of that depth.
+	Bytes(depth int) int
+	Prepare(dst []byte, row []float32)
+}
+
+// DepthAlign divides every depth at which a product may be cut into blocks.
+const DepthAlign = 64
+
+// TileFunc is a micro-kernel. For its own count of rows and columns, it computes
+//
+//	C[i][j] = (C[i][j] if Accumulate, else 0) + A[i][0]·B[0][j] + A[i][1]·B[1][j] + ...
+//
+// as one chain from left to right, with the same instructions in every tile of an entry. That is why results do not
+// depend on blocking, batching or threads. It reads Depth steps of its rows and panels (a whole pair, where they are
+// stored in pairs), writes only its part of C, and needs no more alignment than the elements' own.
+type TileFunc func(*Tile)
+
+// Tile is the arguments of a micro-kernel. Strides are in bytes.
+type Tile struct {
+	A       unsafe.Pointer
+	AStride int // between rows
+	B       unsafe.Pointer
+	BStride int // between panels
+	C       unsafe.Pointer
+	CStride int // between rows
+	Depth   int // at least 1
+	// Prefetch is a hint: memory to fetch from here on, PrefetchStep bytes for every 128 of B. It may be any address.
+	Prefetch     uintptr
+	PrefetchStep int
+	Accumulate   bool
+}
+
+// Strided is Count runs of bytes that start Stride apart: rows of activations, or panels of weights.
+type Strided struct {
+	Data          []byte
+	Stride, Count int
+}
+
+// RowsOf views a matrix as rows of activations.
+func RowsOf(m tensor.Matrix) Strided {
+	return Strided{unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(m.Data))), 4*len(m.Data)), 4 * m.Stride, m.Rows}
+}
+
+// Slice keeps the runs from lo up to hi, and drops the first skip bytes of each.
+func (s Strided) Slice(lo, hi, skip int) Strided {
+	return Strided{s.Data[lo*s.Stride+skip:], s.Stride, hi - lo}
+}
+
+// Block is a product small enough for the caches: C = A·B, or C += A·B.
+type Block struct {
+	A, B       Strided
+	C          tensor.Matrix // with room for whole panels in each row
+	Depth      int
+	Accumulate bool
+	// Next is the panel that will be needed after this block, if known.
+	Next []byte
+
+	tile Tile // here, so that passing it to a micro-kernel does not allocate
+}
+
+// Multiply covers a block with tiles. Each panel meets every row while it is in the cache, and meanwhile the tiles
+// share out the prefetching of the next.
+func (e *Entry) Multiply(b *Block) {
+	cols, rows, panelBytes := e.Cols(), b.A.Count, e.Bytes(b.Depth)
+	// Assembly checks no bounds, so check the far corners here.
+	_ = b.A.Data[(rows-1)*b.A.Stride+e.RowBytes(b.Depth)-1]
+	_ = b.B.Data[(b.B.Count-1)*b.B.Stride+panelBytes-1]
+	_ = b.C.Data[(rows-1)*b.C.Stride+b.B.Count*cols-1]
+
+	t := &b.tile
+	t.AStride, t.BStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, b.B.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
+	run := func(tile TileFunc, row, panel int) {
+		t.A, t.B = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.B.Data[panel*b.B.Stride])
+		t.C = unsafe.Pointer(&b.C.Data[row*b.C.Stride+panel*cols])
+		tile(t)
+	}
+
+	panel := 0
+	for ; rows == 1 && e.Wide != nil && panel+e.WidePanels <= b.B.Count; panel += e.WidePanels {
+		run(e.Wide, 0, panel)
+	}
+	// Tiles of nearly equal height leave no thin, slow one at the edge.
+	tiles := (rows + len(e.Tiles) - 1) / len(e.Tiles)
+	height, taller, prefetchShare := rows/tiles, rows%tiles, panelBytes/tiles
+	t.PrefetchStep = (128 + tiles - 1) / tiles
+	for ; panel < b.B.Count; panel++ {
+		next := b.B.Data[min(panel+1, b.B.Count-1)*b.B.Stride:]
+		if panel == b.B.Count-1 && len(b.Next) > 0 {
+			next = b.Next
+		}
+		for i, row := 0, 0; i < tiles; i++ {
+			h := height
+			if i < taller {
+				h++
+			}
+			t.Prefetch = uintptr(unsafe.Pointer(&next[0])) + uintptr(i*prefetchShare)
+			run(e.Tiles[h-1], row, panel)
+			row += h
+		}
+	}
+}
+
+// RowBytes is the size of a row of activations as the tiles read it.
+func (e *Entry) RowBytes(depth int) int {
+	if e.Activations == nil {
+		return 4 * depth
+	}
+	return e.Activations.Bytes(depth)
+}

@@ -1,0 +1,82 @@
+// Package ukernel holds the micro-kernels and vector maths: one Table for each instruction set.
+// A port fills in a table; blocking, threads and epilogues are the same for all, in package kernels.
+package ukernel
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/infer/infer/tensor"
+)
+
+//go:generate go run -C _gen .
+
+// Table is the code for one instruction set.
+type Table struct {
+	Name string
+	// VectorBits is the width of a vector register, and 0 for portable Go.
+	VectorBits int
+	Math
+	// Peak runs rounds of PeakFlops independent floating-point operations, as fast as the core can.
+	Peak      func(rounds int)
+	PeakFlops int
+
+	entries map[Format]*Entry
+}
+
+// Format is a type of weights together with the type of activations that they multiply.
+type Format int
+
+// The first three have f32 activations, and share their numbers with tensor.DType.
+const (
+	F32  = Format(tensor.F32)
+	F16  = Format(tensor.F16)
+	BF16 = Format(tensor.BF16)
+	// BF16Dot has bf16 activations, for the CPUs that can multiply them two at a time.
+	BF16Dot = BF16 + 1
+)
+
+// Entry is the code for one format. It is nil for a format that neither this table nor portable Go has.
+func (t *Table) Entry(format Format) *Entry {
+	if entry, ok := t.entries[format]; ok {
+		return entry
+	}
+	return Generic.entries[format]
+}
+
+// ISA says whether this CPU can run an instruction set, and why.
+type ISA struct {
+	Name   string
+	Table  *Table // nil if it cannot
+	Reason string
+}
+
+// Names lists the instruction sets of every architecture.
+func Names() []string { return []string{"generic", "avx2", "avx512", "neon", "rvv"} }
+
+// ISAs lists this architecture's instruction sets, slowest first.
+func ISAs() []ISA {
+	return append([]ISA{{Generic.Name, Generic, "portable Go runs everywhere"}}, detect()...)
+}
+
+// Select returns the table of that name, or for "auto" or "" the fastest that this CPU can run.
+func Select(name string) (*Table, error) {
+	var usable []string
+	reason := "it belongs to another architecture"
+	for _, isa := range slices.Backward(ISAs()) {
+		switch {
+		case isa.Table != nil && (name == isa.Name || name == "auto" || name == ""):
+			return isa.Table, nil
+		case isa.Table != nil:
+			usable = append(usable, isa.Name)
+		case name == isa.Name:
+			reason = isa.Reason
+		}
+	}
+	choices := "auto, " + strings.Join(usable, ", ")
+	if !slices.Contains(Names(), name) {
+		return nil, fmt.Errorf("unknown instruction set %q: use one of %s", name, choices)
+	}
+	return nil, fmt.Errorf("this CPU cannot run %s (%s): use one of %s", name, reason, choices)
+}

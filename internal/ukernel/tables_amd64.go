@@ -1,0 +1,70 @@
+package ukernel
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/infer/infer/tensor"
+)
+
+func detect() []ISA {
+	avx2 := ISA{Name: "avx2", Reason: "the CPU or the operating system lacks AVX2 with FMA"}
+	avx512 := ISA{Name: "avx512", Reason: "the CPU or the operating system lacks AVX-512 F, DQ, BW and VL"}
+	x := &cpu.X86
+	// Every CPU with AVX2 and FMA also has F16C, which package cpu does not report.
+	if x.HasAVX2 && x.HasFMA {
+		avx2.Table, avx2.Reason = avx2Table(), "the CPU has AVX2 and FMA"
+	}
+	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
+		avx512.Table, avx512.Reason = avx512Table(), "the CPU has AVX-512 F, DQ, BW and VL"
+		if x.HasAVX512BF16 {
+			dot := x86Entry(tensor.BF16, 32, avx512BF16DotTiles, avx512BF16DotTile1x128)
+			dot.Activations = bf16Activations{}
+			avx512.Table.entries[BF16Dot] = dot
+			avx512.Reason += ", and the bf16 dot instruction"
+		}
+	}
+	return []ISA{avx2, avx512}
+}
+
+func avx2Table() *Table {
+	return &Table{
+		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
+		entries: map[Format]*Entry{
+			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles, avx2F32Tile1x64),
+			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles, avx2F16Tile1x64),
+			BF16: x86Entry(tensor.BF16, 16, avx2BF16Tiles, avx2BF16Tile1x64),
+		},
+	}
+}
+
+func avx512Table() *Table {
+	return &Table{
+		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops,
+		entries: map[Format]*Entry{
+			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles, avx512F32Tile1x128),
+			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles, avx512F16Tile1x128),
+			BF16: x86Entry(tensor.BF16, 32, avx512BF16Tiles, avx512BF16Tile1x128),
+		},
+	}
+}
+
+func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc, wide TileFunc) *Entry {
+	layout := plainLayout{dtype: dtype, cols: cols, group: 1, transpose: avx2TransposeWords}
+	switch dtype {
+	case tensor.F16:
+		layout.transpose = avx2TransposeHalves
+	case tensor.BF16:
+		layout.group = 2 // a shift and a mask widen a pair, and the dot instruction takes it whole
+	}
+	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 4}
+}
+
+// bf16Activations are rounded to the nearest bf16, and padded to whole pairs.
+type bf16Activations struct{}
+
+func (bf16Activations) Bytes(depth int) int { return 2 * (depth + depth%2) }
+
+func (a bf16Activations) Prepare(dst []byte, row []float32) {
+	clear(dst[2*len(row) : a.Bytes(len(row))])
+	avx512RoundToBF16(&dst[0], row)
+}

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package ukernel
+
+func detect() []ISA { return nil }
