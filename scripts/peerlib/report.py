@@ -1,0 +1,77 @@
+"""Write the results as a Markdown table."""
+
+import platform
+import re
+import statistics
+from pathlib import Path
+
+from peerlib import llamacpp
+from peerlib.cache import Cache
+from peerlib.contestants import Infer, Limits
+from peerlib.llamacpp import LlamaBench
+from peerlib.race import Result, Row
+
+PACKAGES = ["torch", "transformers", "sentence-transformers", "onnxruntime"]
+PRINT_VERSIONS = "import importlib.metadata as m, sys; print(*(f'{p} {m.version(p)}' for p in sys.argv[1:]), sep=', ')"
+COLUMNS = ["Work", "Peer", "infer", "Peer's", "Ratio (range)", "Target", "infer's share of the limit"]
+
+
+def cpu_name() -> str:
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    details = [f"{key} {fields[key]}" for key in ("cpu family", "model", "CPU part") if key in fields]
+    return ", ".join([fields.get("model name", platform.machine()), *details])
+
+
+def heading(infer: Infer, limits: Limits, rounds: int, benches: list[LlamaBench], cache: Cache) -> str:
+    facts = [
+        f"CPU: {cpu_name()}; {infer.threads} threads; "
+        f"{limits.gflops:.0f} GFLOP/s and {limits.gbytes_per_second:.1f} GB/s at the start.",
+        f"{infer.version()}, `--kernel omp --isa {infer.isa}`.",
+        *(describe(bench) for bench in benches),
+        f"{cache.run_python('-c', PRINT_VERSIONS, *PACKAGES).strip()}: free to use all that the CPU has.",
+        f"Medians of interleaved rounds: {rounds}. A ratio above 1 means that infer is faster; its range is over "
+        "the rounds. A target stands beside the fastest peer. A limit is the higher of `infer bench roofline` "
+        "just before and just after the row.",
+    ]
+    return "\n".join([*(f"- {fact}" for fact in facts), "", table_line(COLUMNS), "|---" * len(COLUMNS) + "|"])
+
+
+def describe(bench: LlamaBench) -> str:
+    if bench.features:
+        return f"{bench.name}, from llama-cpp-python {llamacpp.VERSION}: {' '.join(bench.features)}."
+    return f"{bench.name}: `{' '.join([Path(bench.command[0]).name, *bench.command[1:]])}`, as given."
+
+
+def lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -> str:
+    fastest = min((peer for peer in peers if peer.judged), key=lambda peer: peer.milliseconds)
+    table = []
+    for peer in sorted(peers, key=lambda peer: peer is not fastest):
+        cells = [row.work, peer.name, speed(row, ours), speed(row, peer), ratio(ours, peer)]
+        verdict = [str(row.target or ""), share(row, ours, limits)] if peer is fastest else ["", ""]
+        table.append(table_line(cells + verdict))
+    return "\n".join(table)
+
+
+def speed(row: Row, result: Result) -> str:
+    if row.tokens:
+        return f"{1000 * row.tokens / result.milliseconds:,.1f} tok/s"
+    return f"{result.milliseconds:,.1f} ms"
+
+
+def ratio(ours: Result, peer: Result) -> str:
+    rounds = [theirs.milliseconds / own.milliseconds for own, theirs in zip(ours.samples, peer.samples, strict=True)]
+    return f"{peer.milliseconds / ours.milliseconds:.2f} ({min(rounds):.2f} to {max(rounds):.2f})"
+
+
+def share(row: Row, ours: Result, limits: Limits) -> str:
+    if row.limit == "FMA peak":
+        gflops = statistics.median(sample.gflops for sample in ours.samples)
+        return f"{gflops / limits.gflops:.0%} of {limits.gflops:.0f} GFLOP/s"
+    if row.limit == "read bandwidth":
+        gbytes = statistics.median(sample.gbytes_per_second for sample in ours.samples)
+        return f"{gbytes / limits.gbytes_per_second:.0%} of {limits.gbytes_per_second:.1f} GB/s"
+    return ""
+
+
+def table_line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,140 @@
+"""The comparisons: each row's work, its peers and its target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from peerlib import models
+from peerlib.cache import Cache, say
+from peerlib.contestants import Infer, Throughput, Worker, llama_bench
+from peerlib.llamacpp import BF16_DOT, LlamaBench, LlamaBuilds
+from peerlib.race import Peer, Row
+
+PP512 = Throughput(prompt=512)
+TG128 = Throughput(generated=128)
+BATCH_SIZES = [8, 32]
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Makes rows, and fills the cache with what they need."""
+
+    cache: Cache
+    infer: Infer
+    worker: Worker
+    builds: LlamaBuilds
+    extra_benches: list[LlamaBench]
+
+    def tinyllama_suite(self) -> Row:
+        model = models.tinyllama(self.cache)
+        ours = partial(self.infer.suite, "tinyllama", "--model", model)
+        return Row("TinyLlama, 40 tokens", ours, [self._pytorch("torch_decoder", model, 40)], 2.0, "FMA peak")
+
+    def tinyllama_prefill(self) -> Row:
+        build = self.builds.without_bf16_dot
+        target = 1.4 if "AVX512" in build.features else 2.0
+        return self._throughput("TinyLlama", models.tinyllama(self.cache), PP512, build, ["F16", "BF16"], target)
+
+    def tinyllama_prefill_bf16(self) -> Row | None:
+        if BF16_DOT not in self.builds.best.features:
+            say("leaving out pp512 at bf16: it needs the bf16 dot instruction")
+            return None
+        model = models.tinyllama(self.cache)
+        return self._throughput("TinyLlama", model, PP512, self.builds.best, ["BF16"], 1.3, "bf16")
+
+    def tinyllama_decode(self) -> Row:
+        model = models.tinyllama(self.cache)
+        return self._throughput("TinyLlama", model, TG128, self.builds.best, ["F16", "BF16"], 1.4)
+
+    def tinyllama_deep_decode(self) -> Row:
+        decode = partial(self.infer.throughput, models.tinyllama(self.cache), TG128)
+        ours, shallow = partial(decode, "--depth", "1900"), Peer("infer", {"depth 0": decode})
+        return Row("TinyLlama tg128 at depth 1,900", ours, [shallow], 0.88, "read bandwidth", TG128.tokens)
+
+    def tinyllama_quantised(self, test: Throughput, precision: str) -> Row:
+        model, weights = models.tinyllama(self.cache), f"{precision.upper()}_0"
+        return self._throughput("TinyLlama", model, test, self.builds.best, [weights], None, precision)
+
+    def smollm2(self, test: Throughput, target: float) -> Row:
+        model = models.smollm2(self.cache)
+        return self._throughput("SmolLM2-135M", model, test, self.builds.best, ["F16", "BF16"], target)
+
+    def product(self, suite: str, left: list[int], right: list[int], target: float) -> Row:
+        peer = self._pytorch("torch_matmul", left, right)
+        return Row(f"`{suite}` suite", partial(self.infer.suite, suite), [peer], target, "FMA peak")
+
+    def bert(self, tokens: int, target: float) -> Row:
+        model = models.bert(self.cache)
+        graphs = {
+            f"{graph.stem} graph": partial(self.worker.measure, "onnx_classifier", graph, tokens)
+            for graph in models.onnx_graphs(self.cache, model)
+        }
+        peers = [Peer("ONNX Runtime", graphs), self._pytorch("torch_classifier", model, tokens)]
+        ours = partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
+        return Row(f"BERT-base, {tokens} tokens", ours, peers, target, "FMA peak")
+
+    def minilm(self) -> Row:
+        model, texts, measure = models.minilm(self.cache), models.texts(self.cache), self.worker.measure
+        onnx = {
+            f"{graph.stem} graph, batches of {size}": partial(measure, "onnx_embedder", graph, model, texts, size)
+            for graph in models.onnx_graphs(self.cache, model)
+            for size in BATCH_SIZES
+        }
+        torch = {f"batches of {size}": partial(measure, "torch_embedder", model, texts, size) for size in BATCH_SIZES}
+        peers = [Peer("ONNX Runtime", onnx), Peer("sentence-transformers", torch)]
+        return Row(f"all-MiniLM-L6-v2, {models.TEXTS:,} texts", partial(self.infer.embed, model, texts), peers, 1.3)
+
+    def _pytorch(self, job: str, *arguments: Path | int | list[int]) -> Peer:
+        return Peer("PyTorch", {"f32": partial(self.worker.measure, job, *arguments)})
+
+    def _llama(self, bench: LlamaBench, model: Path, weights: str, test: Throughput) -> Peer:
+        gguf = models.gguf(self.cache, self.builds, model, weights)
+        measure = partial(llama_bench, bench, gguf, test, self.infer.threads)
+        settings = {"flash attention": partial(measure, True), "plain attention": partial(measure, False)}
+        return Peer(f"{bench.name} {weights}", settings, identity=" ".join(bench.command))
+
+    def _throughput(
+        self,
+        title: str,
+        model: Path,
+        test: Throughput,
+        build: LlamaBench,
+        formats: list[str],
+        target: float | None,
+        precision: str = "exact",
+    ) -> Row:
+        peers = [
+            replace(self._llama(bench, model, weights, test), judged=bench is build)
+            for bench in [build, *self.extra_benches]
+            for weights in formats
+        ]
+        ours = partial(self.infer.throughput, model, test, "--precision", precision)
+        row = Row(f"{title} {test}, `{precision}`", ours, peers, target, tokens=test.tokens)
+        if test.generated:
+            return replace(row, limit="read bandwidth")
+        # The FMA peak is float32's, and does not bound narrower arithmetic.
+        return replace(row, limit="FMA peak") if precision == "exact" else row
+
+
+FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
+    "tinyllama-40": Lineup.tinyllama_suite,
+    "tinyllama-pp512": Lineup.tinyllama_prefill,
+    "tinyllama-pp512-bf16": Lineup.tinyllama_prefill_bf16,
+    "tinyllama-tg128": Lineup.tinyllama_decode,
+    "tinyllama-tg128-deep": Lineup.tinyllama_deep_decode,
+    "smollm2-pp512": lambda lineup: lineup.smollm2(PP512, target=1.5),
+    "smollm2-tg128": lambda lineup: lineup.smollm2(TG128, target=1.3),
+    "batchmatmul": lambda lineup: lineup.product("batchmatmul", [128, 256, 256], [128, 256, 256], target=1.2),
+    "matmul": lambda lineup: lineup.product("matmul", [40, 4096], [4096, 4096], target=1.4),
+    "bert-8": lambda lineup: lineup.bert(8, target=1.8),
+    "bert-128": lambda lineup: lineup.bert(128, target=1.15),
+    "minilm": Lineup.minilm,
+}
+QUANTISED: dict[str, Callable[[Lineup], Row | None]] = {
+    f"tinyllama-{test}-{precision}": partial(Lineup.tinyllama_quantised, test=test, precision=precision)
+    for precision in ("q8", "q4")
+    for test in (PP512, TG128)
+}
+ROWS = FULL_PRECISION | QUANTISED
+DEFAULT_ROWS = list(FULL_PRECISION)

@@ -1,0 +1,110 @@
+"""Time infer against llama.cpp, PyTorch and ONNX Runtime on the same weights, threads and work.
+
+The table goes to stdout as Markdown, a row at a time, and each measurement to stderr. It needs Linux, Go,
+CMake and a C++ compiler. The first run installs the peers and their models into the cache, and tries each
+peer's settings to find its fastest: leave the machine idle for that too.
+
+Examples:
+    python3 scripts/peers.py > table.md
+    python3 scripts/peers.py --rows 'bert-*' matmul --rounds 5
+    python3 scripts/peers.py --rows '*-q8' '*-q4' --llama-bench 'ik=/opt/ik_llama.cpp/llama-bench -rtr 1'
+"""
+
+import argparse
+import fnmatch
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from peerlib import report
+from peerlib.cache import Cache, PeerError
+from peerlib.contestants import Infer, Worker
+from peerlib.llamacpp import LlamaBench, LlamaBuilds
+from peerlib.race import Tuner, race
+from peerlib.rows import DEFAULT_ROWS, ROWS, Lineup
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def matching_rows(pattern: str) -> list[str]:
+    names = fnmatch.filter(ROWS, pattern)
+    if not names:
+        raise argparse.ArgumentTypeError(f"no row matches {pattern!r}; the rows are {', '.join(ROWS)}")
+    return names
+
+
+def extra_llama_bench(text: str) -> LlamaBench:
+    name, _, command = text.partition("=")
+    words = shlex.split(command)
+    if not words or not os.access(words[0], os.X_OK):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=PATH with the path of a program")
+    return LlamaBench(name, words)
+
+
+def parse_arguments() -> argparse.Namespace:
+    optional = [name for name in ROWS if name not in DEFAULT_ROWS]
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n  ".join(["default rows:", *DEFAULT_ROWS]) + "\n  ".join(["\nother rows:", *optional]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--rows", nargs="+", type=matching_rows, default=[DEFAULT_ROWS], metavar="ROW", help="names or patterns")
+    add("--rounds", type=positive, default=3, help="times that each contestant runs (%(default)s)")
+    add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for every contestant (%(default)s)")
+    add("--isa", choices=["auto", "avx2"], default="auto", help="avx2 holds infer and llama.cpp to AVX2")
+    add("--infer", type=Path, help="the binary to time (default: build this checkout)")
+    add("--python", type=Path, help="a Python that has scripts/requirements.txt (default: install one in the cache)")
+    add("--cache", type=Path, default=Path.home() / ".cache" / "infer-peers", help="(%(default)s)")
+    add(
+        "--llama-bench",
+        type=extra_llama_bench,
+        action="append",
+        default=[],
+        metavar="NAME=COMMAND",
+        help="another llama-bench to time, with any flags of its own; repeatable",
+    )
+    add("--retune", action="store_true", help="try the peers' settings again")
+    add("--prepare", action="store_true", help="fill the cache for these rows and time nothing")
+    return parser.parse_args()
+
+
+def compare(args: argparse.Namespace) -> None:
+    cache = Cache(args.cache, args.python)
+    infer = Infer(args.infer or cache.root / "infer", args.threads, args.isa)
+    builds = LlamaBuilds(cache, args.isa)
+    with Worker(cache, args.threads) as worker:
+        lineup = Lineup(cache, infer, worker, builds, args.llama_bench)
+        names = dict.fromkeys(name for matches in args.rows for name in matches)
+        rows = [row for name in names if (row := ROWS[name](lineup))]
+        if args.prepare:
+            return
+        if args.infer is None:
+            infer.build()
+
+        tuner = Tuner(cache.root / "settings.json", f"{report.cpu_name()}, {args.threads} threads", args.retune)
+        limits = infer.limits()
+        print(report.heading(infer, limits, args.rounds, builds.used() + args.llama_bench, cache), flush=True)
+        for row in rows:
+            ours, peers = race(row, tuner, args.rounds)
+            worker.unload()
+            before, limits = limits, infer.limits()
+            print(report.lines(row, ours, peers, before.higher(limits)), flush=True)
+
+
+def main() -> None:
+    try:
+        compare(parse_arguments())
+    except PeerError as error:
+        sys.exit(f"peers.py: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()
