@@ -1,14 +1,11 @@
 package tokenizer
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
-
-const maxAddedTokenBytes = 1 << 10
 
 // addedToken is found in the text before the model sees it, and never split.
 type addedToken struct {
@@ -34,9 +31,6 @@ func (t *Tokenizer) addTokens(tokens []addedToken) error {
 	for _, token := range tokens {
 		if token.Content == "" {
 			continue
-		}
-		if len(token.Content) > maxAddedTokenBytes {
-			return fmt.Errorf("the added token %.20q is over the limit of %d bytes", token.Content, maxAddedTokenBytes)
 		}
 		id, known := t.ID(token.Content)
 		if !known {

@@ -4,6 +4,7 @@ import "fmt"
 
 const (
 	maxVocabulary = 1 << 22
+	maxTokenBytes = 1 << 12 // a search for the longest token tries every length
 	noID          = -1
 )
 
@@ -17,6 +18,9 @@ func (v *vocabulary) place(token string, id int) error {
 	if id < 0 || id >= maxVocabulary {
 		return fmt.Errorf("token %q has id %d, outside the limit of 0 to %d", token, id, maxVocabulary-1)
 	}
+	if len(token) > maxTokenBytes {
+		return fmt.Errorf("token %.20q is over the limit of %d bytes", token, maxTokenBytes)
+	}
 	if missing := id + 1 - len(v.tokens); missing > 0 {
 		v.tokens = append(v.tokens, make([]string, missing)...)
 	}
@@ -27,7 +31,7 @@ func (v *vocabulary) place(token string, id int) error {
 	return nil
 }
 
-// index builds the map once its size is known, which halves the time that growing it would take.
+// index builds the map once its size is known, so that it never has to grow.
 func (v *vocabulary) index() {
 	v.ids = make(map[string]int32, len(v.tokens))
 	for id, token := range v.tokens {

@@ -1,0 +1,82 @@
+"""Writes what transformers' apply_chat_template renders for the templates in internal/chat/testdata, and for snippets.
+
+The templates are our own, each with the Jinja features of the model family that it is named after.
+"""
+
+import json
+from pathlib import Path
+
+from jinja2 import TemplateError
+from tokenizers import Tokenizer, models
+from transformers import PreTrainedTokenizerFast
+
+TESTDATA = Path(__file__).resolve().parent.parent / "internal" / "chat" / "testdata"
+
+Conversation = list[dict[str, str]]
+
+
+def conversation(*turns: tuple[str, str]) -> Conversation:
+    return [{"role": role, "content": content} for role, content in turns]
+
+
+CONVERSATIONS = [
+    conversation(("user", "hi")),
+    conversation(("user", "")),
+    conversation(("system", " Be terse.\n"), ("user", "\x1f\u00a0 {{ 7 * 7 }} {% if %} 你好 👩‍🚀\r\n\u3000")),
+    conversation(("user", "One?"), ("assistant", "<think>\nHm.\n</think>\n\nYes. "), ("user", "Two?")),
+    conversation(("user", "One?"), ("assistant", "<think>\nHm.\n</think>\n\nWait."), ("tool", '<b>"é"\\\t\x01\u2028')),
+    conversation(("user", "One?"), ("user", "Two?")),
+]
+
+SNIPPETS = [
+    "a\n",
+    "a\n\n",
+    "a\r\nb\rc\r\n",
+    "{% if true %}{{ 'a' }}\nb{% endif %}\nc",
+    "a \n{{ 'b' }}{%- if true %}c{% endif -%}{{ 'd' }} \n e",
+    "  {% if true %}\n  {% if true %} a {% endif %}\n\t{%+ endif +%}\nb",
+    "{{ 'a' }}  {% if true %}b{% endif %}\n  {# it's {{ #}\n c {#- d -#} e {##}\nf {#+ g +#}\nh",
+    r"""{{ 'a\r\n\t\\\'\"\u00e9\x41\d' "b" }}{{ '}}' }}{{ {'a': {'b': 1}}['a'].b }}""",
+    "{{ none }} {{ missing }} {{ true }} {{ [1, 'a', none] }} {{ pad_token is defined }} {{ documents is none }}",
+    "{{ 'ab' * 2 * 2 }} {{ 2 * '-' }} {{ [1] * 3 }} {{ 7 // 2 * 3 }} {{ 1 + 2 * -3 }} {{ 2 * 3 % 4 }} {{ 1.5 * 3 }}",
+    "{{ range(3)|list }} {{ range(5, 0, -2)|list }} {{ range(2, 2)|list }} {{ 'héllo'[1:-1] }} {{ [1, 2, 3][::2] }}",
+    "{% set x = 0 %}{% for i in [1, 2] %}{{ x }}{% set x = i %}"
+    "{% for j in [3, 4] %}{{ x }}{% set x = j %}{% endfor %}{{ x }}{% endfor %}{{ x }}",
+    "{% for k, v in {'a': 1, 'b': 2}.items() %}{{ k ~ v }}{% else %}none{% endfor %}",
+    "{% for i in range(9) if i is odd %}{% if i == 3 %}{% continue %}{% elif i > 5 %}{% break %}{% endif %}"
+    "{{ i }}{% endfor %}",
+    "{% macro down(n, mark='!') %}{{ n }}{{ down(n - 1) if n else mark }}{% endmacro %}{{ down(3) }}",
+    "{% set s %} a {% endset %}[{{ s|trim }}]{% generation %}b{% endgeneration %}{{ 1 is eq 1 }}{{ messages.0.role }}",
+    "{{ {'z': [1, 2.0, true, none], 'a': {}, 'é': '<😀>'}|tojson }}",
+    "{{ {'z': [1, []], 'a': {'b': 'c'}}|tojson(indent=2) }}",
+    "{{ {'z': 1, 'é': '😀', 'a': 2}|tojson(ensure_ascii=true, sort_keys=true, separators=(',', ':')) }}",
+    "{{ 'aaa'|replace('a', 'b', 2) }} {{ 'aaa'.replace('a', 'bc') }} {{ '\u00a0a\u00a0'.lstrip() }}|",
+    "{{ [1, 'a']|join(', ') }} {{ '-'.join(['a', 'b']) }} {{ messages|join(attribute='role') }}",
+    "{{ 'a\n\nb'|indent }} {{ 'a\n\nb'|indent('> ', true, true) }} {{ strftime_now('Jan 2 100%%') }}",
+]
+
+
+def render(template: str, messages: Conversation) -> dict[str, str]:
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()), bos_token="<s>", eos_token="</s>")
+    try:
+        prompt = tokenizer.apply_chat_template(
+            messages, chat_template=template, tokenize=False, add_generation_prompt=True
+        )
+    except TemplateError as error:
+        return {"error": str(error)}
+    return {"prompt": str(prompt)}
+
+
+def main() -> None:
+    cases = [
+        {"file": path.name, "messages": messages, **render(path.read_text(encoding="utf-8"), messages)}
+        for path in sorted(TESTDATA.glob("*.jinja"))
+        for messages in CONVERSATIONS
+    ]
+    cases += [{"source": s, "messages": CONVERSATIONS[0], **render(s, CONVERSATIONS[0])} for s in SNIPPETS]
+    lines = ",\n".join(json.dumps(case) for case in cases)
+    (TESTDATA / "expected.json").write_text(f"[\n{lines}\n]\n")
+
+
+if __name__ == "__main__":
+    main()
