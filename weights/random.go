@@ -24,8 +24,8 @@ func Random(dtype tensor.DType, seed uint64) Source {
 	generator := rand.NewPCG(seed, 0)
 	return random{
 		dtype: dtype,
-		small: dtype.Encode(noise(generator, smallPoolLen, 0)),
-		gains: dtype.Encode(noise(generator, gainPoolLen, 1)),
+		small: dtype.Append(nil, noise(generator, smallPoolLen, 0)),
+		gains: dtype.Append(nil, noise(generator, gainPoolLen, 1)),
 	}
 }
 
