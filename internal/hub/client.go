@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -79,7 +80,9 @@ func (c *client) parseMetadata(name string, response *http.Response) (f file, co
 func (c *client) get(ctx context.Context, commit string, d *draft) error {
 	return c.retry(ctx, &d.size, func() error {
 		response, err := c.send(ctx, http.MethodGet, c.fileURL(commit, d.want.name), d.size, c.env.downloadTimeout)
-		if err != nil {
+		if errors.Is(err, errAbsent) {
+			return errors.New("the hub lists it but does not serve it (HTTP 404): try again, or check HF_ENDPOINT")
+		} else if err != nil {
 			return err
 		}
 		defer response.Body.Close()
