@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/x448/float16"
 )
@@ -57,9 +58,9 @@ func (d DType) Decode(dst []float32, src []byte) {
 	}
 }
 
-// Encode returns values in this type, each rounded to the nearest, ties to even.
-func (d DType) Encode(values []float32) []byte {
-	stored := make([]byte, 0, len(values)*d.Size())
+// Append appends values to stored in this type, each rounded to the nearest, ties to even.
+func (d DType) Append(stored []byte, values []float32) []byte {
+	stored = slices.Grow(stored, len(values)*d.Size())
 	for _, value := range values {
 		switch d {
 		case F32:

@@ -68,6 +68,10 @@ func (s Strided) Slice(lo, hi, skip int) Strided {
 	return Strided{s.Data[lo*s.Stride+skip:], s.Stride, hi - lo}
 }
 
+// SpreadStride is the stride for runs of that many bytes: an odd number of cache lines, so that the runs spread over
+// all sets of a cache.
+func SpreadStride(bytes int) int { return ((bytes+63)/64 | 1) * 64 }
+
 // Block is a product small enough for the caches: C = A·B, or C += A·B.
 type Block struct {
 	A, B       Strided

@@ -23,7 +23,7 @@ func normals(random *rand.Rand, n int) []float32 {
 
 func roundedTo(dtype tensor.DType, values []float32) []float32 {
 	rounded := make([]float32, len(values))
-	dtype.Decode(rounded, dtype.Encode(values))
+	dtype.Decode(rounded, dtype.Append(nil, values))
 	return rounded
 }
 
@@ -54,7 +54,7 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	}
 
 	stored := Strided{guarded(t, len(o.w)*e.Source().Size()), depth * e.Source().Size(), o.columns}
-	copy(stored.Data, e.Source().Encode(o.w))
+	copy(stored.Data, e.Source().Append(nil, o.w))
 	o.b = Strided{guarded(t, panels*e.Bytes(depth)), e.Bytes(depth), panels}
 	for panel := range panels {
 		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth)
@@ -158,7 +158,7 @@ func TestExtremeF16WeightsWidenExactly(t *testing.T) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		e := table.Entry(F16)
 		panel, c := make([]byte, e.Bytes(1)), tensor.NewMatrix(1, e.Cols())
-		e.Pack(panel, Strided{tensor.F16.Encode(weights), 2, len(weights)}, 1)
+		e.Pack(panel, Strided{tensor.F16.Append(nil, weights), 2, len(weights)}, 1)
 		e.Multiply(&Block{A: Strided{offheap.AsBytes([]float32{1}), 4, 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: 1})
 		if !slices.Equal(c.Data[:len(weights)], weights) {
 			t.Errorf("got %v", c.Data)

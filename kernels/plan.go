@@ -1,0 +1,56 @@
+package kernels
+
+import "github.com/infer/infer/internal/ukernel"
+
+// A block's activations, sums and two panels are sized to share a second-level cache of 512 KiB.
+const (
+	stripRows      = 128
+	blockCols      = 256
+	activationSize = 256 << 10 // bytes of A in one block
+	maxBlockDepth  = 2048
+
+	// A dense B is packed again for each strip, so its strips are taller, and its packed part must fit too.
+	denseStripRows  = 256
+	denseBlockDepth = 256
+
+	// minParallelWork is the multiply-adds that take about as long as a fork and a join.
+	minParallelWork = 16 << 10
+)
+
+// plan is how one shape is cut up.
+type plan struct {
+	entry          *ukernel.Entry
+	rows           int
+	strips, panels int
+	blockPanels    int
+	blockDepth     int
+	grain          int // the fewest panels worth handing to a thread
+	work           int // multiply-adds
+}
+
+func newPlan(entry *ukernel.Entry, p *Product) plan {
+	rows, depth := p.A.Rows, p.A.Cols
+	pl := plan{
+		entry: entry, rows: rows, strips: divideUp(rows, stripRows), panels: divideUp(p.Out.Cols, entry.Cols()),
+		blockPanels: blockCols / entry.Cols(), grain: 1, work: rows * depth * p.Out.Cols,
+	}
+	depthLimit := depth // a single tile meets each panel once, so nothing needs to stay in the cache
+	switch {
+	case p.Weights == nil:
+		pl.strips, pl.grain, depthLimit = divideUp(rows, denseStripRows), pl.blockPanels/2, denseBlockDepth
+	case rows == 1:
+		pl.grain = max(entry.WidePanels, 1)
+	case rows > len(entry.Tiles):
+		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
+		depthLimit = min(activationSize/stepBytes, maxBlockDepth)
+	}
+	// Blocks of equal depth leave no short one at the end.
+	pl.blockDepth = divideUp(divideUp(depth, divideUp(depth, depthLimit)), ukernel.DepthAlign) * ukernel.DepthAlign
+	return pl
+}
+
+func (p *plan) stripRows(strip int) (top, bottom int) {
+	return strip * p.rows / p.strips, (strip + 1) * p.rows / p.strips
+}
+
+func divideUp(n, by int) int { return (n + by - 1) / by }

@@ -1,0 +1,175 @@
+package kernels
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/parallel"
+	"github.com/infer/infer/tensor"
+)
+
+// Linear is a linear layer as a checkpoint stores it.
+type Linear struct {
+	// Weight has the shape [outputs, inputs].
+	Weight tensor.Tensor
+	// Bias is nil, or has a value for each output.
+	Bias []float32
+}
+
+// Store owns packed weights, which lie outside the Go heap. It is for one goroutine at a time.
+type Store struct {
+	backend *Backend
+	memory  offheap.Arena
+	packers parallel.Private[packer]
+	closed  bool
+}
+
+// packer is one thread's scratch. Stored rows pass through it, so a checkpoint is never resident beside its copy.
+type packer struct {
+	rows, stored []byte
+	widened      []float32
+	err          error
+}
+
+// readSize is large enough to make system calls cheap, and small enough to stay in the cache.
+const readSize = 128 << 10
+
+// NewStore returns an empty store for this backend's weights.
+func (b *Backend) NewStore() *Store {
+	return &Store{backend: b, packers: parallel.NewPrivate[packer](b.team)}
+}
+
+// Close frees all weights packed in the store. None may be in use.
+func (s *Store) Close() error {
+	s.closed = true
+	return s.memory.Free()
+}
+
+// Pack fuses layers with the same inputs into one, whose outputs are theirs side by side.
+func (s *Store) Pack(layers ...Linear) (*Weights, error) {
+	return s.pack(s.backend.precision.format(commonType(layers)), layers)
+}
+
+// PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
+func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
+	format := s.backend.precision.format(commonType([]Linear{gate, up}))
+	packedGate, err := s.pack(format, []Linear{gate})
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.pack(format, []Linear{up})
+	if err != nil {
+		return nil, err
+	}
+	if w.outputs != packedGate.outputs || w.inputs != packedGate.inputs {
+		return nil, fmt.Errorf("a gate of shape %v cannot go with a layer of shape %v", gate.Weight.Shape, up.Weight.Shape)
+	}
+	w.gate = packedGate
+	return w, nil
+}
+
+// commonType holds the values of all layers exactly.
+func commonType(layers []Linear) tensor.DType {
+	common := tensor.F32
+	for i, layer := range layers {
+		if i > 0 && layer.Weight.DType != common {
+			return tensor.F32
+		}
+		common = layer.Weight.DType
+	}
+	return common
+}
+
+func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
+	w, err := s.describe(layers)
+	if err != nil {
+		return nil, err
+	}
+	w.format, w.layout = format, s.backend.driver.layout(format)
+	w.panels = ukernel.Strided{Stride: w.layout.Bytes(w.inputs), Count: divideUp(w.outputs, w.layout.Cols())}
+	if w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride); err != nil {
+		return nil, err
+	}
+	panelsPerRead := max(readSize/w.panels.Stride, 1)
+	s.backend.team.For(w.panels.Count, parallel.Clauses{}, func(thread, lo, hi int) {
+		for p := s.packers.At(thread); lo < hi && p.err == nil; lo += panelsPerRead {
+			p.err = p.pack(w, layers, lo, min(lo+panelsPerRead, hi))
+		}
+	})
+	for thread := range s.backend.team.Threads() {
+		if p := s.packers.At(thread); p.err != nil {
+			err, p.err = p.err, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading weights: %w", err)
+	}
+	return w, nil
+}
+
+// describe checks the layers, and returns their joint shape and bias.
+func (s *Store) describe(layers []Linear) (*Weights, error) {
+	if s.closed || len(layers) == 0 {
+		return nil, errors.New("packing needs an open store and at least one layer")
+	}
+	w := &Weights{store: s}
+	for _, layer := range layers {
+		shape := layer.Weight.Shape
+		if len(shape) != 2 || shape[0] < 1 || shape[1] < 1 || shape[1] != layers[0].Weight.Shape[1] {
+			return nil, fmt.Errorf("a weight of shape %v is not [outputs, inputs] with the inputs of the first layer", shape)
+		}
+		if layer.Bias != nil && len(layer.Bias) != shape[0] {
+			return nil, fmt.Errorf("a layer of %d outputs has a bias of %d", shape[0], len(layer.Bias))
+		}
+		if layer.Bias != nil {
+			w.bias = append(append(w.bias, make([]float32, w.outputs-len(w.bias))...), layer.Bias...)
+		}
+		w.outputs, w.inputs = w.outputs+shape[0], shape[1]
+	}
+	if w.bias != nil {
+		w.bias = append(w.bias, make([]float32, w.outputs-len(w.bias))...)
+	}
+	return w, nil
+}
+
+// pack fills the panels from lo up to hi.
+func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
+	cols, dtype := w.layout.Cols(), w.layout.Source()
+	first, last := lo*cols, min(hi*cols, w.outputs)
+	rows := ukernel.Strided{Stride: w.inputs * dtype.Size(), Count: last - first}
+	rows.Data = grow(&p.rows, rows.Count*rows.Stride)
+	start := 0
+	for _, layer := range layers {
+		end := start + layer.Weight.Shape[0]
+		if from, to := max(first, start), min(last, end); from < to {
+			dst := rows.Data[(from-first)*rows.Stride : (to-first)*rows.Stride]
+			if err := p.read(dst, dtype, layer.Weight, (from-start)*w.inputs); err != nil {
+				return err
+			}
+		}
+		start = end
+	}
+	for row := 0; row < rows.Count; row += cols {
+		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs)
+	}
+	return nil
+}
+
+// read fills dst with a tensor's elements from an index on, converted to dtype.
+func (p *packer) read(dst []byte, dtype tensor.DType, t tensor.Tensor, index int) error {
+	count, stored := len(dst)/dtype.Size(), dst
+	if t.DType != dtype {
+		stored = grow(&p.stored, count*t.DType.Size())
+	}
+	if n, err := t.Data.ReadAt(stored, int64(index*t.DType.Size())); n < len(stored) {
+		return err
+	}
+	if t.DType != dtype {
+		widened := grow(&p.widened, count)
+		t.DType.Decode(widened, stored)
+		dtype.Append(dst[:0], widened)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package kernels
+
+import (
+	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/parallel"
+	"github.com/infer/infer/tensor"
+)
+
+// tiled is the driver of MatmulOpt and MatmulOptOMP. It cuts each product into strips of rows, and threads share out
+// the pairs of a strip and a panel. They never share a sum, so their number cannot change a bit.
+type tiled struct {
+	table   *ukernel.Table
+	team    *parallel.Team
+	serial  bool
+	workers parallel.Private[worker]
+	body    func(thread, lo, hi int) // bound once, so that a call allocates nothing
+
+	batch []Product
+	plan  plan
+	calls int
+}
+
+// worker is one thread's scratch.
+type worker struct {
+	block          ukernel.Block
+	sums, gateSums []float32
+	panels         []float32 // part of a dense B
+	prepared       []byte    // one strip of A
+	holds          stripID   // which strip that is
+}
+
+type stripID struct{ call, strip int }
+
+func newTiled(table *ukernel.Table, team *parallel.Team, serial bool) *tiled {
+	d := &tiled{table: table, team: team, serial: serial, workers: parallel.NewPrivate[worker](team)}
+	d.body = d.work
+	return d
+}
+
+func (d *tiled) layout(format ukernel.Format) ukernel.Layout { return d.table.Entry(format).Layout }
+
+func (d *tiled) multiply(batch []Product) {
+	d.batch, d.plan = batch, newPlan(d.table.Entry(batch[0].format()), &batch[0])
+	d.calls++
+	clauses := parallel.Clauses{
+		Serial:   d.serial || len(batch)*d.plan.work < minParallelWork,
+		Schedule: parallel.Schedule{Chunk: d.plan.grain},
+	}
+	d.team.For(len(batch)*d.plan.strips*d.plan.panels, clauses, d.body)
+}
+
+func (d *tiled) work(thread, lo, hi int) {
+	for lo < hi {
+		strip, panel := lo/d.plan.panels, lo%d.plan.panels
+		count := min(hi-lo, d.plan.panels-panel, d.plan.blockPanels)
+		d.block(d.workers.At(thread), strip, panel, panel+count)
+		lo += count
+	}
+}
+
+// block computes the outputs of one strip in the panels from lo up to hi.
+func (d *tiled) block(w *worker, strip, lo, hi int) {
+	p, cols := &d.batch[strip/d.plan.strips], d.plan.entry.Cols()
+	top, bottom := d.plan.stripRows(strip % d.plan.strips)
+	a := d.activations(w, p.A.SliceRows(top, bottom), strip)
+	out := p.Out.SliceRows(top, bottom).SliceCols(lo*cols, min(hi*cols, p.Out.Cols))
+	if p.isPlain() && out.Cols%cols == 0 {
+		d.sum(w, out, a, p, p.Weights, lo, hi, nil)
+		return
+	}
+
+	sums := scratchMatrix(&w.sums, out.Rows, (hi-lo)*cols)
+	gateSums := sums
+	if gate := p.gate(); gate != nil {
+		gateSums = scratchMatrix(&w.gateSums, out.Rows, sums.Cols)
+		d.sum(w, gateSums, a, p, gate, lo, hi, p.Weights.from(lo))
+		d.sum(w, sums, a, p, p.Weights, lo, hi, gate.from(hi))
+	} else {
+		d.sum(w, sums, a, p, p.Weights, lo, hi, nil)
+	}
+	for i := range out.Rows {
+		p.finish(&d.table.Math, out.Row(i), sums.Row(i)[:out.Cols], gateSums.Row(i)[:out.Cols], lo*cols)
+	}
+}
+
+// isPlain says that the sums are the result, so that tiles can write them in place.
+func (p *Product) isPlain() bool {
+	return p.Activation == Identity && !p.Accumulate && p.gate() == nil && (p.Weights == nil || p.Weights.bias == nil)
+}
+
+// sum multiplies a by panels of weights, or of p.B if those are nil, one block of depth after another.
+// The panel then is the next that this thread will need, where that is not the one after hi.
+func (d *tiled) sum(w *worker, c tensor.Matrix, a ukernel.Strided, p *Product, weights *Weights, lo, hi int, then []byte) {
+	entry, depth, b := d.plan.entry, p.A.Cols, &w.block
+	for k := 0; k < depth; k += d.plan.blockDepth {
+		b.C, b.Depth, b.Accumulate = c, min(d.plan.blockDepth, depth-k), k > 0
+		b.A = a.Slice(0, a.Count, entry.RowBytes(k))
+		if weights == nil {
+			b.B, b.Next = w.packDense(p.B.SliceRows(k, k+b.Depth), entry.Cols(), lo, hi), nil
+		} else {
+			b.B, b.Next = weights.panels.Slice(lo, hi, entry.Bytes(k)), then
+			if k+b.Depth < depth {
+				b.Next = b.B.Data[entry.Bytes(b.Depth):]
+			} else if then == nil {
+				b.Next = weights.from(hi)
+			}
+		}
+		entry.Multiply(b)
+	}
+}
+
+// activations returns a strip of A as the tiles read it. Every thread that needs a prepared strip makes its own:
+// that is little beside the strip's products, and saves a fork and a join.
+func (d *tiled) activations(w *worker, a tensor.Matrix, strip int) ukernel.Strided {
+	entry := d.plan.entry
+	if entry.Activations == nil && !rowsCollide(a) {
+		return ukernel.RowsOf(a)
+	}
+	stride := ukernel.SpreadStride(entry.RowBytes(a.Cols))
+	prepared := grow(&w.prepared, a.Rows*stride)
+	if id := (stripID{d.calls, strip}); w.holds != id {
+		w.holds = id
+		for i := range a.Rows {
+			if entry.Activations != nil {
+				entry.Activations.Prepare(prepared[i*stride:], a.Row(i))
+			} else {
+				copy(prepared[i*stride:], offheap.AsBytes(a.Row(i)))
+			}
+		}
+	}
+	return ukernel.Strided{Data: prepared, Stride: stride, Count: a.Rows}
+}
+
+// rowsCollide says that a tile's rows would fall into the same few sets of the first-level cache.
+func rowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 == 0 }
+
+// packDense copies the panels from lo up to hi out of a row-major matrix.
+func (w *worker) packDense(b tensor.Matrix, cols, lo, hi int) ukernel.Strided {
+	stride := ukernel.SpreadStride(4*b.Rows*cols) / 4
+	panels := grow(&w.panels, (hi-lo)*stride)
+	for k := range b.Rows {
+		row := b.Row(k)[lo*cols:]
+		for panel := range hi - lo {
+			step := panels[panel*stride+k*cols:][:cols]
+			if n := copy(step, row[panel*cols:]); n < cols {
+				clear(step[n:])
+			}
+		}
+	}
+	return ukernel.Strided{Data: offheap.AsBytes(panels), Stride: 4 * stride, Count: hi - lo}
+}
+
+func scratchMatrix(buffer *[]float32, rows, cols int) tensor.Matrix {
+	stride := ukernel.SpreadStride(4*cols) / 4
+	return tensor.Matrix{Data: grow(buffer, rows*stride), Rows: rows, Cols: cols, Stride: stride}
+}
+
+// grow returns n elements of a buffer, which it replaces if it is too short.
+func grow[T byte | float32](buffer *[]T, n int) []T {
+	if len(*buffer) < n {
+		*buffer = make([]T, n)
+	}
+	return (*buffer)[:n]
+}

@@ -1,0 +1,43 @@
+package kernels
+
+import "github.com/infer/infer/internal/ukernel"
+
+// Weights is a linear layer, packed for one backend. It never changes, and lives until its store is closed.
+type Weights struct {
+	store           *Store
+	format          ukernel.Format
+	layout          ukernel.Layout
+	outputs, inputs int
+	panels          ukernel.Strided
+	bias            []float32
+	gate            *Weights
+}
+
+// Outputs is the number of columns that a product with these weights has.
+func (w *Weights) Outputs() int { return w.outputs }
+
+// Inputs is the number of columns that A must have.
+func (w *Weights) Inputs() int { return w.inputs }
+
+// Cost is the floating-point operations for each row of A, and the bytes of weights that a product reads.
+func (w *Weights) Cost() (flopsPerRow, bytes int) {
+	if w.gate != nil {
+		flopsPerRow, bytes = w.gate.Cost()
+	}
+	return flopsPerRow + 2*w.outputs*w.inputs, bytes + len(w.panels.Data)
+}
+
+// Row copies the weights of one output to dst, as an embedding look-up does.
+func (w *Weights) Row(dst []float32, output int) {
+	cols := w.layout.Cols()
+	w.layout.Column(dst[:w.inputs], w.from(output/cols), output%cols)
+}
+
+// from is the packed data from a panel on; empty after the last.
+func (w *Weights) from(panel int) []byte { return w.panels.Data[panel*w.panels.Stride:] }
+
+func (w *Weights) addBias(m *ukernel.Math, sums []float32, col int) {
+	if w != nil && w.bias != nil {
+		m.Add(sums, sums, w.bias[col:])
+	}
+}
