@@ -15,6 +15,7 @@ func main() {
 	for _, isa := range []x86{avx2, avx512} {
 		files = append(files, isa.files()...)
 	}
+	files = append(append(files, rvvFiles()...), neonFiles()...)
 	for _, f := range files {
 		if err := f.write(".."); err != nil {
 			log.Fatal(err)

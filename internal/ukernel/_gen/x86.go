@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // x86 is one of the two x86-64 vector instruction sets.
 type x86 struct {
@@ -42,24 +39,6 @@ func (x x86) files() []*file {
 		transposers(decls, tiles)
 	}
 	return []*file{decls, tiles, maths}
-}
-
-// constants is a file's table of 32-bit values.
-type constants []uint32
-
-func (c *constants) address(bits uint32) string {
-	if !slices.Contains(*c, bits) {
-		*c = append(*c, bits)
-	}
-	return fmt.Sprintf("constants<>+%d(SB)", 4*slices.Index(*c, bits))
-}
-
-func data(f *file, name string, words []uint32) {
-	f.line("")
-	for i, word := range words {
-		f.line("DATA %s<>+%d(SB)/4, $%#08x", name, 4*i, word)
-	}
-	f.line("GLOBL %s<>(SB), RODATA|NOPTR, $%d", name, 4*len(words))
 }
 
 // evexF3 writes a 512-bit register-to-register instruction of the F3 0F38 map, for those that Go's assembler lacks.

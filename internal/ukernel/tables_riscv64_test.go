@@ -1,0 +1,58 @@
+//go:build linux
+
+package ukernel
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestVectorDetection(t *testing.T) {
+	const v, zvfh, zvfhmin = unix.RISCV_HWPROBE_IMA_V, unix.RISCV_HWPROBE_EXT_ZVFH, unix.RISCV_HWPROBE_EXT_ZVFHMIN
+	const traps = -1
+	for name, c := range map[string]struct {
+		report  kernelReport
+		probe   int
+		reason  string
+		f16Rows int // 0 where there must be no table
+	}{
+		"no V":                {kernelReport{false, true, 0}, traps, "lacks the vector", 0},
+		"Zvfh without V":      {kernelReport{false, true, zvfh}, traps, "lacks the vector", 0},
+		"V turned off":        {kernelReport{false, true, v}, traps, "turned off", 0},
+		"V on only some":      {kernelReport{true, true, 0}, traps, "every core", 0},
+		"draft, no hwprobe":   {kernelReport{true, false, 0}, 0, "draft", 0},
+		"draft passed off":    {kernelReport{true, true, v}, 0, "draft", 0},
+		"RVV 1.0, no hwprobe": {kernelReport{true, false, 0}, 256, "VLEN 256; there is no hwprobe", len(rvvF16SoftTiles)},
+		"RVV 1.0":             {kernelReport{true, true, v}, 128, "VLEN 128, without Zvfh", len(rvvF16SoftTiles)},
+		"Zvfh":                {kernelReport{true, true, v | zvfh}, 256, "and Zvfh", len(rvvF16Tiles)},
+		"Zvfhmin":             {kernelReport{true, true, v | zvfhmin}, 1024, "and Zvfh", len(rvvF16Tiles)},
+	} {
+		isa := c.report.isa(func() int {
+			if c.probe == traps {
+				t.Errorf("%s: ran a vector instruction", name)
+			}
+			return c.probe
+		})
+		f16Rows := 0
+		if isa.Table != nil {
+			f16Rows = len(isa.Table.Entry(F16).Tiles)
+		}
+		if f16Rows != c.f16Rows || !strings.Contains(isa.Reason, c.reason) {
+			t.Errorf("%s: %q, with f16 tiles of %d rows; want %q and %d", name, isa.Reason, f16Rows, c.reason, c.f16Rows)
+		}
+	}
+}
+
+// CI says what each emulated core has, so that a run cannot pass on another VLEN or on the other f16 tiles.
+func TestTheExpectedVectorUnitIsFound(t *testing.T) {
+	want := os.Getenv("INFER_TEST_RVV")
+	if want == "" {
+		t.Skip("INFER_TEST_RVV is not set")
+	}
+	if got := detect()[0].Reason; !strings.Contains(got, want) {
+		t.Errorf("found that %s, want %q", got, want)
+	}
+}
