@@ -40,6 +40,7 @@ SNIPPETS = [
     "{{ none }} {{ missing }} {{ true }} {{ [1, 'a', none] }} {{ pad_token is defined }} {{ documents is none }}",
     "{{ 'ab' * 2 * 2 }} {{ 2 * '-' }} {{ [1] * 3 }} {{ 7 // 2 * 3 }} {{ 1 + 2 * -3 }} {{ 2 * 3 % 4 }} {{ 1.5 * 3 }}",
     "{{ range(3)|list }} {{ range(5, 0, -2)|list }} {{ range(2, 2)|list }} {{ 'héllo'[1:-1] }} {{ [1, 2, 3][::2] }}",
+    "{{ [1, 2, 3][0:999999999999999:2] }} {{ 'é!?'[99:-99:-1] }} {{ 'abcd'[-2::-2] }} {{ 'ab'[3:] }} {{ [][::-1] }}",
     "{% set x = 0 %}{% for i in [1, 2] %}{{ x }}{% set x = i %}"
     "{% for j in [3, 4] %}{{ x }}{% set x = j %}{% endfor %}{{ x }}{% endfor %}{{ x }}",
     "{% for k, v in {'a': 1, 'b': 2}.items() %}{{ k ~ v }}{% else %}none{% endfor %}",
@@ -57,7 +58,9 @@ SNIPPETS = [
 
 
 def render(template: str, messages: Conversation) -> dict[str, str]:
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()), bos_token="<s>", eos_token="</s>")
+    tokenizer = PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
+        tokenizer_object=Tokenizer(models.BPE()), bos_token="<s>", eos_token="</s>"
+    )
     try:
         prompt = tokenizer.apply_chat_template(
             messages, chat_template=template, tokenize=False, add_generation_prompt=True

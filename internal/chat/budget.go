@@ -39,7 +39,7 @@ func newBudget() *budget { return &budget{deadline: time.Now().Add(maxDuration)}
 func (b *budget) functions() map[string]jinja.Value {
 	values := map[string]jinja.Value{}
 	for name, f := range map[string]function{
-		"__print": b.print, "__turn": b.turn, "__charge": b.charge, "__macro": b.macro, "__bound": sliceBound,
+		"__print": b.print, "__turn": b.turn, "__charge": b.charge, "__macro": b.macro, "__slice": slice,
 		"__times": b.times, "__refuse": refuse, "range": b.numbers, "strftime_now": strftimeNow,
 		"__indent": indent, "__join": joinFilter, "__replace": replace, "__tojson": toJSON, "__trim": strip(true, true),
 		"__str_join": joinMethod, "__str_replace": replace,
@@ -128,11 +128,6 @@ func (b *budget) macro(c call) (jinja.Value, error) {
 		}
 		return inner.Fn(c.positional, c.named)
 	}).value(inner.Name), nil
-}
-
-// sliceBound clamps a bound, because the library visits every index up to it.
-func sliceBound(c call) (jinja.Value, error) {
-	return jinja.NewInt(int64(min(max(number(c.at(0)), -maxValueBytes), maxValueBytes))), nil
 }
 
 func refuse(c call) (jinja.Value, error) {

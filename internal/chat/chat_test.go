@@ -144,19 +144,13 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 		"control characters": {`{{ raise_exception('\x1b[2J') }}`, `\x1b[2J`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() && strings.Contains("nested ranges doubled list doubled by sharing", name) {
+			if testing.Short() && name == "nested ranges" {
 				t.Skip("spends the whole budget")
 			}
 			if _, err := render(c.source, greeting); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
-	}
-}
-
-func TestHugeSliceBoundsAreHarmless(t *testing.T) {
-	if got, err := render("{{ [1, 2, 3][0:999999999999999:2] }}{{ 'é!'[:999999999999999] }}", greeting); got != "[1, 3]é!" {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -184,9 +185,8 @@ func (e *expressionRewriter) subscript() string {
 		parts = append(parts, e.untilCloser(true))
 	}
 	for i, bound := range parts {
-		if bound != "" {
-			parts[i] = "__bound(" + bound + ")"
-		}
+		parts[i] = cmp.Or(bound, "none")
 	}
-	return opening + strings.Join(parts, ":") + e.take() + charged
+	e.take()
+	return "|__slice(" + strings.Join(parts, ", ") + ")" + charged
 }

@@ -3,7 +3,6 @@ package chat
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -12,66 +11,6 @@ import (
 
 	"github.com/ardanlabs/jinja"
 )
-
-// function is a function, filter or method of a template. The value before a filter or method is its first argument.
-type function func(call) (jinja.Value, error)
-
-type call struct {
-	positional []jinja.Value
-	named      map[string]jinja.Value
-}
-
-func (f function) value(name string) jinja.Value {
-	return jinja.NewCallable(name, func(positional []jinja.Value, named map[string]jinja.Value) (jinja.Value, error) {
-		return f(call{positional, named})
-	})
-}
-
-func (c call) at(position int) jinja.Value { return c.get(position, "") }
-
-func (c call) get(position int, name string) jinja.Value {
-	if position < len(c.positional) {
-		return c.positional[position]
-	}
-	return c.named[name]
-}
-
-func isGiven(v jinja.Value) bool { return !v.IsUndefined() && !v.IsNone() }
-
-// text is Python's str.
-func text(v jinja.Value) string {
-	switch {
-	case v.IsString():
-		return v.AsString()
-	case v.IsUndefined():
-		return ""
-	}
-	return v.String()
-}
-
-func number(v jinja.Value) float64 {
-	switch {
-	case v.IsInt():
-		return float64(v.AsInt())
-	case v.IsFloat() && !math.IsNaN(v.AsFloat()):
-		return v.AsFloat()
-	case v.IsBool() && v.AsBool():
-		return 1
-	}
-	return 0
-}
-
-// members yields a dict's keys and values, or a list's items with empty keys.
-func members(v jinja.Value) iter.Seq2[string, jinja.Value] {
-	return func(yield func(string, jinja.Value) bool) {
-		for i := 0; v.IsList() && i < v.AsList().Len() && yield("", v.AsList().Get(i)); {
-			i++
-		}
-		for i := 0; v.IsDict() && i < v.AsDict().Len() && yield(v.AsDict().Keys[i], v.AsDict().Data[v.AsDict().Keys[i]]); {
-			i++
-		}
-	}
-}
 
 // isSpace is Python's, which adds four ASCII separators to Unicode's.
 func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
@@ -138,6 +77,44 @@ func (b *budget) times(c call) (jinja.Value, error) {
 		return jinja.NewString(strings.Repeat(v.AsString(), int(count))), b.spend(size * int(count))
 	}
 	return jinja.NewList(slices.Repeat(v.AsList().Items, int(count))), b.spend(size * int(count))
+}
+
+// slice is Python's value[start:stop:step]. The library's would visit every index up to a bound, however large.
+func slice(c call) (jinja.Value, error) {
+	switch v := c.at(0); {
+	case isGiven(c.at(3)) && int(number(c.at(3))) == 0:
+		return v, errors.New("a slice's step is zero")
+	case v.IsString():
+		return jinja.NewString(string(sliceOf([]rune(v.AsString()), c))), nil
+	case v.IsList():
+		return jinja.NewList(sliceOf(v.AsList().Items, c)), nil
+	}
+	return jinja.Undefined(), nil
+}
+
+func sliceOf[T rune | jinja.Value](items []T, c call) (out []T) {
+	length := float64(len(items))
+	start, stop, step := 0.0, length, 1.0
+	if isGiven(c.at(3)) {
+		step = number(c.at(3))
+	}
+	if step < 0 {
+		start, stop = length-1, -1
+	}
+	low, high := min(start, stop), max(start, stop)
+	bound := func(given jinja.Value, otherwise float64) float64 {
+		switch {
+		case !isGiven(given):
+			return otherwise
+		case number(given) < 0:
+			return max(number(given)+length, low)
+		}
+		return min(number(given), high)
+	}
+	for at, end := bound(c.at(1), start), bound(c.at(2), stop); (end-at)*step > 0; at += step {
+		out = append(out, items[int(at)])
+	}
+	return out
 }
 
 func replace(c call) (jinja.Value, error) {

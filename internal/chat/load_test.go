@@ -58,10 +58,10 @@ func TestBaseModelsHaveNoTemplate(t *testing.T) {
 
 func TestLoadNamesWhatIsWrong(t *testing.T) {
 	for want, folder := range map[string]files{
-		"tokenizer_config.json is not":               {config: `{"chat_template": `},
-		`named "default"`:                            {config: `{"chat_template": [{"name": "rag", "template": "x"}]}`},
-		"Git LFS":                                    {jinjaFile: "version https://git-lfs.github.com/spec/v1"},
-		"not UTF-8":                                  {jinjaFile: "\xff\xfeh\x00i\x00"},
+		"tokenizer_config.json is not": {config: `{"chat_template": `},
+		`named "default"`:              {config: `{"chat_template": [{"name": "rag", "template": "x"}]}`},
+		"Git LFS":                      {jinjaFile: "version https://git-lfs.github.com/spec/v1"},
+		"not UTF-8":                    {jinjaFile: "\xff\xfeh\x00i\x00"},
 		"chat_template.jinja cannot be used (line 1": {jinjaFile: "{% endif %}"},
 	} {
 		if _, err := folder.load(t); err == nil || !strings.Contains(err.Error(), want) {

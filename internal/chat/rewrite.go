@@ -155,7 +155,7 @@ func (r *rewriter) resetEachTurn(name string) {
 		if b.keyword == "for" {
 			saved := fmt.Sprintf("__outside%d_%s", i, name)
 			r.out[b.at] = statementTag("set "+saved+" = "+name) + r.out[b.at] + statementTag("set "+name+" = "+saved)
-			r.blocks[i].names = append(b.names, name) //nolint:gocritic // b is a copy of r.blocks[i]
+			r.blocks[i].names = append(r.blocks[i].names, name)
 			return
 		}
 	}

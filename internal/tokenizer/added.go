@@ -25,7 +25,7 @@ type addedTokens struct {
 	raw, normalized tokenFinder
 }
 
-// addTokens numbers new tokens in order after the model's. Like Python, it ignores the ids that the file gives them.
+// addTokens numbers new tokens on from the model's count. Like Python, it ignores the ids that the file gives them.
 func (t *Tokenizer) addTokens(tokens []addedToken) error {
 	t.added.ids, t.added.special = map[string]int32{}, map[int]bool{}
 	for _, token := range tokens {
@@ -34,7 +34,7 @@ func (t *Tokenizer) addTokens(tokens []addedToken) error {
 		}
 		id, known := t.ID(token.Content)
 		if !known {
-			id = t.Size()
+			id = t.vocabulary.count
 			if err := t.vocabulary.place(token.Content, id); err != nil {
 				return err
 			}
@@ -125,6 +125,6 @@ func touchesWord(before, after string) bool {
 }
 
 func isWordCharacter(r rune) bool {
-	return unicode.In(r, unicode.L, unicode.M, unicode.Nd, unicode.Nl, unicode.Pc, unicode.Other_Alphabetic,
-		unicode.Join_Control)
+	return letter.has(r) ||
+		unicode.In(r, unicode.M, unicode.Nd, unicode.Nl, unicode.Pc, unicode.Other_Alphabetic, unicode.Join_Control)
 }

@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -70,7 +71,8 @@ func (m *bpe) tokenize(word string, work *workspace) {
 			return
 		}
 	}
-	work.symbols = m.appendCharacters(work.symbols[:0], word)
+	work.symbols = m.appendCharacters(slices.Grow(work.symbols[:0], len(word)), word)
+	work.queue = slices.Grow(work.queue, len(work.symbols))
 	m.mergeAll(work.symbols, &work.queue)
 	end := int32(0)
 	for _, s := range work.symbols {

@@ -83,6 +83,14 @@ func TestRunawayNormalizerIsAnError(t *testing.T) {
 	}
 }
 
+func TestAddedTokensAreNumberedFromTheVocabularysCount(t *testing.T) {
+	dir := files{"tokenizer.json": `{"added_tokens": [{"id": 9, "content": "<x>"}],
+		"model": {"type": "BPE", "vocab": {"a": 0, "b": 5}, "merges": []}}`}.write(t)
+	if id, _ := mustLoad(t, dir).ID("<x>"); id != 2 {
+		t.Errorf("got id %d", id)
+	}
+}
+
 func TestFilesSavedOnWindowsReadTheSame(t *testing.T) {
 	for name, file := range map[string]string{"vocab_uncased": "vocab.txt", "qwen": "tokenizer.json"} {
 		content := readFile(t, filepath.Join(smallDir(name), file))

@@ -12,6 +12,7 @@ const (
 type vocabulary struct {
 	ids    map[string]int32
 	tokens []string
+	count  int // less than len(tokens) if the ids have gaps
 }
 
 func (v *vocabulary) place(token string, id int) error {
@@ -28,6 +29,7 @@ func (v *vocabulary) place(token string, id int) error {
 		return fmt.Errorf("tokens %q and %q share id %d", earlier, token, id)
 	}
 	v.tokens[id] = token
+	v.count++
 	return nil
 }
 
