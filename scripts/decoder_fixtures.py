@@ -231,7 +231,7 @@ def write_checkpoint(folder: Path, family: Family, seed: int) -> None:
     if len(ends) > 1:
         # Random weights seldom stop. Trade rows of the head, so that the last end token cuts one answer short.
         late_token = Reference(folder).case(QUESTION, GENERATED)["tokens"][GENERATED // 2]
-        head = model.get_output_embeddings().weight.data
+        head = model.get_parameter("lm_head.weight").data
         head[[late_token, ends[-1]]] = head[[ends[-1], late_token]]
         save()
 

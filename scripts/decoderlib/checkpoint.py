@@ -26,8 +26,9 @@ def write_tokenizer(folder: Path, tokenizer: Tokenizer, settings: Mapping[str, o
 def random_model(folder: Path, config: Mapping[str, object], dtype: torch.dtype, seed: int) -> PreTrainedModel:
     """Write config.json, and return the model that transformers builds from it, with random weights."""
     write_json(folder / "config.json", config)
+    parsed = AutoConfig.from_pretrained(folder)
     with torch.device("meta"):
-        model: PreTrainedModel = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder), dtype=dtype)
+        model: PreTrainedModel = AutoModelForCausalLM.from_config(parsed, dtype=dtype)  # type: ignore[no-untyped-call]
     model.to_empty(device="cpu")
     model.tie_weights()
     generator = torch.Generator().manual_seed(seed)
