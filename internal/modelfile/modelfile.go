@@ -51,3 +51,11 @@ func RefuseLFSPointer(path string, head []byte) error {
 	}
 	return nil
 }
+
+// CheckSize refuses a size in a config that no real model has, before anything is allocated for it.
+func CheckSize(key string, size, limit int) error {
+	if size < 1 || size > limit {
+		return fmt.Errorf("%s is %d, and must be from 1 to %d", key, size, limit)
+	}
+	return nil
+}

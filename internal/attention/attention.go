@@ -1,0 +1,125 @@
+// Package attention computes softmax(Q·Kᵀ/√d)·V for ragged batches, with both products in the chosen variant:
+// plain loops for the scalar one, and the table's f32 micro-kernels for the others.
+package attention
+
+import (
+	"math"
+
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/parallel"
+	"github.com/infer/infer/tensor"
+)
+
+// Shape describes the heads. Consecutive query heads share a key-value head.
+type Shape struct{ Heads, KVHeads, Dim int }
+
+// BlockLen is the size of one head's keys and values for kv.PageTokens positions, in any variant.
+func (s Shape) BlockLen() int { return kv.PageTokens * (s.Dim + s.paddedDim()) }
+
+// paddedDim is a whole number of panels for every table.
+func (s Shape) paddedDim() int { return (s.Dim + widestPanel - 1) / widestPanel * widestPanel }
+
+const (
+	widestPanel = 32
+	// maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 6, 7 or 14 rows.
+	maxQueries = 84
+)
+
+// Operands are the activations of a batch, with a row for each token and the heads side by side.
+type Operands struct{ Out, Q, K, V tensor.Matrix }
+
+// Kernel is attention for one shape, for one goroutine at a time.
+type Kernel struct {
+	Shape
+	group   int // query heads for each key-value head
+	scale   float32
+	math    *ukernel.Math
+	method  method
+	team    *parallel.Team
+	serial  bool
+	workers parallel.Private[worker]
+
+	// The call in progress, and its loops' bodies, which are bound once so that calls allocate nothing.
+	Operands
+	layer                               int
+	tasks                               []task
+	storeBody, causalBody, bothWaysBody func(thread, lo, hi int)
+}
+
+// method is what differs between the variants.
+type method interface {
+	// store writes rows of keys and values to a block, from a slot on.
+	store(block []float32, slot int, keys, values tensor.Matrix)
+	// attend fills w.mixed and w.totals for the first count of w.queries. Each result is its mixed row over its total.
+	attend(w *worker, count int)
+}
+
+// task is some rows of one sequence, for one key-value head.
+type task struct {
+	cache    *kv.Cache
+	head     int
+	row      int // the sequence's first row that takes part
+	outRow   int // where that row's result goes
+	position int // its position in the sequence
+	lo, hi   int // counted from there: tokens to store, or queries (token × group + head in the group) to attend
+}
+
+// worker is one thread's scratch.
+type worker struct {
+	queries, mixed, scores tensor.Matrix
+	visible                [maxQueries]int // how many keys each query sees; never decreasing
+	peaks, totals          [maxQueries]float32
+	blocks                 [][]float32 // the keys and values
+	own                    []float32   // where they lie when there is no cache
+	weights                []float32   // the scalar method's one row of scores
+	product                ukernel.Block
+}
+
+// New folds a shape and a variant into a kernel.
+func New(shape Shape, variant kernels.Variant, table *ukernel.Table, team *parallel.Team) *Kernel {
+	k := &Kernel{
+		Shape: shape, group: shape.Heads / shape.KVHeads, scale: float32(1 / math.Sqrt(float64(shape.Dim))),
+		math: &table.Math, team: team, serial: variant != kernels.MatmulOptOMP, workers: parallel.NewPrivate[worker](team),
+	}
+	k.storeBody, k.causalBody, k.bothWaysBody = k.storeTasks, k.causalTasks, k.bothWaysTasks
+	if variant == kernels.Scalar {
+		k.method = scalar{dim: shape.Dim}
+	} else {
+		k.method = tiled{Shape: shape, math: k.math, entry: table.Entry(ukernel.F32)}
+	}
+	for thread := range team.Threads() {
+		w := k.workers.At(thread)
+		w.queries, w.mixed, w.scores = scratch(shape.Dim), scratch(shape.paddedDim()), scratch(kv.PageTokens)
+	}
+	return k
+}
+
+func scratch(cols int) tensor.Matrix {
+	return tensor.NewMatrix(maxQueries, ukernel.SpreadStride(4*cols)/4).SliceCols(0, cols)
+}
+
+// attend answers the queries of a task from lo up to hi, whose visible counts and blocks are in w.
+func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
+	for i := lo; i < hi; i++ {
+		k.math.Scale(w.queries.Row(i-lo), k.headOf(k.Q, t, t.row, i), k.scale)
+	}
+	k.method.attend(w, hi-lo)
+	for i := lo; i < hi; i++ {
+		k.math.Scale(k.headOf(k.Out, t, t.outRow, i), w.mixed.Row(i-lo), 1/w.totals[i-lo])
+	}
+}
+
+// headOf is the part of m that belongs to a task's query.
+func (k *Kernel) headOf(m tensor.Matrix, t *task, firstRow, query int) []float32 {
+	return m.Row(firstRow + query/k.group)[(t.head*k.group+query%k.group)*k.Dim:][:k.Dim]
+}
+
+// store writes the task's tokens from lo up to hi, which must lie in one block.
+func (k *Kernel) store(block []float32, t *task, lo, hi int) {
+	part := func(m tensor.Matrix) tensor.Matrix {
+		return m.SliceRows(t.row+lo, t.row+hi).SliceCols(t.head*k.Dim, (t.head+1)*k.Dim)
+	}
+	k.method.store(block, (t.position+lo)%kv.PageTokens, part(k.K), part(k.V))
+}

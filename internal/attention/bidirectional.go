@@ -1,0 +1,43 @@
+package attention
+
+import (
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/parallel"
+)
+
+// Bidirectional lets each token attend to its whole sequence. The sequences lie one after another in the operands'
+// rows. It returns the pairs of a token and a position that it sees.
+func (k *Kernel) Bidirectional(operands Operands, lengths []int) (pairs int) {
+	k.Operands, k.tasks = operands, k.tasks[:0]
+	row := 0
+	for _, length := range lengths {
+		for head := range k.KVHeads {
+			k.tasks = append(k.tasks, task{head: head, row: row, outRow: row, hi: length})
+		}
+		row, pairs = row+length, pairs+length*length
+	}
+	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.bothWaysBody)
+	return pairs
+}
+
+// bothWaysTasks lay each head's keys and values out in the thread's own blocks, where they stay in the cache.
+func (k *Kernel) bothWaysTasks(thread, lo, hi int) {
+	w := k.workers.At(thread)
+	for i := lo; i < hi; i++ {
+		t, length := &k.tasks[i], k.tasks[i].hi
+		if size := kv.Pages(length) * k.BlockLen(); len(w.own) < size {
+			w.own = make([]float32, size)
+		}
+		w.blocks = w.blocks[:0]
+		for page := range kv.Pages(length) {
+			w.blocks = append(w.blocks, w.own[page*k.BlockLen():][:k.BlockLen()])
+			k.store(w.blocks[page], t, page*kv.PageTokens, min((page+1)*kv.PageTokens, length))
+		}
+		for query := range w.visible {
+			w.visible[query] = length
+		}
+		for query, queries := 0, length*k.group; query < queries; query += maxQueries {
+			k.attend(w, t, query, min(query+maxQueries, queries))
+		}
+	}
+}

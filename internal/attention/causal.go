@@ -1,0 +1,82 @@
+package attention
+
+import (
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/parallel"
+)
+
+// Causal stores each span's keys and values in its cache, and lets each token attend to itself and those before it.
+// With outputsOnly, only the tokens that need logits attend, and their results are packed at the top of Out.
+// It returns the pairs of a token and a position that it sees, and the positions read.
+func (k *Kernel) Causal(operands Operands, spans []kv.Span, layer int, outputsOnly bool) (pairs, positions int) {
+	k.Operands, k.layer = operands, layer
+	k.storeSpans(spans)
+
+	k.tasks = k.tasks[:0]
+	row, outRow := 0, 0
+	for _, span := range spans {
+		count, end := len(span.Tokens), span.Cache.Len()+len(span.Tokens)
+		row += count
+		if outputsOnly {
+			count = span.Outputs
+		}
+		if count > 0 {
+			k.addQueries(task{cache: span.Cache, row: row - count, outRow: outRow, position: end - count}, count, len(spans))
+			outRow, pairs, positions = outRow+count, pairs+count*(2*end-count+1)/2, positions+end
+		}
+	}
+	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.causalBody)
+	return pairs, positions
+}
+
+func (k *Kernel) storeSpans(spans []kv.Span) {
+	const fewTokens = 8 // stored sooner than another thread could start
+	k.tasks = k.tasks[:0]
+	row := 0
+	for _, span := range spans {
+		t := task{cache: span.Cache, row: row, position: span.Cache.Len()}
+		for t.head = range k.KVHeads {
+			for t.lo = 0; t.lo < len(span.Tokens); t.lo = t.hi {
+				t.hi = min(t.lo+kv.PageTokens-(t.position+t.lo)%kv.PageTokens, len(span.Tokens))
+				k.tasks = append(k.tasks, t)
+			}
+		}
+		row += len(span.Tokens)
+	}
+	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial || row < fewTokens}, k.storeBody)
+}
+
+func (k *Kernel) storeTasks(_, lo, hi int) {
+	for i := lo; i < hi; i++ {
+		t := &k.tasks[i]
+		k.store(t.cache.Block((t.position+t.lo)/kv.PageTokens, k.layer, t.head), t, t.lo, t.hi)
+	}
+}
+
+// addQueries cuts a sequence's queries into tasks. Heads that share keys stay together, to share one pass over
+// them, unless that would leave threads without work.
+func (k *Kernel) addQueries(t task, tokens, sequences int) {
+	queries := tokens * k.group
+	parts := min(max((queries+maxQueries-1)/maxQueries, k.team.Threads()/(sequences*k.KVHeads)), queries)
+	for t.head = range k.KVHeads {
+		for part := range parts {
+			t.lo, t.hi = part*queries/parts, (part+1)*queries/parts
+			k.tasks = append(k.tasks, t)
+		}
+	}
+}
+
+func (k *Kernel) causalTasks(thread, lo, hi int) {
+	w := k.workers.At(thread)
+	for i := lo; i < hi; i++ {
+		t := &k.tasks[i]
+		for query := t.lo; query < t.hi; query++ {
+			w.visible[query-t.lo] = t.position + query/k.group + 1
+		}
+		w.blocks = w.blocks[:0]
+		for page := range kv.Pages(w.visible[t.hi-t.lo-1]) {
+			w.blocks = append(w.blocks, t.cache.Block(page, k.layer, t.head))
+		}
+		k.attend(w, t, t.lo, t.hi)
+	}
+}

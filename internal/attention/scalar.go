@@ -1,0 +1,51 @@
+package attention
+
+import (
+	"math"
+	"slices"
+
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/tensor"
+)
+
+// scalar is attention as the paper has it, one query at a time. A block is rows of a key followed by its value.
+type scalar struct{ dim int }
+
+func (s scalar) keyAndValue(block []float32, slot int) (key, value []float32) {
+	row := block[2*slot*s.dim:]
+	return row[:s.dim], row[s.dim : 2*s.dim]
+}
+
+func (s scalar) store(block []float32, slot int, keys, values tensor.Matrix) {
+	for i := range keys.Rows {
+		key, value := s.keyAndValue(block, slot+i)
+		copy(key, keys.Row(i))
+		copy(value, values.Row(i))
+	}
+}
+
+func (s scalar) attend(w *worker, count int) {
+	for i := range count {
+		query, mixed := w.queries.Row(i), w.mixed.Row(i)
+		w.weights = w.weights[:0]
+		for position := range w.visible[i] {
+			key, _ := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
+			var score float32
+			for d := range key {
+				score += query[d] * key[d]
+			}
+			w.weights = append(w.weights, score)
+		}
+		peak := slices.Max(w.weights)
+		clear(mixed)
+		w.totals[i] = 0
+		for position, score := range w.weights {
+			_, value := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
+			weight := float32(math.Exp(float64(score - peak)))
+			for d := range value {
+				mixed[d] += weight * value[d]
+			}
+			w.totals[i] += weight
+		}
+	}
+}

@@ -1,0 +1,57 @@
+// Package nn is the layers that models are built from. A layer hides the variant, the instruction set and the
+// number format, so that a family has one forward pass.
+package nn
+
+import (
+	"sync"
+
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/parallel"
+)
+
+// Runtime is what an engine's models compute with. They take turns, a forward pass at a time.
+type Runtime struct {
+	Kernels *kernels.Backend
+	Table   *ukernel.Table
+	team    *parallel.Team
+
+	pass    sync.Mutex
+	profile profile
+	rowJob  rowJob
+	rowBody func(thread, lo, hi int) // bound once, so that a loop allocates nothing
+}
+
+// NewRuntime builds on a configuration that has a team.
+func NewRuntime(config kernels.Config, profiled bool) (*Runtime, error) {
+	backend, err := kernels.New(config)
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{Kernels: backend, team: config.Team, profile: profile{on: profiled}}
+	r.rowBody = func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			r.rowJob.row(row)
+		}
+	}
+	r.Table, err = ukernel.Select(backend.ISA())
+	return r, err
+}
+
+// Pass runs a forward pass. Layers may be used only inside one.
+func (r *Runtime) Pass(forward func()) {
+	r.pass.Lock()
+	defer r.pass.Unlock()
+	r.profile.start()
+	r.team.Bound(forward)
+}
+
+// rowJob is work on one row of activations after another. Layers keep its arguments in their own fields.
+type rowJob interface{ row(i int) }
+
+func (r *Runtime) eachRow(job rowJob, rows, cols int) {
+	const minParallelElements = 8 << 10
+	r.rowJob = job
+	serial := r.Kernels.Variant() != kernels.MatmulOptOMP || rows*cols < minParallelElements
+	r.team.For(rows, parallel.Clauses{Serial: serial}, r.rowBody)
+}
