@@ -3,11 +3,17 @@
 package ukernel
 
 import (
+	"encoding/binary"
+	"math"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/x448/float16"
 	"golang.org/x/sys/unix"
+
+	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/tensor"
 )
 
 func TestVectorDetection(t *testing.T) {
@@ -54,5 +60,27 @@ func TestTheExpectedVectorUnitIsFound(t *testing.T) {
 	}
 	if got := detect()[0].Reason; !strings.Contains(got, want) {
 		t.Errorf("found that %s, want %q", got, want)
+	}
+}
+
+func TestEveryF16WidensExactlyWithoutZvfh(t *testing.T) {
+	isa := detect()[0]
+	if isa.Table == nil {
+		t.Skip(isa.Reason)
+	}
+	// At a depth of 1, panels hold their columns in order.
+	const count = 1 << 16
+	var halves []byte
+	for bits := range count {
+		halves = binary.LittleEndian.AppendUint16(halves, uint16(bits))
+	}
+	e, c := rvvTable(isa.Table.VectorBits, false).Entry(F16), tensor.NewMatrix(1, count)
+	one := Strided{offheap.AsBytes([]float32{1}), 4, 1}
+	e.Multiply(&Block{A: one, B: Strided{halves, e.Bytes(1), count / e.Cols()}, C: c, Depth: 1})
+	for bits, got := range c.Data {
+		want := float16.Frombits(uint16(bits))
+		if want.IsNaN() != math.IsNaN(float64(got)) || !want.IsNaN() && got != want.Float32() {
+			t.Fatalf("%#04x widened to %v, want %v", bits, got, want)
+		}
 	}
 }

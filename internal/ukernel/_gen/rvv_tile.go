@@ -93,9 +93,6 @@ func (t rvvTile) sumOverDepth() {
 	for k := range rvvUnroll {
 		t.step(k, true)
 	}
-	for row := range t.rows {
-		t.op("ADD $%d, %s", 4*rvvUnroll, t.rowPointer(row))
-	}
 	t.op("SUB $%d, X19\n\tBGTZ X19, loop", rvvUnroll)
 	t.line("rest:")
 	t.step(0, false)
@@ -171,7 +168,7 @@ func (t rvvTile) step(k int, lookAhead bool) {
 		}
 		done := 0
 		catchUp := func(row int) {
-			for ; done < len(stages) && done*t.rows <= row*len(stages); done++ {
+			for ; done < len(stages) && (done*t.rows+len(stages)/2)/len(stages) <= row; done++ {
 				t.op("%s", stages[done])
 			}
 		}
@@ -181,12 +178,15 @@ func (t rvvTile) step(k int, lookAhead bool) {
 			if lastPanel && lookAhead {
 				t.loadActivation(k+1, row)
 			}
+			if lastPanel && lookAhead && k == rvvUnroll-1 {
+				t.op("ADD $%d, %s", 4*rvvUnroll, t.rowPointer(row))
+			}
 		}
 		catchUp(t.rows)
 	}
 }
 
-// stages load and widen the k-th step of a panel. Each needs the result of the one before.
+// stages load and widen the k-th step of a panel. Each would wait for the one before, if it came straight after it.
 func (t rvvTile) stages(k, panel int) []string {
 	weights, pointer := rvvGroup(t.weights(k, panel)), t.panelPointer(panel)
 	// A widening instruction may read from the upper half of the group that it writes.
@@ -199,18 +199,18 @@ func (t rvvTile) stages(k, panel int) []string {
 	inPlace := func(instruction string) string { return fmt.Sprintf("%s, %s, %[2]s", instruction, weights) }
 	switch {
 	case t.format == f32:
-		return []string{loadWords + t.advance(pointer)}
+		return []string{loadWords, t.advance(pointer)}
 	case t.format == bf16 && k%2 == 0:
 		return []string{loadWords, inPlace("VSLLVI $16")}
 	case t.format == bf16:
-		return []string{loadWords + t.advance(pointer), inPlace("VANDVX X22")}
+		return []string{loadWords, t.advance(pointer), inPlace("VANDVX X22")}
 	case t.format == f16:
-		return []string{loadHalves + t.advance(pointer), onHalves("VFWCVTFFV %s, %s", halves, weights)}
+		return []string{loadHalves, t.advance(pointer), onHalves("VFWCVTFFV %s, %s", halves, weights)}
 	}
 	// Moved to where a float32 has them, the fields of an f16 give 2^-112 of its value, subnormal or not.
 	// Only infinities and NaNs, which V0 marks, need their exponent filled up.
 	return []string{
-		loadHalves + t.advance(pointer),
+		loadHalves, t.advance(pointer),
 		onHalves("VANDVX X22, %s, V2\n\tVWMULVX X23, %[1]s, %s\n\tVMSEQVX X22, V2, V0", halves, weights),
 		inPlace("VANDVX X24"),
 		fmt.Sprintf("VORVX X25, %s, V0, %[1]s", weights),
@@ -223,7 +223,7 @@ func (t rvvTile) stages(k, panel int) []string {
 func (t rvvTile) advance(pointer string) string {
 	text := ""
 	for offset := 0; offset < rvvCols*t.cellBytes(); offset += rvvCacheLine {
-		text += fmt.Sprintf("\n\tORI $(%d|1), %s, X0", rvvAhead+offset, pointer)
+		text += fmt.Sprintf("ORI $(%d|1), %s, X0\n\t", rvvAhead+offset, pointer)
 	}
-	return fmt.Sprintf("%s\n\tADD $%d, %s", text, rvvCols*t.cellBytes(), pointer)
+	return fmt.Sprintf("%sADD $%d, %s", text, rvvCols*t.cellBytes(), pointer)
 }

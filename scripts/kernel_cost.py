@@ -1,0 +1,161 @@
+"""Print what the RISC-V kernels cost at VLEN 256: instructions that QEMU executes, and cycles by llvm-mca's X60 model.
+
+Needs Go, qemu-user 9 or later and LLVM 22 or later on PATH. Exits with 1 if a kernel misses its target.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CPU = "rv64,v=true,vext_spec=v1.0,vlen=256,zfh=true,zvfh=true"
+TOOLS = {"qemu-riscv64": 9, "llvm-objdump": 22, "llvm-mca": 22}
+LANES = 32  # in a group of four registers
+
+FEWER_INSTRUCTIONS = {("40×256 · 256×256", "BF16"): 40, ("1×2048 · 2048×64", "BF16"): 25}
+MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
+MODELLED = re.compile(
+    r"\(\*(scalar)\)\.product$|/ukernel\.(genericBF16Tile4x4)$|/ukernel\.(rvv(?!Transpose|Peak)\w+)\.abi0$"
+)
+
+
+@dataclass
+class Instruction:
+    address: int
+    text: str
+
+
+@dataclass
+class LoopCost:
+    cycles: float
+    multiplier_busy: float
+
+
+def output(*command: str | Path, stdin: str = "") -> str:
+    return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def check_tools() -> None:
+    for tool, oldest in TOOLS.items():
+        version = shutil.which(tool) and re.search(r"version (\d+)", output(tool, "--version"))
+        if not version or int(version[1]) < oldest:
+            sys.exit(f"{tool} {oldest} or later is not on PATH: docs/riscv.md says where to get it")
+
+
+def counts_between_marks(log: Iterable[bytes]) -> Iterator[int]:
+    """Add up the blocks that the main thread runs. QEMU lists a block's instructions when it first translates it."""
+    sizes: dict[int, int] = {}
+    start, count, measuring = None, 0, False
+    for line in log:
+        if line.startswith(b"Trace 0:"):
+            if line.endswith(b" main.mark\n"):
+                if measuring:
+                    yield count
+                count, measuring = 0, not measuring
+            elif measuring:
+                count += sizes[int(line.split(b"/", 2)[1], 16)]
+        elif line.startswith(b"IN:"):
+            start = None
+        elif line.startswith(b"0x"):
+            if start is None:
+                start = int(line.split(b":")[0], 16)
+                sizes[start] = 0
+            sizes[start] += 1
+
+
+def report_instructions(program: Path) -> Iterator[str]:
+    """Print the table of products, and yield the targets that they miss."""
+    command = ["qemu-riscv64", "-cpu", CPU, "-d", "in_asm,exec,nochain", str(program)]
+    env = os.environ | {"GODEBUG": "asyncpreemptoff=1"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env) as qemu:
+        assert qemu.stdout and qemu.stderr
+        counts = list(counts_between_marks(qemu.stderr))
+        products = [tuple(line.split("\t")) for line in qemu.stdout.read().decode().splitlines()]
+    if qemu.returncode:
+        sys.exit("scripts/kernel_cost.go failed under QEMU")
+
+    print("| Instructions executed | Weights | scalar | matmul_opt, generic | matmul_opt, rvv | scalar ÷ rvv |")
+    print("|---|---|--:|--:|--:|--:|")
+    ratios = {}
+    for product, scalar, generic, rvv in zip(products, counts[::3], counts[1::3], counts[2::3], strict=True):
+        ratios[product] = scalar / rvv
+        print(f"| {' | '.join(product)} | {scalar:,} | {generic:,} | {rvv:,} | {scalar / rvv:.0f} |")
+    for product, target in FEWER_INSTRUCTIONS.items():
+        if ratios[product] < target:
+            yield f"{product} does not execute {target} times fewer instructions than scalar"
+
+
+def disassemble(program: Path) -> dict[str, list[Instruction]]:
+    listing = output("llvm-objdump", "-d", "--no-show-raw-insn", "--mcpu=spacemit-x60", program)
+    functions = {}
+    for symbol, body in re.findall(r"^\w+ <(.+)>:\n((?:.+\n)+)", listing, re.MULTILINE):
+        if match := MODELLED.search(symbol):
+            lines = re.findall(r"(\w+):\s+([^<\n]+)", body)
+            functions[match[match.lastindex or 0]] = [Instruction(int(at, 16), text.strip()) for at, text in lines]
+    return functions
+
+
+def inner_loop(function: list[Instruction]) -> list[str]:
+    """Find the shortest loop that does floating-point or vector work."""
+    loops = []
+    for end in function:
+        if branch := re.fullmatch(r"[bj].*0x(\w+)", end.text):
+            body = [i.text for i in function if int(branch[1], 16) <= i.address <= end.address]
+            if any(text.startswith(("fmadd", "vle")) for text in body):
+                loops.append([re.sub(r"^([bj].*)0x\w+$", r"\g<1>0", text) for text in body])
+    return min(loops, key=len)
+
+
+def is_multiply_add(text: str) -> bool:
+    return text.startswith(("fmadd", "vfmacc", "vfmadd"))
+
+
+def model(loop: list[str]) -> LoopCost:
+    source = "\n".join(["# LLVM-MCA-RISCV-LMUL M4", "# LLVM-MCA-RISCV-SEW E32", *loop, ""])
+    source = source.replace("prefetch.r", "lb zero,")  # the model lacks prefetches, so they count as loads
+    report = output("llvm-mca", "-mtriple=riscv64", "-mcpu=spacemit-x60", "--json", stdin=source)
+    region = json.loads(report)["CodeRegions"][0]
+    cycles = region["SummaryView"]["TotalCycles"] / region["SummaryView"]["Iterations"]
+    costs = zip(loop, region["InstructionInfoView"]["InstructionList"], strict=True)
+    return LoopCost(cycles, sum(info["RThroughput"] for text, info in costs if is_multiply_add(text)) / cycles)
+
+
+def report_cycles(program: Path) -> Iterator[str]:
+    """Print the table of inner loops, and yield the targets that they miss."""
+    print("\n| Inner loop | Instructions | Modelled cycles | Cycles for each | Multiplier busy |")
+    print("|---|--:|--:|--:|--:|")
+    costs = {}
+    for name, function in disassemble(program).items():
+        loop = inner_loop(function)
+        costs[name] = cost = model(loop)
+        work, unit = LANES, "element"
+        if name == "scalar" or "Tile" in name:
+            work = sum(LANES if text.startswith("v") else 1 for text in loop if is_multiply_add(text))
+            unit = "multiply-add"
+        each = f"{cost.cycles / work:.3f} / {unit}"
+        print(f"| {name} | {len(loop)} | {cost.cycles:.0f} | {each} | {cost.multiplier_busy:.0%} |")
+    for name, target in MULTIPLIER_BUSY.items():
+        if costs[name].multiplier_busy < target:
+            yield f"{name} keeps the multiplier less than {target:.0%} busy"
+
+
+def main() -> None:
+    check_tools()
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "kernel_cost"
+        env = os.environ | {"CGO_ENABLED": "0", "GOOS": "linux", "GOARCH": "riscv64"}
+        subprocess.run(["go", "build", "-o", program, "scripts/kernel_cost.go"], cwd=ROOT, env=env, check=True)
+        missed = [*report_instructions(program), *report_cycles(program)]
+    if missed:
+        sys.exit("\n".join(missed))
+
+
+if __name__ == "__main__":
+    main()
