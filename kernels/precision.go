@@ -31,6 +31,14 @@ func ParsePrecision(name string) (Precision, error) {
 	return 0, fmt.Errorf("unknown precision %q: use one of %s", name, strings.Join(precisionNames, ", "))
 }
 
+// Bytes is about the memory that a number of weights take at this precision, given their size as stored.
+func (p Precision) Bytes(weights, stored int64) int64 {
+	if p == BF16 {
+		return 2 * weights
+	}
+	return stored
+}
+
 // on is the precision that a table can give in place of p.
 func (p Precision) on(table *ukernel.Table) (Precision, error) {
 	if _, err := ParsePrecision(p.String()); err != nil || table.Entry(p.format(tensor.F32)) == nil {

@@ -74,8 +74,10 @@ func (s *scalar) activations(p *Product) tensor.Matrix {
 // rowMajor leaves weights as a checkpoint has them: a panel is one row.
 type rowMajor struct{ dtype tensor.DType }
 
-func (rowMajor) Cols() int                                       { return 1 }
-func (l rowMajor) Bytes(depth int) int                           { return depth * l.dtype.Size() }
-func (l rowMajor) Source() tensor.DType                          { return l.dtype }
-func (l rowMajor) Pack(row []byte, src ukernel.Strided, depth int) { copy(row, src.Data[:l.Bytes(depth)]) }
-func (l rowMajor) Column(dst []float32, row []byte, _ int)       { l.dtype.Decode(dst, row) }
+func (rowMajor) Cols() int              { return 1 }
+func (l rowMajor) Bytes(depth int) int  { return depth * l.dtype.Size() }
+func (l rowMajor) Source() tensor.DType { return l.dtype }
+func (l rowMajor) Pack(row []byte, src ukernel.Strided, depth int) {
+	copy(row, src.Data[:l.Bytes(depth)])
+}
+func (l rowMajor) Column(dst []float32, row []byte, _ int) { l.dtype.Decode(dst, row) }

@@ -83,7 +83,9 @@ func (v value) abs() value                { return v.p.emit(opAnd, v, v.bits(1<<
 func (v value) signBit() value            { return v.p.emit(opAnd, v, v.bits(1<<31)) }
 func (v value) negate() value             { return v.xor(v.bits(1 << 31)) }
 
-func (v value) ifLess(w, then, otherwise value) value { return v.p.emit(opIfLess, v, w, then, otherwise) }
+func (v value) ifLess(w, then, otherwise value) value {
+	return v.p.emit(opIfLess, v, w, then, otherwise)
+}
 
 // atMost keeps a NaN, which the minimum instructions of some CPUs would drop.
 func (v value) atMost(limit float64) value {

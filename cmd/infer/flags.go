@@ -1,0 +1,101 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+// The values of flags, for help and for shell completion. Kernels go from the slowest to the fastest.
+var (
+	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
+	isaNames       = []string{"auto", "generic", "avx2", "avx512", "neon", "rvv"}
+	precisionNames = []string{"exact", "bf16"}
+)
+
+// computeFlags are the flags of every command that computes.
+type computeFlags struct {
+	options    infer.Options
+	json       bool
+	cpuProfile string
+}
+
+func (f *computeFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.options.Kernel, "kernel", "omp", "scalar, opt (matmul_opt) or omp (matmul_opt_omp)")
+	flags.StringVar(&f.options.ISA, "isa", "auto", "instruction set: "+strings.Join(isaNames, ", "))
+	flags.IntVarP(&f.options.Threads, "threads", "t", 0, "threads of the omp kernel (default OMP_NUM_THREADS, else the usable CPUs)")
+	f.registerCommon(cmd)
+}
+
+// registerCommon adds the flags that mean the same in bench, where the others take lists.
+func (f *computeFlags) registerCommon(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.options.Schedule, "schedule", "", "static, dynamic, guided or auto, with ,chunk (default OMP_SCHEDULE, else auto)")
+	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
+	flags.StringVar(&f.options.Precision, "precision", "exact", strings.Join(precisionNames, ", "))
+	flags.BoolVar(&f.json, "json", false, "print results as JSON")
+	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation on stderr")
+	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof CPU profile to this `file`")
+	complete(cmd, "kernel", append([]string{"opt", "omp", "all"}, kernelNames...))
+	complete(cmd, "isa", isaNames)
+	complete(cmd, "precision", precisionNames)
+	complete(cmd, "schedule", []string{"static", "dynamic", "guided", "auto"})
+	complete(cmd, "proc-bind", []string{"false", "close", "spread"})
+}
+
+// withEngine runs work on the engine that the flags describe, under the profilers that they ask for.
+func (f *computeFlags) withEngine(work func(*infer.Engine) error) error {
+	return withCPUProfile(f.cpuProfile, func() error { return useEngine(f.options, work) })
+}
+
+func useEngine(options infer.Options, work func(*infer.Engine) error) error {
+	engine, err := infer.NewEngine(options)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	if engine.Precision() != options.Precision {
+		console.Notef("note: --precision %s needs an instruction that this CPU or --isa lacks, so this runs as %s",
+			options.Precision, engine.Precision())
+	}
+	defer func() { printProfile(engine.Kernel(), engine.TakeProfile()) }()
+	return work(engine)
+}
+
+// parseKernels reads "all" or a comma list, and returns full names, slowest first.
+func parseKernels(list string) ([]string, error) {
+	if list == "all" {
+		return kernelNames, nil
+	}
+	var asked []string
+	for name := range strings.SplitSeq(list, ",") {
+		engine, err := infer.NewEngine(infer.Options{Kernel: strings.TrimSpace(name), Threads: 1})
+		if err != nil {
+			return nil, err
+		}
+		asked = append(asked, engine.Kernel())
+		if err := engine.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(kernelNames), func(name string) bool { return !slices.Contains(asked, name) }), nil
+}
+
+func registerModel(cmd *cobra.Command, name *string, fallback string) {
+	cmd.Flags().StringVar(name, "model", fallback, "a folder, a hub name (owner/name[@revision]) or an alias: "+strings.Join(infer.Aliases(), ", "))
+	completeModel(cmd)
+}
+
+func completeModel(cmd *cobra.Command) {
+	// Folders complete too, where no alias fits.
+	_ = cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(infer.Aliases(), cobra.ShellCompDirectiveDefault))
+}
+
+func complete(cmd *cobra.Command, flag string, values []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}

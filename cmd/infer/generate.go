@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+// generation is one kernel's answer, in the form of --json.
+type generation struct {
+	Model        string            `json:"model"`
+	Text         string            `json:"text"`
+	PromptTokens []int             `json:"prompt_tokens"`
+	Tokens       []int             `json:"tokens"`
+	FinishReason string            `json:"finish_reason"`
+	Kernel       string            `json:"kernel"`
+	ISA          string            `json:"isa"`
+	Threads      int               `json:"threads"`
+	Precision    string            `json:"precision"`
+	Timings      timings           `json:"timings"`
+	Logprobs     [][]infer.Logprob `json:"logprobs,omitzero"`
+	Agrees       *bool             `json:"agrees,omitempty"`
+	Emulated     bool              `json:"emulated,omitempty"`
+
+	result *infer.Result
+}
+
+type timings struct {
+	Load    float64 `json:"load_ms"`
+	Prefill float64 `json:"prefill_ms"`
+	Decode  float64 `json:"decode_ms"`
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// generate runs the job's request, and with show prints the text as it comes.
+func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *infer.Model, load time.Duration, show bool) (*generation, error) {
+	prompt, err := model.PromptTokens(j.request)
+	if err != nil {
+		return nil, err
+	}
+	j.announce(engine, model, len(prompt))
+	var written atomic.Int64
+	stop := console.Heartbeat(func() string {
+		if written.Load() == 0 {
+			return fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), len(prompt))
+		} else if show && console.IsTerminal(os.Stdout) {
+			return "" // the text is the sign of life
+		}
+		return fmt.Sprintf("%s has written %d tokens", engine.Kernel(), written.Load())
+	})
+	defer stop()
+
+	run := &generation{
+		Model: model.Info().Name, Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(),
+		Precision: engine.Precision(), Emulated: console.Emulated(),
+	}
+	if j.request.Logprobs > 0 {
+		run.Logprobs = [][]infer.Logprob{}
+	}
+	for chunk, err := range model.Generate(ctx, j.request) {
+		if show && (err == nil || written.Load() > 0) {
+			if writeErr := showText(chunk.Text, chunk.Result != nil || err != nil); writeErr != nil {
+				return nil, writeErr
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		written.Add(1)
+		if run.result = chunk.Result; chunk.Top != nil {
+			run.Logprobs = append(run.Logprobs, chunk.Top)
+		}
+	}
+	r := run.result
+	run.Text, run.PromptTokens, run.Tokens, run.FinishReason = r.Text, r.PromptTokens, append([]int{}, r.Tokens...), r.FinishReason
+	run.Timings = timings{milliseconds(load), milliseconds(r.Prefill), milliseconds(r.Decode)}
+	return run, nil
+}
+
+func showText(text string, last bool) error {
+	if last {
+		text += "\n"
+	}
+	_, err := os.Stdout.WriteString(console.Safe(text))
+	return err
+}
+
+func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptTokens int) {
+	output := model.Info().Context - promptTokens
+	if j.request.MaxTokens > 0 {
+		output = min(output, j.request.MaxTokens)
+	}
+	cheaper := "a shorter prompt, a smaller -n, or --model smollm2"
+	if engine.Kernel() == "scalar" {
+		cheaper = "leave scalar out, as in --kernel=opt,omp"
+	}
+	work := fmt.Sprintf("On %s, reading %d tokens and writing up to %d", engine.Kernel(), promptTokens, output)
+	console.Announce(work, model.Estimate(promptTokens, output-1), cheaper)
+}
+
+// report ends a single kernel's run.
+func (j promptJob) report(run *generation, context int) error {
+	if j.json {
+		if err := console.WriteJSON(os.Stdout, run); err != nil {
+			return err
+		}
+	} else {
+		printLogprobs(run.Logprobs)
+	}
+	switch cut := run.FinishReason == infer.FinishLength; {
+	case cut && len(run.PromptTokens)+len(run.Tokens) == context:
+		console.Notef("note: the answer reached the end of the context, %d tokens", context)
+	case cut && j.defaultLimit:
+		console.Notef("note: the answer was cut at the default of %d tokens; -n allows more", len(run.Tokens))
+	}
+	r := run.result
+	console.Notef("%s, %s, %s, %s: load %.2f s, prompt %s, output %s", run.Kernel, run.ISA, count(run.Threads, "thread"), run.Precision,
+		run.Timings.Load/1000, speed(len(r.PromptTokens), len(r.PromptTokens), r.Prefill), speed(len(r.Tokens), r.Steps-1, r.Decode))
+	noteEmulation()
+	return nil
+}
+
+func printLogprobs(steps [][]infer.Logprob) {
+	for step, top := range steps {
+		var line strings.Builder
+		for _, candidate := range top {
+			fmt.Fprintf(&line, "  %q %.4f", candidate.Token, candidate.Logprob)
+		}
+		fmt.Printf("%4d%s\n", step+1, &line)
+	}
+}
+
+// speed leaves out the rate when no token was timed: the first comes with the prompt.
+func speed(tokens, timed int, elapsed time.Duration) string {
+	if timed == 0 || elapsed == 0 {
+		return count(tokens, "token")
+	}
+	return fmt.Sprintf("%s at %.4g/s", count(tokens, "token"), float64(timed)/elapsed.Seconds())
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func noteEmulation() {
+	if console.Emulated() {
+		console.Notef("note: %s", console.EmulationNote)
+	}
+}

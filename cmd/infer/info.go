@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/machine"
+)
+
+type infoReport struct {
+	Arch     string           `json:"arch"`
+	CPU      string           `json:"cpu"`
+	CPUs     int              `json:"cpus"`
+	ISA      string           `json:"isa"`
+	ISAs     []infer.ISA      `json:"isas"`
+	Threads  int              `json:"threads"`
+	VLEN     int              `json:"vlen"`
+	Emulated bool             `json:"emulated,omitempty"`
+	Model    *infer.ModelInfo `json:"model,omitempty"`
+}
+
+func newInfoCommand() *cobra.Command {
+	var (
+		compute computeFlags
+		model   string
+	)
+	cmd := &cobra.Command{
+		Use:     "info",
+		Short:   "Show the CPU, its instruction sets and threads, and a model's shape and memory",
+		Example: "  infer info\n  infer info --model smollm2 --json",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return compute.withEngine(func(engine *infer.Engine) error {
+				report := newInfoReport(engine)
+				if model != "" {
+					info, err := infer.Describe(interruptible(cmd.Context()), model, infer.ModelOptions{})
+					if err != nil {
+						return err
+					}
+					report.Model = &info
+				}
+				if compute.json {
+					return console.WriteJSON(os.Stdout, report)
+				}
+				return report.print()
+			})
+		},
+	}
+	registerModel(cmd, &model, "")
+	compute.register(cmd)
+	return cmd
+}
+
+func newInfoReport(engine *infer.Engine) infoReport {
+	cpu := infer.DetectCPU()
+	report := infoReport{
+		Arch: cpu.Arch, CPU: cpu.Name, CPUs: cpu.CPUs, ISA: engine.ISA(), ISAs: cpu.ISAs, Threads: engine.Threads(),
+		Emulated: console.Emulated(),
+	}
+	for _, isa := range cpu.ISAs {
+		if isa.Name == report.ISA {
+			report.VLEN = isa.VectorBits
+		}
+	}
+	return report
+}
+
+func (r infoReport) print() error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "CPU\t%s (%s), %d usable\nThreads\t%d\n", console.SafeLine(r.CPU), r.Arch, r.CPUs, r.Threads)
+	if r.VLEN > 0 {
+		fmt.Fprintf(table, "Instruction set\t%s, VLEN %d\n", r.ISA, r.VLEN)
+	} else {
+		fmt.Fprintf(table, "Instruction set\t%s\n", r.ISA)
+	}
+	for _, isa := range r.ISAs {
+		fmt.Fprintf(table, "  %s\t%s: %s\n", isa.Name, map[bool]string{true: "on", false: "off"}[isa.Available], isa.Reason)
+	}
+	if r.Model != nil {
+		printModelInfo(table, *r.Model)
+	}
+	return table.Flush()
+}
+
+func printModelInfo(w io.Writer, m infer.ModelInfo) {
+	fmt.Fprintf(w, "Model\t%s\n  tasks\t%v\n", console.SafeLine(m.Name), m.Tasks)
+	fmt.Fprintf(w, "  shape\t%d layers, hidden %d, %d heads (%d KV), feed-forward %d, vocabulary %d\n",
+		m.Layers, m.Hidden, m.Heads, m.KVHeads, m.FeedForward, m.Vocabulary)
+	fmt.Fprintf(w, "  context\t%d tokens\n  weights\t%.1f million, %s\n", m.Context, float64(m.Parameters)/1e6, machine.FormatBytes(m.WeightBytes))
+	if m.CacheBytes > 0 {
+		fmt.Fprintf(w, "  KV cache\t%s for a full context, taken as it fills\n", machine.FormatBytes(m.CacheBytes))
+	}
+}

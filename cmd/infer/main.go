@@ -1,0 +1,67 @@
+// Command infer runs language models and encoders from the command line.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	err := newRootCommand().ExecuteContext(context.Background())
+	if err == nil {
+		return
+	}
+	status := exitStatus(err)
+	if status == exitInterrupted {
+		console.Notef("interrupted")
+	} else {
+		console.Notef("infer: %v", err)
+	}
+	os.Exit(status)
+}
+
+func exitStatus(err error) int {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case errors.Is(err, infer.ErrTooLong):
+		return exitFailed
+	case errors.Is(err, infer.ErrInvalid):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func (usageError) Is(target error) bool { return target == infer.ErrInvalid }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// interruptible returns a context that Ctrl-C cancels. Work that does not notice soon, such as a read from a
+// terminal or a layer under emulation, is cut short.
+func interruptible(parent context.Context) context.Context {
+	const grace = time.Second
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt)
+	context.AfterFunc(ctx, func() {
+		stop()
+		time.Sleep(grace)
+		console.Notef("\ninterrupted")
+		os.Exit(exitInterrupted)
+	})
+	return ctx
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"slices"
+
+	"github.com/infer/infer"
+)
+
+// printProfile lists the operations, the costliest first.
+func printProfile(title string, operations []infer.Operation) {
+	if len(operations) == 0 {
+		return
+	}
+	total := infer.Operation{Name: "total"}
+	for _, op := range operations {
+		total.Calls, total.Time = total.Calls+op.Calls, total.Time+op.Time
+		total.Flops, total.Bytes = total.Flops+op.Flops, total.Bytes+op.Bytes
+	}
+	slices.SortStableFunc(operations, func(a, b infer.Operation) int { return cmp.Compare(b.Time, a.Time) })
+	fmt.Fprintf(os.Stderr, "\nProfile of %s:\n%-18s %8s %11s %7s %9s %8s\n", title, "operation", "calls", "ms", "share", "GFLOP/s", "GB/s")
+	for _, op := range append(operations, total) {
+		nanoseconds := float64(max(op.Time, 1))
+		fmt.Fprintf(os.Stderr, "%-18s %8d %11.2f %6.1f%% %9.2f %8.2f\n", op.Name, op.Calls, milliseconds(op.Time),
+			100*nanoseconds/float64(max(total.Time, 1)), float64(op.Flops)/nanoseconds, float64(op.Bytes)/nanoseconds)
+	}
+}
+
+func withCPUProfile(path string, work func() error) error {
+	if path == "" {
+		return work()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return fmt.Errorf("--cpuprofile: %w", err)
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = work()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, file.Close())
+}

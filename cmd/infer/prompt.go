@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+// promptFlags are the flags of the main job.
+type promptFlags struct {
+	computeFlags
+	generateFlags
+	model, prompt, promptFile string
+}
+
+func (f *promptFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	registerModel(cmd, &f.model, "tinyllama")
+	flags.StringVar(&f.prompt, "prompt", "", "the text to answer; - reads standard input")
+	flags.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from this `file`")
+	flags.BoolVar(&f.request.Raw, "raw", false, "continue the prompt, without the chat template")
+	flags.IntVar(&f.request.Logprobs, "logprobs", 0, "report this many of the likeliest tokens at each step")
+	f.generateFlags.register(cmd)
+	f.computeFlags.register(cmd)
+	flags.Lookup("kernel").Usage += "; all or a comma list compares them"
+}
+
+// promptJob is the main job, as the command line describes it.
+type promptJob struct {
+	*promptFlags
+	request infer.Request
+	// defaultLimit is true when the user did not choose the token limit.
+	defaultLimit bool
+}
+
+func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
+	kernels, err := parseKernels(f.options.Kernel)
+	if err != nil {
+		return err
+	}
+	job := promptJob{promptFlags: f, defaultLimit: !cmd.Flags().Changed("max-tokens")}
+	if job.request, err = f.newRequest(cmd); err != nil {
+		return err
+	}
+	if job.request.Prompt, err = f.readPrompt(cmd); err != nil {
+		return err
+	}
+	if strings.HasPrefix(f.model, "random:") {
+		console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", f.model)
+	}
+	if len(kernels) > 1 {
+		return withCPUProfile(f.cpuProfile, func() error { return job.compare(ctx, kernels) })
+	}
+	f.options.Kernel = kernels[0]
+	return f.withEngine(func(engine *infer.Engine) error { return job.answer(ctx, engine) })
+}
+
+func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
+	switch given := cmd.Flags().Changed("prompt"); {
+	case given == (f.promptFile != ""):
+		return "", usagef(`give one prompt: --prompt "some text", --prompt - for standard input, or --prompt-file F`)
+	case !given:
+		return readWhole(f.promptFile)
+	case f.prompt == "-":
+		return readWhole("-")
+	}
+	return f.prompt, nil
+}
+
+// open loads the job's model, and times that, downloads apart.
+func (j promptJob) open(ctx context.Context, engine *infer.Engine) (*infer.Model, time.Duration, error) {
+	start, report := time.Now(), downloadReporter()
+	model, err := engine.Open(ctx, j.model, infer.ModelOptions{Context: j.context, Progress: func(d infer.Download) {
+		report(d)
+		start = time.Now()
+	}})
+	return model, time.Since(start), err
+}
+
+func (j promptJob) answer(ctx context.Context, engine *infer.Engine) error {
+	model, load, err := j.open(ctx, engine)
+	if err != nil {
+		return err
+	}
+	run, err := j.generate(ctx, engine, model, load, !j.json)
+	if err != nil {
+		return err
+	}
+	return j.report(run, model.Info().Context)
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+func newPullCommand() *cobra.Command {
+	var model, dir string
+	cmd := &cobra.Command{
+		Use:     "pull",
+		Short:   "Download a model, or bring it up to date, and print its folder",
+		Example: "  infer pull --model smollm2\n  infer pull --model smollm2 --dir board/smollm2",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			folder, err := infer.Pull(interruptible(cmd.Context()), model, dir, downloadReporter())
+			if err == nil {
+				_, err = fmt.Println(console.SafeLine(folder))
+			}
+			return err
+		},
+	}
+	registerModel(cmd, &model, "tinyllama")
+	cmd.Flags().StringVar(&dir, "dir", "", "also write the model to this `folder` as plain files, to copy elsewhere")
+	return cmd
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the release build.
+var version string
+
+const shortHelp = `infer runs language models and BERT encoders from Hugging Face checkpoints.
+
+  infer --model smollm2 --prompt "What is RISC-V?"           answer a prompt
+  infer --model random:tinyllama --prompt hi --kernel=all    compare the kernels, with no download
+  infer info                                                 show what this CPU can run
+
+"infer --help" lists every command and flag.
+`
+
+func newRootCommand() *cobra.Command {
+	var flags promptFlags
+	cmd := &cobra.Command{
+		Use:   "infer",
+		Short: "Run language models and BERT encoders from Hugging Face checkpoints",
+		Example: `  infer --model tinyllama --prompt "What is RISC-V?"
+  infer --model tinyllama --prompt "What is RISC-V?" --kernel=all -n 8
+  infer --model smollm2 --prompt-file question.txt --temperature 0.7 --seed 1 --json`,
+		Version:       versionText(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		Args:          refuseRootArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().NFlag() == 0 {
+				_, err := fmt.Print(shortHelp)
+				return err
+			}
+			return runPrompt(interruptible(cmd.Context()), cmd, &flags)
+		},
+		SuggestionsMinimumDistance: 2,
+	}
+	cmd.SetVersionTemplate("infer {{.Version}}\n")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return usagef("%w (see %q)", err, cmd.CommandPath()+" --help")
+	})
+	flags.register(cmd)
+	cmd.AddCommand(
+		newInfoCommand(),
+		newPullCommand(),
+		newTokenizeCommand(),
+	)
+	return cmd
+}
+
+func refuseRootArguments(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	advice := fmt.Sprintf("to give it to a model, use --prompt %q", strings.Join(args, " "))
+	if suggestions := cmd.SuggestionsFor(args[0]); len(suggestions) > 0 {
+		advice = fmt.Sprintf("did you mean %q? Or, %s", suggestions[0], advice)
+	}
+	return usagef("%q is not a command: %s", args[0], advice)
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usagef("%q takes no arguments, but got %q (see its --help)", cmd.CommandPath(), args[0])
+	}
+	return nil
+}
+
+func versionText() string {
+	built := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		built = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(version, built, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,124 @@
+package infer
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/parallel"
+)
+
+// Options configure an engine. Their values are those of the command line's flags; the zero value is the fastest
+// exact engine that the machine allows.
+type Options struct {
+	// Kernel is "scalar", "opt" ("matmul_opt") or "omp" ("matmul_opt_omp"), the default.
+	Kernel string
+	// ISA is "auto", "generic", "avx2", "avx512", "neon" or "rvv".
+	ISA string
+	// Precision is "exact" or "bf16".
+	Precision string
+	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
+	// Only the "omp" kernel computes on more than one thread.
+	Threads            int
+	Schedule, ProcBind string
+	// Profile records the time of each operation, for [Engine.TakeProfile].
+	Profile bool
+}
+
+// Engine is a kernel with its threads. Its models take turns, a forward pass at a time.
+type Engine struct {
+	team    *parallel.Team
+	runtime *nn.Runtime
+
+	mu     sync.Mutex
+	models map[*Model]struct{} // nil once closed
+}
+
+// NewEngine starts an engine. Close ends it.
+func NewEngine(options Options) (*Engine, error) {
+	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
+	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "exact"))
+	teamConfig, teamErr := options.team()
+	if err := errors.Join(kernelErr, precisionErr, teamErr); err != nil {
+		return nil, invalid(err)
+	}
+	team, err := parallel.NewTeam(teamConfig)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	runtime, err := nn.NewRuntime(kernels.Config{Variant: variant, ISA: options.ISA, Precision: precision, Team: team}, options.Profile)
+	if err != nil {
+		team.Close()
+		return nil, invalid(err)
+	}
+	return &Engine{team: team, runtime: runtime, models: map[*Model]struct{}{}}, nil
+}
+
+func (o Options) team() (config parallel.Config, err error) {
+	config.Threads = o.Threads
+	if o.Schedule != "" {
+		if config.Schedule, err = parallel.ParseSchedule(o.Schedule); err != nil {
+			return config, err
+		}
+	}
+	if o.ProcBind != "" {
+		if config.Bind, err = parallel.ParseBind(o.ProcBind); err != nil {
+			return config, err
+		}
+	}
+	return config.WithEnv()
+}
+
+// Kernel is the full name of the kernel in use.
+func (e *Engine) Kernel() string { return e.runtime.Kernels.Variant().String() }
+
+// ISA is the instruction set in use, which for the scalar kernel is always "generic".
+func (e *Engine) ISA() string { return e.runtime.Kernels.ISA() }
+
+// Precision is the precision in use: "exact", where the instruction set cannot run the one asked for.
+func (e *Engine) Precision() string { return e.runtime.Kernels.Precision().String() }
+
+// Threads is the number of threads that compute.
+func (e *Engine) Threads() int {
+	if e.runtime.Kernels.Variant() != kernels.MatmulOptOMP {
+		return 1
+	}
+	return e.team.Threads()
+}
+
+// Operation is the total cost of one kind of step in the forward pass.
+type Operation struct {
+	Name  string
+	Calls int
+	Time  time.Duration
+	// Flops counts a multiply-add as two. Bytes counts the weights, cached keys and values, or activations moved.
+	Flops, Bytes int64
+}
+
+// TakeProfile returns the operations since the last call, if Options.Profile is set.
+func (e *Engine) TakeProfile() []Operation {
+	var operations []Operation
+	for _, op := range e.runtime.TakeProfile() {
+		operations = append(operations, Operation(op))
+	}
+	return operations
+}
+
+// Close closes the engine's models and ends its threads.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	models := slices.Collect(maps.Keys(e.models))
+	e.models = nil
+	e.mu.Unlock()
+	var err error
+	for _, m := range models {
+		err = errors.Join(err, m.unload())
+	}
+	e.team.Close()
+	return err
+}

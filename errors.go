@@ -1,0 +1,36 @@
+package infer
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/infer/infer/internal/generate"
+)
+
+// Test for these with errors.Is.
+var (
+	// ErrInvalid marks an error in what the caller asked for: an option, a request, or a task that the model lacks.
+	ErrInvalid = errors.New("invalid request")
+	// ErrTooLong marks a text that does not fit the model's context. Such an error is also ErrInvalid.
+	ErrTooLong = fmt.Errorf("%w: too long", ErrInvalid)
+	// ErrNoMemory marks a model that is refused because it cannot fit in memory.
+	ErrNoMemory = errors.New("not enough memory")
+	// ErrClosed is returned by a model or engine that has been closed.
+	ErrClosed = generate.ErrClosed
+)
+
+// markedError reads as its cause, and also matches its mark.
+type markedError struct{ cause, mark error }
+
+func (e markedError) Error() string { return e.cause.Error() }
+
+func (e markedError) Unwrap() []error { return []error{e.cause, e.mark} }
+
+func invalid(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return markedError{cause, ErrInvalid}
+}
+
+func tooLong(cause error) error { return markedError{cause, ErrTooLong} }

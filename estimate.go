@@ -1,0 +1,31 @@
+package infer
+
+import (
+	"time"
+
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/tensor"
+)
+
+// Estimate guesses, to within a factor of two or three, how long the model takes to read one number of tokens and
+// then write another. It times a small product to find out.
+func (m *Model) Estimate(read, written int) time.Duration {
+	const bytesPerSecondAndThread, busyThreads = 15e9, 4
+	e := m.engine
+	perToken := 2 * float64(m.info.Parameters) / e.flopsPerSecond()
+	weightBytes := e.runtime.Kernels.Precision().Bytes(m.info.Parameters, m.info.WeightBytes)
+	perPass := float64(weightBytes) / (bytesPerSecondAndThread * float64(min(e.Threads(), busyThreads)))
+	return time.Duration((float64(read)*perToken + float64(written)*max(perToken, perPass)) * float64(time.Second))
+}
+
+func (e *Engine) flopsPerSecond() float64 {
+	const rows, size, tries = 24, 128, 3 // too few columns to be shared out, so this is one thread's rate
+	product := kernels.Product{Out: tensor.NewMatrix(rows, 32), A: tensor.NewMatrix(rows, size), B: tensor.NewMatrix(size, 32)}
+	best := time.Hour
+	for range tries {
+		start := time.Now()
+		_ = e.runtime.Kernels.BatchMatMul(product) // its shapes are right
+		best = min(best, max(time.Since(start), time.Microsecond))
+	}
+	return 2 * rows * size * 32 / best.Seconds() * float64(min(e.Threads(), DetectCPU().CPUs))
+}

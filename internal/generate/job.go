@@ -1,0 +1,162 @@
+package generate
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/infer/infer/internal/kv"
+)
+
+// Request is one text to generate. Its values have been checked.
+type Request struct {
+	Prompt    []int
+	MaxTokens int
+	Sampling  Sampling
+	Stops     []string
+	Text      Detokenizer
+	Logprobs  int   // how many of the likeliest tokens to report at each step
+	Speculate int   // the most tokens to guess ahead
+	Force     []int // tokens to take in place of the first choices
+	// KeepLogits keeps each step's logits in the summary.
+	KeepLogits bool
+}
+
+// Detokenizer turns tokens into whole characters as they come.
+type Detokenizer interface {
+	Next(id int) string
+	Flush() string
+}
+
+// Event is a token, or, last of all, a summary or an error. Any but an error can bring text.
+type Event struct {
+	Text    string
+	Token   Candidate // its score is a log-probability, if those were asked for
+	Top     []Candidate
+	Summary *Summary
+	Err     error
+}
+
+// Summary describes a finished text.
+type Summary struct {
+	Tokens []int
+	// Stopped is true for an end token or a stop string, and false for the token limit.
+	Stopped bool
+	// Cached counts the prompt's tokens that were already computed, and Steps the tokens chosen, an end token too.
+	Cached, Steps     int
+	Drafted, Accepted int
+	Prefill, Decode   time.Duration
+	Logits            [][]float32
+}
+
+// job is a request in progress. But for the fields under mu, only the holder of the loop's turn touches it.
+type job struct {
+	Request
+	Summary
+	ctx     context.Context
+	tokens  []int     // the prompt and the output so far
+	cache   *kv.Cache // nil until its first pass
+	seen    map[int]struct{}
+	stopper stopper
+	drafter drafter
+	started time.Time
+	ended   bool
+
+	mu     sync.Mutex
+	events []Event
+	ready  chan struct{}
+}
+
+func newJob(ctx context.Context, request Request) *job {
+	j := &job{
+		Request: request, ctx: ctx, tokens: slices.Clone(request.Prompt), stopper: stopper{stops: request.Stops},
+		ready: make(chan struct{}, 1),
+	}
+	if penalty := request.Sampling.RepeatPenalty; penalty != 0 && penalty != 1 {
+		j.seen = map[int]struct{}{}
+		for _, token := range j.tokens {
+			j.seen[token] = struct{}{}
+		}
+	}
+	return j
+}
+
+// pages is the most that the job can need.
+func (j *job) pages() int { return kv.Pages(len(j.Prompt) + j.MaxTokens - 1) }
+
+func (j *job) prefilling() bool { return j.Steps == 0 }
+
+func (j *job) send(event Event) {
+	j.mu.Lock()
+	j.events = append(j.events, event)
+	j.mu.Unlock()
+	select {
+	case j.ready <- struct{}{}:
+	default:
+	}
+}
+
+// receive moves the waiting events into a buffer.
+func (j *job) receive(buffer []Event) []Event {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	buffer = append(buffer[:0], j.events...)
+	j.events = j.events[:0]
+	return buffer
+}
+
+func (j *job) fail(err error) {
+	j.ended = true
+	j.send(Event{Err: err})
+}
+
+// advance chooses a token from a row of logits, and tells the listener.
+func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
+	if !allFinite(s.math, logits) {
+		j.fail(ErrNotFinite)
+		return
+	}
+	if j.prefilling() {
+		j.Prefill = time.Since(j.started)
+	}
+	if j.KeepLogits {
+		j.Logits = append(j.Logits, slices.Clone(logits))
+	}
+	var event Event
+	if j.Logprobs > 0 {
+		event.Top = s.logprobs(logits, j.Logprobs)
+	}
+	token := s.choose(j.Sampling, logits, j.seen, j.Steps)
+	if j.Steps < len(j.Force) {
+		token = j.Force[j.Steps]
+	}
+	if j.Steps++; slices.Contains(endTokens, token) {
+		j.finish(true)
+		return
+	}
+
+	j.tokens = append(j.tokens, token)
+	if j.seen != nil {
+		j.seen[token] = struct{}{}
+	}
+	if event.Token.ID = token; j.Logprobs > 0 {
+		event.Token.Score = s.weights[token]
+	}
+	event.Text, j.Stopped = j.stopper.add(j.Text.Next(token))
+	j.send(event)
+	if j.Stopped || j.Steps == j.MaxTokens {
+		j.finish(false)
+	}
+}
+
+func (j *job) finish(atEndToken bool) {
+	var rest string
+	if !j.Stopped {
+		rest, j.Stopped = j.stopper.add(j.Text.Flush())
+		rest += j.stopper.held
+	}
+	j.ended, j.Stopped = true, j.Stopped || atEndToken
+	j.Tokens, j.Decode = slices.Clone(j.tokens[len(j.Prompt):]), time.Since(j.started)-j.Prefill
+	j.send(Event{Text: rest, Summary: new(j.Summary)})
+}

@@ -1,0 +1,55 @@
+package infer
+
+import (
+	"context"
+
+	"github.com/infer/infer/internal/tokenizer"
+)
+
+// MaxTextBytes is the longest text that a model or tokenizer takes.
+const MaxTextBytes = tokenizer.MaxTextBytes
+
+// Tokenizer converts between text and token ids as Hugging Face's tokenizers library does.
+// It is safe for concurrent use.
+type Tokenizer struct{ inner *tokenizer.Tokenizer }
+
+// OpenTokenizer loads a model's tokenizer without its weights. Progress may be nil.
+func OpenTokenizer(ctx context.Context, name string, progress func(Download)) (*Tokenizer, error) {
+	s, err := locate(ctx, name, progress, false)
+	if err != nil {
+		return nil, err
+	}
+	return s.openTokenizer(ctx)
+}
+
+func (s *source) openTokenizer(ctx context.Context) (*Tokenizer, error) {
+	if s.files == nil {
+		return &Tokenizer{tokenizer.Bytes()}, nil
+	}
+	if err := s.files.FetchTokenizer(ctx); err != nil {
+		return nil, err
+	}
+	inner, err := tokenizer.Load(s.files.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Tokenizer{inner}, nil
+}
+
+// Encode returns a text's ids, with the special tokens that the tokenizer adds.
+func (t *Tokenizer) Encode(text string) ([]int, error) {
+	ids, err := t.inner.Encode(text, true)
+	return ids, invalid(err)
+}
+
+// EncodePair returns the ids of two texts as one input, such as a query and a passage.
+func (t *Tokenizer) EncodePair(first, second string) ([]int, error) {
+	encoding, err := t.inner.EncodeInput(tokenizer.Input{Text: first, Pair: second, HasPair: true})
+	return encoding.IDs, invalid(err)
+}
+
+// Decode returns the text of ids, without special tokens.
+func (t *Tokenizer) Decode(ids []int) string { return t.inner.Decode(ids, true) }
+
+// Token is an id's spelling in the vocabulary, or "" if it has none.
+func (t *Tokenizer) Token(id int) string { return t.inner.Token(id) }
