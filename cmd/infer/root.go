@@ -49,8 +49,10 @@ func newRootCommand() *cobra.Command {
 	})
 	flags.register(cmd)
 	cmd.AddCommand(
+		newChatCommand(),
 		newInfoCommand(),
 		newPullCommand(),
+		newServeCommand(),
 		newTokenizeCommand(),
 	)
 	return cmd

@@ -8,7 +8,10 @@ import (
 	"github.com/infer/infer"
 )
 
-const defaultMaxTokens = 256
+const (
+	defaultMaxTokens = 256
+	defaultSpeculate = 8
+)
 
 // generateFlags are the flags of the commands that write text.
 type generateFlags struct {

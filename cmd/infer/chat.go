@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+const chatKeys = "Ctrl-C stops an answer, /clear starts again, and Ctrl-D or /exit ends the chat."
+
+type chatFlags struct {
+	computeFlags
+	generateFlags
+	model string
+}
+
+func newChatCommand() *cobra.Command {
+	var f chatFlags
+	cmd := &cobra.Command{
+		Use:     "chat",
+		Short:   "Talk with a model in the terminal",
+		Long:    "Talk with a model in the terminal. From a pipe or a file, each line is a turn.\n" + chatKeys,
+		Example: `  infer chat --model smollm2 --system "Answer in one sentence."`,
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			request, err := f.newRequest(cmd)
+			if err != nil {
+				return err
+			}
+			c := conversation{request: request, json: f.json, defaultLimit: !cmd.Flags().Changed("max-tokens")}
+			return f.withEngine(func(engine *infer.Engine) error {
+				if c.model, err = f.open(cmd.Context(), engine); err != nil {
+					return err
+				}
+				if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
+					return c.talk(cmd.Context())
+				}
+				return c.replay(interruptible(cmd.Context()))
+			})
+		},
+	}
+	registerModel(cmd, &f.model, "tinyllama")
+	f.generateFlags.register(cmd)
+	f.computeFlags.register(cmd)
+	return cmd
+}
+
+func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Model, error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	model, err := engine.Open(ctx, f.model, infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()})
+	if err != nil {
+		return nil, err
+	}
+	// A model that cannot chat says so now, and not at the second turn.
+	if _, err := model.PromptTokens(infer.Request{Messages: []infer.Message{{Role: "user", Content: "Hi"}}}); err != nil {
+		return nil, fmt.Errorf("cannot chat: %w", err)
+	}
+	return model, nil
+}
+
+// talk takes turns with a person, for whom neither Ctrl-C nor a refused message ends the chat.
+func (c *conversation) talk(ctx context.Context) error {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // one that comes just after an answer is ignored
+	console.Notef("Chatting with %s. %s", c.model.Info().Name, chatKeys)
+	editor := newLineEditor()
+	for {
+		line, err := editor.read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
+		more, err := c.obey(turn, line)
+		stop()
+		switch {
+		case errors.Is(err, context.Canceled):
+			console.Notef("(stopped)")
+		case errors.Is(err, infer.ErrInvalid):
+			console.Notef("not sent: %v", err)
+		case err != nil || !more:
+			return err
+		}
+	}
+}
+
+// replay takes a turn for each line of standard input.
+func (c *conversation) replay(ctx context.Context) error {
+	lines, err := (&textFlags{format: "text"}).texts(nil)
+	if err != nil {
+		return err
+	}
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
+		if more, err := c.obey(ctx, line.text); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conversation) obey(ctx context.Context, line string) (more bool, err error) {
+	switch strings.TrimSpace(line) {
+	case "":
+	case "/exit":
+		return false, nil
+	case "/clear":
+		c.turns, c.computed = nil, 0
+		console.Notef("note: the conversation starts again")
+	default:
+		err = c.answer(ctx, line)
+	}
+	return true, err
+}

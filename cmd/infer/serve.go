@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/server"
+)
+
+type serveFlags struct {
+	computeFlags
+	config     server.Config
+	models     []string
+	host       string
+	port       uint16
+	context    int
+	maxBodyMiB uint16
+	verbose    bool
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve models over OpenAI's API",
+		Example: `  infer serve --model smollm2 --model minilm
+  curl localhost:8080/v1/chat/completions -d '{"model": "smollm2", "messages": [{"role": "user", "content": "Hi"}]}'`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.resolve(cmd); err != nil {
+				return err
+			}
+			return f.withEngine(func(engine *infer.Engine) error { return f.serve(cmd.Context(), engine) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.models, "model", []string{"tinyllama"}, "a folder, a hub name or an alias, which is also its name in requests; repeatable")
+	completeModel(cmd)
+	flags.StringVar(&f.host, "host", "127.0.0.1", "the address to listen on")
+	flags.Uint16Var(&f.port, "port", 8080, "the port to listen on; 0 picks a free one")
+	flags.StringVar(&f.config.APIKey, "api-key", "", "the bearer token that requests must have (default INFER_API_KEY, else none)")
+	flags.IntVar(&f.config.MaxRequests, "max-requests", 64, "the most requests that run or wait; more get a 429")
+	flags.Uint16Var(&f.maxBodyMiB, "max-body", 4, "the largest request, in `MiB`")
+	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may wait and run")
+	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, at most 4096)")
+	flags.IntVar(&f.config.Speculate, "speculate", defaultSpeculate, "guess up to this many tokens ahead from the text so far; it changes the speed only")
+	flags.BoolVar(&f.verbose, "verbose", false, "log every request, not only the server's failures")
+	f.register(cmd)
+	return cmd
+}
+
+// resolve checks the flags, and completes the server's config but for its models.
+func (f *serveFlags) resolve(cmd *cobra.Command) error {
+	c := &f.config
+	switch {
+	case c.MaxRequests < 1 || f.maxBodyMiB < 1 || c.Timeout <= 0:
+		return usagef("--max-requests, --max-body and --timeout must be more than 0")
+	case cmd.Flags().Changed("api-key") && strings.TrimSpace(c.APIKey) == "":
+		return usagef("--api-key is empty: give a key, or leave the flag out to serve without one")
+	}
+	for i, name := range f.models {
+		if slices.Contains(f.models[:i], name) {
+			return usagef("--model %q is given twice", name)
+		}
+	}
+	level := slog.LevelError
+	if f.verbose {
+		level = slog.LevelInfo
+	}
+	c.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	c.APIKey, c.MaxBodyBytes = strings.TrimSpace(cmp.Or(c.APIKey, os.Getenv("INFER_API_KEY"))), int64(f.maxBodyMiB)<<20
+	return infer.Request{Speculate: c.Speculate}.Validate()
+}
+
+func (f *serveFlags) serve(ctx context.Context, engine *infer.Engine) error {
+	// Listening comes first, so that a port in use does not wait for a download.
+	listener, err := net.Listen("tcp", net.JoinHostPort(f.host, strconv.Itoa(int(f.port))))
+	if err != nil {
+		return fmt.Errorf("%w: choose another --port or --host", err)
+	}
+	defer listener.Close()
+	if err := f.openModels(ctx, engine); err != nil {
+		return err
+	}
+	interrupted, stopInterrupt := signal.NotifyContext(ctx, os.Interrupt)
+	defer stopInterrupt()
+	ending, stopTerminate := signal.NotifyContext(interrupted, syscall.SIGTERM)
+	defer stopTerminate()
+	if err := f.announce(listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+
+	served := make(chan error, 1)
+	go func() { served <- server.New(f.config).Serve(ending, listener) }()
+	select {
+	case <-ending.Done():
+	case err := <-served:
+		return errors.Join(err, interrupted.Err())
+	}
+	byCtrlC := interrupted.Err()
+	stopInterrupt()
+	stopTerminate()
+	console.Notef("Finishing the requests in progress; a second signal ends them.")
+	return errors.Join(<-served, byCtrlC)
+}
+
+// openModels checks every name before it fetches any weights.
+func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	options := make([]infer.ModelOptions, len(f.models))
+	for i, name := range f.models {
+		options[i].Progress = downloadReporter()
+		info, err := infer.Describe(ctx, name, options[i])
+		if err != nil {
+			return err
+		}
+		if info.Can(infer.TaskGenerate) {
+			options[i].Context = f.context
+		}
+	}
+	for i, name := range f.models {
+		if strings.HasPrefix(name, "random:") {
+			console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", name)
+		}
+		model, err := engine.Open(ctx, name, options[i])
+		if err != nil {
+			return err
+		}
+		f.config.Models = append(f.config.Models, server.Model{Name: name, Model: model})
+	}
+	return nil
+}
+
+func (f *serveFlags) announce(address *net.TCPAddr) error {
+	if !address.IP.IsLoopback() && f.config.APIKey == "" {
+		console.Notef("warning: anyone who can reach %s can use this server; --api-key or INFER_API_KEY keeps them out", address)
+	}
+	url := fmt.Sprintf("http://%s/v1", address)
+	console.Notef("Serving %q at %s", f.models, url)
+	if !f.json {
+		return nil
+	}
+	return console.WriteJSON(os.Stdout, struct {
+		URL    string   `json:"url"`
+		Models []string `json:"models"`
+	}{url, f.models})
+}

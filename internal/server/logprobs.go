@@ -1,0 +1,96 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/infer/infer"
+)
+
+// step is a chosen token and the likeliest ones in its place. Its offset counts the characters before it.
+type step struct {
+	chosen infer.Logprob
+	top    []infer.Logprob
+	offset int
+}
+
+// characterStarts counts a character that is split over tokens once.
+func characterStarts(token string) (n int) {
+	for _, b := range []byte(token) {
+		if utf8.RuneStart(b) {
+			n++
+		}
+	}
+	return n
+}
+
+// spell writes out the bytes of a token that is part of a character, since JSON would make them all U+FFFD.
+func spell(token string) string {
+	if utf8.ValidString(token) {
+		return token
+	}
+	spelled := []byte("bytes:")
+	for _, b := range []byte(token) {
+		spelled = fmt.Appendf(spelled, `\x%02x`, b)
+	}
+	return string(spelled)
+}
+
+type chatLogprobs struct {
+	Content []chatToken `json:"content"`
+}
+
+type chatToken struct {
+	Token   string      `json:"token"`
+	Logprob float32     `json:"logprob"`
+	Bytes   []int       `json:"bytes"`
+	Top     []chatToken `json:"top_logprobs,omitzero"`
+}
+
+func newChatToken(l infer.Logprob) chatToken {
+	token := chatToken{Token: spell(l.Token), Logprob: l.Logprob, Bytes: make([]int, len(l.Token))}
+	for i, b := range []byte(l.Token) {
+		token.Bytes[i] = int(b)
+	}
+	return token
+}
+
+func newChatLogprobs(steps []step) *chatLogprobs {
+	if steps == nil {
+		return nil
+	}
+	logprobs := &chatLogprobs{Content: []chatToken{}}
+	for _, s := range steps {
+		token := newChatToken(s.chosen)
+		token.Top = []chatToken{}
+		for _, rival := range s.top {
+			token.Top = append(token.Top, newChatToken(rival))
+		}
+		logprobs.Content = append(logprobs.Content, token)
+	}
+	return logprobs
+}
+
+type textLogprobs struct {
+	Tokens   []string             `json:"tokens"`
+	Logprobs []float32            `json:"token_logprobs"`
+	Top      []map[string]float32 `json:"top_logprobs"`
+	Offsets  []int                `json:"text_offset"`
+}
+
+func newTextLogprobs(steps []step) *textLogprobs {
+	if steps == nil {
+		return nil
+	}
+	n := len(steps)
+	logprobs := &textLogprobs{make([]string, n), make([]float32, n), make([]map[string]float32, n), make([]int, n)}
+	for i, s := range steps {
+		logprobs.Tokens[i], logprobs.Logprobs[i], logprobs.Offsets[i] = spell(s.chosen.Token), s.chosen.Logprob, s.offset
+		logprobs.Top[i] = map[string]float32{spell(s.chosen.Token): s.chosen.Logprob}
+		for _, rival := range slices.Backward(s.top) { // of two tokens with one spelling, the likelier stays
+			logprobs.Top[i][spell(rival.Token)] = rival.Logprob
+		}
+	}
+	return logprobs
+}

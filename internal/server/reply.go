@@ -1,0 +1,71 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// reply is the answer to one request: a JSON value, or a stream of server-sent events.
+type reply struct {
+	http.ResponseWriter
+	started time.Time
+	// begun says that the status has been sent.
+	begun bool
+}
+
+func (w *reply) json(status int, value any) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	w.begin(status, "application/json")
+	return w.send(append(body, '\n'))
+}
+
+// event begins the stream only with its first value, so that an error before that has its own status.
+func (w *reply) event(value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if !w.begun {
+		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+		w.begin(http.StatusOK, "text/event-stream")
+	}
+	return w.send(fmt.Appendf(nil, "data: %s\n\n", data))
+}
+
+func (w *reply) endEvents() error { return w.send([]byte("data: [DONE]\n\n")) }
+
+// fail tells the client what went wrong, if it is still there to hear.
+func (w *reply) fail(f *failure) {
+	body := map[string]*failure{"error": f}
+	if w.begun {
+		_ = w.event(body)
+	} else {
+		_ = w.json(f.status, body)
+	}
+}
+
+func (w *reply) begin(status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	w.begun = true
+}
+
+func (w *reply) send(data []byte) error {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a lost connection, the write fails too
+	_, err := w.Write(data)
+	if err == nil {
+		err = control.Flush()
+	}
+	if err != nil {
+		return failf(statusClientLeft, "client_left", "%v", err)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+// Package server offers models over OpenAI's HTTP API.
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/infer/infer"
+)
+
+// A client that is slower than these loses its connection, and so its slot.
+const (
+	headerTimeout  = 10 * time.Second
+	readTimeout    = 30 * time.Second
+	writeTimeout   = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// Model is a loaded model, and the name that requests know it by.
+type Model struct {
+	Name string
+	*infer.Model
+}
+
+// Config describes a server. Only APIKey and Speculate may be left out.
+type Config struct {
+	Models []Model
+	APIKey string
+	// MaxRequests counts those that run and those that wait. One more gets a 429.
+	MaxRequests  int
+	MaxBodyBytes int64
+	// Timeout limits a request's waiting and computing.
+	Timeout   time.Duration
+	Speculate int
+	// Log gets the server's own failures as errors, and all other requests as information.
+	Log *slog.Logger
+}
+
+// Server is an http.Handler. It keeps nothing between requests but counts and its models' caches.
+type Server struct {
+	config  Config
+	routes  http.ServeMux
+	slots   chan struct{}
+	metrics *metrics
+	started time.Time
+}
+
+// handler answers a request, or returns why not.
+type handler func(*reply, *http.Request) error
+
+// New returns a server of models that stay the caller's to close.
+func New(config Config) *Server {
+	s := &Server{config: config, slots: make(chan struct{}, config.MaxRequests), metrics: newMetrics(), started: time.Now()}
+	s.route(http.MethodPost, "/v1/chat/completions", s.private(s.queued(s.chat)))
+	s.route(http.MethodPost, "/v1/completions", s.private(s.queued(s.completions)))
+	s.route(http.MethodGet, "/v1/models", s.private(s.listModels))
+	s.route(http.MethodGet, "/v1/models/{name...}", s.private(s.describeModel))
+	s.route(http.MethodGet, "/metrics", s.private(s.writeMetrics))
+	s.route(http.MethodGet, "/health", func(w *reply, _ *http.Request) error {
+		return w.json(http.StatusOK, map[string]string{"status": "ok"})
+	})
+	s.routes.Handle("/", s.observed("other", func(_ *reply, r *http.Request) error {
+		return failf(http.StatusNotFound, "unknown_url", "there is nothing at %.200q: a client's base URL ends in /v1, "+
+			"under which are chat/completions, completions, embeddings, rerank and models", r.URL.Path)
+	}))
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+// Serve answers until ctx ends. Then it closes the listener, and waits for the requests in progress.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelError),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.WithoutCancel(ctx)) // each request has its own deadlines
+	}
+}
+
+// route checks the method itself, because the router's own refusals are not in OpenAI's shape.
+func (s *Server) route(method, path string, next handler) {
+	s.routes.Handle(path, s.observed(path, func(w *reply, r *http.Request) error {
+		if r.Method == method || r.Method == http.MethodHead && method == http.MethodGet {
+			return next(w, r)
+		}
+		w.Header().Set("Allow", method)
+		return failf(http.StatusMethodNotAllowed, "method_not_allowed", "%s takes %s, not %.20q", path, method, r.Method)
+	}))
+}
+
+// observed reports a handler's error to the client, and its outcome to the log and the metrics.
+func (s *Server) observed(endpoint string, next handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		answer := &reply{ResponseWriter: w, started: time.Now()}
+		status, level, err := http.StatusOK, slog.LevelInfo, next(answer, r)
+		if err != nil {
+			refusal := asFailure(err)
+			answer.fail(refusal)
+			if status = refusal.status; status >= http.StatusInternalServerError {
+				level = slog.LevelError
+			}
+		}
+		elapsed := time.Since(answer.started)
+		s.metrics.countRequest(endpoint, status, elapsed)
+		s.config.Log.Log(r.Context(), level, endpoint, "status", status, "elapsed", elapsed.Round(time.Millisecond), "error", err)
+	}
+}
+
+// private asks for the API key. Without one, it at least keeps out the web pages that the user visits.
+func (s *Server) private(next handler) handler {
+	key, origins := sha256.Sum256([]byte(s.config.APIKey)), http.NewCrossOriginProtection()
+	return func(w *reply, r *http.Request) error {
+		if s.config.APIKey == "" {
+			if origins.Check(r) != nil {
+				return failf(http.StatusForbidden, "cross_origin", "a web page may call this server only if it runs with --api-key")
+			}
+			return next(w, r)
+		}
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if given := sha256.Sum256([]byte(token)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], key[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			return failf(http.StatusUnauthorized, "invalid_api_key", `the API key is missing or wrong: send it as "Authorization: Bearer KEY"`)
+		}
+		return next(w, r)
+	}
+}
+
+// queued gives work a slot, a deadline and its parameters. The slot comes first, so that it bounds the bodies in memory too.
+func (s *Server) queued(work func(context.Context, *reply, *params) error) handler {
+	return func(w *reply, r *http.Request) error {
+		select {
+		case s.slots <- struct{}{}:
+			defer func() { <-s.slots }()
+		default:
+			w.Header().Set("Retry-After", "1")
+			return failf(http.StatusTooManyRequests, "rate_limit_exceeded",
+				"the server is at its limit of %d requests (--max-requests): try again shortly", cap(s.slots))
+		}
+		p, err := readParams(w, r, s.config.MaxBodyBytes)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
+		defer cancel()
+		if err = work(ctx, w, p); errors.Is(err, context.DeadlineExceeded) {
+			return failf(http.StatusGatewayTimeout, "timeout", "the request took over %v (--timeout): ask for less at once", s.config.Timeout)
+		}
+		return err
+	}
+}
