@@ -17,6 +17,11 @@ type Task string
 // The tasks.
 const (
 	TaskGenerate Task = "generate"
+	TaskEmbed    Task = "embed"
+	TaskClassify Task = "classify"
+	TaskTag      Task = "tag"
+	TaskFillMask Task = "fill-mask"
+	TaskRerank   Task = "rerank"
 )
 
 // ModelOptions adjust how a model is opened. The zero value suits most uses.
@@ -35,7 +40,8 @@ type ModelOptions struct {
 type ModelInfo struct {
 	Name string `json:"name"`
 	// Dir is the folder of the model's files, and empty for random weights.
-	Dir         string `json:"dir,omitempty"`
+	Dir string `json:"dir,omitempty"`
+	// Tasks starts with the one that the model was trained for.
 	Tasks       []Task `json:"tasks"`
 	Layers      int    `json:"layers"`
 	Hidden      int    `json:"hidden"`
@@ -48,6 +54,9 @@ type ModelInfo struct {
 	// WeightBytes is the size of the weights as stored, and CacheBytes that of the KV cache for a full context.
 	WeightBytes int64 `json:"weight_bytes"`
 	CacheBytes  int64 `json:"cache_bytes"`
+	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.
+	Dimensions int    `json:"dimensions,omitempty"`
+	MaskToken  string `json:"mask_token,omitempty"`
 }
 
 // Can reports whether the model can do a task.
@@ -75,6 +84,7 @@ type Model struct {
 	info       ModelInfo
 	tokenizer  *Tokenizer
 	decoder    *decoder
+	encoder    *encoder
 
 	free     func() error
 	unloaded sync.Once

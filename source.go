@@ -11,6 +11,7 @@ import (
 
 	"github.com/infer/infer/internal/hub"
 	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/model/bert"
 	"github.com/infer/infer/model/tinyllama"
 	"github.com/infer/infer/tensor"
 	"github.com/infer/infer/weights"
@@ -35,6 +36,7 @@ const randomPrefix = "random:"
 func randomSources() map[string]source {
 	return map[string]source{
 		"random:tinyllama": {dtype: tensor.BF16, family: &decoderFamily{tinyllama.TinyLlama()}},
+		"random:bert":      {dtype: tensor.F32, family: &encoderFamily{config: bert.Base()}},
 	}
 }
 
@@ -82,9 +84,13 @@ func (s *source) readConfig() error {
 		c, err := tinyllama.ReadConfig(s.files.Dir)
 		s.family = &decoderFamily{c}
 		return err
+	case slices.Contains(bert.Families(), config.ModelType):
+		c, err := bert.ReadConfig(s.files.Dir)
+		s.family = &encoderFamily{config: c, files: s.files}
+		return err
 	}
 	return fmt.Errorf("%s has the model_type %q, which is not supported: use a model of type %s",
-		s.name, config.ModelType, strings.Join(tinyllama.Families(), ", "))
+		s.name, config.ModelType, strings.Join(append(tinyllama.Families(), bert.Families()...), ", "))
 }
 
 func (s *source) describe(ctx context.Context, options ModelOptions) (ModelInfo, error) {

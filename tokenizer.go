@@ -23,7 +23,9 @@ func OpenTokenizer(ctx context.Context, name string, progress func(Download)) (*
 }
 
 func (s *source) openTokenizer(ctx context.Context) (*Tokenizer, error) {
-	if s.files == nil {
+	if _, isEncoder := s.family.(*encoderFamily); s.files == nil && isEncoder {
+		return &Tokenizer{tokenizer.EncoderBytes()}, nil
+	} else if s.files == nil {
 		return &Tokenizer{tokenizer.Bytes()}, nil
 	}
 	if err := s.files.FetchTokenizer(ctx); err != nil {

@@ -138,3 +138,14 @@ func Bytes() *Tokenizer {
 	t.model = &bpe{ids: t.vocabulary.ids, unknown: noID}
 	return t
 }
+
+// EncoderBytes is Bytes with BERT's special tokens: [CLS] and [SEP] round each text, and [MASK].
+func EncoderBytes() *Tokenizer {
+	t := Bytes()
+	t.vocabulary.count = t.Size()
+	cls, sep := namedID(t.Size()), namedID(t.Size()+1)
+	// Neither step can fail with these tokens.
+	_ = t.addTokens([]addedToken{{Content: "[CLS]", Special: true}, {Content: "[SEP]", Special: true}, {Content: "[MASK]", Special: true}})
+	_ = t.addPostProcessor(step{Type: "BertProcessing", Cls: cls, Sep: sep})
+	return t
+}

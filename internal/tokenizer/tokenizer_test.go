@@ -201,3 +201,10 @@ func BenchmarkLongWord(b *testing.B) {
 		}
 	}
 }
+
+func TestEncoderBytesAddsBERTsSpecialTokens(t *testing.T) {
+	ids, err := EncoderBytes().Encode("a[MASK]", true)
+	if want := []int{256, 'a', 258, 257}; err != nil || !slices.Equal(ids, want) {
+		t.Errorf("got %v, %v, want %v", ids, err, want)
+	}
+}
