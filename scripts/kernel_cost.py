@@ -21,6 +21,8 @@ LANES = 32  # in a group of four registers
 
 FEWER_INSTRUCTIONS = {("40×256 · 256×256", "BF16"): 40, ("1×2048 · 2048×64", "BF16"): 25}
 MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
+# Go's scheduler interrupts by the clock, so its instructions are left out; the runtime's copying and clearing count.
+SCHEDULER = re.compile(rb"IN: (runtime\.(?!mem|duff)|internal/runtime/|gogo)")
 MODELLED = re.compile(
     r"\(\*(scalar)\)\.product$|/ukernel\.(genericBF16Tile4x4)$|/ukernel\.(rvv(?!Transpose|Peak)\w+)\.abi0$"
 )
@@ -52,7 +54,7 @@ def check_tools() -> None:
 def counts_between_marks(log: Iterable[bytes]) -> Iterator[int]:
     """Add up the blocks that the main thread runs. QEMU lists a block's instructions when it first translates it."""
     sizes: dict[int, int] = {}
-    start, count, measuring = None, 0, False
+    start, weight, count, measuring = None, 1, 0, False
     for line in log:
         if line.startswith(b"Trace 0:"):
             if line.endswith(b" main.mark\n"):
@@ -62,12 +64,12 @@ def counts_between_marks(log: Iterable[bytes]) -> Iterator[int]:
             elif measuring:
                 count += sizes[int(line.split(b"/", 2)[1], 16)]
         elif line.startswith(b"IN:"):
-            start = None
+            start, weight = None, 0 if SCHEDULER.match(line) else 1
         elif line.startswith(b"0x"):
             if start is None:
                 start = int(line.split(b":")[0], 16)
                 sizes[start] = 0
-            sizes[start] += 1
+            sizes[start] += weight
 
 
 def report_instructions(program: Path) -> Iterator[str]:
