@@ -1,0 +1,199 @@
+package infer
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// The references come from transformers in float32, through scripts/decoder_fixtures.py and decoder_reference.py.
+type decoderReference struct {
+	Tokens []int
+	Logits map[string][]float32 // by position in Tokens
+	Cases  []decoderCase
+}
+
+type decoderCase struct {
+	Prompt       string
+	System       *string
+	Raw          bool
+	PromptTokens []int `json:"prompt_tokens"`
+	Tokens       []int
+	FinishReason string `json:"finish_reason"`
+	Text         string
+	Steps        []struct {
+		IDs      []int
+		Logprobs []float32
+	}
+}
+
+var tinyDecoders = []string{"tinyllama", "smollm2", "llama3", "llama-linear", "mistral", "qwen2", "qwen3"}
+
+func tinyDecoderDir(name string) string { return filepath.Join("testdata", "decoders", name) }
+
+func readDecoderReference(t *testing.T, path string) (reference decoderReference) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(content, &reference)
+	}
+	if err != nil || len(reference.Cases) == 0 {
+		t.Fatalf("%s has no cases: %v", path, err)
+	}
+	return reference
+}
+
+func openDecoder(t testing.TB, name string, options Options) *Model {
+	t.Helper()
+	engine, err := NewEngine(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = engine.Close() })
+	if want := os.Getenv("INFER_TEST_ISA"); want != "" && options.ISA == "" && options.Kernel != "scalar" && engine.ISA() != want {
+		t.Fatalf("the engine runs on %s, want %s", engine.ISA(), want)
+	}
+	model, err := engine.Open(t.Context(), name, ModelOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+// everyKernel is scalar, and the tiles of each instruction set that this CPU has; with -short, the fastest alone.
+func everyKernel() map[string]Options {
+	options := map[string]Options{"scalar": {Kernel: "scalar"}, "auto": {Threads: 2}}
+	if testing.Short() {
+		delete(options, "scalar")
+		return options
+	}
+	for _, isa := range DetectCPU().ISAs {
+		if isa.Available {
+			options[isa.Name] = Options{Kernel: "opt", ISA: isa.Name}
+		}
+	}
+	return options
+}
+
+// allLogits feeds tokens in chunks of a size, and returns the logits after each token.
+func allLogits(t *testing.T, model *Model, tokens []int, chunk int) []float32 {
+	t.Helper()
+	sequence, err := model.NewSequence()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sequence.Truncate(0)
+	vocabulary := model.Info().Vocabulary
+	logits := make([]float32, len(tokens)*vocabulary)
+	for part := range slices.Chunk(tokens, chunk) {
+		if err := sequence.Append(t.Context(), part, logits[sequence.Len()*vocabulary:][:len(part)*vocabulary]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return logits
+}
+
+// logitError is the largest difference from the reference's logits.
+func logitError(t *testing.T, model *Model, reference decoderReference) (worst float64) {
+	logits := allLogits(t, model, reference.Tokens, len(reference.Tokens))
+	for key, want := range reference.Logits {
+		position, err := strconv.Atoi(key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, got := range logits[position*len(want):][:len(want)] {
+			worst = max(worst, math.Abs(float64(got-want[i])))
+		}
+	}
+	return worst
+}
+
+func TestTinyDecodersMatchTransformers(t *testing.T) {
+	kernels := everyKernel()
+	for _, name := range tinyDecoders {
+		reference := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json"))
+		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
+			t.Run(name+"/"+kernel, func(t *testing.T) {
+				model := openDecoder(t, tinyDecoderDir(name), kernels[kernel])
+				if worst := logitError(t, model, reference); len(reference.Logits) == 0 || !(worst <= 1e-4) {
+					t.Errorf("logits differ by %.2g", worst)
+				}
+				for _, c := range reference.Cases {
+					checkDecoderCase(t, model, c)
+				}
+			})
+		}
+	}
+}
+
+// checkDecoderCase holds a prompt's ids, the greedy tokens and the five likeliest at each step to the reference.
+func checkDecoderCase(t *testing.T, model *Model, c decoderCase) {
+	t.Helper()
+	request := Request{Prompt: c.Prompt, Raw: c.Raw, MaxTokens: len(c.Steps), Logprobs: 10}
+	if c.System != nil {
+		request.Messages = []Message{{"system", *c.System}}
+	}
+	step, worst := 0, 0.0
+	for chunk, err := range model.Generate(t.Context(), request) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := chunk.Result; r != nil {
+			if !slices.Equal(r.PromptTokens, c.PromptTokens) || !slices.Equal(r.Tokens, c.Tokens) || r.FinishReason != c.FinishReason {
+				t.Fatalf("%.40q: %v gives %v (%s)\nwant %v giving %v (%s)",
+					c.Prompt, r.PromptTokens, r.Tokens, r.FinishReason, c.PromptTokens, c.Tokens, c.FinishReason)
+			}
+			// Decoded on its own, a continuation loses its first space; and Python replaces broken characters in runs.
+			_, continues, _ := model.prompt(request)
+			if r.Text != c.Text && (!continues || r.Text != " "+c.Text) && !strings.ContainsRune(c.Text, utf8.RuneError) {
+				t.Errorf("%.40q: text %q, want %q", c.Prompt, r.Text, c.Text)
+			}
+			break
+		}
+		for rank, id := range c.Steps[step].IDs {
+			i := slices.IndexFunc(chunk.Top, func(l Logprob) bool { return l.ID == id })
+			if i < 0 {
+				t.Fatalf("%.40q, step %d: token %d is not among the likeliest", c.Prompt, step, id)
+			}
+			worst = max(worst, math.Abs(float64(chunk.Top[i].Logprob-c.Steps[step].Logprobs[rank])))
+		}
+		step++
+	}
+	t.Logf("%d prompt tokens, %d steps: log-probabilities within %.1e", len(c.PromptTokens), step, worst)
+	if !(worst <= 1e-3) {
+		t.Errorf("%.40q: log-probabilities differ by %.2g", c.Prompt, worst)
+	}
+}
+
+func TestDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
+	names := tinyDecoders
+	if testing.Short() {
+		names = names[:1]
+	}
+	for _, name := range names {
+		tokens := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json")).Tokens
+		opt := openDecoder(t, tinyDecoderDir(name), Options{Kernel: "opt"})
+		if !testing.Short() {
+			tokens = slices.Concat(tokens, tokens)[:min(300, opt.info.Context)] // several strips of rows, and pages
+		}
+		want := allLogits(t, opt, tokens, len(tokens))
+		for _, chunk := range []int{1, 7, 129} {
+			if !slices.Equal(allLogits(t, opt, tokens, chunk), want) {
+				t.Errorf("%s: chunks of %d give other bits", name, chunk)
+			}
+		}
+		for threads, schedule := range map[int]string{1: "auto", 2: "auto", 3: "dynamic", 7: "static,2"} {
+			omp := openDecoder(t, tinyDecoderDir(name), Options{Threads: threads, Schedule: schedule})
+			if !slices.Equal(allLogits(t, omp, tokens, len(tokens)), want) || !slices.Equal(allLogits(t, omp, tokens[:9], 1), want[:9*opt.info.Vocabulary]) {
+				t.Errorf("%s: %d threads give other bits", name, threads)
+			}
+		}
+	}
+}

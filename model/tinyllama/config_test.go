@@ -1,0 +1,77 @@
+package tinyllama
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/infer/infer/internal/modelfile"
+)
+
+func readConfig(t *testing.T, config, generation string) (Config, error) {
+	dir := t.TempDir()
+	for name, content := range map[string]string{"config.json": config, "generation_config.json": generation} {
+		if content != "" {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return ReadConfig(dir)
+}
+
+// The expected values are those of transformers' config classes.
+func TestAbsentAndNullKeysTakeTheFamilysDefaults(t *testing.T) {
+	for config, want := range map[string][4]int{ // KV heads, head size, context, vocabulary
+		`{"model_type": "llama"}`: {32, 128, 2048, 32000},
+		"\ufeff{\r\n\"model_type\": \"llama\", \"num_attention_heads\": 8, \"head_dim\": null, \"rope_scaling\": null}\r\n": {8, 512, 2048, 32000},
+		`{"model_type": "llama", "sliding_window": 16}`:                                                                     {32, 128, 2048, 32000},
+		`{"model_type": "mistral"}`: {8, 128, 4096, 32000},
+		`{"model_type": "mistral", "sliding_window": null, "num_key_value_heads": null}`: {32, 128, 131072, 32000},
+		`{"model_type": "qwen2", "sliding_window": 16}`:                                  {32, 128, 32768, 151936},
+		`{"model_type": "qwen2", "sliding_window": 16, "use_sliding_window": true}`:      {32, 128, 16, 151936},
+		`{"model_type": "qwen3", "hidden_size": 1024}`:                                   {32, 128, 32768, 151936},
+	} {
+		c, err := readConfig(t, config, "")
+		if got := [4]int{c.KVHeads, c.HeadDim, c.Context, c.Vocabulary}; err != nil || got != want {
+			t.Errorf("%s: %v, %v; want %v", config, got, err, want)
+		}
+	}
+}
+
+func TestEndTokens(t *testing.T) {
+	for generation, want := range map[string][]int{
+		"": {7, 8}, `{"temperature": 0.6}`: {7, 8}, `{"eos_token_id": null}`: {7, 8},
+		`{"eos_token_id": 3}`: {3}, `{"eos_token_id": [3, 4, 5]}`: {3, 4, 5},
+	} {
+		c, err := readConfig(t, `{"model_type": "llama", "eos_token_id": [7, 8]}`, generation)
+		if err != nil || !slices.Equal(c.EndTokens, want) {
+			t.Errorf("%s: %v, %v; want %v", generation, c.EndTokens, err, want)
+		}
+	}
+}
+
+func TestSettingsThatWeDoNotImplementAreRefused(t *testing.T) {
+	for keys, want := range map[string]string{
+		`"rope_parameters": {"rope_type": "longrope"}`:                    "longrope",
+		`"rope_scaling": {"type": "dynamic", "factor": 2}`:                "dynamic",
+		`"rope_scaling": {"type": "linear"}`:                              "factor",
+		`"rope_scaling": {"rope_type": "llama3", "factor": 8}`:            "low_freq_factor",
+		`"partial_rotary_factor": 0.5`:                                    "partial_rotary_factor",
+		`"rope_theta": 0`:                                                 "rope_theta",
+		`"hidden_act": "mish"`:                                            "mish",
+		`"num_key_value_heads": 5`:                                        "multiple",
+		`"num_attention_heads": 0`:                                        "num_attention_heads",
+		`"head_dim": 7`:                                                   "even",
+		`"vocab_size": 9000000000`:                                        "vocab_size",
+		`"hidden_size": "big"`:                                            "hidden_size",
+		`"note": "` + strings.Repeat("x", modelfile.MaxConfigBytes) + `"`: "over the limit of 16 MiB",
+	} {
+		if _, err := readConfig(t, `{"model_type": "llama", `+keys+`}`, ""); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%.60s: got %v, want an error with %q", keys, err, want)
+		}
+	}
+}
