@@ -43,7 +43,7 @@ type Engine struct {
 func NewEngine(options Options) (*Engine, error) {
 	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
 	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "exact"))
-	teamConfig, teamErr := options.team()
+	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
 	if err := errors.Join(kernelErr, precisionErr, teamErr); err != nil {
 		return nil, invalid(err)
 	}
@@ -57,21 +57,6 @@ func NewEngine(options Options) (*Engine, error) {
 		return nil, invalid(err)
 	}
 	return &Engine{team: team, runtime: runtime, models: map[*Model]struct{}{}}, nil
-}
-
-func (o Options) team() (config parallel.Config, err error) {
-	config.Threads = o.Threads
-	if o.Schedule != "" {
-		if config.Schedule, err = parallel.ParseSchedule(o.Schedule); err != nil {
-			return config, err
-		}
-	}
-	if o.ProcBind != "" {
-		if config.Bind, err = parallel.ParseBind(o.ProcBind); err != nil {
-			return config, err
-		}
-	}
-	return config.WithEnv()
 }
 
 // Kernel is the full name of the kernel in use.

@@ -6,12 +6,11 @@ import (
 )
 
 // Bind says how threads are pinned to CPUs (proc_bind). It takes effect on Linux only.
-// The zero value is "not chosen", which pins nothing.
 type Bind int
 
 const (
 	// BindNone leaves placement to the operating system.
-	BindNone Bind = iota + 1
+	BindNone Bind = iota
 	// BindClose puts threads on consecutive CPUs.
 	BindClose
 	// BindSpread puts threads as far apart as the CPUs allow.
@@ -20,8 +19,8 @@ const (
 	BindPrimary
 )
 
-// ParseBind reads OMP_PROC_BIND's syntax. Of a list, the first entry counts, since loops do not nest.
-func ParseBind(text string) (Bind, error) {
+// parseBind reads OMP_PROC_BIND's syntax. Of a list, the first entry counts, since loops do not nest.
+func parseBind(text string) (Bind, error) {
 	first, _, _ := strings.Cut(text, ",")
 	switch normalize(first) {
 	case "false":
@@ -38,7 +37,7 @@ func ParseBind(text string) (Bind, error) {
 
 // places picks each thread's CPU.
 func (b Bind) places(threads int, cpus []int) []int {
-	if b <= BindNone || len(cpus) == 0 {
+	if b == BindNone || len(cpus) == 0 {
 		return nil
 	}
 	places := make([]int, threads)

@@ -19,27 +19,34 @@ type Config struct {
 	Bind     Bind
 }
 
-// WithEnv fills the fields that are zero from OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
-func (c Config) WithEnv() (Config, error) {
-	var err error
-	if text := os.Getenv("OMP_NUM_THREADS"); c.Threads == 0 && normalize(text) != "" {
+// ParseConfig reads settings in OpenMP's syntax. Those that are 0 or empty come from OMP_NUM_THREADS, OMP_SCHEDULE
+// and OMP_PROC_BIND.
+func ParseConfig(threads int, schedule, bind string) (c Config, err error) {
+	c.Threads = threads
+	if text := os.Getenv("OMP_NUM_THREADS"); threads == 0 && normalize(text) != "" {
 		// A list gives a count for each level of nesting, and only the outermost is parallel here.
 		first, _, _ := strings.Cut(text, ",")
 		if c.Threads, err = strconv.Atoi(normalize(first)); err != nil || c.Threads < 1 || c.Threads > MaxThreads {
 			return c, fmt.Errorf("OMP_NUM_THREADS is %q: set it to a count from 1 to %d", text, MaxThreads)
 		}
 	}
-	if text := os.Getenv("OMP_SCHEDULE"); c.Schedule == (Schedule{}) && normalize(text) != "" {
-		if c.Schedule, err = ParseSchedule(text); err != nil {
-			return c, fmt.Errorf("OMP_SCHEDULE: %w", err)
+	if c.Schedule, err = setting(schedule, "OMP_SCHEDULE", parseSchedule); err != nil {
+		return c, err
+	}
+	c.Bind, err = setting(bind, "OMP_PROC_BIND", parseBind)
+	return c, err
+}
+
+func setting[T Schedule | Bind](given, variable string, parse func(string) (T, error)) (value T, err error) {
+	if given != "" {
+		return parse(given)
+	}
+	if text := os.Getenv(variable); normalize(text) != "" {
+		if value, err = parse(text); err != nil {
+			err = fmt.Errorf("%s: %w", variable, err)
 		}
 	}
-	if text := os.Getenv("OMP_PROC_BIND"); c.Bind == 0 && normalize(text) != "" {
-		if c.Bind, err = ParseBind(text); err != nil {
-			return c, fmt.Errorf("OMP_PROC_BIND: %w", err)
-		}
-	}
-	return c, nil
+	return value, err
 }
 
 func normalize(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
@@ -67,8 +74,8 @@ const (
 
 var kindNames = []string{Auto: "auto", Static: "static", Dynamic: "dynamic", Guided: "guided"}
 
-// ParseSchedule reads OMP_SCHEDULE's syntax, [modifier:]kind[,chunk].
-func ParseSchedule(text string) (Schedule, error) {
+// parseSchedule reads OMP_SCHEDULE's syntax, [modifier:]kind[,chunk].
+func parseSchedule(text string) (Schedule, error) {
 	rest := normalize(text)
 	if modifier, after, found := strings.Cut(rest, ":"); found {
 		if modifier = normalize(modifier); modifier == "monotonic" || modifier == "nonmonotonic" {

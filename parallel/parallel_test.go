@@ -243,14 +243,15 @@ func TestALoopAllocatesNothing(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	for _, c := range []struct {
 		threads, schedule, bind string
-		given, want             Config
+		given                   bool
+		want                    Config
 		err                     string
 	}{
 		{},
 		{threads: " 4 ,2", schedule: "Monotonic: DYNAMIC , 8", bind: "SPREAD,close", want: Config{4, Schedule{Dynamic, 8}, BindSpread}},
 		{schedule: "nonmonotonic:guided", bind: "True", want: Config{0, Schedule{Guided, 0}, BindClose}},
 		{schedule: "auto", bind: "primary", want: Config{Bind: BindPrimary}},
-		{threads: "x", bind: "close", given: Config{Threads: 2, Bind: BindNone}, want: Config{Threads: 2, Bind: BindNone}},
+		{threads: "x", schedule: "static", bind: "close", given: true, want: Config{Threads: 2}},
 		{threads: "0", err: "OMP_NUM_THREADS"},
 		{schedule: "static,0", err: "OMP_SCHEDULE"},
 		{schedule: "eager:static", err: "OMP_SCHEDULE"},
@@ -259,7 +260,10 @@ func TestEnvironment(t *testing.T) {
 		t.Setenv("OMP_NUM_THREADS", c.threads)
 		t.Setenv("OMP_SCHEDULE", c.schedule)
 		t.Setenv("OMP_PROC_BIND", c.bind)
-		got, err := c.given.WithEnv()
+		got, err := ParseConfig(0, "", "")
+		if c.given {
+			got, err = ParseConfig(2, "auto", "false")
+		}
 		if c.err == "" && (err != nil || got != c.want) || !strings.Contains(fmt.Sprint(err), c.err) {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}

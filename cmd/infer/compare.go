@@ -4,19 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"text/tabwriter"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/bench"
 	"github.com/infer/infer/internal/console"
 )
 
-const (
-	comparedTokens = 8
-	logitTolerance = 1e-3
-)
+const comparedTokens = 8
 
 // trial is one kernel's part in a comparison.
 type trial struct {
@@ -37,9 +34,7 @@ func (j promptJob) compare(ctx context.Context, kernels []string) error {
 		options := j.options
 		options.Kernel = kernel
 		err := useEngine(options, func(engine *infer.Engine) error {
-			if kernel == "matmul_opt_omp" && engine.Threads() == 1 {
-				console.Notef("warning: matmul_opt_omp has one thread, so it can be no faster than matmul_opt; see --threads")
-			}
+			warnOfOneThread(engine)
 			model, load, err := j.open(ctx, engine)
 			if err == nil {
 				trials[i].generation, err = j.generate(ctx, engine, model, load, !j.json && leader.generation == nil)
@@ -50,22 +45,16 @@ func (j promptJob) compare(ctx context.Context, kernels []string) error {
 			return err
 		}
 		j.request.Force, j.request.MaxTokens = leader.Tokens, leader.result.Steps
-		trials[i].difference = largestDifference(trials[i].result.Logits, leader.result.Logits)
-		trials[i].Agrees = new(trials[i].difference <= logitTolerance)
+		difference, agrees := bench.Agree(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision)
+		trials[i].difference, trials[i].Agrees = difference, &agrees
 	}
 	return j.reportTrials(trials)
 }
 
-func largestDifference(a, b [][]float32) (largest float64) {
-	if len(a) != len(b) {
-		return math.Inf(1)
+func warnOfOneThread(engine *infer.Engine) {
+	if engine.Kernel() == "matmul_opt_omp" && engine.Threads() == 1 {
+		console.Notef("warning: matmul_opt_omp has one thread, so it can be no faster than matmul_opt; see --threads")
 	}
-	for row := range a {
-		for i := range a[row] {
-			largest = max(largest, math.Abs(float64(a[row][i]-b[row][i])))
-		}
-	}
-	return largest
 }
 
 func (j promptJob) reportTrials(trials []trial) (err error) {

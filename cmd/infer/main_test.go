@@ -13,9 +13,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer/internal/hub/hubtest"
+	"github.com/infer/infer/internal/ukernel"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"infer": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"infer": main, "infer-with-wrong-tiles": mainWithWrongTiles})
+}
+
+// mainWithWrongTiles is the program with portable micro-kernels that leave out the last step of every sum.
+func mainWithWrongTiles() {
+	for _, format := range []ukernel.Format{ukernel.F32, ukernel.BF16} {
+		tiles := ukernel.Generic.Entry(format).Tiles
+		for i, right := range tiles {
+			tiles[i] = func(t *ukernel.Tile) {
+				short := *t
+				short.Depth = max(t.Depth-1, 1)
+				right(&short)
+			}
+		}
+	}
+	main()
+}
 
 // In the scripts, $DATA is the repository's test data, and a local hub has the model tiny/llama.
 func TestScripts(t *testing.T) {

@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 	})
 	flags.register(cmd)
 	cmd.AddCommand(
+		newBenchCommand(),
 		newChatCommand(),
 		newInfoCommand(),
 		newPullCommand(),

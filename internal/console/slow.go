@@ -17,23 +17,31 @@ func Announce(work string, estimate time.Duration, cheaper string) {
 
 // Heartbeat prints status, unless that is empty, each time Patience runs out, until stop is called.
 func Heartbeat(status func() string) (stop func()) {
-	start, ticker, done := time.Now(), time.NewTicker(Patience), make(chan struct{})
-	var beating sync.WaitGroup
-	beating.Go(func() {
+	start := time.Now()
+	return Every(Patience, func() {
+		if line := status(); line != "" {
+			Notef("[%v] %s", time.Since(start).Round(time.Second), line)
+		}
+	})
+}
+
+// Every calls tick at an interval, until stop returns.
+func Every(interval time.Duration, tick func()) (stop func()) {
+	ticker, done := time.NewTicker(interval), make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
 		for {
 			select {
 			case <-done:
 				return
 			case <-ticker.C:
-				if line := status(); line != "" {
-					Notef("[%v] %s", time.Since(start).Round(time.Second), line)
-				}
+				tick()
 			}
 		}
 	})
 	return sync.OnceFunc(func() {
 		ticker.Stop()
 		close(done)
-		beating.Wait()
+		ticking.Wait()
 	})
 }

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/bench"
+	"github.com/infer/infer/internal/console"
+)
+
+type benchFlags struct {
+	computeFlags
+	config                bench.Config
+	kernels, format, plot string
+}
+
+func newBenchCommand() *cobra.Command {
+	var f benchFlags
+	cmd := &cobra.Command{
+		Use:   "bench [suite...]",
+		Short: "Time the kernels against each other and against the machine's limits",
+		Long: `Time the kernels against each other and against the machine's limits, with no download.
+Each row is checked against the scalar kernel. With no suite named, the first four run.
+
+  tinyllama    one forward pass of 40 tokens, with logits for all
+  bert         BERT-base on 8 tokens
+  batchmatmul  f32, 128 × (256×256 · 256×256), packing included
+  matmul       f32, 40×4096 · 4096×4096, packing included
+  throughput   tokens a second, reading (pp512) and writing (tg128)
+  roofline     the machine's peak GFLOP/s and GB/s`,
+		Example: `  infer bench
+  infer bench --quick --plot bench.svg
+  infer bench throughput --model smollm2 --threads 1,2,4 --json`,
+		ValidArgs: bench.Suites,
+		RunE: func(cmd *cobra.Command, suites []string) error {
+			if err := f.resolve(suites); err != nil {
+				return err
+			}
+			return withCPUProfile(f.cpuProfile, func() error { return f.run(interruptible(cmd.Context())) })
+		},
+	}
+	flags, c := cmd.Flags(), &f.config
+	flags.StringVar(&f.kernels, "kernel", "", "all, or a list of scalar, opt and omp (default all; for throughput, omp)")
+	flags.StringSliceVar(&c.ISAs, "isa", []string{"auto"}, "a list of instruction sets: "+strings.Join(isaNames, ", "))
+	flags.IntSliceVarP(&c.Threads, "threads", "t", nil, "a list of thread counts for omp (default OMP_NUM_THREADS, else the usable CPUs)")
+	flags.IntVar(&c.Layers, "layers", 0, "run only this many of a model's layers")
+	flags.IntVar(&c.Tokens, "tokens", 0, "tokens in the tinyllama and bert suites")
+	flags.IntSliceVar(&c.Shape, "shape", nil, "M,N,K for matmul, or B,M,N,K for batchmatmul")
+	flags.BoolVar(&c.Quick, "quick", false, "shrink the work, for boards and emulators")
+	flags.IntVarP(&c.Prompt, "prompt-tokens", "p", 512, "tokens to read in the throughput suite; 0 leaves that row out")
+	flags.IntVarP(&c.Generate, "max-tokens", "n", 128, "tokens to write in the throughput suite; 0 leaves that row out")
+	flags.IntVar(&c.Depth, "depth", 0, "tokens already in the context, in the throughput suite")
+	flags.IntVar(&c.Repetitions, "repetitions", 0, "times to measure each row (default 3; 1 for a slow row, or with --quick)")
+	flags.DurationVar(&c.Timeout, "timeout", 3*time.Minute, "stop a row whose iteration takes longer")
+	flags.StringVar(&f.format, "format", "table", strings.Join(bench.Formats, ", "))
+	flags.StringVar(&f.plot, "plot", "", "draw the speed-ups and the roofline in this SVG `file`")
+	registerModel(cmd, &c.Model, "")
+	f.registerCommon(cmd)
+	complete(cmd, "format", bench.Formats)
+	return cmd
+}
+
+func (f *benchFlags) resolve(suites []string) (err error) {
+	c := &f.config
+	if c.Suites, c.Options, c.Download = suites, f.options, downloadReporter(); len(suites) == 0 {
+		c.Suites = bench.Suites[:bench.DefaultSuites]
+	}
+	if len(c.Threads) == 0 {
+		c.Threads = []int{0}
+	}
+	if f.json {
+		f.format = "json"
+	}
+	if f.kernels != "" {
+		if c.Kernels, err = parseKernels(f.kernels); err != nil {
+			return err
+		}
+	}
+	if err := c.Validate(); err != nil {
+		return usageError{err}
+	}
+	if !slices.Contains(bench.Formats, f.format) {
+		return usagef("unknown --format %q: use %s", f.format, strings.Join(bench.Formats, ", "))
+	}
+	if len(c.ISAs) == 0 {
+		return usagef("--isa is empty: use %s", strings.Join(isaNames, ", "))
+	}
+	return f.introduce()
+}
+
+// introduce says what will run, and so checks the options before any work.
+func (f *benchFlags) introduce() error {
+	options := f.options
+	options.ISA, options.Threads, options.Profile = f.config.ISAs[0], f.config.Threads[0], false
+	return useEngine(options, func(engine *infer.Engine) error {
+		cpu := infer.DetectCPU()
+		console.Notef("%s (%s), %s; %s, %s, %s", cpu.Name, cpu.Arch, count(cpu.CPUs, "CPU"), engine.ISA(), count(engine.Threads(), "thread"), engine.Precision())
+		if len(f.config.Threads) == 1 && f.kernels == "" {
+			warnOfOneThread(engine)
+		}
+		noteEmulation()
+		return nil
+	})
+}
+
+func (f *benchFlags) run(ctx context.Context) (err error) {
+	var plot *os.File
+	if f.plot != "" { // before the work, so that a wrong path costs none
+		if plot, err = os.Create(f.plot); err != nil {
+			return fmt.Errorf("--plot: %w", err)
+		}
+	}
+	printRow := bench.RowPrinter(os.Stdout, f.format)
+	run := &bench.Run{Config: f.config, Each: printRow}
+	err = run.Execute(ctx)
+	if f.format == "json" && (err == nil || len(run.Rows) > 0) {
+		err = errors.Join(err, run.WriteJSON(os.Stdout))
+	}
+	if plot != nil {
+		_, writeErr := plot.WriteString(run.Plot())
+		err = errors.Join(err, writeErr, plot.Close())
+	}
+	for _, row := range run.Rows {
+		if f.options.Profile {
+			printProfile(row.Name, row.Profile)
+		}
+	}
+	return err
+}

@@ -1,0 +1,247 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/machine"
+)
+
+const (
+	defaultRepetitions = 3
+	// A repetition has as many iterations as fill minTime.
+	minTime = 300 * time.Millisecond
+	// An iteration of noWarmUp or longer is its own warm-up. One of noRepeat is not repeated, unless that was asked for.
+	noWarmUp, noRepeat = 2 * time.Second, 10 * time.Second
+)
+
+// entrant is a row being measured.
+type entrant struct {
+	contender
+	workload
+	row         Row
+	limits      *limits
+	each        time.Duration // an iteration's time: estimated, then measured
+	warm        bool
+	repetitions int // still to do
+}
+
+// contest is a benchmark being measured.
+type contest struct {
+	*Run
+	benchmark
+	entrants []*entrant // those in memory now
+	baseline float64    // seconds, of the first row to finish
+	// The scalar kernel's results, where it has given them.
+	wholeTruth, sampleTruth []float32
+}
+
+// compare keeps as many contenders in memory as fit, and interleaves their repetitions, so that a slow spell of the
+// machine falls on all alike.
+func (r *Run) compare(ctx context.Context, b benchmark) error {
+	contenders, err := r.contenders(b.kernels)
+	if err != nil {
+		return err
+	}
+	c := &contest{Run: r, benchmark: b}
+	defer c.release()
+	for _, who := range contenders {
+		if _, err := r.limitsOf(ctx, who); err != nil {
+			return err
+		}
+	}
+	for _, who := range contenders {
+		err := c.enter(ctx, who)
+		if errors.Is(err, infer.ErrNoMemory) && len(c.entrants) > 0 {
+			if err = c.race(ctx); err == nil {
+				err = c.enter(ctx, who)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.race(ctx)
+}
+
+func (c *contest) enter(ctx context.Context, who contender) (err error) {
+	e := &entrant{contender: who, repetitions: cmp.Or(c.Repetitions, defaultRepetitions)}
+	e.row = Row{
+		Name: c.name + "/" + who.Kernel + c.variant + who.sweep, Benchmark: c.name + c.variant,
+		Kernel: who.Kernel, Sweep: who.sweep, ISA: who.ISA, Threads: who.Threads, Tokens: c.tokens,
+	}
+	if who.Kernel == scalarKernel {
+		e.row.ISA = "generic"
+	}
+	if c.Quick {
+		e.repetitions = cmp.Or(c.Repetitions, 1)
+	}
+	if e.limits, err = c.limitsOf(ctx, who); err != nil {
+		return err
+	}
+	c.progress.show("loading "+e.row.Name, 0)
+	if e.workload, err = c.open(ctx, who.Options); err != nil {
+		return err
+	}
+	c.entrants = append(c.entrants, e)
+	c.learn(e, e.estimate())
+	if total := e.timeLeft(); total > noRepeat {
+		c.progress.aside(func() {
+			console.Notef("%s will take about %v; on a slow machine, minutes. For something quicker: --quick, --layers 2 or --kernel=opt,omp",
+				e.row.Name, min(total, time.Duration(e.repetitions)*c.Timeout).Round(5*time.Second))
+		})
+	}
+	return nil
+}
+
+func (c *contest) learn(e *entrant, each time.Duration) {
+	if e.each = each; c.Repetitions == 0 && e.warm && each >= noRepeat {
+		e.repetitions = min(e.repetitions, 1)
+	}
+}
+
+func (e *entrant) timeLeft() time.Duration {
+	if !e.warm && e.each >= noRepeat {
+		return e.each
+	}
+	return time.Duration(e.repetitions) * max(e.each, minTime)
+}
+
+func (c *contest) release() {
+	for _, e := range c.entrants {
+		_ = e.Close() // only memory is at stake
+	}
+	c.entrants = nil
+}
+
+func (c *contest) race(ctx context.Context) error {
+	defer c.release()
+	for len(c.entrants) > 0 {
+		for _, e := range slices.Clone(c.entrants) {
+			var left time.Duration
+			for _, other := range c.entrants {
+				left += other.timeLeft()
+			}
+			c.progress.show(e.row.Name, left)
+			if err := c.repeat(ctx, e); err != nil {
+				c.salvage()
+				return err
+			}
+			if e.repetitions == 0 {
+				if err := c.finish(ctx, e); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// repeat adds a sample to a row, or marks it as timed out.
+func (c *contest) repeat(ctx context.Context, e *entrant) error {
+	sample, err := Sample{}, error(nil)
+	if !e.warm {
+		if _, err = c.timed(ctx, e.prepare, 1); err == nil {
+			sample, err = c.timed(ctx, e.run, 1)
+		}
+		e.warm = true
+		c.learn(e, sample.Real)
+	}
+	if err == nil && sample.Real < noWarmUp {
+		sample, err = c.timed(ctx, e.run, max(int(minTime/max(e.each, time.Microsecond)), 1))
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		e.row.Flops, e.row.Bytes, e.row.Tokens = 0, 0, 0
+		e.row.Samples, e.row.TimedOut, e.repetitions = []Sample{{Real: c.Timeout, CPU: c.Timeout, Iterations: 1}}, true, 0
+	case err != nil:
+		return err
+	default:
+		e.row.Samples, e.repetitions = append(e.row.Samples, sample), e.repetitions-1
+		e.row.Flops, e.row.Bytes = e.cost()
+		if e.row.Profile = e.profile(); e.Kernel == scalarKernel {
+			c.wholeTruth = slices.Clone(e.output())
+		}
+	}
+	return nil
+}
+
+func (c *contest) timed(ctx context.Context, work func(context.Context) error, iterations int) (Sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout+time.Duration(iterations-1)*minTime)
+	defer cancel()
+	start, cpu := time.Now(), machine.CPUTime()
+	for range iterations {
+		if err := work(ctx); err != nil {
+			return Sample{}, err
+		}
+	}
+	n := time.Duration(iterations)
+	return Sample{Real: max(time.Since(start)/n, 1), CPU: (machine.CPUTime() - cpu) / n, Iterations: iterations}, nil
+}
+
+// finish checks and reports a row, and frees its memory.
+func (c *contest) finish(ctx context.Context, e *entrant) error {
+	c.entrants = slices.DeleteFunc(c.entrants, func(other *entrant) bool { return other == e })
+	got, want, err := c.evidence(ctx, e)
+	if err != nil {
+		return err
+	}
+	if !e.row.TimedOut {
+		_, ok := Agree(got, want, c.precision())
+		e.row.Verified = &ok
+	}
+	c.report(e)
+	return nil
+}
+
+// evidence is a row's results with the scalar kernel's: all of them if its row ran, and else a sample.
+// It closes the entrant, before the scalar kernel needs the memory.
+func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32, err error) {
+	if e.row.TimedOut || c.wholeTruth != nil {
+		return slices.Clone(e.output()), c.wholeTruth, e.Close()
+	}
+	c.progress.show("checking "+e.row.Name, 0)
+	got, err = e.sample(ctx)
+	if err = errors.Join(err, e.Close()); err != nil || c.sampleTruth != nil {
+		return got, c.sampleTruth, err
+	}
+	options := e.Options
+	options.Kernel = scalarKernel
+	oracle, err := c.open(ctx, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	c.sampleTruth, err = oracle.sample(ctx)
+	return got, c.sampleTruth, errors.Join(err, oracle.Close())
+}
+
+// precision is exact for the operators, whatever was asked for.
+func (c *contest) precision() string {
+	if c.tokens == 0 {
+		return "exact"
+	}
+	return cmp.Or(c.Options.Precision, "exact")
+}
+
+// salvage reports, unchecked, the rows that an interruption found half measured.
+func (c *contest) salvage() {
+	for _, e := range c.entrants {
+		if len(e.row.Samples) > 0 {
+			c.report(e)
+		}
+	}
+}
+
+func (c *contest) report(e *entrant) {
+	if !e.row.TimedOut {
+		c.baseline = cmp.Or(c.baseline, e.row.seconds())
+		e.row.SpeedUp = c.baseline / e.row.seconds()
+		e.row.setShare(e.limits, c.precision() == "exact" || e.Precision == "exact")
+	}
+	c.emit(e.row)
+}

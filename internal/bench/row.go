@@ -1,0 +1,104 @@
+package bench
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/infer/infer"
+)
+
+// Sample is one repetition: the mean times of its iterations.
+type Sample struct {
+	Real, CPU  time.Duration
+	Iterations int
+}
+
+// Row is one contender's result in one benchmark.
+type Row struct {
+	Name, Benchmark string
+	Kernel, ISA     string
+	// Sweep is the end of the name that tells the row from others of its kernel.
+	Sweep   string
+	Threads int
+	Samples []Sample
+	// TimedOut says that an iteration was stopped. The only sample is then the time that it was given.
+	TimedOut bool
+	// Flops, Bytes and Tokens are the work of one iteration.
+	Flops, Bytes float64
+	Tokens       int
+	// Verified is nil for a row with no result to check.
+	Verified *bool
+	// SpeedUp is over the benchmark's first row that finished.
+	SpeedUp float64
+	// Share is the row's part of the limit that binds it, which Bound names. It is 0 where that is not known.
+	Share float64
+	Bound string
+	// Profile is the operations of the last iteration.
+	Profile []infer.Operation
+}
+
+func (r *Row) times(pick func(Sample) time.Duration) []float64 {
+	seconds := make([]float64, len(r.Samples))
+	for i, sample := range r.Samples {
+		seconds[i] = pick(sample).Seconds()
+	}
+	return seconds
+}
+
+func (r *Row) realTimes() []float64 { return r.times(func(s Sample) time.Duration { return s.Real }) }
+
+func (r *Row) cpuTimes() []float64 { return r.times(func(s Sample) time.Duration { return s.CPU }) }
+
+// seconds is the median time of an iteration.
+func (r *Row) seconds() float64 { return median(r.realTimes()) }
+
+// spread is half the range of the repetitions, as a part of their median.
+func (r *Row) spread() float64 {
+	times := r.realTimes()
+	return (slices.Max(times) - slices.Min(times)) / 2 / median(times)
+}
+
+func (r *Row) gflops() float64 { return r.Flops / r.seconds() / 1e9 }
+
+func (r *Row) gbytesPerSecond() float64 { return r.Bytes / r.seconds() / 1e9 }
+
+func (r *Row) tokensPerSecond() float64 { return float64(r.Tokens) / r.seconds() }
+
+func (r *Row) iterations() (total int) {
+	for _, sample := range r.Samples {
+		total += sample.Iterations
+	}
+	return total
+}
+
+// setShare finds the limit that would take longest over the row's work. The limit on arithmetic is that of float32,
+// and says nothing of a reduced precision.
+func (r *Row) setShare(l *limits, exact bool) {
+	compute, memory := r.gflops()/l.compute.gflops(), r.gbytesPerSecond()/l.memory.gbytesPerSecond()
+	if memory > compute {
+		r.Share, r.Bound = memory, "memory"
+	} else if exact {
+		r.Share, r.Bound = compute, "compute"
+	}
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func mean(values []float64) (sum float64) {
+	for _, value := range values {
+		sum += value
+	}
+	return sum / float64(len(values))
+}
+
+func standardDeviation(values []float64) float64 {
+	center, squares := mean(values), 0.0
+	for _, value := range values {
+		squares += (value - center) * (value - center)
+	}
+	return math.Sqrt(squares / float64(len(values)-1))
+}

@@ -1,0 +1,112 @@
+package bench
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// Formats lists the forms of a report. All but JSON print each row as it finishes.
+var Formats = []string{"table", "md", "csv", "json"}
+
+var (
+	headings = []string{"Benchmark", "Time", "CPU", "Iterations", "Spread", "Speed-up", "GFLOP/s", "GB/s", "Tokens/s", "Of limit", "Check"}
+	widths   = []int{-46, 11, 11, 10, 6, 8, 8, 6, 8, 12, 5}
+
+	csvHeadings = []string{
+		"name", "iterations", "real_time", "cpu_time", "time_unit", "spread", "speedup", "gflops", "gbytes_per_second",
+		"tokens_per_second", "share_of_limit", "bound", "isa", "threads", "check",
+	}
+)
+
+// RowPrinter returns a function that prints rows in a format, after its headings.
+func RowPrinter(w io.Writer, format string) func(Row) {
+	started := false
+	return func(row Row) {
+		first := !started
+		started = true
+		switch format {
+		case "table":
+			if first {
+				rule := strings.Repeat("-", len(aligned(headings)))
+				fmt.Fprintf(w, "%s\n%s\n%s\n", rule, aligned(headings), rule)
+			}
+			fmt.Fprintln(w, strings.TrimRight(aligned(row.cells()), " "))
+		case "md":
+			if first {
+				fmt.Fprintf(w, "| %s |\n|---%s|\n", strings.Join(headings, " | "), strings.Repeat("|--:", len(headings)-1))
+			}
+			fmt.Fprintf(w, "| %s |\n", strings.Join(row.cells(), " | "))
+		case "csv":
+			records := [][]string{csvHeadings, row.record()}
+			if !first {
+				records = records[1:]
+			}
+			_ = csv.NewWriter(w).WriteAll(records)
+		}
+	}
+}
+
+func aligned(cells []string) string {
+	padded := make([]string, len(cells))
+	for i, cell := range cells {
+		padded[i] = fmt.Sprintf("%*s", widths[i], cell)
+	}
+	return strings.Join(padded, " ")
+}
+
+func (r *Row) check() string {
+	switch {
+	case r.Verified == nil:
+		return ""
+	case *r.Verified:
+		return "PASS"
+	}
+	return "FAIL"
+}
+
+// figure has at least three significant digits and no exponent, and is empty for 0.
+func figure(x float64, unit string) string {
+	if x == 0 {
+		return ""
+	}
+	decimals := 0
+	for scaled := x; scaled < 99.95 && decimals < 6; scaled *= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64) + unit
+}
+
+func (r *Row) cells() []string {
+	cells := make([]string, len(headings))
+	if cells[0] = r.Name; r.TimedOut {
+		cells[1] = fmt.Sprint(">", r.Samples[0].Real)
+		return cells
+	}
+	var spread, share string
+	if len(r.Samples) > 1 {
+		spread = fmt.Sprintf("±%.1f%%", 100*r.spread())
+	}
+	if r.Bound != "" {
+		share = fmt.Sprintf("%.0f%% %s", 100*r.Share, r.Bound)
+	}
+	return []string{
+		r.Name, figure(1e3*r.seconds(), " ms"), figure(1e3*median(r.cpuTimes()), " ms"), strconv.Itoa(r.iterations()), spread,
+		figure(r.SpeedUp, "x"), figure(r.gflops(), ""), figure(r.gbytesPerSecond(), ""), figure(r.tokensPerSecond(), ""), share, r.check(),
+	}
+}
+
+func (r *Row) record() []string {
+	number := func(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
+	check := r.check()
+	if r.TimedOut {
+		check = "TIMEOUT"
+	}
+	return []string{
+		r.Name, strconv.Itoa(r.iterations()), number(1e3 * r.seconds()), number(1e3 * median(r.cpuTimes())), "ms", number(r.spread()),
+		number(r.SpeedUp), number(r.gflops()), number(r.gbytesPerSecond()), number(r.tokensPerSecond()), number(r.Share), r.Bound,
+		r.ISA, strconv.Itoa(r.Threads), check,
+	}
+}
