@@ -61,6 +61,8 @@ func New(config Config) *Server {
 	s := &Server{config: config, slots: make(chan struct{}, config.MaxRequests), metrics: newMetrics(), started: time.Now()}
 	s.route(http.MethodPost, "/v1/chat/completions", s.private(s.queued(s.chat)))
 	s.route(http.MethodPost, "/v1/completions", s.private(s.queued(s.completions)))
+	s.route(http.MethodPost, "/v1/embeddings", s.private(s.queued(s.embeddings)))
+	s.route(http.MethodPost, "/v1/rerank", s.private(s.queued(s.rerank)))
 	s.route(http.MethodGet, "/v1/models", s.private(s.listModels))
 	s.route(http.MethodGet, "/v1/models/{name...}", s.private(s.describeModel))
 	s.route(http.MethodGet, "/metrics", s.private(s.writeMetrics))

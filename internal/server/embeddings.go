@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"net/http"
+
+	"github.com/infer/infer"
+)
+
+// maxInputs is OpenAI's limit.
+const maxInputs = 2048
+
+type embeddingList struct {
+	Object string      `json:"object"`
+	Model  string      `json:"model"`
+	Data   []embedding `json:"data"`
+	Usage  inputUsage  `json:"usage"`
+}
+
+type embedding struct {
+	Object    string `json:"object"`
+	Index     int    `json:"index"`
+	Embedding vector `json:"embedding"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+type vector struct {
+	values   []float32
+	asBase64 bool
+}
+
+func (v vector) MarshalJSON() ([]byte, error) {
+	if !v.asBase64 {
+		return json.Marshal(v.values)
+	}
+	packed, err := binary.Append(nil, binary.LittleEndian, v.values)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(base64.StdEncoding.EncodeToString(packed))
+}
+
+type inputUsage struct {
+	PromptTokens int `json:"prompt_tokens"`
+	TotalTokens  int `json:"total_tokens"`
+}
+
+func (s *Server) countInput(model Model, tokens int) inputUsage {
+	s.metrics.countTokens(model.Name, usage{PromptTokens: tokens})
+	return inputUsage{tokens, tokens}
+}
+
+func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
+	model := s.model(p, infer.TaskEmbed)
+	if p.err != nil {
+		return p.err
+	}
+	if size := model.Info().Dimensions; value(p, "dimensions", "an integer", size) != size {
+		p.mustBe("dimensions", "%d, since this model's vectors cannot be shortened", size)
+	}
+	format := p.text("encoding_format", "float")
+	if format != "float" && format != "base64" {
+		p.mustBe("encoding_format", `"float" or "base64"`)
+	}
+	truncate := p.flag("truncate", true)
+	var inputs []infer.Input
+	for _, in := range p.inputs("input", maxInputs) {
+		inputs = append(inputs, infer.Input{Text: in.text, Tokens: in.tokens, NoTruncate: !truncate})
+	}
+	if err := p.finish(); err != nil {
+		return err
+	}
+	results, err := model.Embed(ctx, inputs...)
+	if err != nil {
+		return err
+	}
+	body, tokens := embeddingList{Object: "list", Model: model.Name}, 0
+	for i, result := range results {
+		body.Data = append(body.Data, embedding{"embedding", i, vector{result.Vector, format == "base64"}, result.Truncated})
+		tokens += result.Tokens
+	}
+	body.Usage = s.countInput(model, tokens)
+	return w.json(http.StatusOK, body)
+}
