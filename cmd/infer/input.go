@@ -52,7 +52,11 @@ func readWhole(path string) (string, error) {
 }
 
 // textFlags are the flags of the commands that take many texts.
-type textFlags struct{ input, format string }
+type textFlags struct {
+	input, format string
+	// keepsBlankLines makes an empty text of each, where results must line up with lines.
+	keepsBlankLines bool
+}
 
 func (f *textFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.input, "input", "", "read texts from this `file`, one a line (default the arguments, else standard input)")
@@ -107,6 +111,9 @@ func (f *textFlags) lines(file *os.File) iter.Seq2[inputText, error] {
 		line := 1
 		for ; scanner.Scan(); line++ {
 			if strings.TrimSpace(scanner.Text()) == "" {
+				if f.keepsBlankLines && !yield(inputText{origin: origin{Line: line}}, nil) {
+					return
+				}
 				continue
 			}
 			if text, err := f.parse(line, scanner.Text()); !yield(text, err) || err != nil {

@@ -50,14 +50,25 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	if job.request.Prompt, err = f.readPrompt(cmd); err != nil {
 		return err
 	}
-	if strings.HasPrefix(f.model, "random:") {
-		console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", f.model)
+	warnOfRandomWeights(f.model)
+	info, err := infer.Describe(ctx, f.model, infer.ModelOptions{Progress: downloadReporter()})
+	if err != nil {
+		return err
+	}
+	if !info.Can(infer.TaskGenerate) {
+		return withCPUProfile(f.cpuProfile, func() error { return job.encodeOnEach(ctx, cmd, kernels) })
 	}
 	if len(kernels) > 1 {
 		return withCPUProfile(f.cpuProfile, func() error { return job.compare(ctx, kernels) })
 	}
 	f.options.Kernel = kernels[0]
 	return f.withEngine(func(engine *infer.Engine) error { return job.answer(ctx, engine) })
+}
+
+func warnOfRandomWeights(model string) {
+	if strings.HasPrefix(model, "random:") {
+		console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", model)
+	}
 }
 
 func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {

@@ -17,6 +17,7 @@ const shortHelp = `infer runs language models and BERT encoders from Hugging Fac
 
   infer --model smollm2 --prompt "What is RISC-V?"           answer a prompt
   infer --model random:tinyllama --prompt hi --kernel=all    compare the kernels, with no download
+  infer embed --input texts.txt --output vectors.npy         turn texts into vectors
   infer info                                                 show what this CPU can run
 
 "infer --help" lists every command and flag.
@@ -29,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Run language models and BERT encoders from Hugging Face checkpoints",
 		Example: `  infer --model tinyllama --prompt "What is RISC-V?"
   infer --model tinyllama --prompt "What is RISC-V?" --kernel=all -n 8
+  infer --model bert --prompt "Paris is the [MASK] of France."
   infer --model smollm2 --prompt-file question.txt --temperature 0.7 --seed 1 --json`,
 		Version:       versionText(),
 		SilenceUsage:  true,
@@ -51,9 +53,14 @@ func newRootCommand() *cobra.Command {
 	cmd.AddCommand(
 		newBenchCommand(),
 		newChatCommand(),
+		newClassifyCommand(),
+		newEmbedCommand(),
+		newFillMaskCommand(),
 		newInfoCommand(),
 		newPullCommand(),
+		newRerankCommand(),
 		newServeCommand(),
+		newTagCommand(),
 		newTokenizeCommand(),
 	)
 	return cmd

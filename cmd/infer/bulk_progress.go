@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+// bulkProgress counts the answers, and shows that work goes on: with an estimate, then a bar or a heartbeat.
+type bulkProgress struct {
+	texts             atomic.Int64
+	tokens, truncated int
+
+	lines         int // in the whole input, or 0 if that is not known
+	start         time.Time
+	cheaper       string // cleared once the estimate is made
+	bar           *progressbar.ProgressBar
+	stopHeartbeat func()
+}
+
+func newBulkProgress(lines int, engine *infer.Engine, wantsBar bool) *bulkProgress {
+	p := &bulkProgress{lines: lines, start: time.Now(), cheaper: "fewer lines, a smaller --context, or a smaller --model"}
+	if engine.Kernel() != "matmul_opt_omp" {
+		p.cheaper = "--kernel=omp"
+	}
+	if wantsBar && lines != 1 && console.IsTerminal(os.Stderr) {
+		p.bar = progressbar.NewOptions(cmp.Or(lines, -1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
+			progressbar.OptionShowIts(), progressbar.OptionSetItsString("lines"), progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionClearOnFinish())
+	}
+	typed := lines == 0 && console.IsTerminal(os.Stdin)
+	p.stopHeartbeat = console.Heartbeat(func() string {
+		if p.bar != nil || typed {
+			return ""
+		}
+		return count(int(p.texts.Load()), "text") + " done"
+	})
+	return p
+}
+
+// add counts answers that reach to a line of the input.
+func (p *bulkProgress) add(answers []answer, line int) {
+	p.texts.Add(int64(len(answers)))
+	for _, a := range answers {
+		if p.tokens += a.tokens; a.Truncated {
+			p.truncated++
+		}
+	}
+	if elapsed := time.Since(p.start); p.cheaper != "" && elapsed > time.Second {
+		if p.bar != nil {
+			_ = p.bar.Clear() // a bar that cannot be drawn must not stop the work
+		}
+		console.Announce(fmt.Sprint("Reading ", count(p.lines, "line")), elapsed/time.Duration(line)*time.Duration(p.lines), p.cheaper)
+		p.cheaper = ""
+	}
+	if p.bar != nil {
+		_ = p.bar.Set(line)
+	}
+}
+
+func (p *bulkProgress) stop() {
+	p.stopHeartbeat()
+	if p.bar != nil {
+		_ = p.bar.Finish()
+	}
+}
+
+// countLines is about the number of lines in the input, or 0 for a pipe. It leaves the input where it is.
+func (f *textFlags) countLines(args []string) (lines int) {
+	if len(args) > 0 {
+		return len(args)
+	}
+	file := os.Stdin
+	info, err := file.Stat()
+	named := f.input != "" && f.input != "-"
+	if named {
+		info, err = os.Stat(f.input)
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	if named {
+		if file, err = os.Open(f.input); err != nil {
+			return 0
+		}
+		defer file.Close()
+	}
+	buffer := make([]byte, 64<<10)
+	for offset := int64(0); err == nil; offset += int64(len(buffer)) {
+		var n int
+		n, err = file.ReadAt(buffer, offset)
+		if lines += bytes.Count(buffer[:n], []byte("\n")); err != nil && n > 0 && buffer[n-1] != '\n' {
+			lines++
+		}
+	}
+	return lines
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+)
+
+const defaultGuesses = 5
+
+func newFillMaskCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fill-mask [text...]",
+		Short: "Guess the word at each [MASK] in texts",
+		Example: `  infer fill-mask "Paris is the [MASK] of France."
+  infer fill-mask --model FacebookAI/xlm-roberta-base --top-k 3 "Berlin ist die [MASK] von Deutschland."`,
+	}
+	topK := cmd.Flags().Int("top-k", defaultGuesses, "print this many words for each mask")
+	job := newBulkJob(cmd, infer.TaskFillMask, "bert", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+		return fillMask(ctx, model, inputs, *topK)
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkTopK(*topK, 1); err != nil {
+			return err
+		}
+		return job.run(interruptible(cmd.Context()), args)
+	}
+	return cmd
+}
+
+func fillMask(ctx context.Context, model *infer.Model, inputs []infer.Input, topK int) ([]answer, error) {
+	results, err := model.FillMask(ctx, topK, inputs...)
+	answers := make([]answer, len(results))
+	for i, r := range results {
+		answers[i] = answer{Masks: r.Masks, Truncated: r.Truncated, tokens: r.Tokens}
+		for _, guess := range slices.Concat(r.Masks...) {
+			answers[i].logits = append(answers[i].logits, guess.Logit)
+		}
+	}
+	return answers, err
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/bench"
+	"github.com/infer/infer/internal/console"
+)
+
+// encoding is one kernel's answer to an encoder's prompt, in the form of --json.
+type encoding struct {
+	Model string     `json:"model"`
+	Task  infer.Task `json:"task"`
+	answer
+	Kernel    string  `json:"kernel"`
+	ISA       string  `json:"isa"`
+	Threads   int     `json:"threads"`
+	Precision string  `json:"precision"`
+	Timings   timings `json:"timings"` // the one forward pass counts as the prefill
+	Agrees    *bool   `json:"agrees,omitempty"`
+	Emulated  bool    `json:"emulated,omitempty"`
+
+	difference float64 // the largest, between its logits and the fastest kernel's
+}
+
+// encodeOnEach runs an encoder's own task on each kernel, with one copy of the model in memory at a time.
+func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels []string) error {
+	for _, flag := range []string{"max-tokens", "temperature", "top-p", "min-p", "repeat-penalty", "seed", "stop", "system", "raw", "logprobs", "speculate"} {
+		if cmd.Flags().Changed(flag) {
+			console.Notef("note: --%s does nothing here, since an encoder writes no text", flag)
+		}
+	}
+	runs := make([]encoding, len(kernels))
+	leader := &runs[len(runs)-1]
+	for i, kernel := range slices.Backward(kernels) {
+		options, run := j.options, &runs[i]
+		options.Kernel = kernel
+		err := useEngine(options, func(engine *infer.Engine) error {
+			if len(kernels) > 1 {
+				warnOfOneThread(engine)
+			}
+			model, load, err := j.open(ctx, engine)
+			if err != nil {
+				return err
+			}
+			if *run, err = j.encode(ctx, engine, model, load); err == nil && run == leader {
+				j.showEncoding(run, engine, model)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if len(kernels) > 1 {
+			difference, agrees := bench.Agree(run.logits, leader.logits, leader.Precision)
+			run.difference, run.Agrees = difference, &agrees
+		}
+	}
+	return j.reportEncodings(runs)
+}
+
+// ownTask is fill-mask for a prompt with a mask, and else the first other task that the model has.
+func ownTask(info infer.ModelInfo, prompt string) infer.Task {
+	hasMask := strings.Contains(prompt, "[MASK]") || info.MaskToken != "" && strings.Contains(prompt, info.MaskToken)
+	if hasMask && info.Can(infer.TaskFillMask) {
+		return infer.TaskFillMask
+	}
+	for _, task := range info.Tasks {
+		if task != infer.TaskFillMask {
+			return task
+		}
+	}
+	return infer.TaskFillMask
+}
+
+func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infer.Model, load time.Duration) (encoding, error) {
+	info, inputs := model.Info(), infer.Texts(j.request.Prompt)
+	run := encoding{
+		Model: info.Name, Task: ownTask(info, j.request.Prompt), Kernel: engine.Kernel(), ISA: engine.ISA(),
+		Threads: engine.Threads(), Precision: engine.Precision(), Emulated: console.Emulated(),
+	}
+	ids, err := model.Tokenizer().Encode(j.request.Prompt)
+	if err != nil {
+		return run, err
+	}
+	tokens := min(len(ids), info.Context)
+	work := fmt.Sprintf("On %s, reading %d tokens", run.Kernel, tokens)
+	console.Announce(work, model.Estimate(tokens, 0), "a shorter prompt, a smaller --model, or --kernel=omp")
+	defer console.Heartbeat(func() string { return fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), tokens) })()
+
+	var answers []answer
+	start := time.Now()
+	switch run.Task {
+	case infer.TaskFillMask:
+		answers, err = fillMask(ctx, model, inputs, cmp.Or(j.request.TopK, defaultGuesses))
+	case infer.TaskClassify:
+		answers, err = classify(ctx, model, inputs, j.request.TopK)
+	case infer.TaskTag:
+		answers, err = tag(ctx, model, inputs)
+	default:
+		answers, err = embed(ctx, model, inputs)
+	}
+	if err != nil {
+		return run, err
+	}
+	run.answer, run.Timings = answers[0], timings{Load: milliseconds(load), Prefill: milliseconds(time.Since(start))}
+	run.Line = 1
+	return run, nil
+}
+
+// showEncoding gives the fastest kernel's answer without waiting for the others.
+func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infer.Model) {
+	if !j.json {
+		fmt.Println(strings.Join(run.readable(), "\n"))
+	}
+	if run.Truncated {
+		warnOfTruncation(1, model)
+	}
+	console.Notef("%s: load %.2f s, %s of %s in %.1f ms",
+		describeEngine(engine), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
+}
+
+func (j promptJob) reportEncodings(runs []encoding) (err error) {
+	if j.json {
+		for _, run := range runs {
+			err = errors.Join(err, console.WriteJSON(os.Stdout, run))
+		}
+	} else if len(runs) > 1 {
+		err = printEncodings(runs)
+	}
+	noteEmulation()
+	for _, run := range runs {
+		if run.Agrees != nil && !*run.Agrees {
+			err = errors.Join(err, fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance",
+				run.Kernel, runs[len(runs)-1].Kernel, run.difference))
+		}
+	}
+	return err
+}
+
+func printEncodings(runs []encoding) error {
+	slowest := 0.0
+	for _, run := range runs {
+		slowest = max(slowest, run.Timings.Prefill)
+	}
+	fmt.Printf("\nOne forward pass of %s:\n", count(runs[0].tokens, "token"))
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "kernel\tisa\tthreads\tms\tspeed-up\tlogits")
+	for _, run := range runs {
+		verdict := "agree"
+		if !*run.Agrees {
+			verdict = "DIFFER"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s (%.1e)\n",
+			run.Kernel, run.ISA, run.Threads, run.Timings.Prefill, slowest/run.Timings.Prefill, verdict, run.difference)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+)
+
+// ranking is the documents so far. With a top-k it holds at most twice that many.
+type ranking struct {
+	job     *bulkJob
+	query   string
+	topK    int
+	answers []answer
+}
+
+func newRerankCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rerank --query text [document...]",
+		Short: "Sort documents by how well they answer a query",
+		Example: `  infer rerank --query "How big is Berlin?" "Berlin has 3.7 million people." "Paris is in France."
+  infer rerank --query "how do tides work" --input passages.txt --top-k 10 --json`,
+	}
+	var r ranking
+	cmd.Flags().StringVar(&r.query, "query", "", "the `text` that the documents should answer")
+	cmd.Flags().IntVar(&r.topK, "top-k", 0, "print this many documents (default all)")
+	r.job = newBulkJob(cmd, infer.TaskRerank, "ms-marco", r.score)
+	r.job.accept, r.job.finish = r.add, r.print
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if r.query == "" {
+			return usagef(`rerank needs a query: --query "some text"`)
+		}
+		if err := checkTopK(r.topK, 0); err != nil {
+			return err
+		}
+		return r.job.run(interruptible(cmd.Context()), args)
+	}
+	return cmd
+}
+
+func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+	documents := make([]string, len(inputs))
+	for i, input := range inputs {
+		if documents[i] = input.Text; input.Pair != nil {
+			return nil, usagef(`a document is paired with --query, so it cannot have a "pair" of its own`)
+		}
+	}
+	results, err := model.Rerank(ctx, r.query, documents...)
+	answers := make([]answer, len(results))
+	for _, ranked := range results {
+		if ranked.Truncated && r.job.noTruncate {
+			return nil, fmt.Errorf("the query and the document have over %d tokens, the model's limit: shorten or split them", ranked.Tokens)
+		}
+		answers[ranked.Index] = answer{
+			Text: new(documents[ranked.Index]), Score: new(ranked.Score), Truncated: ranked.Truncated, tokens: ranked.Tokens,
+		}
+	}
+	return answers, err
+}
+
+func (r *ranking) add(_ inputText, a answer) error {
+	if r.answers = append(r.answers, a); len(r.answers) == 2*r.topK {
+		r.keepBest()
+	}
+	return nil
+}
+
+func (r *ranking) keepBest() {
+	slices.SortFunc(r.answers, func(a, b answer) int { return cmp.Or(cmp.Compare(*b.Score, *a.Score), a.Line-b.Line) })
+	r.answers = firstOf(r.answers, r.topK)
+}
+
+func (r *ranking) print() (err error) {
+	r.keepBest()
+	for _, a := range r.answers {
+		if r.job.json {
+			err = console.WriteJSON(r.job.stdout, a)
+		} else {
+			_, err = fmt.Fprintf(r.job.stdout, "%8.4f  %d: %s\n", *a.Score, a.Line, excerpt(*a.Text))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
