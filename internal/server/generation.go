@@ -35,11 +35,11 @@ func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 	}{}).IncludeUsage
 	g.rules = infer.Request{
 		MaxTokens:     p.integer("max_completion_tokens", p.integer("max_tokens", defaultMaxTokens, 1, math.MaxInt32), 1, math.MaxInt32),
-		RepeatPenalty: p.number("repeat_penalty", p.number("repetition_penalty", 1, 0, 100), 0, 100),
-		Temperature:   p.number("temperature", 1, 0, 100),
+		RepeatPenalty: p.number("repeat_penalty", p.number("repetition_penalty", 1, 100), 100),
+		Temperature:   p.number("temperature", 1, 100),
 		TopK:          p.integer("top_k", 0, 0, math.MaxInt32),
-		TopP:          p.number("top_p", 1, 0, 1),
-		MinP:          p.number("min_p", 0, 0, 1),
+		TopP:          p.number("top_p", 1, 1),
+		MinP:          p.number("min_p", 0, 1),
 		Seed:          value[*int64](p, "seed", "an integer", nil),
 		Stop:          takeStops(p),
 		Speculate:     s.config.Speculate,

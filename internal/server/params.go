@@ -77,8 +77,8 @@ func (p *params) integer(name string, fallback, lo, hi int) int {
 	return bounded(p, name, "an integer", fallback, lo, hi)
 }
 
-func (p *params) number(name string, fallback, lo, hi float64) float64 {
-	return bounded(p, name, "a number", fallback, lo, hi)
+func (p *params) number(name string, fallback, most float64) float64 {
+	return bounded(p, name, "a number", fallback, 0, most)
 }
 
 func bounded[T int | float64](p *params, name, what string, fallback, lo, hi T) T {
