@@ -1,0 +1,199 @@
+package infer
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// The references come from transformers and sentence-transformers in float32, through scripts/encoder_fixtures.py
+// and encoder_reference.py.
+type encoderReference struct {
+	Model string
+	Cases []encoderCase
+}
+
+type encoderCase struct {
+	Task         Task
+	Text         string
+	Pair, Prefix *string
+	Tokens       []int
+	encoderAnswer
+}
+
+// encoderAnswer is a result of any task.
+type encoderAnswer struct {
+	Vector, Logits []float32
+	Labels         []Label
+	Entities       []Entity
+	Masks          [][]Guess
+	Score          float32
+}
+
+var tinyEncoders = []string{
+	"bert-masks", "bert-labels", "bert-tags", "bert-ranks", "distilbert-masks", "distilbert-labels", "distilbert-tags",
+	"roberta-masks", "roberta-labels", "roberta-tags", "xlm-roberta-masks", "xlm-roberta-ranks", "xlm-roberta-tags",
+	"sentence-mean", "sentence-dense", "sentence-modes",
+}
+
+func tinyEncoderDir(name string) string { return filepath.Join("testdata", "encoders", name) }
+
+func readEncoderReference(t *testing.T, path string) (reference encoderReference) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(content, &reference)
+	}
+	if err != nil || len(reference.Cases) == 0 {
+		t.Fatalf("%s has no cases: %v", path, err)
+	}
+	return reference
+}
+
+func tinyEncoderCases(t *testing.T, name string) []encoderCase {
+	t.Helper()
+	return readEncoderReference(t, filepath.Join(tinyEncoderDir(name), "expected.json")).Cases
+}
+
+func openEncoder(t testing.TB, name string, options Options) *Model {
+	t.Helper()
+	return openDecoder(t, name, options)
+}
+
+func (c encoderCase) input() Input { return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix} }
+
+// answerCases runs cases of one task in one call; for reranking, in one call for each query.
+func answerCases(t *testing.T, model *Model, cases []encoderCase) (answers []encoderAnswer) {
+	t.Helper()
+	var inputs []Input
+	for _, c := range cases {
+		inputs = append(inputs, c.input())
+	}
+	switch ctx := t.Context(); cases[0].Task {
+	case TaskEmbed:
+		for _, r := range succeeds(model.Embed(ctx, inputs...))(t) {
+			answers = append(answers, encoderAnswer{Vector: r.Vector})
+		}
+	case TaskClassify:
+		for _, r := range succeeds(model.Classify(ctx, inputs...))(t) {
+			answers = append(answers, encoderAnswer{Labels: r.Labels, Logits: r.Logits})
+		}
+	case TaskTag:
+		for _, r := range succeeds(model.Tag(ctx, inputs...))(t) {
+			answers = append(answers, encoderAnswer{Entities: r.Entities, Logits: slices.Concat(r.Logits...)})
+		}
+	case TaskFillMask:
+		for _, r := range succeeds(model.FillMask(ctx, 5, inputs...))(t) {
+			answers = append(answers, encoderAnswer{Masks: r.Masks})
+		}
+	case TaskRerank:
+		for len(answers) < len(cases) {
+			first, documents := len(answers), []string{}
+			for i := first; i < len(cases) && cases[i].Text == cases[first].Text; i++ {
+				documents, answers = append(documents, *cases[i].Pair), append(answers, encoderAnswer{})
+			}
+			for _, r := range succeeds(model.Rerank(ctx, cases[first].Text, documents...))(t) {
+				answers[first+r.Index].Score = r.Score
+			}
+		}
+	}
+	return answers
+}
+
+func succeeds[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func casesByTask(cases []encoderCase) map[Task][]encoderCase {
+	byTask := map[Task][]encoderCase{}
+	for _, c := range cases {
+		byTask[c.Task] = append(byTask[c.Task], c)
+	}
+	return byTask
+}
+
+// deviation is the largest differences from a reference.
+type deviation struct{ scores, logits float64 }
+
+func widen(largest *float64, got, want []float32) {
+	if len(got) != len(want) {
+		*largest = math.Inf(1)
+		return
+	}
+	for i := range want {
+		*largest = max(*largest, math.Abs(float64(got[i]-want[i])))
+	}
+}
+
+// split parts what must be identical from the numbers that may differ a little.
+func (a encoderAnswer) split() (exact string, scores, logits []float32) {
+	scores, logits = append(slices.Clone(a.Vector), a.Score), slices.Clone(a.Logits)
+	var kept struct {
+		Labels   []string
+		Entities []Entity
+		Guesses  []Guess
+	}
+	for _, label := range a.Labels {
+		kept.Labels, scores = append(kept.Labels, label.Label), append(scores, label.Score)
+	}
+	for _, entity := range a.Entities {
+		scores, entity.Score = append(scores, entity.Score), 0
+		kept.Entities = append(kept.Entities, entity)
+	}
+	for _, guess := range slices.Concat(a.Masks...) {
+		scores, logits = append(scores, guess.Score), append(logits, guess.Logit)
+		kept.Guesses = append(kept.Guesses, Guess{ID: guess.ID, Token: guess.Token})
+	}
+	text, _ := json.Marshal(kept)
+	return string(text), scores, logits
+}
+
+// checkEncoderCases demands identical token ids, labels and spans, scores and vectors within 1e-4, and logits within a bound.
+func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBound float64) (worst deviation) {
+	t.Helper()
+	for task, cases := range casesByTask(cases) {
+		encode := model.encode
+		if task == TaskEmbed {
+			encode = model.encodeSentence
+		}
+		for i, answer := range answerCases(t, model, cases) {
+			c := cases[i]
+			if got := succeeds(encode(c.input()))(t).Tokens; !slices.Equal(got, c.Tokens) {
+				t.Errorf("%s %.40q: ids %v, want %v", task, c.Text, got, c.Tokens)
+			}
+			got, scores, logits := answer.split()
+			want, wantScores, wantLogits := c.split()
+			if got != want {
+				t.Errorf("%s %.40q:\n got %s\nwant %s", task, c.Text, got, want)
+			}
+			widen(&worst.scores, scores, wantScores)
+			widen(&worst.logits, logits, wantLogits)
+		}
+	}
+	if !(worst.scores <= 1e-4 && worst.logits <= logitBound) {
+		t.Errorf("scores or vectors differ by %.2g, and logits by %.2g", worst.scores, worst.logits)
+	}
+	return worst
+}
+
+func TestTinyEncodersMatchPython(t *testing.T) {
+	kernels := everyKernel()
+	for _, name := range tinyEncoders {
+		cases := tinyEncoderCases(t, name)
+		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
+			t.Run(name+"/"+kernel, func(t *testing.T) {
+				checkEncoderCases(t, openEncoder(t, tinyEncoderDir(name), kernels[kernel]), cases, 1e-4)
+			})
+		}
+	}
+}
