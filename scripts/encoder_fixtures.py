@@ -130,8 +130,15 @@ def add_sentence_modules(name: str, folder: Path) -> None:
         narrowing = models.Dense(40, 10, bias=False, activation_function=None)
         modules = [models.Pooling(HIDDEN, "cls"), models.Dense(HIDDEN, 40), models.Normalize(), narrowing]
     else:
-        modes = ["max_tokens", "mean_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken"]
-        modules = [models.Pooling(HIDDEN, include_prompt=False, **{f"pooling_mode_{mode}": True for mode in modes})]
+        pooling = models.Pooling(
+            HIDDEN,
+            pooling_mode_max_tokens=True,
+            pooling_mode_mean_sqrt_len_tokens=True,
+            pooling_mode_weightedmean_tokens=True,
+            pooling_mode_lasttoken=True,
+            include_prompt=False,
+        )
+        modules = [pooling]
     model = SentenceTransformer(
         modules=[transformer, *modules], prompts={"search": prompt}, default_prompt_name="search" if prompt else None
     )

@@ -10,13 +10,13 @@ import json
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import torch
 from encoder_texts import SAMPLES, Sample, masked, unmasked
 from huggingface_hub import snapshot_download
 from sentence_transformers import CrossEncoder, SentenceTransformer
-from transformers import AutoTokenizer, PreTrainedTokenizerFast, pipeline
+from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase, PreTrainedTokenizerFast, pipeline
 
 MODELS = {
     "google-bert/bert-base-uncased": "fill-mask",
@@ -69,7 +69,7 @@ class Case(TypedDict, total=False):
 class Tap:
     """Keeps the ids that a network last read and the logits that it gave, which pipelines do not return."""
 
-    def __init__(self, network: torch.nn.Module) -> None:
+    def __init__(self, network: PreTrainedModel) -> None:
         self.tokens: list[int] = []
         self.logits = torch.empty(0)
         network.get_input_embeddings().register_forward_hook(self._read)
@@ -91,12 +91,12 @@ def flat(values: torch.Tensor) -> list[float]:
     return [round(value, 6) for value in values.flatten().tolist()]
 
 
-def read_tokenizer(folder: Path) -> PreTrainedTokenizerFast:
+def read_tokenizer(folder: Path) -> PreTrainedTokenizerBase:
     """Take the steps from tokenizer.json, since transformers 5 rebuilds some tokenizers from their class."""
     rebuilt = AutoTokenizer.from_pretrained(folder)
     if not (folder / "tokenizer.json").exists():
         return rebuilt
-    return PreTrainedTokenizerFast(
+    return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_file=str(folder / "tokenizer.json"),
         model_max_length=rebuilt.model_max_length,
         model_input_names=rebuilt.model_input_names,
@@ -104,12 +104,16 @@ def read_tokenizer(folder: Path) -> PreTrainedTokenizerFast:
     )
 
 
+def open_pipeline(task: str, folder: Path) -> Any:  # noqa: ANN401 (its declared types are not what it returns)
+    return pipeline(task, str(folder), tokenizer=read_tokenizer(folder), dtype=torch.float32)  # type: ignore[call-overload]
+
+
 def plain(sample: Sample) -> tuple[str, str | None]:
     return unmasked(sample.text), sample.pair and unmasked(sample.pair)
 
 
 def embed(folder: Path, samples: list[Sample]) -> Iterator[Case]:
-    model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
+    model: Any = SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
     model[0].tokenizer = read_tokenizer(folder)
     tap = Tap(model[0].auto_model)
     for sample in samples:
@@ -121,7 +125,7 @@ def embed(folder: Path, samples: list[Sample]) -> Iterator[Case]:
 
 
 def classify(folder: Path, samples: list[Sample]) -> Iterator[Case]:
-    run = pipeline("text-classification", str(folder), tokenizer=read_tokenizer(folder), dtype=torch.float32)
+    run = open_pipeline("text-classification", folder)
     tap = Tap(run.model)
     for text, pair in map(plain, samples):
         [answer] = run([{"text": text, "text_pair": pair} if pair else text], top_k=None, truncation=True)
@@ -130,7 +134,7 @@ def classify(folder: Path, samples: list[Sample]) -> Iterator[Case]:
 
 
 def tag(folder: Path, samples: list[Sample]) -> Iterator[Case]:
-    run = pipeline("token-classification", str(folder), tokenizer=read_tokenizer(folder), dtype=torch.float32)
+    run = open_pipeline("token-classification", folder)
     tap = Tap(run.model)
     for text in (unmasked(sample.text) for sample in samples if not sample.pair):
         [answer] = run([text], aggregation_strategy="simple")
@@ -148,9 +152,8 @@ def tag(folder: Path, samples: list[Sample]) -> Iterator[Case]:
 
 
 def fill_mask(folder: Path, samples: list[Sample]) -> Iterator[Case]:
-    tokenizer = read_tokenizer(folder)
-    run = pipeline("fill-mask", str(folder), tokenizer=tokenizer, dtype=torch.float32)
-    tap = Tap(run.model)
+    run = open_pipeline("fill-mask", folder)
+    tokenizer, tap = run.tokenizer, Tap(run.model)
     for sample in (sample for sample in samples if sample.text):
         text, pair = (
             masked(sample.text, tokenizer.mask_token),

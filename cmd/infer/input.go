@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -31,7 +32,20 @@ func openInput(path string) (*os.File, error) {
 
 // decoded reads UTF-8, or what a byte order mark says.
 func decoded(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(r, &eagerDecoder{Transformer: unicode.BOMOverride(transform.Nop)})
+}
+
+// eagerDecoder does not wait for three bytes when the first cannot start a mark: a typed line may be shorter.
+type eagerDecoder struct {
+	transform.Transformer
+	started bool
+}
+
+func (d *eagerDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	if !d.started && len(src) > 0 {
+		d.started, atEOF = true, atEOF || src[0] < utf8.RuneSelf
+	}
+	return d.Transformer.Transform(dst, src, atEOF)
 }
 
 // readWhole returns a file as one text, whatever its line ends, without the empty lines round it.
