@@ -20,7 +20,7 @@ type Options struct {
 	Kernel string
 	// ISA is "auto", "generic", "avx2", "avx512", "neon" or "rvv".
 	ISA string
-	// Precision is "exact" or "bf16".
+	// Precision is "exact", "bf16", "q8" or "q4".
 	Precision string
 	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
 	// Only the "omp" kernel computes on more than one thread.

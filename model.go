@@ -148,7 +148,7 @@ func (e *Engine) checkMemory(info ModelInfo, available int64) error {
 	const scratchShare = 1.03
 	needed := int64(scratchShare * float64(e.runtime.Kernels.Precision().Bytes(info.Parameters, info.WeightBytes)))
 	if needed > available {
-		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model",
+		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or the precision q8 or q4",
 			ErrNoMemory, info.Name, machine.FormatBytes(needed), machine.FormatBytes(available))
 	}
 	return nil

@@ -40,7 +40,7 @@ func randomMatrix(random *rand.Rand, rows, cols, gap int, scale float64) tensor.
 func storedLayer(w tensor.Matrix, dtype tensor.DType, bias []float32) Linear {
 	data := dtype.Append(nil, w.Data[:w.Rows*w.Cols])
 	dtype.Decode(w.Data[:w.Rows*w.Cols], data)
-	return Linear{tensor.Tensor{DType: dtype, Shape: []int{w.Rows, w.Cols}, Data: bytes.NewReader(data)}, bias}
+	return Linear{Weight: tensor.Tensor{DType: dtype, Shape: []int{w.Rows, w.Cols}, Data: bytes.NewReader(data)}, Bias: bias}
 }
 
 // problem is one product's inputs. Its expected value is worked out in float64.

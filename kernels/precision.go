@@ -17,9 +17,13 @@ const (
 	Exact Precision = iota
 	// BF16 rounds weights and activations to bfloat16, and sums in float32. It needs the CPU's bf16 dot instruction.
 	BF16
+	// Q8 quantises weights to 8.5 bits each and activations to 8, in blocks of 32, and multiplies integers.
+	Q8
+	// Q4 is Q8 with 4.5 bits for each weight of a layer that is not Sensitive.
+	Q4
 )
 
-var precisionNames = []string{Exact: "exact", BF16: "bf16"}
+var precisionNames = []string{Exact: "exact", BF16: "bf16", Q8: "q8", Q4: "q4"}
 
 func (p Precision) String() string { return nameOf(precisionNames, int(p)) }
 
@@ -33,24 +37,34 @@ func ParsePrecision(name string) (Precision, error) {
 
 // Bytes is about the memory that a number of weights take at this precision, given their size as stored.
 func (p Precision) Bytes(weights, stored int64) int64 {
-	if p == BF16 {
+	switch p {
+	case BF16:
 		return 2 * weights
+	case Q8:
+		return weights * 17 / 16
+	case Q4:
+		return weights * 5 / 8 // with the usual share of sensitive layers
 	}
 	return stored
 }
 
 // on is the precision that a table can give in place of p.
 func (p Precision) on(table *ukernel.Table) (Precision, error) {
-	if _, err := ParsePrecision(p.String()); err != nil || table.Entry(p.format(tensor.F32)) == nil {
+	if _, err := ParsePrecision(p.String()); err != nil || table.Entry(p.format(tensor.F32, false)) == nil {
 		return Exact, err
 	}
 	return p, nil
 }
 
 // format is what weights of a stored type become.
-func (p Precision) format(stored tensor.DType) ukernel.Format {
-	if p == BF16 {
+func (p Precision) format(stored tensor.DType, sensitive bool) ukernel.Format {
+	switch {
+	case p == BF16:
 		return ukernel.BF16Dot
+	case p == Q8, p == Q4 && sensitive:
+		return ukernel.Q8
+	case p == Q4:
+		return ukernel.Q4
 	}
 	return ukernel.Format(stored)
 }

@@ -5,13 +5,19 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// scalar is the baseline and the oracle: it shares no packing, blocking or micro-kernel with the other variants.
+// scalar is the baseline and the oracle: it shares no panels, blocking or micro-kernel with the other variants.
 type scalar struct {
-	rounded, column, gateColumn, sums []float32
+	a                tensor.Matrix
+	rounded, column  []float32
+	aBlocks, weights []ukernel.QuantBlock
+	sums, gateSums   []float32 // a column of each
 }
 
 func (*scalar) layout(format ukernel.Format) ukernel.Layout {
-	if format == ukernel.BF16Dot {
+	switch format {
+	case ukernel.Q8, ukernel.Q4:
+		return ukernel.RowQuantLayout(format)
+	case ukernel.BF16Dot:
 		return rowMajor{tensor.BF16}
 	}
 	return rowMajor{tensor.DType(format)}
@@ -24,51 +30,71 @@ func (s *scalar) multiply(batch []Product) {
 }
 
 func (s *scalar) product(p *Product) {
-	a, gate := s.activations(p), p.gate()
-	column, gateColumn, sums := grow(&s.column, a.Cols), grow(&s.gateColumn, a.Cols), grow(&s.sums, 2)
+	sum := s.prepare(p)
+	sums, gateSums := grow(&s.sums, p.A.Rows), grow(&s.gateSums, p.A.Rows)
 	for j := range p.Out.Cols {
-		p.readColumn(column, j)
-		if gate != nil {
-			gate.Row(gateColumn, j)
+		if sum(s, sums, p, p.Weights, j); p.gate() != nil {
+			sum(s, gateSums, p, p.gate(), j)
 		}
-		for i := range a.Rows {
-			sums[0] = dot(a.Row(i), column)
-			if gate != nil {
-				sums[1] = dot(a.Row(i), gateColumn)
+		for i := range sums {
+			p.finish(&ukernel.Generic.Math, p.Out.Row(i)[j:j+1], sums[i:i+1], gateSums[i:i+1], j)
+		}
+	}
+}
+
+// prepare rounds the activations as the format demands, and returns the loop that sums a column from them.
+func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product, w *Weights, j int) {
+	switch s.a = p.A; p.format() {
+	case ukernel.Q8, ukernel.Q4:
+		blocks := ukernel.QuantBlocks(p.A.Cols)
+		grow(&s.aBlocks, p.A.Rows*blocks)
+		for i := range p.A.Rows {
+			ukernel.QuantizeActivations(s.aBlocks[i*blocks:], p.A.Row(i))
+		}
+		return (*scalar).sumIntegers
+	case ukernel.BF16Dot:
+		s.a.Data, s.a.Stride = grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
+		for i := range p.A.Rows {
+			tensor.BF16.Decode(s.a.Row(i), tensor.BF16.Append(nil, p.A.Row(i)))
+		}
+	}
+	return (*scalar).sumFloats
+}
+
+func (s *scalar) sumFloats(sums []float32, p *Product, w *Weights, j int) {
+	column := grow(&s.column, p.A.Cols)
+	if w != nil {
+		w.Row(column, j)
+	} else {
+		for k := range column {
+			column[k] = p.B.Data[k*p.B.Stride+j]
+		}
+	}
+	for i := range sums {
+		var sum float32
+		for k, x := range s.a.Row(i)[:len(column)] {
+			sum += x * column[k]
+		}
+		sums[i] = sum
+	}
+}
+
+func (s *scalar) sumIntegers(sums []float32, p *Product, w *Weights, j int) {
+	column, layout := grow(&s.weights, ukernel.QuantBlocks(p.A.Cols)), w.layout.(ukernel.QuantLayout)
+	for block := range column {
+		layout.Block(&column[block], w.from(j), 0, block)
+	}
+	for i := range sums {
+		var sum float32
+		for block := range column {
+			a, b, dot := &s.aBlocks[i*len(column)+block], &column[block], int32(0)
+			for k := range a.Values {
+				dot += int32(a.Values[k]) * int32(b.Values[k])
 			}
-			p.finish(&ukernel.Generic.Math, p.Out.Row(i)[j:j+1], sums[:1], sums[1:], j)
+			sum += float32(dot) * b.Scale * a.Scale
 		}
+		sums[i] = sum
 	}
-}
-
-func dot(x, y []float32) (sum float32) {
-	y = y[:len(x)]
-	for k := range x {
-		sum += x[k] * y[k]
-	}
-	return sum
-}
-
-func (p *Product) readColumn(dst []float32, j int) {
-	if p.Weights != nil {
-		p.Weights.Row(dst, j)
-		return
-	}
-	for k := range dst {
-		dst[k] = p.B.Data[k*p.B.Stride+j]
-	}
-}
-
-// activations are A, rounded as the format demands.
-func (s *scalar) activations(p *Product) tensor.Matrix {
-	if p.format() != ukernel.BF16Dot {
-		return p.A
-	}
-	a := tensor.Matrix{Data: grow(&s.rounded, p.A.Rows*p.A.Cols), Rows: p.A.Rows, Cols: p.A.Cols, Stride: p.A.Cols}
-	for i := range a.Rows {
-		tensor.BF16.Decode(a.Row(i), tensor.BF16.Append(nil, p.A.Row(i)))
-	}
-	return a
 }
 
 // rowMajor leaves weights as a checkpoint has them: a panel is one row.

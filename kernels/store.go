@@ -16,6 +16,8 @@ type Linear struct {
 	Weight tensor.Tensor
 	// Bias is nil, or has a value for each output.
 	Bias []float32
+	// Sensitive keeps the layer, and any that is packed with it, at 8 bits under Q4.
+	Sensitive bool
 }
 
 // Store owns packed weights, which lie outside the Go heap. It is for one goroutine at a time.
@@ -49,12 +51,12 @@ func (s *Store) Close() error {
 
 // Pack fuses layers with the same inputs into one, whose outputs are theirs side by side.
 func (s *Store) Pack(layers ...Linear) (*Weights, error) {
-	return s.pack(s.backend.precision.format(commonType(layers)), layers)
+	return s.pack(s.format(layers), layers)
 }
 
 // PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
 func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
-	format := s.backend.precision.format(commonType([]Linear{gate, up}))
+	format := s.format([]Linear{gate, up})
 	packedGate, err := s.pack(format, []Linear{gate})
 	if err != nil {
 		return nil, err
@@ -70,16 +72,17 @@ func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
 	return w, nil
 }
 
-// commonType holds the values of all layers exactly.
-func commonType(layers []Linear) tensor.DType {
-	common := tensor.F32
+// format suits all the layers: where their types differ, only F32 holds them all exactly.
+func (s *Store) format(layers []Linear) ukernel.Format {
+	common, sensitive := tensor.F32, false
 	for i, layer := range layers {
-		if i > 0 && layer.Weight.DType != common {
-			return tensor.F32
+		if sensitive = sensitive || layer.Sensitive; i == 0 {
+			common = layer.Weight.DType
+		} else if layer.Weight.DType != common {
+			common = tensor.F32
 		}
-		common = layer.Weight.DType
 	}
-	return common
+	return s.backend.precision.format(common, sensitive)
 }
 
 func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
@@ -92,7 +95,7 @@ func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
 	if w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride); err != nil {
 		return nil, err
 	}
-	panelsPerRead := max(readSize/w.panels.Stride, 1)
+	panelsPerRead := max(readSize/(w.layout.Cols()*w.inputs*w.layout.Source().Size()), 1)
 	s.backend.team.For(w.panels.Count, parallel.Clauses{}, func(thread, lo, hi int) {
 		for p := s.packers.At(thread); lo < hi && p.err == nil; lo += panelsPerRead {
 			p.err = p.pack(w, layers, lo, min(lo+panelsPerRead, hi))
@@ -166,10 +169,13 @@ func (p *packer) read(dst []byte, dtype tensor.DType, t tensor.Tensor, index int
 	if n, err := t.Data.ReadAt(stored, int64(index*t.DType.Size())); n < len(stored) {
 		return err
 	}
-	if t.DType != dtype {
-		widened := grow(&p.widened, count)
-		t.DType.Decode(widened, stored)
-		dtype.Append(dst[:0], widened)
+	switch dtype {
+	case t.DType:
+	case tensor.F32:
+		t.DType.Decode(offheap.AsFloat32s(dst), stored)
+	default:
+		t.DType.Decode(grow(&p.widened, count), stored)
+		dtype.Append(dst[:0], p.widened[:count])
 	}
 	return nil
 }

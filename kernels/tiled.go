@@ -157,7 +157,7 @@ func scratchMatrix(buffer *[]float32, rows, cols int) tensor.Matrix {
 }
 
 // grow returns n elements of a buffer, which it replaces if it is too short.
-func grow[T byte | float32](buffer *[]T, n int) []T {
+func grow[T byte | float32 | ukernel.QuantBlock](buffer *[]T, n int) []T {
 	if len(*buffer) < n {
 		*buffer = make([]T, n)
 	}

@@ -14,7 +14,7 @@ import (
 var (
 	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
 	isaNames       = []string{"auto", "generic", "avx2", "avx512", "neon", "rvv"}
-	precisionNames = []string{"exact", "bf16"}
+	precisionNames = []string{"exact", "bf16", "q8", "q4"}
 )
 
 // computeFlags are the flags of every command that computes.

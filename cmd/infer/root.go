@@ -57,6 +57,7 @@ func newRootCommand() *cobra.Command {
 		newEmbedCommand(),
 		newFillMaskCommand(),
 		newInfoCommand(),
+		newPerplexityCommand(),
 		newPullCommand(),
 		newRerankCommand(),
 		newServeCommand(),

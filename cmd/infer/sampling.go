@@ -33,7 +33,12 @@ func (f *generateFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&r.RepeatPenalty, "repeat-penalty", 1, "above 1, discourage tokens that are already in the text")
 	flags.Int64Var(&f.seed, "seed", 0, "make sampling repeatable (default a random seed)")
 	flags.StringArrayVar(&r.Stop, "stop", nil, "end the text before this string; repeatable")
+	registerSpeculate(cmd, &r.Speculate)
 	flags.StringVar(&f.system, "system", "", "a system message")
+}
+
+func registerSpeculate(cmd *cobra.Command, tokens *int) {
+	cmd.Flags().IntVar(tokens, "speculate", defaultSpeculate, "guess up to this many tokens ahead from the text so far; it changes only the speed, and 0 turns it off")
 }
 
 // newRequest is a checked request with everything but the prompt.

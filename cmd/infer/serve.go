@@ -58,7 +58,7 @@ func newServeCommand() *cobra.Command {
 	flags.Uint16Var(&f.maxBodyMiB, "max-body", 4, "the largest request, in `MiB`")
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may wait and run")
 	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, at most 4096)")
-	flags.IntVar(&f.config.Speculate, "speculate", defaultSpeculate, "guess up to this many tokens ahead from the text so far; it changes the speed only")
+	registerSpeculate(cmd, &f.config.Speculate)
 	flags.BoolVar(&f.verbose, "verbose", false, "log every request, not only the server's failures")
 	f.register(cmd)
 	return cmd

@@ -19,4 +19,4 @@ func (e *Embedding) Apply(out tensor.Matrix, ids []int) {
 	e.table.runtime.profile.record("embedding", 0, 4*out.Rows*out.Cols)
 }
 
-func (e *Embedding) row(i int) { e.table.weights.Row(e.out.Row(i), e.ids[i]) }
+func (e *Embedding) row(i int) { e.table.parts[0].Row(e.out.Row(i), e.ids[i]) }

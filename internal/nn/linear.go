@@ -2,6 +2,7 @@ package nn
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
@@ -10,25 +11,36 @@ import (
 // Linear is a matrix product with its bias and activation.
 type Linear struct {
 	runtime    *Runtime
-	operation  string // its name in a profile
-	weights    *kernels.Weights
+	operation  string             // its name in a profile
+	parts      []*kernels.Weights // side by side; there are several only where they differ in width
 	activation kernels.Activation
 }
 
+// Sensitive marks a layer whose errors count for far more than its size, so that it keeps 8 bits under q4.
+func Sensitive(layer kernels.Linear) kernels.Linear {
+	layer.Sensitive = true
+	return layer
+}
+
 // Linear packs stored layers side by side.
-func (l Loader) Linear(operation string, activation kernels.Activation, parts ...kernels.Linear) *Linear {
+func (l Loader) Linear(operation string, activation kernels.Activation, stored ...kernels.Linear) *Linear {
 	layer := &Linear{runtime: l.runtime, operation: operation, activation: activation}
-	if l.err == nil {
-		layer.weights, l.err = l.memory.store.Pack(parts...)
+	for len(stored) > 0 && l.err == nil {
+		count := slices.IndexFunc(stored, func(next kernels.Linear) bool { return next.Sensitive != stored[0].Sensitive })
+		if count < 0 || l.runtime.Kernels.Precision() != kernels.Q4 {
+			count = len(stored)
+		}
+		part, err := l.memory.store.Pack(stored[:count]...)
+		layer.parts, stored, l.err = append(layer.parts, part), stored[count:], err
 	}
 	return layer
 }
 
 // Gated packs the layer activation(gate(x)) ⊙ up(x).
 func (l Loader) Gated(operation string, activation kernels.Activation, gate, up kernels.Linear) *Linear {
-	layer := &Linear{runtime: l.runtime, operation: operation, activation: activation}
+	layer := &Linear{runtime: l.runtime, operation: operation, activation: activation, parts: make([]*kernels.Weights, 1)}
 	if l.err == nil {
-		layer.weights, l.err = l.memory.store.PackGated(gate, up)
+		layer.parts[0], l.err = l.memory.store.PackGated(gate, up)
 	}
 	return layer
 }
@@ -43,12 +55,16 @@ func (l *Linear) multiply(out, x tensor.Matrix, accumulate bool) {
 	if x.Rows == 0 {
 		return
 	}
-	product := kernels.Product{Out: out, A: x, Weights: l.weights, Activation: l.activation, Accumulate: accumulate}
-	if err := l.runtime.Kernels.BatchMatMul(product); err != nil {
-		panic(err) // shapes were checked at load, so this is a bug in the model
+	col, flops, bytes := 0, 0, 0
+	for _, w := range l.parts {
+		product := kernels.Product{Out: out.SliceCols(col, col+w.Outputs()), A: x, Weights: w, Activation: l.activation, Accumulate: accumulate}
+		if err := l.runtime.Kernels.BatchMatMul(product); err != nil {
+			panic(err) // shapes were checked at load, so this is a bug in the model
+		}
+		flopsPerRow, weightBytes := w.Cost()
+		col, flops, bytes = col+w.Outputs(), flops+x.Rows*flopsPerRow, bytes+weightBytes
 	}
-	flopsPerRow, bytes := l.weights.Cost()
-	l.runtime.profile.record(l.operation, x.Rows*flopsPerRow, bytes)
+	l.runtime.profile.record(l.operation, flops, bytes)
 }
 
 // ParseActivation reads the name that config.json gives an activation.

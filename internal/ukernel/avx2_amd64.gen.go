@@ -188,8 +188,70 @@ func avx2ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx2Vote(x []float32, lo, hi float32) uint64
 
+var avx2Q8Tiles = []TileFunc{
+	avx2Q8Tile1x16,
+	avx2Q8Tile2x16,
+	avx2Q8Tile3x16,
+	avx2Q8Tile4x16,
+	avx2Q8Tile5x16,
+}
+
+//go:noescape
+func avx2Q8Tile1x64(t *Tile)
+
+//go:noescape
+func avx2Q8Tile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8Tile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8Tile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8Tile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8Tile5x16(t *Tile)
+
+var avx2Q4Tiles = []TileFunc{
+	avx2Q4Tile1x16,
+	avx2Q4Tile2x16,
+	avx2Q4Tile3x16,
+	avx2Q4Tile4x16,
+	avx2Q4Tile5x16,
+	avx2Q4Tile6x16,
+}
+
+//go:noescape
+func avx2Q4Tile1x64(t *Tile)
+
+//go:noescape
+func avx2Q4Tile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile6x16(t *Tile)
+
 //go:noescape
 func avx2TransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 
 //go:noescape
 func avx2TransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks int)
+
+//go:noescape
+func avx2Quantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2Quantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

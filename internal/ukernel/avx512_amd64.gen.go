@@ -346,5 +346,129 @@ func avx512ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx512Vote(x []float32, lo, hi float32) uint64
 
+var avx512Q8Tiles = []TileFunc{
+	avx512Q8Tile1x32,
+	avx512Q8Tile2x32,
+	avx512Q8Tile3x32,
+	avx512Q8Tile4x32,
+	avx512Q8Tile5x32,
+	avx512Q8Tile6x32,
+	avx512Q8Tile7x32,
+	avx512Q8Tile8x32,
+	avx512Q8Tile9x32,
+	avx512Q8Tile10x32,
+	avx512Q8Tile11x32,
+	avx512Q8Tile12x32,
+	avx512Q8Tile13x32,
+	avx512Q8Tile14x32,
+}
+
+//go:noescape
+func avx512Q8Tile1x128(t *Tile)
+
+//go:noescape
+func avx512Q8Tile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8Tile14x32(t *Tile)
+
+var avx512Q4Tiles = []TileFunc{
+	avx512Q4Tile1x32,
+	avx512Q4Tile2x32,
+	avx512Q4Tile3x32,
+	avx512Q4Tile4x32,
+	avx512Q4Tile5x32,
+	avx512Q4Tile6x32,
+	avx512Q4Tile7x32,
+	avx512Q4Tile8x32,
+	avx512Q4Tile9x32,
+	avx512Q4Tile10x32,
+	avx512Q4Tile11x32,
+	avx512Q4Tile12x32,
+	avx512Q4Tile13x32,
+	avx512Q4Tile14x32,
+}
+
+//go:noescape
+func avx512Q4Tile1x128(t *Tile)
+
+//go:noescape
+func avx512Q4Tile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4Tile14x32(t *Tile)
+
 //go:noescape
 func avx512RoundToBF16(dst *byte, src []float32)

@@ -33,8 +33,9 @@ const DepthAlign = 64
 //	C[i][j] = (C[i][j] if Accumulate, else 0) + A[i][0]·B[0][j] + A[i][1]·B[1][j] + ...
 //
 // as one chain from left to right, with the same instructions in every tile of an entry. That is why results do not
-// depend on blocking, batching or threads. It reads Depth steps of its rows and panels (a whole pair, where they are
-// stored in pairs), writes only its part of C, and needs no more alignment than the elements' own.
+// depend on blocking, batching or threads. With quantised weights, a term is a block's exact integer dot product
+// times its two scales. A tile reads Depth steps of its rows and panels (rounded up to a whole pair or block), writes
+// only its part of C, and needs no more alignment than the elements' own.
 type TileFunc func(*Tile)
 
 // Tile is the arguments of a micro-kernel. Strides are in bytes.

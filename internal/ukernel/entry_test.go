@@ -29,9 +29,9 @@ func roundedTo(dtype tensor.DType, values []float32) []float32 {
 
 // operands are a product's inputs in an entry's forms, next to guard pages, and the values that those forms hold.
 type operands struct {
-	a, b    Strided
-	x, w    []float32 // [rows][depth] and [columns][depth]
-	columns int
+	a, b           Strided
+	x, w           []float32 // [rows][depth] and [columns][depth]
+	columns, depth int
 }
 
 func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int) operands {
@@ -59,7 +59,30 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	for panel := range panels {
 		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth)
 	}
+	if o.depth = depth; format == Q8 || format == Q4 {
+		o.takeQuantised(e.Layout.(QuantLayout))
+	}
 	return o
+}
+
+// takeQuantised replaces the values by those of the blocks that the tiles read.
+func (o *operands) takeQuantised(layout QuantLayout) {
+	blocks := QuantBlocks(o.depth)
+	o.x, o.w, o.depth = nil, nil, blocks*QuantDepth
+	scaled := func(values []float32, b QuantBlock) []float32 {
+		for _, level := range b.Values {
+			values = append(values, float32(level)*b.Scale)
+		}
+		return values
+	}
+	for i := range o.a.Count * blocks {
+		o.x = scaled(o.x, AsQuantBlocks(o.a.Data[i/blocks*o.a.Stride:])[i%blocks])
+	}
+	for i := range o.columns * blocks {
+		var b QuantBlock
+		layout.Block(&b, o.b.Data[i/blocks/layout.cols*o.b.Stride:], i/blocks%layout.cols, i%blocks)
+		o.w = scaled(o.w, b)
+	}
 }
 
 func (o operands) output(t *testing.T) tensor.Matrix {
@@ -105,13 +128,13 @@ func checkProduct(t *testing.T, format Format, e *Entry, rows, panels, depth int
 			want, magnitude := float64(sentinel), 0.0
 			if j < c.Cols {
 				want = 0
-				for k := range depth {
-					product := pass * float64(o.x[i*depth+k]) * float64(o.w[j*depth+k])
+				for k := range o.depth {
+					product := pass * float64(o.x[i*o.depth+k]) * float64(o.w[j*o.depth+k])
 					want, magnitude = want+product, magnitude+math.Abs(product)
 				}
 			}
 			// Each step rounds by at most half a unit in the last place of a partial sum.
-			if !(math.Abs(float64(got)-want) <= (pass*float64(depth)+1)*0x1p-24*magnitude) {
+			if !(math.Abs(float64(got)-want) <= (pass*float64(o.depth)+1)*0x1p-24*magnitude) {
 				t.Fatalf("%d rows, %d panels, depth %d, pass %v: C[%d][%d] = %v, want %v", rows, panels, depth, pass, i, j, got, want)
 			}
 		}
@@ -142,6 +165,9 @@ func TestBitsDoNotDependOnTileOrBlocking(t *testing.T) {
 
 func TestColumnsReadBack(t *testing.T) {
 	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
+		if format == Q8 || format == Q4 {
+			return // these do not read back exactly: see TestQuantisedColumnsKeepTheirError
+		}
 		for _, depth := range []int{1, 15, 64, 131} {
 			o, got := newOperands(t, format, e, 1, 1, depth), make([]float32, depth)
 			for col := range e.Cols() {

@@ -35,6 +35,9 @@ const (
 	BF16 = Format(tensor.BF16)
 	// BF16Dot has bf16 activations, for the CPUs that can multiply them two at a time.
 	BF16Dot = BF16 + 1
+	// Q8 and Q4 are blocks of small integers, with 8-bit activations: see QuantBlock.
+	Q8 = BF16 + 2
+	Q4 = BF16 + 3
 )
 
 // Entry is the code for one format. It is nil for a format that neither this table nor portable Go has.

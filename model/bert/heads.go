@@ -23,14 +23,14 @@ func everyPlace(places []int, text Text) []int {
 func (m *Model) loadLabelHeads(load, encoder nn.Loader, maxTokens int) {
 	c, f := &m.config, &m.config.family
 	labels := func(name string) (*nn.Linear, tensor.Matrix) {
-		return load.Linear("head", kernels.Identity, load.Stored(name, len(c.Labels), c.Hidden, true)), load.Scratch(maxTokens, len(c.Labels))
+		return load.Linear("head", kernels.Identity, nn.Sensitive(load.Stored(name, len(c.Labels), c.Hidden, true))), load.Scratch(maxTokens, len(c.Labels))
 	}
 	if c.Offers(Classifier) && load.Has(f.classifier+".weight") {
 		home := load
 		if f.summaryInEncoder {
 			home = encoder
 		}
-		h := &classifier{summary: load.Linear("head", f.summaryActivation, home.Stored(f.summary, c.Hidden, c.Hidden, true))}
+		h := &classifier{summary: load.Linear("head", f.summaryActivation, nn.Sensitive(home.Stored(f.summary, c.Hidden, c.Hidden, true)))}
 		h.labels, h.logits = labels(f.classifier)
 		m.heads[Classifier] = h
 	}
@@ -90,7 +90,7 @@ func (m *Model) loadMaskedLM(load nn.Loader, words *nn.Linear) {
 		activation = kernels.GELU
 	}
 	h := &maskedLM{
-		transform: load.Linear("head", activation, load.Stored(f.transform, c.Hidden, c.Hidden, true)),
+		transform: load.Linear("head", activation, nn.Sensitive(load.Stored(f.transform, c.Hidden, c.Hidden, true))),
 		norm:      load.LayerNorm(f.transformNorm, c.Hidden, c.epsilon),
 		decoder:   words,
 		logits:    load.Scratch(masksAtOnce, c.Vocabulary),
@@ -98,7 +98,7 @@ func (m *Model) loadMaskedLM(load nn.Loader, words *nn.Linear) {
 	if !c.tied {
 		stored := load.Stored(f.decoder, c.Vocabulary, c.Hidden, false)
 		stored.Bias = m.decoderBias(load)
-		h.decoder = load.Linear("logits", kernels.Identity, stored)
+		h.decoder = load.Linear("logits", kernels.Identity, nn.Sensitive(stored))
 	}
 	m.heads[MaskedLM] = h
 }

@@ -87,7 +87,7 @@ func loadLayer(load nn.Loader, c Config) layer {
 	f := &c.family
 	square := func(name string) kernels.Linear { return load.Stored(name, c.Hidden, c.Hidden, true) }
 	return layer{
-		qkv:             load.Linear("qkv", kernels.Identity, square(f.query), square(f.key), square(f.value)),
+		qkv:             load.Linear("qkv", kernels.Identity, square(f.query), square(f.key), nn.Sensitive(square(f.value))),
 		output:          load.Linear("attention output", kernels.Identity, square(f.output)),
 		attentionNorm:   load.LayerNorm(f.attentionNorm, c.Hidden, c.epsilon),
 		up:              load.Linear("up", c.activation, load.Stored(f.up, c.FeedForward, c.Hidden, true)),
@@ -118,7 +118,7 @@ func (m *Model) loadEmbeddings(load, embeddings nn.Loader) {
 	if fills && c.tied {
 		stored.Bias = m.decoderBias(load)
 	}
-	words := load.Linear("logits", kernels.Identity, stored)
+	words := load.Linear("logits", kernels.Identity, nn.Sensitive(stored))
 	if m.words = words.Embedding(); fills {
 		m.loadMaskedLM(load, words)
 	}

@@ -76,7 +76,7 @@ func loadLayer(load nn.Loader, c Config) layer {
 		qkv: load.Linear("qkv", kernels.Identity,
 			attention.Stored("q_proj", c.Heads*c.HeadDim, c.Hidden, c.qkvBias),
 			attention.Stored("k_proj", c.KVHeads*c.HeadDim, c.Hidden, c.qkvBias),
-			attention.Stored("v_proj", c.KVHeads*c.HeadDim, c.Hidden, c.qkvBias)),
+			nn.Sensitive(attention.Stored("v_proj", c.KVHeads*c.HeadDim, c.Hidden, c.qkvBias))),
 		output: load.Linear("attention output", kernels.Identity,
 			attention.Stored("o_proj", c.Hidden, c.Heads*c.HeadDim, c.outputBias)),
 		feedForwardNorm: load.RMSNorm("post_attention_layernorm", c.Hidden, c.epsilon),
@@ -95,16 +95,17 @@ func loadLayer(load nn.Loader, c Config) layer {
 // loadVocabulary follows transformers: tied weights are stored once, under either name, and two copies are both used.
 func loadVocabulary(load nn.Loader, c Config) (*nn.Embedding, *nn.Linear) {
 	const input, output = "model.embed_tokens", "lm_head"
-	table := func(name string) *nn.Linear {
-		return load.Linear("logits", kernels.Identity, load.Stored(name, c.Vocabulary, c.Hidden, false))
+	stored := func(name string) kernels.Linear { return load.Stored(name, c.Vocabulary, c.Hidden, false) }
+	head := func(name string) *nn.Linear {
+		return load.Linear("logits", kernels.Identity, nn.Sensitive(stored(name)))
 	}
 	for _, names := range [][2]string{{input, output}, {output, input}} {
 		if c.tied && !load.Has(names[1]+".weight") {
-			shared := table(names[0])
+			shared := head(names[0])
 			return shared.Embedding(), shared
 		}
 	}
-	return table(input).Embedding(), table(output)
+	return load.Linear("embedding", kernels.Identity, stored(input)).Embedding(), head(output)
 }
 
 // Close frees the weights. No forward pass may be running, or follow.

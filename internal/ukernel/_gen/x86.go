@@ -33,12 +33,15 @@ func (x x86) files() []*file {
 	x.tiles(decls, tiles)
 	x.peak(decls, tiles)
 	x.maths(decls, maths)
+	quantTiles := newFile(x.name + "_quant_tile_amd64.gen.s")
+	x.quantTiles(decls, quantTiles)
+	files := []*file{decls, tiles, maths, quantTiles}
 	if x.is512() {
 		x.roundToBF16(decls, tiles)
-	} else {
-		transposers(decls, tiles)
+		return files
 	}
-	return []*file{decls, tiles, maths}
+	transposers(decls, tiles)
+	return append(files, quantizers(decls))
 }
 
 // evexF3 writes a 512-bit register-to-register instruction of the F3 0F38 map, for those that Go's assembler lacks.

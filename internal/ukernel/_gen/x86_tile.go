@@ -61,12 +61,12 @@ func (t x86Tile) write(decls *file) {
 	}
 	t.op("JMP start")
 	t.line("resume:")
-	t.moveSums("VMOVUPS %[1]s, %[2]s")
+	t.eachSumInC(func(c, sum string) { t.op("VMOVUPS %s, %s", c, sum) })
 
 	t.line("start:")
 	t.op("MOVQ Tile_Depth(DI), CX\n\tSUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
 	t.line("loop:")
-	t.prefetch()
+	t.prefetch(0, unroll*t.stepBytes())
 	for k := range unroll {
 		t.step(k)
 	}
@@ -79,7 +79,7 @@ func (t x86Tile) write(decls *file) {
 		t.step(k)
 	}
 	t.line("done:")
-	t.moveSums("VMOVUPS %[2]s, %[1]s")
+	t.eachSumInC(func(c, sum string) { t.op("VMOVUPS %s, %s", sum, c) })
 	leave(t.file)
 }
 
@@ -124,22 +124,23 @@ func (t x86Tile) inRow(row, offset int) string {
 
 func (t x86Tile) inPanel(panel, offset int) string { return strided("BX", "R11", "R12", panel, offset) }
 
-// moveSums applies a pattern to each sum's place in C and its register.
-func (t x86Tile) moveSums(pattern string) {
+// eachSumInC visits each sum's place in C and its register, while CX walks the rows.
+func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 	t.op("MOVQ Tile_C(DI), CX")
 	for row := range t.rows {
 		if row > 0 {
 			t.op("ADDQ Tile_CStride(DI), CX")
 		}
 		for vector := range t.panels * panelVectors {
-			t.op(pattern, fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, 0, vector)))
+			visit(fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, 0, vector)))
 		}
 	}
 }
 
-func (t x86Tile) prefetch() {
+// prefetch goes with reading the panels from one offset up to another.
+func (t x86Tile) prefetch(from, to int) {
 	for panel := range t.panels {
-		for offset := 0; offset < unroll*t.stepBytes(); offset += cacheLine {
+		for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
 			t.op("PREFETCHT0 %s", t.inPanel(panel, streamAhead+offset))
 			if t.rows > 1 && offset%(2*cacheLine) == 0 {
 				t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")

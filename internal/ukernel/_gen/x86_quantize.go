@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"math"
+)
+
+// x86Quantizer writes the AVX2 form of ukernel's quantize.go, which both x86 tables use. A block lies in Y0 to Y3,
+// its scale in Y4 and its levels in Y5 to Y8. Y13 to Y15 hold the signs of the transform's first three stages.
+type x86Quantizer struct {
+	*file
+	constants *constants
+}
+
+func quantizers(decls *file) *file {
+	asm := newFile("avx2_quantize_amd64.gen.s")
+	q := x86Quantizer{asm, &constants{}}
+	for _, bits := range []int{8, 4} {
+		declare(decls, asm, fmt.Sprint("avx2Quantize", bits), "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)", 28)
+		asm.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ blocks+16(FP), CX\n\tMOVL offsetFactor+24(FP), DX")
+		for stage := range 3 {
+			asm.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
+		}
+		asm.line("block:")
+		if q.hadamard(); bits == 8 {
+			q.scaleFor8Bits()
+		} else {
+			q.scaleFor4Bits()
+		}
+		q.round(bits)
+		asm.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*quantDepth, quantBlockBytes)
+		leave(asm)
+	}
+	var signs []uint32
+	for stage := range 3 {
+		for lane := range 8 {
+			signs = append(signs, math.Float32bits(float32(1-2*(lane>>stage&1))))
+		}
+	}
+	data(asm, "signs", signs)
+	data(asm, "packedOrder", []uint32{0, 4, 1, 5, 2, 6, 3, 7})
+	data(asm, "constants", *q.constants)
+	return asm
+}
+
+func (q x86Quantizer) bits(bits uint32, dst int) {
+	q.op("VBROADCASTSS %s, Y%d", q.constants.address(bits), dst)
+}
+
+func (q x86Quantizer) number(x float32, dst int) { q.bits(math.Float32bits(x), dst) }
+
+// swaps exchange each lane with the one 1, 2 or 4 away.
+var swaps = []string{"VPERMILPS $0xb1, Y%d, Y%d", "VPERMILPS $0x4e, Y%d, Y%d", "VPERMPD $0x4e, Y%d, Y%d"}
+
+// fold leaves an operation's result over all lanes in every lane.
+func (q x86Quantizer) fold(mnemonic string, reg, scratch int) {
+	for stage := 2; stage >= 0; stage-- {
+		q.op(swaps[stage], reg, scratch)
+		q.op("%s Y%d, Y%d, Y%[3]d", mnemonic, scratch, reg)
+	}
+}
+
+// combine applies an operation across the four registers from first on, and then across lanes.
+func (q x86Quantizer) combine(mnemonic string, first, dst, scratch int) {
+	q.op("%s Y%d, Y%d, Y%d\n\t%[1]s Y%[5]d, Y%d, Y%d", mnemonic, first, first+1, dst, first+2, first+3, scratch)
+	q.op("%s Y%d, Y%d, Y%[3]d", mnemonic, scratch, dst)
+	q.fold(mnemonic, dst, scratch)
+}
+
+func (q x86Quantizer) hadamard() {
+	for reg := range 4 {
+		q.op("VMOVUPS %d(SI), Y%d", 32*reg, reg)
+		for stage, swap := range swaps {
+			q.op(swap, reg, 4)
+			q.op("VFMADD213PS Y4, Y%d, Y%d", 13+stage, reg)
+		}
+	}
+	q.op("VADDPS Y1, Y0, Y4\n\tVSUBPS Y1, Y0, Y5\n\tVADDPS Y3, Y2, Y6\n\tVSUBPS Y3, Y2, Y7")
+	q.op("VADDPS Y6, Y4, Y0\n\tVADDPS Y7, Y5, Y1\n\tVSUBPS Y6, Y4, Y2\n\tVSUBPS Y7, Y5, Y3")
+}
+
+const tinyScale = 0x1p-100
+
+// roundScale adds to the scale's bits, and cuts it to a bf16.
+func (q x86Quantizer) roundScale(increment uint32) {
+	q.bits(increment, 9)
+	q.op("VPADDD Y9, Y4, Y4\n\tVPSRLD $16, Y4, Y4\n\tVPSLLD $16, Y4, Y4")
+}
+
+func (q x86Quantizer) scaleFor8Bits() {
+	q.bits(1<<31-1, 9)
+	for reg := range 4 {
+		q.op("VANDPS Y9, Y%d, Y%d", reg, 5+reg)
+	}
+	q.combine("VPMAXSD", 5, 4, 9)
+	q.number(1.0/127, 9)
+	q.number(tinyScale, 10)
+	q.op("VMULPS Y9, Y4, Y4\n\tVADDPS Y10, Y4, Y4")
+	q.roundScale(0xffff)
+}
+
+// level rounds the values in one register, times the inverse scale in Y9, to the range in Y10 and Y11.
+func (q x86Quantizer) level(reg, dst int) {
+	q.op("VMULPS Y9, Y%d, Y%d\n\tVMAXPS Y10, Y%[2]d, Y%[2]d\n\tVMINPS Y11, Y%[2]d, Y%[2]d", reg, dst)
+}
+
+// scaleFor4Bits keeps the extreme value in Y12, and the best gain so far in Y5.
+func (q x86Quantizer) scaleFor4Bits() {
+	q.combine("VMAXPS", 0, 12, 9)
+	q.combine("VMINPS", 0, 6, 9)
+	q.op("VXORPS Y5, Y5, Y5\n\tVSUBPS Y6, Y5, Y7\n\tVCMPPS $%#x, Y7, Y12, Y7\n\tVBLENDVPS Y7, Y6, Y12, Y12", less)
+	q.number(tinyScale, 9)
+	q.number(-1.0/8, 4)
+	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS Y12, Y4, Y4")
+	q.number(-8, 10)
+	q.number(7, 11)
+	for _, step := range []float32{-7, -7.5, -8, -8.5} {
+		q.number(step, 9)
+		q.op("VDIVPS Y12, Y9, Y9\n\tVXORPS Y6, Y6, Y6\n\tVXORPS Y7, Y7, Y7")
+		for reg := range 4 {
+			q.level(reg, 8)
+			q.op("VROUNDPS $8, Y8, Y8\n\tVFMADD231PS Y8, Y8, Y7\n\tVMULPS Y%d, Y8, Y8\n\tVADDPS Y8, Y6, Y6", reg)
+		}
+		q.fold("VADDPS", 6, 8)
+		q.fold("VADDPS", 7, 8)
+		q.op("VDIVPS Y7, Y6, Y7\n\tVMULPS Y7, Y6, Y6\n\tVCMPPS $%#x, Y6, Y5, Y8", less)
+		q.op("VBLENDVPS Y8, Y7, Y4, Y4\n\tVBLENDVPS Y8, Y6, Y5, Y5")
+	}
+	q.roundScale(0x8000)
+}
+
+func (q x86Quantizer) round(bits int) {
+	q.number(1, 9)
+	q.op("VDIVPS Y4, Y9, Y9\n\tVMOVSS X4, QuantBlock_Scale(DI)")
+	for reg := range 4 {
+		if bits == 8 {
+			q.op("VMULPS Y9, Y%d, Y%d", reg, 5+reg) // its scale keeps it in range
+		} else {
+			q.level(reg, 5+reg)
+		}
+		q.op("VCVTPS2DQ Y%d, Y%[1]d", 5+reg)
+	}
+	q.combine("VPADDD", 5, 4, 9)
+	q.op("VMOVD X4, AX\n\tIMULL DX, AX\n\tMOVL AX, QuantBlock_Offset(DI)")
+	q.op("VPACKSSDW Y6, Y5, Y5\n\tVPACKSSDW Y8, Y7, Y7\n\tVPACKSSWB Y7, Y5, Y5")
+	q.op("VMOVDQU packedOrder<>(SB), Y6\n\tVPERMD Y5, Y6, Y5\n\tVMOVDQU Y5, (DI)")
+}

@@ -1,0 +1,48 @@
+package ukernel
+
+import "unsafe"
+
+// genericQuantRows share the unpacking of each block of weights.
+const genericQuantRows = 16
+
+func genericQuantEntry(bits int) *Entry {
+	layout := QuantLayout{quantizer: quantizer{bits: bits}, cols: genericCols}
+	e := &Entry{Layout: layout, Activations: int8Activations{quantizer{bits: 8}}}
+	for rows := 1; rows <= genericQuantRows; rows++ {
+		e.Tiles = append(e.Tiles, func(t *Tile) { genericQuantTile(t, layout, rows) })
+	}
+	return e
+}
+
+// genericQuantTile puts two columns in the halves of a 64-bit integer, so that one multiplication serves both.
+func genericQuantTile(t *Tile, layout QuantLayout, rows int) {
+	panel := unsafe.Slice((*byte)(t.B), layout.Bytes(t.Depth))
+	for row := 0; row < rows && !t.Accumulate; row++ {
+		*t.sums(row) = [genericCols]float32{}
+	}
+	var (
+		w     [genericCols]QuantBlock
+		pairs [QuantDepth][2]int64
+	)
+	for index := range QuantBlocks(t.Depth) {
+		for col := range w {
+			layout.Block(&w[col], panel, col, index)
+		}
+		for k := range pairs {
+			pairs[k][0] = int64(w[0].Values[k]) + int64(w[1].Values[k])<<32
+			pairs[k][1] = int64(w[2].Values[k]) + int64(w[3].Values[k])<<32
+		}
+		for row := range rows {
+			a := (*QuantBlock)(unsafe.Add(t.A, row*t.AStride+index*QuantBlockBytes))
+			var left, right int64
+			for k, level := range &a.Values {
+				left, right = left+int64(level)*pairs[k][0], right+int64(level)*pairs[k][1]
+			}
+			// A negative low half has borrowed from the high one, which rounding gives back.
+			dots := [genericCols]int32{int32(left), int32((left + 1<<31) >> 32), int32(right), int32((right + 1<<31) >> 32)}
+			for col, dot := range dots {
+				t.sums(row)[col] += float32(float32(dot)*w[col].Scale) * a.Scale
+			}
+		}
+	}
+}
