@@ -9,9 +9,11 @@ const (
 	activationSize = 256 << 10 // bytes of A in one block
 	maxBlockDepth  = 2048
 
-	// A dense B is packed again for each strip, so its strips are taller, and its packed part must fit too.
-	denseStripRows  = 256
-	denseBlockDepth = 256
+	// A dense B is packed again for each strip, so its strips are taller. Its rows come from memory unprefetched, so
+	// a block takes as long a run of each as leaves room for the sums.
+	denseStripRows = 256
+	denseBlockSize = 256 << 10 // bytes of B, and of sums
+	maxDenseCols   = 1024
 
 	// minParallelWork is the multiply-adds that take about as long as a fork and a join.
 	minParallelWork = 16 << 10
@@ -37,7 +39,9 @@ func newPlan(entry *ukernel.Entry, p *Product) plan {
 	depthLimit := depth // a single tile meets each panel once, so nothing needs to stay in the cache
 	switch {
 	case p.Weights == nil:
-		pl.strips, pl.grain, depthLimit = divideUp(rows, denseStripRows), pl.blockPanels/2, denseBlockDepth
+		pl.strips = divideUp(rows, denseStripRows)
+		pl.blockPanels = min(denseBlockSize/4/divideUp(rows, pl.strips), maxDenseCols) / entry.Cols()
+		pl.grain, depthLimit = blockCols/entry.Cols(), denseBlockSize/4/(pl.blockPanels*entry.Cols())
 	case rows == 1:
 		pl.grain = max(entry.WidePanels, 1)
 	case rows > len(entry.Tiles):

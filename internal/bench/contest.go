@@ -51,11 +51,6 @@ func (r *Run) compare(ctx context.Context, b benchmark) error {
 	c := &contest{Run: r, benchmark: b}
 	defer c.release()
 	for _, who := range contenders {
-		if _, err := r.limitsOf(ctx, who); err != nil {
-			return err
-		}
-	}
-	for _, who := range contenders {
 		err := c.enter(ctx, who)
 		if errors.Is(err, infer.ErrNoMemory) && len(c.entrants) > 0 {
 			if err = c.race(ctx); err == nil {
@@ -81,7 +76,7 @@ func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	if c.Quick {
 		e.repetitions = cmp.Or(c.Repetitions, 1)
 	}
-	if e.limits, err = c.limitsOf(ctx, who); err != nil {
+	if e.limits, err = c.limitsOf(who); err != nil {
 		return err
 	}
 	c.progress.show("loading "+e.row.Name, 0)
@@ -90,9 +85,9 @@ func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	}
 	c.entrants = append(c.entrants, e)
 	c.learn(e, e.estimate())
-	if total := e.timeLeft(); total > noRepeat {
+	if total := e.timeLeft(); total > console.Patience/2 { // the estimate is rough
 		c.progress.aside(func() {
-			console.Notef("%s will take about %v; on a slow machine, minutes. For something quicker: --quick, --layers 2 or --kernel=opt,omp",
+			console.Notef("%s will take about %v, and on a slow machine a minute or more. For something quicker: --quick, or --kernel=opt,omp",
 				e.row.Name, min(total, time.Duration(e.repetitions)*c.Timeout).Round(5*time.Second))
 		})
 	}
@@ -132,7 +127,7 @@ func (c *contest) race(ctx context.Context) error {
 				c.salvage()
 				return err
 			}
-			if e.repetitions == 0 {
+			if e.limits.improve(1); e.repetitions == 0 {
 				if err := c.finish(ctx, e); err != nil {
 					return err
 				}

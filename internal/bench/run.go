@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/offheap"
 )
 
 // Run is one invocation and its results so far.
@@ -20,8 +20,9 @@ type Run struct {
 	// Skipped gives the reasons why benchmarks did not run.
 	Skipped []string
 
-	limits   map[limitsKey]*limits
-	progress *progress
+	limits     map[limitsKey]*limits
+	progress   *progress
+	readBuffer []byte
 }
 
 type limitsKey struct {
@@ -40,6 +41,16 @@ func (r *Run) Execute(ctx context.Context) error {
 	}
 	r.limits, r.progress = map[limitsKey]*limits{}, startProgress()
 	defer r.progress.stop()
+	var memory offheap.Arena
+	defer func() {
+		for _, l := range r.limits {
+			l.team.Close()
+		}
+		_ = memory.Free() // only memory is at stake
+	}()
+	if r.readBuffer, err = newReadBuffer(&memory, r.Quick); err != nil {
+		return err
+	}
 	for _, b := range benchmarks {
 		if err := r.compare(ctx, b); errors.Is(err, infer.ErrNoMemory) {
 			r.Skipped = append(r.Skipped, fmt.Sprintf("%s: %v", b.name, err))
@@ -49,7 +60,7 @@ func (r *Run) Execute(ctx context.Context) error {
 		}
 	}
 	if slices.Contains(r.Suites, "roofline") {
-		if err := r.reportLimits(ctx); err != nil {
+		if err := r.reportLimits(); err != nil {
 			return err
 		}
 	}
@@ -64,7 +75,7 @@ func (r *Run) emit(row Row) {
 	r.progress.aside(func() { r.Each(row) })
 }
 
-func (r *Run) limitsOf(ctx context.Context, who contender) (_ *limits, err error) {
+func (r *Run) limitsOf(who contender) (_ *limits, err error) {
 	if who.Kernel == scalarKernel { // it is set against what one thread could do
 		if who, err = r.resolve("matmul_opt", who.ISA, 1); err != nil {
 			return nil, err
@@ -72,24 +83,34 @@ func (r *Run) limitsOf(ctx context.Context, who contender) (_ *limits, err error
 	}
 	key := limitsKey{who.ISA, who.Threads}
 	if r.limits[key] == nil {
-		r.progress.show("measuring the machine's limits", time.Second)
-		measured, err := r.measureLimits(ctx, who)
+		r.progress.show("measuring the machine's limits", 0)
+		l, err := newLimits(who, r.readBuffer)
 		if err != nil {
 			return nil, err
 		}
-		r.limits[key] = measured
+		r.limits[key] = l
+		l.improve(r.tries())
 	}
 	return r.limits[key], nil
 }
 
-func (r *Run) reportLimits(ctx context.Context) error {
+// tries is how often the limits are probed at first, and again for their own rows.
+func (r *Run) tries() int {
+	if r.Quick {
+		return 1
+	}
+	return 5
+}
+
+func (r *Run) reportLimits() error {
 	kernels := r.kernelsOr(ompKernel)
 	contenders, err := r.contenders(kernels[len(kernels)-1:])
 	for _, who := range contenders {
-		l, err := r.limitsOf(ctx, who)
+		l, err := r.limitsOf(who)
 		if err != nil {
 			return err
 		}
+		l.improve(r.tries())
 		l.compute.Name, l.memory.Name = "PEAK_FLOPS"+who.sweep, "PEAK_BANDWIDTH"+who.sweep
 		r.emit(l.compute)
 		r.emit(l.memory)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The checks that are too slow for .ci/run. PYTHON names an interpreter that has scripts/requirements.txt installed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+echo "== every real model"
+go test -tags models -timeout 1h -run TestReal ./...
+
+echo "== TinyLlama's full shape, against transformers"
+"$python" scripts/full_shape.py "$work/model"
+"$python" scripts/decoder_reference.py --model "$work/model" --prompts 3 --max-tokens 16 --output "$work/reference.json"
+INFER_TEST_MODEL=$work/model INFER_TEST_REFERENCE=$work/reference.json go test -tags models -count=1 -run TestAnyDecoder .
+
+echo "== the RISC-V container"
+scripts/container.sh --read-only bench --quick
+
+echo "== the server under load"
+go build -o "$work/infer" ./cmd/infer
+go run ./scripts/soak -infer "$work/infer"
