@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -122,8 +123,17 @@ func (f *textFlags) lines(file *os.File) iter.Seq2[inputText, error] {
 		defer file.Close()
 		scanner := bufio.NewScanner(decoded(file))
 		scanner.Buffer(nil, infer.MaxTextBytes)
-		line := 1
+		scanner.Split(splitAtAnyLineEnd())
+		line, warned := 1, false
 		for ; scanner.Scan(); line++ {
+			if line == 1 && strings.Contains(fmt.Sprintf("%.2s", scanner.Bytes()), "\x00") {
+				yield(inputText{}, errors.New("the input looks like UTF-16 without a byte order mark, or binary data: save it as UTF-8"))
+				return
+			}
+			if !warned && !utf8.Valid(scanner.Bytes()) {
+				console.Notef("warning: line %d is the first that is not UTF-8; such bytes read as U+FFFD, so save the input as UTF-8", line)
+				warned = true
+			}
 			if strings.TrimSpace(scanner.Text()) == "" {
 				if f.keepsBlankLines && !yield(inputText{origin: origin{Line: line}}, nil) {
 					return
@@ -139,6 +149,23 @@ func (f *textFlags) lines(file *os.File) iter.Seq2[inputText, error] {
 		} else if err != nil {
 			yield(inputText{}, err)
 		}
+	}
+}
+
+// splitAtAnyLineEnd ends a line at LF, CRLF or CR, as Python does, without waiting to see what follows a CR.
+func splitAtAnyLineEnd() bufio.SplitFunc {
+	afterCR := false
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
+			advance, data = 1, data[1:]
+		}
+		if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+			afterCR = data[end] == '\r'
+			return advance + end + 1, data[:end], nil
+		} else if atEOF && len(data) > 0 {
+			return advance + len(data), data, nil
+		}
+		return 0, nil, nil
 	}
 }
 
