@@ -1,0 +1,31 @@
+//go:build models
+
+package infer
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestRealPerplexity(t *testing.T) {
+	checkPerplexity(t, "smollm2", readPerplexityReference(t, "smollm2.json"), PerplexityOptions{})
+}
+
+func TestRealQ8Embeddings(t *testing.T) {
+	inputs := Texts(slices.DeleteFunc(strings.Split(readOpticks(t), "\n\n"), func(paragraph string) bool { return paragraph == "" })...)
+	for _, c := range readEncoderReference(t, "testdata/reference/all-MiniLM-L6-v2.json").Cases {
+		inputs = append(inputs, c.input())
+	}
+	exact := succeeds(openEncoder(t, "minilm", Options{}).Embed(t.Context(), inputs...))(t)
+	lowest := 1.0
+	for i, got := range succeeds(openAtPrecision(t, "minilm", "q8", Options{}).Embed(t.Context(), inputs...))(t) {
+		// For vectors of length 1, as this model's are, the cosine follows from the distance.
+		distance := relativeError(got.Vector, exact[i].Vector)
+		lowest = min(lowest, 1-distance*distance/2)
+	}
+	t.Logf("the lowest cosine of %d texts is %.6f", len(inputs), lowest)
+	if !(lowest >= 0.999 && lowest < 1) {
+		t.Errorf("the lowest cosine is %v, want from 0.999 to under 1", lowest)
+	}
+}

@@ -1,0 +1,164 @@
+package infer
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/infer/infer/internal/generate"
+)
+
+var quantizedPrecisions = []string{"q8", "q4"}
+
+// errorRanges bound the relative error of a tiny model's output, which its random weights make several times that
+// of one product. Under the least, the precision was not applied.
+var errorRanges = map[string]struct{ least, most float64 }{
+	"bf16": {1e-3, 0.02},
+	"q8":   {5e-3, 0.06},
+	"q4":   {0.08, 0.45},
+}
+
+// openAtPrecision skips the test where bf16 has no instruction. Every machine has the other precisions.
+func openAtPrecision(t *testing.T, name, precision string, options Options) *Model {
+	t.Helper()
+	options.Precision = precision
+	model := openDecoder(t, name, options)
+	if got := model.engine.Precision(); precision == "bf16" && got == "exact" {
+		t.Skipf("%s has no bf16 dot product", model.engine.ISA())
+	} else if got != precision {
+		t.Fatalf("the engine runs at %s, want %s", got, precision)
+	}
+	return model
+}
+
+// relativeError is the distance between two vectors, over the length of the second.
+func relativeError(got, want []float32) float64 {
+	var errorSquares, squares float64
+	for i, w := range want {
+		errorSquares, squares = errorSquares+math.Pow(float64(got[i]-w), 2), squares+float64(w)*float64(w)
+	}
+	return math.Sqrt(errorSquares / squares)
+}
+
+func checkNearExact(t *testing.T, dir string, output func(*testing.T, *Model) []float32) {
+	exact := output(t, openDecoder(t, dir, Options{}))
+	for precision, bounds := range errorRanges {
+		for kernel, options := range everyKernel() {
+			t.Run(precision+"/"+kernel, func(t *testing.T) {
+				got := output(t, openAtPrecision(t, dir, precision, options))
+				if e := relativeError(got, exact); !(bounds.least <= e && e <= bounds.most) {
+					t.Errorf("the relative error is %.2g, want from %g to %g", e, bounds.least, bounds.most)
+				}
+				if precision != "q4" || kernel == "scalar" {
+					return
+				}
+				// A mistake could hide in q4's own error. Scalar has the same weights, and rounds few activations otherwise.
+				scalar := output(t, openAtPrecision(t, dir, precision, Options{Kernel: "scalar"}))
+				if e := relativeError(got, scalar); !(e <= 0.02) {
+					t.Errorf("the relative difference from scalar is %.2g", e)
+				}
+			})
+		}
+	}
+}
+
+func TestDecodersStayNearExact(t *testing.T) {
+	names := tinyDecoders
+	if testing.Short() {
+		names = names[:2] // untied, and tied with a depth that ends inside a block
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			checkNearExact(t, tinyDecoderDir(name), func(t *testing.T, model *Model) []float32 {
+				return allLogits(t, model, countingTokens(21, 0), 20)
+			})
+		})
+	}
+}
+
+// encoderOutput joins the vectors or logits of a tiny encoder's first few cases of a task.
+func encoderOutput(t *testing.T, model *Model, name string, task Task) (output []float32) {
+	for _, answer := range answerCases(t, model, casesByTask(tinyEncoderCases(t, name))[task][:4]) {
+		output = slices.Concat(output, answer.Vector, answer.Logits)
+	}
+	return output
+}
+
+func TestEncodersStayNearExact(t *testing.T) {
+	for name, task := range map[string]Task{"sentence-dense": TaskEmbed, "bert-tags": TaskTag} {
+		t.Run(name, func(t *testing.T) {
+			checkNearExact(t, tinyEncoderDir(name), func(t *testing.T, model *Model) []float32 { return encoderOutput(t, model, name, task) })
+		})
+	}
+}
+
+func TestQuantizedDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
+	names, tokens := []string{"tinyllama", "smollm2", "llama-linear"}, countingTokens(150, 0)
+	if testing.Short() {
+		names, tokens = names[:1], tokens[:19]
+	}
+	for _, name := range names {
+		for _, precision := range quantizedPrecisions {
+			want := allLogits(t, openAtPrecision(t, tinyDecoderDir(name), precision, Options{Kernel: "opt"}), tokens, len(tokens))
+			for _, threads := range []int{1, 2, 3, 7} {
+				model := openAtPrecision(t, tinyDecoderDir(name), precision, Options{Threads: threads})
+				for _, chunk := range []int{len(tokens), 1} {
+					if !slices.Equal(allLogits(t, model, tokens, chunk), want) {
+						t.Errorf("%s at %s: %d threads and chunks of %d give other bits", name, precision, threads, chunk)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestQuantizedEncoderBitsDoNotDependOnThreadsOrBatches(t *testing.T) {
+	dir, cases := tinyEncoderDir("sentence-dense"), tinyEncoderCases(t, "sentence-dense")
+	if testing.Short() {
+		cases = cases[:2]
+	}
+	for _, precision := range quantizedPrecisions {
+		alone := openAtPrecision(t, dir, precision, Options{Kernel: "opt"})
+		for _, threads := range []int{1, 2, 3, 7} {
+			t.Run(fmt.Sprint(precision, "/", threads), func(t *testing.T) {
+				checkSameBits(t, openAtPrecision(t, dir, precision, Options{Threads: threads}), alone, cases)
+			})
+		}
+	}
+}
+
+// withOneWeight copies a float32 decoder, with one value inside a tensor's first block changed.
+func withOneWeight(t *testing.T, tensor string, bits uint32) string {
+	dir := editedDecoder(t, "qwen2", "config.json", slices.Clone)
+	editWeights(t, dir, func(header, data []byte) {
+		var tensors map[string]struct {
+			Offsets []int `json:"data_offsets"`
+		}
+		if err := json.Unmarshal(header, &tensors); err != nil {
+			t.Fatal(err)
+		}
+		binary.LittleEndian.PutUint32(data[tensors[tensor].Offsets[0]+4*5:], bits)
+	})
+	return dir
+}
+
+// Integers have no NaN, so a block's scale has to carry it: out of the weights, then through each layer's activations.
+func TestQuantizingKeepsNaNAnError(t *testing.T) {
+	for what, bits := range map[string]uint32{"NaN": 0x7fc00000, "infinity": 0x7f800000} {
+		for _, tensor := range []string{"model.layers.0.mlp.up_proj.weight", "model.layers.0.input_layernorm.weight"} {
+			dir := withOneWeight(t, tensor, bits)
+			for _, precision := range quantizedPrecisions {
+				for kernel, options := range everyKernel() {
+					_, err := openAtPrecision(t, dir, precision, options).Complete(t.Context(), Request{Tokens: []int{5, 6}, MaxTokens: 1})
+					if !errors.Is(err, generate.ErrNotFinite) {
+						t.Errorf("%s in %s, at %s on %s: got %v", what, tensor, precision, kernel, err)
+					}
+				}
+			}
+		}
+	}
+}
