@@ -26,7 +26,7 @@ export CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 GORISCV64=rva20u64 TZ=UTC LC_ALL=C
 umask 022
 timestamp=${SOURCE_DATE_EPOCH-$(git log -1 --format=%ct)}
 
-build() { go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$1/" ./cmd/infer; }
+build() { go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$version" -o "$1/" ./cmd/infer; }
 
 # The licences of Go and of the linked modules ask to travel with the program.
 copy_licenses() {
