@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -162,7 +164,11 @@ func TestATiedTableMayHaveTheDecodersName(t *testing.T) {
 	dir := editedEncoder(t, "bert-masks", nil)
 	editWeights(t, dir, func(header, _ []byte) {
 		const from = `"bert.embeddings.word_embeddings.weight"`
-		copy(header[bytes.Index(header, []byte(from)):], (`"cls.predictions.decoder.weight"` + strings.Repeat(" ", len(from)))[:len(from)])
+		renamed := bytes.Replace(header, []byte(from), fmt.Appendf(nil, "%-*q", len(from), "cls.predictions.decoder.weight"), 1)
+		if bytes.Equal(renamed, header) {
+			t.Fatal("the checkpoint has no ", from)
+		}
+		copy(header, renamed)
 	})
 	checkEncoderCases(t, openEncoder(t, dir, Options{}), tinyEncoderCases(t, "bert-masks"), 1e-4)
 }
@@ -197,7 +203,7 @@ func TestAWrongTaskFetchesNoWeights(t *testing.T) {
 	hub, engine := serveEncoder(t, "bert-tags"), succeeds(NewEngine(Options{}))(t)
 	defer engine.Close()
 	_, err := engine.Open(t.Context(), "tiny/bert-tags", ModelOptions{Task: TaskClassify})
-	fetched := slices.ContainsFunc(hub.TakeRequests(), func(r hubtest.Request) bool { return r.Method == "GET" && r.File == "model.safetensors" })
+	fetched := slices.ContainsFunc(hub.TakeRequests(), func(r hubtest.Request) bool { return r.Method == http.MethodGet && r.File == "model.safetensors" })
 	if !errors.Is(err, ErrInvalid) || fetched {
 		t.Errorf("error %v, weights fetched: %v", err, fetched)
 	}

@@ -15,7 +15,10 @@ func TestGroupsKeepOrderAndBoundsThenGiveTheError(t *testing.T) {
 	for _, text := range []string{"a", strings.Repeat("a", groupBytes/2)} {
 		read, failure := 0, error(nil)
 		for group, err := range groups(t.Context(), func(yield func(inputText, error) bool) {
-			for line := 1; line <= lines && yield(inputText{origin: origin{Line: line}, text: text}, nil); line++ {
+			for i := range lines {
+				if !yield(inputText{origin: origin{Line: i + 1}, text: text}, nil) {
+					return
+				}
 			}
 			yield(inputText{}, broken)
 		}) {

@@ -55,7 +55,7 @@ func (m *Model) loadPooler(ctx context.Context) error {
 			return err
 		}
 		load := m.runtime.NewLoader(ctx, checkpoint)
-		layer := load.Linear("head", step.activation, nn.Sensitive(load.Stored("linear", step.outputs, step.inputs, step.biased)))
+		layer := load.Linear("head", step.activation, nn.Sensitive(nn.Sensitive(load.Stored("linear", step.outputs, step.inputs, step.biased))))
 		h.steps[i] = projection{layer, tensor.NewMatrix(1, step.outputs)}
 		_ = checkpoint.Close() // it was only read
 		if err := m.keep(load); err != nil {
