@@ -148,7 +148,7 @@ func withOneWeight(t *testing.T, tensor string, bits uint32) string {
 
 // Integers have no NaN, so a block's scale has to carry it: out of the weights, then through each layer's activations.
 func TestQuantizingKeepsNaNAnError(t *testing.T) {
-	for what, bits := range map[string]uint32{"NaN": 0x7fc00000, "infinity": 0x7f800000} {
+	for what, bits := range map[string]uint32{"NaN": 0x7fc00000, "NaN with every bit set": 0xffffffff, "infinity": 0x7f800000} {
 		for _, tensor := range []string{"model.layers.0.mlp.up_proj.weight", "model.layers.0.input_layernorm.weight"} {
 			dir := withOneWeight(t, tensor, bits)
 			for _, precision := range quantizedPrecisions {

@@ -5,8 +5,13 @@ import (
 	"time"
 )
 
-// spinTime outlasts the gap between two tokens, and is a few times what parking and waking cost.
-const spinTime = 300 * time.Microsecond
+const (
+	// spinTime outlasts the gap between two tokens, and is a few times what parking and waking cost.
+	spinTime = 300 * time.Microsecond
+	// After politeAfter, a spinning thread lets others have its CPU: on a busy machine, the system may have put the
+	// thread that it waits for on the same one.
+	politeAfter = 20 * time.Microsecond
+)
 
 // sleeper lets one goroutine wait for a condition that others bring about.
 type sleeper struct {
@@ -55,8 +60,10 @@ func spinUntil(ready func() bool) bool {
 		}
 		if start.IsZero() {
 			start = time.Now()
-		} else if time.Since(start) > spinTime {
+		} else if spun := time.Since(start); spun > spinTime {
 			return false
+		} else if spun > politeAfter {
+			yieldCPU()
 		}
 	}
 }

@@ -81,7 +81,7 @@ func scaleFor8Bits(x *[QuantDepth]float32) float32 {
 		largest = max(largest, math.Float32bits(v)&^(1<<31))
 	}
 	scale := float32(math.Float32frombits(largest)*(1.0/127)) + tinyScale
-	return math.Float32frombits((math.Float32bits(scale) + 0xffff) &^ 0xffff)
+	return cutToBF16(scale, 0xffff)
 }
 
 // scaleFor4Bits tries several steps for the value of largest magnitude, on the side that reaches -8. For each it fits
@@ -116,7 +116,15 @@ func scaleFor4Bits(x *[QuantDepth]float32) float32 {
 			best, bestGain = scale, scale*product
 		}
 	}
-	return math.Float32frombits((math.Float32bits(best) + 0x8000) &^ 0xffff)
+	return cutToBF16(best, 0x8000)
+}
+
+// cutToBF16 rounds by adding to a scale's bits, except to a NaN's, which could carry over into a zero.
+func cutToBF16(scale float32, increment uint32) float32 {
+	if math.IsNaN(float64(scale)) {
+		increment = 0
+	}
+	return math.Float32frombits((math.Float32bits(scale) + increment) &^ 0xffff)
 }
 
 // nearest rounds to an integer from lo to hi, with ties to even.

@@ -83,7 +83,7 @@ func TestTheLargestLevelsDoNotSaturate(t *testing.T) {
 		}
 		panel, a := make([]byte, e.Bytes(QuantDepth)), make([]byte, e.RowBytes(QuantDepth))
 		e.Pack(panel, Strided{offheap.AsBytes(w), 4 * QuantDepth, e.Cols()}, QuantDepth)
-		for _, x := range []float32{3, -3, nan} {
+		for _, x := range []float32{3, -3, nan, math.Float32frombits(0xffffffff)} {
 			e.Activations.Prepare(a, []float32{x})
 			c := tensor.NewMatrix(1, e.Cols())
 			e.Multiply(&Block{A: Strided{a, len(a), 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: QuantDepth})

@@ -25,7 +25,7 @@ var x86Simple = map[opcode]string{
 }
 
 // The predicates of VCMPPS. The negated ones hold for NaN.
-const less, notLessOrEqual, notGreaterOrEqual = 0x11, 0x16, 0x19
+const neitherIsNaN, less, notLessOrEqual, notGreaterOrEqual = 0x07, 0x11, 0x16, 0x19
 
 func (x x86) maths(decls, asm *file) {
 	mathTable(decls, x.name)

@@ -81,9 +81,10 @@ func (q x86Quantizer) hadamard() {
 
 const tinyScale = 0x1p-100
 
-// roundScale adds to the scale's bits, and cuts it to a bf16.
+// roundScale adds to the bits of a scale that is a number, and cuts it to a bf16.
 func (q x86Quantizer) roundScale(increment uint32) {
 	q.bits(increment, 9)
+	q.op("VCMPPS $%#x, Y4, Y4, Y8\n\tVPAND Y8, Y9, Y9", neitherIsNaN)
 	q.op("VPADDD Y9, Y4, Y4\n\tVPSRLD $16, Y4, Y4\n\tVPSLLD $16, Y4, Y4")
 }
 

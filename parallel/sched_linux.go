@@ -35,3 +35,5 @@ func unbindThread(previous unix.CPUSet) {
 	_ = unix.SchedSetaffinity(0, &previous)
 	runtime.UnlockOSThread()
 }
+
+func yieldCPU() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -9,3 +9,5 @@ func allowedCPUs() []int { return nil }
 func bindThread(int) affinity { return affinity{} }
 
 func unbindThread(affinity) {}
+
+func yieldCPU() {}
