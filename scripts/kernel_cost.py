@@ -24,7 +24,7 @@ MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
 # Go's scheduler interrupts by the clock, so its instructions are left out; the runtime's copying and clearing count.
 SCHEDULER = re.compile(rb"IN: (runtime\.(?!mem|duff)|internal/runtime/|gogo)")
 MODELLED = re.compile(
-    r"\(\*(scalar)\)\.product$|/ukernel\.(genericBF16Tile4x4)$|/ukernel\.(rvv(?!Transpose|Peak)\w+)\.abi0$"
+    r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$|/ukernel\.(rvv(?!Transpose|Peak)\w+)\.abi0$"
 )
 
 
