@@ -9,7 +9,7 @@ import (
 type Bind int
 
 const (
-	// BindNone leaves placement to the operating system.
+	// BindNone pins nothing. A thread that finds itself on the CPU of another only asks to be moved.
 	BindNone Bind = iota
 	// BindClose puts threads on consecutive CPUs.
 	BindClose
@@ -61,4 +61,27 @@ func (t *Team) Bound(f func()) {
 		defer unbindThread(bindThread(t.places[0]))
 	}
 	f()
+}
+
+const (
+	unknownCPU = -1
+	// jobsPerLook spreads the cost of asking the system where a thread is.
+	jobsPerLook = 16
+)
+
+// keepApart notes where an unbound member runs, and moves it if it shares that CPU with an earlier one. Linux likes to
+// wake a thread where its waker runs, and can take seconds to part the two, during which one CPU does the work of both.
+func (t *Team) keepApart(id int) {
+	if t.places != nil || id >= t.cpus {
+		return
+	}
+	cpu := currentCPU()
+	for i := range id {
+		if cpu != unknownCPU && t.members[i].cpu.Load() == cpu {
+			moveAwayFrom(t.members)
+			cpu = currentCPU()
+			break
+		}
+	}
+	t.members[id].cpu.Store(cpu)
 }

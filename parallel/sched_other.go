@@ -11,3 +11,7 @@ func bindThread(int) affinity { return affinity{} }
 func unbindThread(affinity) {}
 
 func yieldCPU() {}
+
+func moveAwayFrom([]member) {}
+
+func currentCPU() int32 { return unknownCPU }

@@ -15,8 +15,9 @@ const (
 
 // sleeper lets one goroutine wait for a condition that others bring about.
 type sleeper struct {
-	parked atomic.Bool
-	wakeup chan struct{}
+	parked   atomic.Bool
+	wakeup   chan struct{}
+	onWaking func()
 }
 
 // await returns once ready does. Spinning is for threads with a CPU of their own: any other would keep the thread
@@ -29,6 +30,7 @@ func (s *sleeper) await(spin bool, ready func() bool) {
 		s.parked.Store(true)
 		if !ready() {
 			<-s.wakeup
+			s.onWaking()
 		}
 		s.parked.Store(false)
 		// A wake-up for an offer that was taken back means that the next is near.

@@ -23,6 +23,7 @@ type Team struct {
 
 	busy    sync.Mutex // held for the length of a loop or region
 	job     job
+	jobs    int // so far
 	loop    loop
 	failure atomic.Pointer[error]
 }
@@ -44,6 +45,7 @@ const (
 
 type member struct {
 	state atomic.Uint32
+	cpu   atomic.Int32 // where it was last seen
 	sleeper
 	_ cacheLinePad
 }
@@ -67,10 +69,11 @@ func NewTeam(config Config) (*Team, error) {
 	t.members = make([]member, t.Threads())
 	t.loop.shares = make([]share, t.Threads())
 	for i := range t.members {
-		t.members[i].wakeup = make(chan struct{}, 1)
-		if i > 0 {
-			t.exited.Go(func() { t.work(i) })
-		}
+		t.members[i].cpu.Store(unknownCPU)
+		t.members[i].wakeup, t.members[i].onWaking = make(chan struct{}, 1), func() { t.keepApart(i) }
+	}
+	for i := 1; i < len(t.members); i++ {
+		t.exited.Go(func() { t.work(i) })
 	}
 	return t, nil
 }
@@ -106,8 +109,11 @@ func (t *Team) work(id int) {
 		bindThread(t.places[id]) // never undone: the thread ends with this goroutine
 	}
 	me := &t.members[id]
-	for {
+	for jobs := 0; ; jobs++ {
 		me.await(id < t.cpus, func() bool { return me.state.Load() != idle })
+		if jobs%jobsPerLook == 0 {
+			t.keepApart(id)
+		}
 		if me.state.CompareAndSwap(offered, running) {
 			t.runMember(id)
 			me.state.Store(idle)
@@ -122,7 +128,10 @@ func (t *Team) work(id int) {
 // the part of any member that has not started yet, so that the job never waits for a thread to wake up.
 func (t *Team) fork(j job, count int, takeOver bool) {
 	defer t.busy.Unlock()
-	t.job = j
+	if t.jobs%jobsPerLook == 0 || t.members[count-1].parked.Load() {
+		t.keepApart(0)
+	}
+	t.job, t.jobs = j, t.jobs+1
 	for i := 1; i < count; i++ {
 		t.members[i].state.Store(offered)
 		t.members[i].wake()
