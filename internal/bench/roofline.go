@@ -122,7 +122,7 @@ func (l *limits) reading(read func(thread int, piece []byte)) func(*parallel.Thr
 // readOneStream leaves prefetching to the hardware.
 func (l *limits) readOneStream(_ int, piece []byte) { l.table.Max(offheap.AsFloat32s(piece)) }
 
-// readPanels reads several streams, and prefetches them.
+// readPanels prefetches as the table's matrix-vector kernel does, with half the arithmetic of any 16-bit weights.
 func (l *limits) readPanels(thread int, piece []byte) {
 	block := l.blocks.At(thread)
 	block.B = ukernel.Strided{Data: piece, Stride: pieceBytes / piecePanels, Count: piecePanels}

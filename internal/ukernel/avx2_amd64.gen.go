@@ -12,9 +12,6 @@ var avx2F32Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx2F32Tile1x64(t *Tile)
-
-//go:noescape
 func avx2F32Tile1x16(t *Tile)
 
 //go:noescape
@@ -42,9 +39,6 @@ var avx2F16Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx2F16Tile1x64(t *Tile)
-
-//go:noescape
 func avx2F16Tile1x16(t *Tile)
 
 //go:noescape
@@ -70,9 +64,6 @@ var avx2BF16Tiles = []TileFunc{
 	avx2BF16Tile5x16,
 	avx2BF16Tile6x16,
 }
-
-//go:noescape
-func avx2BF16Tile1x64(t *Tile)
 
 //go:noescape
 func avx2BF16Tile1x16(t *Tile)
@@ -197,9 +188,6 @@ var avx2Q8Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx2Q8Tile1x64(t *Tile)
-
-//go:noescape
 func avx2Q8Tile1x16(t *Tile)
 
 //go:noescape
@@ -222,9 +210,6 @@ var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile5x16,
 	avx2Q4Tile6x16,
 }
-
-//go:noescape
-func avx2Q4Tile1x64(t *Tile)
 
 //go:noescape
 func avx2Q4Tile1x16(t *Tile)

@@ -20,9 +20,6 @@ var avx512F32Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx512F32Tile1x128(t *Tile)
-
-//go:noescape
 func avx512F32Tile1x32(t *Tile)
 
 //go:noescape
@@ -80,9 +77,6 @@ var avx512F16Tiles = []TileFunc{
 	avx512F16Tile13x32,
 	avx512F16Tile14x32,
 }
-
-//go:noescape
-func avx512F16Tile1x128(t *Tile)
 
 //go:noescape
 func avx512F16Tile1x32(t *Tile)
@@ -144,9 +138,6 @@ var avx512BF16Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx512BF16Tile1x128(t *Tile)
-
-//go:noescape
 func avx512BF16Tile1x32(t *Tile)
 
 //go:noescape
@@ -204,9 +195,6 @@ var avx512BF16DotTiles = []TileFunc{
 	avx512BF16DotTile13x32,
 	avx512BF16DotTile14x32,
 }
-
-//go:noescape
-func avx512BF16DotTile1x128(t *Tile)
 
 //go:noescape
 func avx512BF16DotTile1x32(t *Tile)
@@ -364,9 +352,6 @@ var avx512Q8Tiles = []TileFunc{
 }
 
 //go:noescape
-func avx512Q8Tile1x128(t *Tile)
-
-//go:noescape
 func avx512Q8Tile1x32(t *Tile)
 
 //go:noescape
@@ -424,9 +409,6 @@ var avx512Q4Tiles = []TileFunc{
 	avx512Q4Tile13x32,
 	avx512Q4Tile14x32,
 }
-
-//go:noescape
-func avx512Q4Tile1x128(t *Tile)
 
 //go:noescape
 func avx512Q4Tile1x32(t *Tile)

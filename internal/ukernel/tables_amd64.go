@@ -17,15 +17,15 @@ func detect() []ISA {
 	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
 		avx512.Table, avx512.Reason = avx512Table(), "the CPU has AVX-512 F, DQ, BW, VL"
 		if x.HasAVX512BF16 {
-			dot := x86Entry(tensor.BF16, 32, avx512BF16DotTiles, avx512BF16DotTile1x128)
+			dot := x86Entry(tensor.BF16, 32, avx512BF16DotTiles)
 			dot.Activations = bf16Activations{}
 			avx512.Table.entries[BF16Dot] = dot
 			avx512.Reason += ", BF16"
 		}
 		avx512.Table.entries[Q8], avx512.Table.entries[Q4] = avx2.Table.entries[Q8], avx2.Table.entries[Q4]
 		if x.HasAVX512VNNI {
-			avx512.Table.entries[Q8] = x86QuantEntry(8, 32, 0x80, -128, avx512Q8Tiles, avx512Q8Tile1x128)
-			avx512.Table.entries[Q4] = x86QuantEntry(4, 32, 0x88, -128, avx512Q4Tiles, avx512Q4Tile1x128)
+			avx512.Table.entries[Q8] = x86QuantEntry(8, 32, 0x80, -128, avx512Q8Tiles)
+			avx512.Table.entries[Q4] = x86QuantEntry(4, 32, 0x88, -128, avx512Q4Tiles)
 			avx512.Reason += ", VNNI"
 		}
 	}
@@ -36,11 +36,11 @@ func avx2Table() *Table {
 	return &Table{
 		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
 		entries: map[Format]*Entry{
-			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles, avx2F32Tile1x64),
-			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles, avx2F16Tile1x64),
-			BF16: x86Entry(tensor.BF16, 16, avx2BF16Tiles, avx2BF16Tile1x64),
-			Q8:   x86QuantEntry(8, 16, 0, 0, avx2Q8Tiles, avx2Q8Tile1x64),
-			Q4:   x86QuantEntry(4, 16, 0x88, -8, avx2Q4Tiles, avx2Q4Tile1x64),
+			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
+			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles),
+			BF16: x86Entry(tensor.BF16, 16, avx2BF16Tiles),
+			Q8:   x86QuantEntry(8, 16, 0, 0, avx2Q8Tiles),
+			Q4:   x86QuantEntry(4, 16, 0x88, -8, avx2Q4Tiles),
 		},
 	}
 }
@@ -49,14 +49,14 @@ func avx512Table() *Table {
 	return &Table{
 		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops,
 		entries: map[Format]*Entry{
-			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles, avx512F32Tile1x128),
-			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles, avx512F16Tile1x128),
-			BF16: x86Entry(tensor.BF16, 32, avx512BF16Tiles, avx512BF16Tile1x128),
+			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles),
+			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles),
+			BF16: x86Entry(tensor.BF16, 32, avx512BF16Tiles),
 		},
 	}
 }
 
-func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc, wide TileFunc) *Entry {
+func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc) *Entry {
 	layout := plainLayout{dtype: dtype, cols: cols, group: 1, transpose: avx2TransposeWords}
 	switch dtype {
 	case tensor.F16:
@@ -64,17 +64,17 @@ func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc, wide TileFunc) *En
 	case tensor.BF16:
 		layout.group = 2 // a shift and a mask widen a pair, and the dot instruction takes it whole
 	}
-	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 4}
+	return &Entry{Layout: layout, Tiles: tiles}
 }
 
 // x86QuantEntry pairs the bias that flip gives the weights with the offset that cancels it.
-func x86QuantEntry(bits, cols int, flip byte, offsetFactor int32, tiles []TileFunc, wide TileFunc) *Entry {
+func x86QuantEntry(bits, cols int, flip byte, offsetFactor int32, tiles []TileFunc) *Entry {
 	weights := quantizer{bits: bits, vector: avx2Quantize8}
 	if bits == 4 {
 		weights.vector = avx2Quantize4
 	}
 	return &Entry{
-		Layout: QuantLayout{weights, cols, flip}, Tiles: tiles, Wide: wide, WidePanels: 4,
+		Layout: QuantLayout{weights, cols, flip}, Tiles: tiles,
 		Activations: int8Activations{quantizer{8, offsetFactor, avx2Quantize8}},
 	}
 }

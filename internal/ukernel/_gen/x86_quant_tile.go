@@ -27,9 +27,8 @@ func (x x86) quantTiles(decls, asm *file) {
 			maxRows-- // for the weights' magnitudes
 		}
 		tileTable(decls, x.name, format, maxRows, panelVectors*x.lanes)
-		x86QuantTile{x86Tile{x, asm, format, 1, widePanels}}.write(decls)
 		for rows := 1; rows <= maxRows; rows++ {
-			x86QuantTile{x86Tile{x, asm, format, rows, 1}}.write(decls)
+			x86QuantTile{x86Tile{x, asm, format, rows}}.write(decls)
 		}
 	}
 	repeated := func(word uint32) []uint32 { return []uint32{word, word, word, word, word, word, word, word} }
@@ -54,7 +53,7 @@ func (t x86QuantTile) blockBytes() int {
 }
 
 func (t x86QuantTile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, t.panels*panelVectors*t.lanes), "(t *Tile)", 8)
+	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
 	t.loadArguments()
 	if t.is512() && t.format == q4 {
 		t.op("VPBROADCASTD highNibbles<>(SB), %s", t.spare())
@@ -78,8 +77,8 @@ func (t x86QuantTile) write(decls *file) {
 }
 
 func (t x86QuantTile) eachSum(row int, emit func(sum string)) {
-	for vector := range t.panels * panelVectors {
-		emit(t.reg(t.sum(row, 0, vector)))
+	for vector := range panelVectors {
+		emit(t.reg(t.sum(row, vector)))
 	}
 }
 
@@ -105,32 +104,30 @@ func (t x86QuantTile) dot(group int) {
 	a := t.reg(t.activation())
 	for row := range t.rows {
 		t.op("VPBROADCASTD %s, %s", t.inRow(row, 4*group), a)
-		for panel := range t.panels {
-			for vector := range panelVectors {
-				if row == 0 {
-					t.loadGroup(group, panel, vector)
-				}
-				w, sum := t.reg(t.weights(vector)), t.reg(t.sum(row, panel, vector))
-				switch {
-				case t.is512():
-					t.op("VPDPBUSD %s, %s, %s", a, w, sum)
-				case t.format == q4:
-					t.op("VPMADDUBSW %s, %s, %s\n\tVPADDW %[3]s, %[4]s, %[4]s", a, w, t.spare(), sum)
-				default:
-					t.op("VPSIGNB %s, %s, %s\n\tVPMADDUBSW %[3]s, %[4]s, %[3]s", w, a, t.spare(), t.magnitudes(vector))
-					t.op("VPMADDWD ones<>(SB), %s, %[1]s\n\tVPADDD %[1]s, %[2]s, %[2]s", t.spare(), sum)
-				}
+		for vector := range panelVectors {
+			if row == 0 {
+				t.loadGroup(group, vector)
+			}
+			w, sum := t.reg(t.weights(vector)), t.reg(t.sum(row, vector))
+			switch {
+			case t.is512():
+				t.op("VPDPBUSD %s, %s, %s", a, w, sum)
+			case t.format == q4:
+				t.op("VPMADDUBSW %s, %s, %s\n\tVPADDW %[3]s, %[4]s, %[4]s", a, w, t.spare(), sum)
+			default:
+				t.op("VPSIGNB %s, %s, %s\n\tVPMADDUBSW %[3]s, %[4]s, %[3]s", w, a, t.spare(), t.magnitudes(vector))
+				t.op("VPMADDWD ones<>(SB), %s, %[1]s\n\tVPADDD %[1]s, %[2]s, %[2]s", t.spare(), sum)
 			}
 		}
 	}
 }
 
-func (t x86QuantTile) loadGroup(group, panel, vector int) {
+func (t x86QuantTile) loadGroup(group, vector int) {
 	word, high := group, false
 	if t.format == q4 {
 		word, high = group/2, group%2 == 1
 	}
-	src, w := t.inPanel(panel, t.scaleBytes()+(word*panelVectors+vector)*t.vectorBytes()), t.reg(t.weights(vector))
+	src, w := inPanel(t.scaleBytes()+(word*panelVectors+vector)*t.vectorBytes()), t.reg(t.weights(vector))
 	switch {
 	case t.format == q8 && t.is512():
 		t.op("VMOVUPS %s, %s", src, w)
@@ -161,22 +158,20 @@ func (t x86QuantTile) addToC() {
 			t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), t.spare())
 			t.eachSum(row, func(sum string) { t.op("VPMADDWD ones<>(SB), %s, %[1]s\n\tVPADDD %s, %[1]s, %[1]s", sum, t.spare()) })
 		}
-		for panel := range t.panels {
-			for vector := range panelVectors {
-				scales, sum := t.reg(t.weights(vector)), t.reg(t.sum(row, panel, vector))
-				if row == 0 {
-					t.loadScales(panel, vector, scales)
-				}
-				c := fmt.Sprintf("%d(R14)", (panel*panelVectors+vector)*t.vectorBytes())
-				t.op("VCVTDQ2PS %s, %[1]s\n\tVMULPS %s, %[1]s, %[1]s", sum, scales)
-				t.op("VFMADD213PS %s, %s, %s\n\tVMOVUPS %[3]s, %[1]s", c, a, sum)
+		for vector := range panelVectors {
+			scales, sum := t.reg(t.weights(vector)), t.reg(t.sum(row, vector))
+			if row == 0 {
+				t.loadScales(vector, scales)
 			}
+			c := fmt.Sprintf("%d(R14)", vector*t.vectorBytes())
+			t.op("VCVTDQ2PS %s, %[1]s\n\tVMULPS %s, %[1]s, %[1]s", sum, scales)
+			t.op("VFMADD213PS %s, %s, %s\n\tVMOVUPS %[3]s, %[1]s", c, a, sum)
 		}
 	}
 }
 
-func (t x86QuantTile) loadScales(panel, vector int, dst string) {
-	t.op("VPMOVZXWD %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", t.inPanel(panel, vector*2*t.lanes), dst)
+func (t x86QuantTile) loadScales(vector int, dst string) {
+	t.op("VPMOVZXWD %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", inPanel(vector*2*t.lanes), dst)
 	if t.is512() && t.format == q4 {
 		t.op("VMULPS.BCST sixteenth<>(SB), %s, %[1]s", dst)
 	}

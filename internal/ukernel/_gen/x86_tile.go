@@ -4,33 +4,32 @@ import "fmt"
 
 const (
 	panelVectors = 2 // a panel is two vectors wide
-	widePanels   = 4 // a single row takes this many panels at once, for more sums in flight
 	unroll       = 4 // steps of depth in one pass of the main loop
 	cacheLine    = 64
-	// streamAhead is how far ahead, in bytes, a tile prefetches the panel that it is reading.
-	streamAhead = 1024
+	// streamAhead is how far ahead, in bytes, a tile prefetches the panel that it is reading. One stream prefetched
+	// this far reads memory faster than several at once, so these tables have no wide tile.
+	streamAhead = 4096
 )
 
 // x86Tile writes one micro-kernel. Its general registers are:
 //
 //	DI          the Tile
 //	AX, R8, R9  rows 0, 5 and 10 of A, with the stride in DX and three times that in R10
-//	BX          the first panel, with the stride in R11 and three times that in R12
+//	BX          the panel
 //	SI, R13     the prefetch address and its step
 //	CX          the depth left
 type x86Tile struct {
 	x86
 	*file
-	format       weightFormat
-	rows, panels int
+	format weightFormat
+	rows   int
 }
 
 func (x x86) tiles(decls, asm *file) {
 	for _, format := range x.formats {
 		tileTable(decls, x.name, format, x.tileRows, panelVectors*x.lanes)
-		x86Tile{x, asm, format, 1, widePanels}.write(decls)
 		for rows := 1; rows <= x.tileRows; rows++ {
-			x86Tile{x, asm, format, rows, 1}.write(decls)
+			x86Tile{x, asm, format, rows}.write(decls)
 		}
 	}
 }
@@ -40,7 +39,7 @@ func (t x86Tile) weights(vector int) int { return t.registers - 4 + vector }
 func (t x86Tile) activation() int        { return t.registers - 2 }
 func (t x86Tile) highHalfMask() int      { return t.registers - 1 }
 
-func (t x86Tile) sum(row, panel, vector int) int { return (row*t.panels+panel)*panelVectors + vector }
+func (t x86Tile) sum(row, vector int) int { return row*panelVectors + vector }
 
 // stepBytes is the size of one step of depth in a panel.
 func (t x86Tile) stepBytes() int { return panelVectors * t.lanes * t.format.bytes }
@@ -53,10 +52,10 @@ func (t x86Tile) activationBytes() int {
 }
 
 func (t x86Tile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, t.panels*panelVectors*t.lanes), "(t *Tile)", 8)
+	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
 	t.loadArguments()
 	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE resume")
-	for sum := range t.rows * t.panels * panelVectors {
+	for sum := range t.rows * panelVectors {
 		t.op("VXORPS %[1]s, %[1]s, %[1]s", t.reg(sum))
 	}
 	t.op("JMP start")
@@ -98,9 +97,6 @@ func (t x86Tile) loadArguments() {
 	for i, base := range t.bases()[1:] {
 		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i], base)
 	}
-	if t.panels > 1 {
-		t.op("MOVQ Tile_BStride(DI), R11\n\tLEAQ (R11)(R11*2), R12")
-	}
 	if t.format == bf16 {
 		mask := t.reg(t.highHalfMask())
 		if t.is512() {
@@ -122,7 +118,7 @@ func (t x86Tile) inRow(row, offset int) string {
 	return strided(rowBases[row/rowsPerBase], "DX", "R10", row%rowsPerBase, offset)
 }
 
-func (t x86Tile) inPanel(panel, offset int) string { return strided("BX", "R11", "R12", panel, offset) }
+func inPanel(offset int) string { return fmt.Sprintf("%d(BX)", offset) }
 
 // eachSumInC visits each sum's place in C and its register, while CX walks the rows.
 func (t x86Tile) eachSumInC(visit func(c, sum string)) {
@@ -131,20 +127,18 @@ func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 		if row > 0 {
 			t.op("ADDQ Tile_CStride(DI), CX")
 		}
-		for vector := range t.panels * panelVectors {
-			visit(fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, 0, vector)))
+		for vector := range panelVectors {
+			visit(fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, vector)))
 		}
 	}
 }
 
-// prefetch goes with reading the panels from one offset up to another.
+// prefetch goes with reading the panel from one offset up to another.
 func (t x86Tile) prefetch(from, to int) {
-	for panel := range t.panels {
-		for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
-			t.op("PREFETCHT0 %s", t.inPanel(panel, streamAhead+offset))
-			if t.rows > 1 && offset%(2*cacheLine) == 0 {
-				t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
-			}
+	for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
+		t.op("PREFETCHT0 %s", inPanel(streamAhead+offset))
+		if t.rows > 1 && offset%(2*cacheLine) == 0 {
+			t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
 		}
 	}
 }
@@ -156,26 +150,24 @@ func (t x86Tile) step(k int) {
 	}
 	for row := range t.rows {
 		t.op("VBROADCASTSS %s, %s", t.inRow(row, k*t.activationBytes()), t.reg(t.activation()))
-		for panel := range t.panels {
-			for vector := range panelVectors {
-				if row == 0 {
-					t.loadWeights(k, panel, vector)
-				}
-				if sum := t.sum(row, panel, vector); t.format == bf16Dot {
-					dotBF16(t.file, sum, t.activation(), t.weights(vector))
-				} else {
-					t.op("VFMADD231PS %s, %s, %s", t.reg(t.weights(vector)), t.reg(t.activation()), t.reg(sum))
-				}
+		for vector := range panelVectors {
+			if row == 0 {
+				t.loadWeights(k, vector)
+			}
+			if sum := t.sum(row, vector); t.format == bf16Dot {
+				dotBF16(t.file, sum, t.activation(), t.weights(vector))
+			} else {
+				t.op("VFMADD231PS %s, %s, %s", t.reg(t.weights(vector)), t.reg(t.activation()), t.reg(sum))
 			}
 		}
 	}
 }
 
 // loadWeights widens one vector of a step. A bf16 lane holds two steps: the even one in its low half.
-func (t x86Tile) loadWeights(k, panel, vector int) {
+func (t x86Tile) loadWeights(k, vector int) {
 	dst := t.reg(t.weights(vector))
-	own := t.inPanel(panel, k*t.stepBytes()+vector*t.lanes*t.format.bytes)
-	paired := t.inPanel(panel, k/2*2*t.stepBytes()+vector*t.vectorBytes())
+	own := inPanel(k*t.stepBytes() + vector*t.lanes*t.format.bytes)
+	paired := inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes())
 	switch {
 	case t.format == f32:
 		t.op("VMOVUPS %s, %s", own, dst)
