@@ -9,8 +9,8 @@ const (
 	activationSize = 256 << 10 // bytes of A in one block
 	maxBlockDepth  = 2048
 
-	// A dense B is packed again for each strip, so its strips are taller. Its rows come from memory unprefetched, so
-	// a block takes as long a run of each as leaves room for the sums.
+	// A dense B is packed again for each strip, so its strips are taller. Memory gives its rows fastest in long runs,
+	// so a block is as wide as leaves room for the sums.
 	denseStripRows = 256
 	denseBlockSize = 256 << 10 // bytes of B, and of sums
 	maxDenseCols   = 1024

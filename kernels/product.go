@@ -35,19 +35,20 @@ const (
 	activationCount
 )
 
-func (a Activation) apply(m *ukernel.Math, x []float32) {
+func (a Activation) function(m *ukernel.Math) func(dst, x []float32) {
 	switch a {
 	case ReLU:
-		m.ReLU(x, x)
+		return m.ReLU
 	case SiLU:
-		m.SiLU(x, x)
+		return m.SiLU
 	case GELU:
-		m.GELU(x, x)
+		return m.GELU
 	case GELUTanh:
-		m.GELUTanh(x, x)
+		return m.GELUTanh
 	case Tanh:
-		m.Tanh(x, x)
+		return m.Tanh
 	}
+	return nil
 }
 
 func (p *Product) gate() *Weights {
@@ -57,20 +58,30 @@ func (p *Product) gate() *Weights {
 	return p.Weights.gate
 }
 
-// finish turns sums for the columns from col on into part of a row of Out. It overwrites the sums.
+// finish turns sums for the columns from col on into part of a row of Out. It overwrites the sums. The last step
+// writes to Out, so that no pass only copies.
 func (p *Product) finish(m *ukernel.Math, out, sums, gateSums []float32, col int) {
-	p.Weights.addBias(m, sums, col)
-	if gate := p.gate(); gate != nil {
-		gate.addBias(m, gateSums, col)
-		p.Activation.apply(m, gateSums)
-		m.Mul(sums, sums, gateSums)
-	} else {
-		p.Activation.apply(m, sums)
+	result := out
+	if p.Accumulate {
+		result = sums
+	}
+	switch gate, activate := p.gate(), p.Activation.function(m); {
+	case gate != nil:
+		p.Weights.addBias(m, sums, col)
+		if gate.addBias(m, gateSums, col); activate != nil {
+			activate(gateSums, gateSums)
+		}
+		m.Mul(result, sums, gateSums)
+	case activate != nil:
+		p.Weights.addBias(m, sums, col)
+		activate(result, sums)
+	case p.Weights != nil && p.Weights.bias != nil:
+		m.Add(result, sums, p.Weights.bias[col:])
+	case !p.Accumulate:
+		copy(out, sums)
 	}
 	if p.Accumulate {
 		m.Add(out, out, sums)
-	} else {
-		copy(out, sums)
 	}
 }
 

@@ -65,21 +65,24 @@ func (d *tiled) block(w *worker, strip, lo, hi int) {
 	top, bottom := d.plan.stripRows(strip % d.plan.strips)
 	a := d.activations(w, p.A.SliceRows(top, bottom), strip)
 	out := p.Out.SliceRows(top, bottom).SliceCols(lo*cols, min(hi*cols, p.Out.Cols))
-	if p.isPlain() && out.Cols%cols == 0 {
-		d.sum(w, out, a, p, p.Weights, lo, hi, nil)
-		return
+	inPlace := p.isPlain() && out.Cols%cols == 0
+	sums := out
+	if !inPlace {
+		sums = scratchMatrix(&w.sums, out.Rows, (hi-lo)*cols)
 	}
-
-	sums := scratchMatrix(&w.sums, out.Rows, (hi-lo)*cols)
 	gateSums := sums
-	if gate := p.gate(); gate != nil {
+	switch gate := p.gate(); {
+	case gate != nil:
 		gateSums = scratchMatrix(&w.gateSums, out.Rows, sums.Cols)
-		d.sum(w, gateSums, a, p, gate, lo, hi, p.Weights.from(lo))
-		d.sum(w, sums, a, p, p.Weights, lo, hi, gate.from(hi))
-	} else {
-		d.sum(w, sums, a, p, p.Weights, lo, hi, nil)
+		d.sumPacked(w, gateSums, a, gate, lo, hi, p.Weights.from(lo))
+		d.sumPacked(w, sums, a, p.Weights, lo, hi, gate.from(hi))
+	case p.Weights != nil:
+		d.sumPacked(w, sums, a, p.Weights, lo, hi, p.Weights.from(hi))
+	default:
+		then := d.batch[min((strip+1)/d.plan.strips, len(d.batch)-1)].B
+		d.sumDense(w, sums, a, p.B.SliceCols(lo*cols, lo*cols+out.Cols), then.SliceCols(lo*cols, lo*cols+out.Cols))
 	}
-	for i := range out.Rows {
+	for i := 0; i < out.Rows && !inPlace; i++ {
 		p.finish(&d.table.Math, out.Row(i), sums.Row(i)[:out.Cols], gateSums.Row(i)[:out.Cols], lo*cols)
 	}
 }
@@ -89,22 +92,33 @@ func (p *Product) isPlain() bool {
 	return p.Activation == Identity && !p.Accumulate && p.gate() == nil && (p.Weights == nil || p.Weights.bias == nil)
 }
 
-// sum multiplies a by panels of weights, or of p.B if those are nil, one block of depth after another.
-// The panel then is the next that this thread will need, where that is not the one after hi.
-func (d *tiled) sum(w *worker, c tensor.Matrix, a ukernel.Strided, p *Product, weights *Weights, lo, hi int, then []byte) {
-	entry, depth, b := d.plan.entry, p.A.Cols, &w.block
-	for k := 0; k < depth; k += d.plan.blockDepth {
-		b.C, b.Depth, b.Accumulate = c, min(d.plan.blockDepth, depth-k), k > 0
-		b.A = a.Slice(0, a.Count, entry.RowBytes(k))
-		if weights == nil {
-			b.B, b.Next = w.packDense(p.B.SliceRows(k, k+b.Depth), entry.Cols(), lo, hi), nil
-		} else {
-			b.B, b.Next = weights.panels.Slice(lo, hi, entry.Bytes(k)), then
-			if k+b.Depth < depth {
-				b.Next = b.B.Data[entry.Bytes(b.Depth):]
-			} else if then == nil {
-				b.Next = weights.from(hi)
-			}
+// sumPacked multiplies a by panels, one block of depth after another. The thread will need the panel then after them.
+func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights *Weights, lo, hi int, then []byte) {
+	entry, b := d.plan.entry, &w.block
+	for k := 0; k < weights.inputs; k += d.plan.blockDepth {
+		*b = ukernel.Block{
+			A: a.Slice(0, a.Count, entry.RowBytes(k)), B: weights.panels.Slice(lo, hi, entry.Bytes(k)), C: c,
+			Depth: min(d.plan.blockDepth, weights.inputs-k), Accumulate: k > 0, Next: then,
+		}
+		if k+b.Depth < weights.inputs {
+			b.Next = b.B.Data[entry.Bytes(b.Depth):]
+		}
+		entry.Multiply(b)
+	}
+}
+
+// sumDense packs and multiplies one block of depth after another, and fetches each while it multiplies the one before.
+func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, then tensor.Matrix) {
+	entry, b := d.plan.entry, &w.block
+	part := func(m tensor.Matrix, k int) tensor.Matrix { return m.SliceRows(k, min(k+d.plan.blockDepth, m.Rows)) }
+	for k := 0; k < right.Rows; k += d.plan.blockDepth {
+		rows := part(right, k)
+		*b = ukernel.Block{
+			A: a.Slice(0, a.Count, entry.RowBytes(k)), B: w.packDense(rows, entry.Cols()), C: c,
+			Depth: rows.Rows, Accumulate: k > 0, Ahead: part(then, 0),
+		}
+		if k+b.Depth < right.Rows {
+			b.Ahead = part(right, k+b.Depth)
 		}
 		entry.Multiply(b)
 	}
@@ -135,20 +149,20 @@ func (d *tiled) activations(w *worker, a tensor.Matrix, strip int) ukernel.Strid
 // rowsCollide says that a tile's rows would fall into the same few sets of the first-level cache.
 func rowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 == 0 }
 
-// packDense copies the panels from lo up to hi out of a row-major matrix.
-func (w *worker) packDense(b tensor.Matrix, cols, lo, hi int) ukernel.Strided {
-	stride := ukernel.SpreadStride(4*b.Rows*cols) / 4
-	panels := grow(&w.panels, (hi-lo)*stride)
+// packDense cuts a row-major matrix into panels.
+func (w *worker) packDense(b tensor.Matrix, cols int) ukernel.Strided {
+	count, stride := divideUp(b.Cols, cols), ukernel.SpreadStride(4*b.Rows*cols)/4
+	panels := grow(&w.panels, count*stride)
 	for k := range b.Rows {
-		row := b.Row(k)[lo*cols:]
-		for panel := range hi - lo {
+		row := b.Row(k)
+		for panel := range count {
 			step := panels[panel*stride+k*cols:][:cols]
 			if n := copy(step, row[panel*cols:]); n < cols {
 				clear(step[n:])
 			}
 		}
 	}
-	return ukernel.Strided{Data: offheap.AsBytes(panels), Stride: 4 * stride, Count: hi - lo}
+	return ukernel.Strided{Data: offheap.AsBytes(panels), Stride: 4 * stride, Count: count}
 }
 
 func scratchMatrix(buffer *[]float32, rows, cols int) tensor.Matrix {

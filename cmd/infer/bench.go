@@ -118,8 +118,7 @@ func (f *benchFlags) run(ctx context.Context) (err error) {
 			return fmt.Errorf("--plot: %w", err)
 		}
 	}
-	printRow := bench.RowPrinter(os.Stdout, f.format)
-	run := &bench.Run{Config: f.config, Each: printRow}
+	run := &bench.Run{Config: f.config, Out: os.Stdout, Format: f.format}
 	err = run.Execute(ctx)
 	if f.format == "json" && (err == nil || len(run.Rows) > 0) {
 		err = errors.Join(err, run.WriteJSON(os.Stdout))

@@ -97,7 +97,7 @@ func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptToke
 	if j.request.MaxTokens > 0 {
 		output = min(output, j.request.MaxTokens)
 	}
-	cheaper := "a shorter prompt, a smaller -n, or --model smollm2"
+	cheaper := "a shorter prompt, a smaller -n, --precision q4, or a smaller model"
 	if engine.Kernel() == "scalar" {
 		cheaper = "leave scalar out, as in --kernel=opt,omp"
 	}

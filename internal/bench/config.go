@@ -54,6 +54,10 @@ type benchmark struct {
 	open    func(context.Context, infer.Options) (workload, error)
 }
 
+func (b benchmark) rowName(who contender) string {
+	return b.name + "/" + who.Kernel + b.variant + who.sweep
+}
+
 // workload is a benchmark, set up for one contender.
 type workload interface {
 	// prepare does what must come before the first iteration, and is not timed.

@@ -67,7 +67,7 @@ func (r *Run) compare(ctx context.Context, b benchmark) error {
 func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	e := &entrant{contender: who, repetitions: cmp.Or(c.Repetitions, defaultRepetitions)}
 	e.row = Row{
-		Name: c.name + "/" + who.Kernel + c.variant + who.sweep, Benchmark: c.name + c.variant,
+		Name: c.rowName(who), Benchmark: c.name + c.variant,
 		Kernel: who.Kernel, Sweep: who.sweep, ISA: who.ISA, Threads: who.Threads, Tokens: c.tokens,
 	}
 	if who.Kernel == scalarKernel {
@@ -86,9 +86,13 @@ func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	c.entrants = append(c.entrants, e)
 	c.learn(e, e.estimate())
 	if total := e.timeLeft(); total > console.Patience/2 { // the estimate is rough
+		cheaper := "--quick, or --layers 2"
+		if who.Kernel == scalarKernel {
+			cheaper = "--kernel=opt,omp leaves out the scalar rows, which on many machines take a minute or more"
+		}
 		c.progress.aside(func() {
-			console.Notef("%s will take about %v, and on a slow machine a minute or more. For something quicker: --quick, or --kernel=opt,omp",
-				e.row.Name, min(total, time.Duration(e.repetitions)*c.Timeout).Round(5*time.Second))
+			console.Notef("%s may take about %v. For something quicker: %s",
+				e.row.Name, min(total, time.Duration(e.repetitions)*c.Timeout).Round(5*time.Second), cheaper)
 		})
 	}
 	return nil

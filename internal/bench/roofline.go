@@ -31,10 +31,10 @@ const (
 	pieceBytes, piecePanels = 1 << 20, 4
 )
 
-// newReadBuffer is far larger than any cache, unless the run must be quick or memory is short.
-func newReadBuffer(memory *offheap.Arena, quick bool) ([]byte, error) {
+// newReadBuffer is far larger than any cache, unless the run must be brief or memory is short.
+func newReadBuffer(memory *offheap.Arena, brief bool) ([]byte, error) {
 	size := int64(1 << 30)
-	if quick {
+	if brief {
 		size = 32 << 20
 	}
 	if available, known := machine.AvailableMemory(); known {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/infer/infer"
@@ -14,14 +15,16 @@ import (
 // Run is one invocation and its results so far.
 type Run struct {
 	Config
-	// Each is called with each row as it finishes.
-	Each func(Row)
-	Rows []Row
+	// Out gets each row as it finishes, unless the Format is JSON.
+	Out    io.Writer
+	Format string
+	Rows   []Row
 	// Skipped gives the reasons why benchmarks did not run.
 	Skipped []string
 
 	limits     map[limitsKey]*limits
 	progress   *progress
+	print      func(Row)
 	readBuffer []byte
 }
 
@@ -39,6 +42,11 @@ func (r *Run) Execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	nameWidth, err := r.longestName(benchmarks)
+	if err != nil {
+		return err
+	}
+	r.print = rowPrinter(r.Out, r.Format, nameWidth)
 	r.limits, r.progress = map[limitsKey]*limits{}, startProgress()
 	defer r.progress.stop()
 	var memory offheap.Arena
@@ -48,7 +56,7 @@ func (r *Run) Execute(ctx context.Context) error {
 		}
 		_ = memory.Free() // only memory is at stake
 	}()
-	if r.readBuffer, err = newReadBuffer(&memory, r.Quick); err != nil {
+	if r.readBuffer, err = newReadBuffer(&memory, r.brief()); err != nil {
 		return err
 	}
 	for _, b := range benchmarks {
@@ -70,9 +78,23 @@ func (r *Run) Execute(ctx context.Context) error {
 	return nil
 }
 
+// longestName also checks every contender's options before any work.
+func (r *Run) longestName(benchmarks []benchmark) (width int, err error) {
+	for _, b := range benchmarks {
+		contenders, err := r.contenders(b.kernels)
+		if err != nil {
+			return 0, err
+		}
+		for _, who := range contenders {
+			width = max(width, len(b.rowName(who)))
+		}
+	}
+	return max(width, len("PEAK_BANDWIDTH/isa:generic/threads:1")), nil
+}
+
 func (r *Run) emit(row Row) {
 	r.Rows = append(r.Rows, row)
-	r.progress.aside(func() { r.Each(row) })
+	r.progress.aside(func() { r.print(row) })
 }
 
 func (r *Run) limitsOf(who contender) (_ *limits, err error) {
@@ -94,9 +116,12 @@ func (r *Run) limitsOf(who contender) (_ *limits, err error) {
 	return r.limits[key], nil
 }
 
+// brief says that the limits are to be measured in little time. Under an emulator they mean nothing anyway.
+func (r *Run) brief() bool { return r.Quick || console.Emulated() }
+
 // tries is how often the limits are probed at first, and again for their own rows.
 func (r *Run) tries() int {
-	if r.Quick {
+	if r.brief() {
 		return 1
 	}
 	return 5

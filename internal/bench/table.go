@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ var Formats = []string{"table", "md", "csv", "json"}
 
 var (
 	headings = []string{"Benchmark", "Time", "CPU", "Iterations", "Spread", "Speed-up", "GFLOP/s", "GB/s", "Tokens/s", "Of limit", "Check"}
-	widths   = []int{-46, 11, 11, 10, 6, 8, 8, 6, 8, 12, 5}
+	widths   = []int{0, 11, 11, 10, 6, 8, 8, 6, 8, 12, 5}
 
 	csvHeadings = []string{
 		"name", "iterations", "real_time", "cpu_time", "time_unit", "spread", "speedup", "gflops", "gbytes_per_second",
@@ -21,8 +22,8 @@ var (
 	}
 )
 
-// RowPrinter returns a function that prints rows in a format, after its headings.
-func RowPrinter(w io.Writer, format string) func(Row) {
+// rowPrinter returns a function that prints rows in a format, after its headings.
+func rowPrinter(w io.Writer, format string, nameWidth int) func(Row) {
 	started := false
 	return func(row Row) {
 		first := !started
@@ -30,10 +31,10 @@ func RowPrinter(w io.Writer, format string) func(Row) {
 		switch format {
 		case "table":
 			if first {
-				rule := strings.Repeat("-", len(aligned(headings)))
-				fmt.Fprintf(w, "%s\n%s\n%s\n", rule, aligned(headings), rule)
+				rule := strings.Repeat("-", len(aligned(headings, nameWidth)))
+				fmt.Fprintf(w, "%s\n%s\n%s\n", rule, aligned(headings, nameWidth), rule)
 			}
-			fmt.Fprintln(w, strings.TrimRight(aligned(row.cells()), " "))
+			fmt.Fprintln(w, strings.TrimRight(aligned(row.cells(), nameWidth), " "))
 		case "md":
 			if first {
 				fmt.Fprintf(w, "| %s |\n|---%s|\n", strings.Join(headings, " | "), strings.Repeat("|--:", len(headings)-1))
@@ -49,10 +50,10 @@ func RowPrinter(w io.Writer, format string) func(Row) {
 	}
 }
 
-func aligned(cells []string) string {
+func aligned(cells []string, nameWidth int) string {
 	padded := make([]string, len(cells))
 	for i, cell := range cells {
-		padded[i] = fmt.Sprintf("%*s", widths[i], cell)
+		padded[i] = fmt.Sprintf("%*s", cmp.Or(widths[i], -nameWidth), cell)
 	}
 	return strings.Join(padded, " ")
 }

@@ -81,6 +81,8 @@ type Block struct {
 	Accumulate bool
 	// Next is the panel that will be needed after this block, if known.
 	Next []byte
+	// Ahead, if it has rows, is prefetched in place of panels: what will be packed next, when B is freshly packed.
+	Ahead tensor.Matrix
 
 	tile Tile // here, so that passing it to a micro-kernel does not allocate
 }
@@ -121,10 +123,23 @@ func (e *Entry) Multiply(b *Block) {
 				h++
 			}
 			t.Prefetch = uintptr(unsafe.Pointer(&next[0])) + uintptr(i*prefetchShare)
+			if b.Ahead.Rows > 0 {
+				b.aimAhead(panel*tiles+i, b.B.Count*tiles, panelBytes)
+			}
 			run(e.Tiles[h-1], row, panel)
 			row += h
 		}
 	}
+}
+
+// aimAhead gives one of a block's tiles its share of Ahead: a row, or several if they have no gap between them.
+func (b *Block) aimAhead(tile, tiles, panelBytes int) {
+	rows := 1
+	if b.Ahead.Stride == b.Ahead.Cols {
+		rows = (b.Ahead.Rows + tiles - 1) / tiles
+	}
+	b.tile.Prefetch = uintptr(unsafe.Pointer(&b.Ahead.Data[min(tile*rows, b.Ahead.Rows-1)*b.Ahead.Stride]))
+	b.tile.PrefetchStep = min(128*4*rows*b.Ahead.Cols/panelBytes+1, 64)
 }
 
 // RowBytes is the size of a row of activations as the tiles read it.

@@ -58,9 +58,9 @@ func (t *Tile) loadSums(row int) (c0, c1, c2, c3 float32) {
 
 const genericPeakFlops = 2 * 12
 
-func genericPeak(rounds int) { multiplyAddChains(rounds, 0.5, 1) }
+func genericPeak(rounds int) { runtime.KeepAlive(multiplyAddChains(rounds, 0.5, 1)) }
 
-// multiplyAddChains is not inlined, so that the compiler cannot see that its result is unused.
+// multiplyAddChains is not inlined, so that its factors are not constants.
 //
 //go:noinline
 func multiplyAddChains(rounds int, m, a float32) float32 {

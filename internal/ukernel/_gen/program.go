@@ -41,6 +41,8 @@ type step struct {
 	args []int // earlier steps
 	bits uint32
 	name string
+	// vector is which of the vectors in an interleaved program the step belongs to.
+	vector int
 }
 
 func (s step) hasValue() bool { return s.op != opStore && s.op < opSum }
@@ -100,6 +102,35 @@ func (v value) polynomial(coefficients []float64) value {
 		y = y.fma(v, v.num(c))
 	}
 	return y
+}
+
+// interleaved is the program for several consecutive vectors at once, step by step. A long chain of dependent steps
+// leaves a core idle; several keep it busy. Constants are shared, and results fold in the same order as before.
+func (p *program) interleaved(vectors int) *program {
+	wide, ids := &program{}, make([][]int, len(p.steps))
+	for i, s := range p.steps {
+		for s.vector = range vectors {
+			if s.vector > 0 && (s.op == opConstant || s.op == opScalar) {
+				ids[i] = append(ids[i], ids[i][0])
+				continue
+			}
+			s.args = nil
+			for _, arg := range p.steps[i].args {
+				s.args = append(s.args, ids[arg][s.vector])
+			}
+			ids[i] = append(ids[i], wide.add(s).id)
+		}
+	}
+	return wide
+}
+
+// pressure is the number of registers that the program needs.
+func (p *program) pressure() int {
+	plenty := make([]int, len(p.steps))
+	for i := range plenty {
+		plenty[i] = i
+	}
+	return slices.Max(p.allocate(plenty)) + 1
 }
 
 // allocate gives each step with a value one of the registers. A step takes over the register of an argument that

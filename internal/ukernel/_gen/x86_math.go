@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// x86Loop writes one function of the maths table: whole vectors, then the same steps once more under a mask.
+// x86Loop writes one function of the maths table: several vectors at a time, then one, then the rest under a mask.
 // AX counts the elements done, BX is their total, R8 to R11 point to the slices and SI collects votes.
 type x86Loop struct {
 	x86
@@ -43,21 +43,34 @@ func (l x86Loop) write(decls *file) {
 	_, frameSize := l.frame()
 	declare(decls, l.file, l.x86.name+l.function.name, l.signature(), frameSize)
 	l.loadArguments()
-	l.op("XORL AX, AX\n\tMOVQ BX, DI\n\tANDQ $-%d, DI\n\tJEQ tail", l.lanes)
-	l.line("loop:")
-	l.steps(false)
-	l.op("ADDQ $%d, AX\n\tCMPQ AX, DI\n\tJLT loop", l.lanes)
-	l.line("tail:")
+	l.op("XORL AX, AX")
+	for _, vectors := range []int{4, 2} {
+		// A vote overwrites its scalars, so they cannot be shared.
+		if l.result != opVote && l.program().interleaved(vectors).pressure() < l.registers-tailMaskReg {
+			l.loop("interleaved", vectors)
+			break
+		}
+	}
+	l.loop("single", 1)
 	l.op("MOVQ BX, CX\n\tSUBQ AX, CX\n\tJEQ done")
 	if l.is512() {
 		tailMask(l.file)
 	} else {
 		l.op("VMOVQ CX, X%d\n\tVPBROADCASTD X%[1]d, Y%[1]d\n\tVPCMPGTD laneNumbers<>(SB), Y%[1]d, Y%[1]d", tailMaskReg)
 	}
-	l.steps(true)
+	l.steps(l.program(), true)
 	l.line("done:")
 	l.storeResult()
 	leave(l.file)
+}
+
+// loop runs for as long as that many whole vectors are left.
+func (l x86Loop) loop(label string, vectors int) {
+	l.op("MOVQ BX, DI\n\tANDQ $-%d, DI\n\tCMPQ AX, DI\n\tJGE %sDone", vectors*l.lanes, label)
+	l.line("%s:", label)
+	l.steps(l.program().interleaved(vectors), false)
+	l.op("ADDQ $%d, AX\n\tCMPQ AX, DI\n\tJLT %s", vectors*l.lanes, label)
+	l.line("%sDone:", label)
 }
 
 func (l x86Loop) loadArguments() {
@@ -80,9 +93,12 @@ func (l x86Loop) loadArguments() {
 	}
 }
 
-func (l x86Loop) steps(masked bool) {
-	p := l.program()
-	assigned := p.allocate([]int{3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+func (l x86Loop) steps(p *program, masked bool) {
+	var free []int
+	for r := tailMaskReg + 1; r < l.registers; r++ {
+		free = append(free, r)
+	}
+	assigned := p.allocate(free)
 	for id, s := range p.steps {
 		var args []string
 		for _, arg := range s.args {
@@ -99,9 +115,9 @@ func (l x86Loop) step(s step, dst string, args []string, masked bool) {
 	case opScalar:
 		l.op("VBROADCASTSS %s+%d(FP), %s", s.name, l.offset(s.name), dst)
 	case opLoad:
-		l.move("VMOVUPS.Z", l.element(s.name), dst, masked)
+		l.move("VMOVUPS.Z", l.element(s), dst, masked)
 	case opStore:
-		l.move("VMOVUPS", args[0], l.element(s.name), masked)
+		l.move("VMOVUPS", args[0], l.element(s), masked)
 	case opSqrt, opIntToFloat:
 		l.op("%s %s, %s", x86Simple[s.op], args[0], dst)
 	case opShiftLeft, opShiftRight:
@@ -119,8 +135,8 @@ func (l x86Loop) step(s step, dst string, args []string, masked bool) {
 	}
 }
 
-func (l x86Loop) element(slice string) string {
-	return fmt.Sprintf("(R%d)(AX*4)", 8+slices.Index(l.slices, slice))
+func (l x86Loop) element(s step) string {
+	return fmt.Sprintf("%d(R%d)(AX*4)", s.vector*l.vectorBytes(), 8+slices.Index(l.slices, s.name))
 }
 
 func (l x86Loop) move(masked512, from, to string, masked bool) {
