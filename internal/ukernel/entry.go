@@ -111,7 +111,9 @@ func (e *Entry) Multiply(b *Block) {
 	// Tiles of nearly equal height leave no thin, slow one at the edge.
 	tiles := (rows + len(e.Tiles) - 1) / len(e.Tiles)
 	height, taller, prefetchShare := rows/tiles, rows%tiles, panelBytes/tiles
-	t.PrefetchStep = (128 + tiles - 1) / tiles
+	if t.PrefetchStep = (128 + tiles - 1) / tiles; tiles == 1 {
+		t.PrefetchStep = 0 // a lone tile's own stream runs on into the next panel
+	}
 	for ; panel < b.B.Count; panel++ {
 		next := b.B.Data[min(panel+1, b.B.Count-1)*b.B.Stride:]
 		if panel == b.B.Count-1 && len(b.Next) > 0 {

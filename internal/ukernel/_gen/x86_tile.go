@@ -6,9 +6,9 @@ const (
 	panelVectors = 2 // a panel is two vectors wide
 	unroll       = 4 // steps of depth in one pass of the main loop
 	cacheLine    = 64
-	// streamAhead is how far ahead, in bytes, a tile prefetches the panel that it is reading. One stream prefetched
-	// this far reads memory faster than several at once, so these tables have no wide tile.
-	streamAhead = 4096
+	// A tile prefetches the panel that it is reading: a single row this many bytes ahead into the first-level cache, and
+	// several rows further, into the second. That reads memory faster than several panels at once, so there is no wide tile.
+	nearAhead, farAhead = 4 << 10, 8 << 10
 )
 
 // x86Tile writes one micro-kernel. Its general registers are:
@@ -136,8 +136,11 @@ func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 // prefetch goes with reading the panel from one offset up to another.
 func (t x86Tile) prefetch(from, to int) {
 	for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
-		t.op("PREFETCHT0 %s", inPanel(streamAhead+offset))
-		if t.rows > 1 && offset%(2*cacheLine) == 0 {
+		if t.rows == 1 {
+			t.op("PREFETCHT0 %s", inPanel(nearAhead+offset))
+			continue
+		}
+		if t.op("PREFETCHT1 %s", inPanel(farAhead+offset)); offset%(2*cacheLine) == 0 {
 			t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
 		}
 	}
