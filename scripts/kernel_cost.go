@@ -16,24 +16,39 @@ import (
 
 type shape struct{ rows, depth, cols int }
 
+var formats = []struct {
+	name      string
+	dtype     tensor.DType
+	precision kernels.Precision
+}{
+	{"BF16", tensor.BF16, kernels.Exact},
+	{"F16", tensor.F16, kernels.Exact},
+	{"F32", tensor.F32, kernels.Exact},
+	{"q8", tensor.BF16, kernels.Q8},
+	{"q4", tensor.BF16, kernels.Q4},
+}
+
 //go:noinline
 func mark() {}
 
+// Only the first thread is counted, and by the start of main the scheduler may have moved to another.
+func init() { runtime.LockOSThread() }
+
 func main() {
-	runtime.LockOSThread()
 	debug.SetGCPercent(-1)
 	for _, s := range []shape{{40, 256, 256}, {1, 2048, 64}} {
-		for _, dtype := range []tensor.DType{tensor.BF16, tensor.F16, tensor.F32} {
+		for _, format := range formats {
 			for _, config := range []kernels.Config{
 				{Variant: kernels.Scalar},
 				{Variant: kernels.MatmulOpt, ISA: "generic"},
 				{Variant: kernels.MatmulOpt, ISA: "rvv"},
 			} {
-				if err := multiply(config, dtype, s); err != nil {
+				config.Precision = format.precision
+				if err := multiply(config, format.dtype, s); err != nil {
 					log.Fatal(err)
 				}
 			}
-			fmt.Printf("%d×%d · %[2]d×%d\t%v\n", s.rows, s.depth, s.cols, dtype)
+			fmt.Printf("%d×%d · %[2]d×%d\t%v\n", s.rows, s.depth, s.cols, format.name)
 		}
 	}
 }

@@ -24,7 +24,8 @@ MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
 # Go's scheduler interrupts by the clock, so its instructions are left out; the runtime's copying and clearing count.
 SCHEDULER = re.compile(rb"IN: (runtime\.(?!mem|duff)|internal/runtime/|gogo)")
 MODELLED = re.compile(
-    r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$|/ukernel\.(rvv(?!Transpose|Peak)\w+)\.abi0$"
+    r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$"
+    r"|/ukernel\.(rvv(?!Transpose|Peak|Quantize)\w+)\.abi0$"
 )
 
 
@@ -115,18 +116,20 @@ def inner_loop(function: list[Instruction]) -> list[str]:
     return min(loops, key=len)
 
 
-def is_multiply_add(text: str) -> bool:
-    return text.startswith(("fmadd", "vfmacc", "vfmadd"))
+def multiply_adds(name: str) -> tuple[str, ...]:
+    """The mnemonics that do a function's useful work. A quantised tile's floating-point ones only apply scales."""
+    return ("vwmacc", "vwmul") if name.startswith("rvvQ") else ("fmadd", "vfmacc", "vfmadd")
 
 
-def model(loop: list[str]) -> LoopCost:
+def model(loop: list[str], useful: tuple[str, ...]) -> LoopCost:
     source = "\n".join(["# LLVM-MCA-RISCV-LMUL M4", "# LLVM-MCA-RISCV-SEW E32", *loop, ""])
-    source = source.replace("prefetch.r", "lb zero,")  # the model lacks prefetches, so they count as loads
+    # The model lacks prefetches, so they count as loads. One into the zero register would make it stall every later lb.
+    source = source.replace("prefetch.r", "lb tp,")
     report = output("llvm-mca", "-mtriple=riscv64", "-mcpu=spacemit-x60", "--json", stdin=source)
     region = json.loads(report)["CodeRegions"][0]
     cycles = region["SummaryView"]["TotalCycles"] / region["SummaryView"]["Iterations"]
     costs = zip(loop, region["InstructionInfoView"]["InstructionList"], strict=True)
-    return LoopCost(cycles, sum(info["RThroughput"] for text, info in costs if is_multiply_add(text)) / cycles)
+    return LoopCost(cycles, sum(info["RThroughput"] for text, info in costs if text.startswith(useful)) / cycles)
 
 
 def report_cycles(program: Path) -> Iterator[str]:
@@ -136,10 +139,10 @@ def report_cycles(program: Path) -> Iterator[str]:
     costs = {}
     for name, function in disassemble(program).items():
         loop = inner_loop(function)
-        costs[name] = cost = model(loop)
+        costs[name] = cost = model(loop, multiply_adds(name))
         work, unit = LANES, "element"
         if name == "scalar" or "Tile" in name:
-            work = sum(LANES if text.startswith("v") else 1 for text in loop if is_multiply_add(text))
+            work = sum(LANES if text.startswith("v") else 1 for text in loop if text.startswith(multiply_adds(name)))
             unit = "multiply-add"
         each = f"{cost.cycles / work:.3f} / {unit}"
         print(f"| {name} | {len(loop)} | {cost.cycles:.0f} | {each} | {cost.multiplier_busy:.0%} |")

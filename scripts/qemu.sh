@@ -8,7 +8,8 @@ usage: scripts/qemu.sh [--core CORE] ARGUMENTS...            run infer
        scripts/qemu.sh [--core CORE] --go-test ARGUMENTS...  run go test, asserting the core's instruction set
 
 CORE is rvv256 (the default), rvv128, rvv512 or rvv1024: RISC-V with vectors of that many bits, and Zvfh above 128;
-        rv64: RISC-V without vectors; arm64: a Cortex-A53; x86: a Nehalem, without AVX2.
+        rv64: RISC-V without vectors; arm64: a Cortex-A53; arm64dot: a Neoverse N1, with dot products;
+        x86: a Nehalem, without AVX2.
 
 example: scripts/qemu.sh --model smollm2 --prompt "What is RISC-V?" -n 8
 END
@@ -34,7 +35,14 @@ case $core in
     cpu=rv64,v=true,vext_spec=v1.0,vlen=$vlen,rvv_ta_all_1s=true,rvv_ma_all_1s=true
     ;;
   rv64) arch=riscv64 target=riscv64 isa=generic cpu=rv64,v=false ;;
-  arm64) arch=arm64 target=aarch64 isa=neon cpu=cortex-a53 ;;
+  arm64)
+    arch=arm64 target=aarch64 isa=neon cpu=cortex-a53
+    export INFER_TEST_NEON="without dot products"
+    ;;
+  arm64dot)
+    arch=arm64 target=aarch64 isa=neon cpu=neoverse-n1
+    export INFER_TEST_NEON="with dot products"
+    ;;
   x86) arch=amd64 target=x86_64 isa=generic cpu=Nehalem ;;
   *)
     printf 'unknown core %q\n' "$core" >&2

@@ -241,3 +241,113 @@ func neonExpSum(dst, x []float32, peak float32) float32
 
 //go:noescape
 func neonVote(x []float32, lo, hi float32) uint64
+
+var neonQ8Tiles = []TileFunc{
+	neonQ8Tile1x8,
+	neonQ8Tile2x8,
+	neonQ8Tile3x8,
+	neonQ8Tile4x8,
+	neonQ8Tile5x8,
+}
+
+//go:noescape
+func neonQ8Tile1x32(t *Tile)
+
+//go:noescape
+func neonQ8Tile1x8(t *Tile)
+
+//go:noescape
+func neonQ8Tile2x8(t *Tile)
+
+//go:noescape
+func neonQ8Tile3x8(t *Tile)
+
+//go:noescape
+func neonQ8Tile4x8(t *Tile)
+
+//go:noescape
+func neonQ8Tile5x8(t *Tile)
+
+var neonQ4Tiles = []TileFunc{
+	neonQ4Tile1x8,
+	neonQ4Tile2x8,
+	neonQ4Tile3x8,
+	neonQ4Tile4x8,
+	neonQ4Tile5x8,
+}
+
+//go:noescape
+func neonQ4Tile1x32(t *Tile)
+
+//go:noescape
+func neonQ4Tile1x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile2x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile3x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile4x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile5x8(t *Tile)
+
+var neonQ8DotTiles = []TileFunc{
+	neonQ8DotTile1x8,
+	neonQ8DotTile2x8,
+	neonQ8DotTile3x8,
+	neonQ8DotTile4x8,
+	neonQ8DotTile5x8,
+}
+
+//go:noescape
+func neonQ8DotTile1x32(t *Tile)
+
+//go:noescape
+func neonQ8DotTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8DotTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8DotTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8DotTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8DotTile5x8(t *Tile)
+
+var neonQ4DotTiles = []TileFunc{
+	neonQ4DotTile1x8,
+	neonQ4DotTile2x8,
+	neonQ4DotTile3x8,
+	neonQ4DotTile4x8,
+	neonQ4DotTile5x8,
+}
+
+//go:noescape
+func neonQ4DotTile1x32(t *Tile)
+
+//go:noescape
+func neonQ4DotTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile5x8(t *Tile)
+
+//go:noescape
+func neonQuantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func neonQuantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

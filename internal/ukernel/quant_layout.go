@@ -17,6 +17,8 @@ type QuantLayout struct {
 	cols int
 	// flip is XORed into each byte: 0 leaves values signed, and 0x80 or 0x88 adds 128 or 8 to make them unsigned.
 	flip byte
+	// byteWords makes a word one byte, for CPUs with no dot instruction. At 4 bits it holds two neighbours, low first.
+	byteWords bool
 }
 
 // RowQuantLayout has panels of one column, which makes it row-major.
@@ -55,6 +57,10 @@ const lowNibbles = 0x0f0f0f0f
 // put stores a block. Its scale takes the 1/QuantDepth that two transforms leave over.
 func (l QuantLayout) put(dst []byte, col int, b *QuantBlock) {
 	binary.LittleEndian.PutUint16(dst[2*col:], uint16(math.Float32bits(b.Scale/QuantDepth)>>16))
+	if l.byteWords {
+		l.putBytes(dst[2*l.cols+col:], b)
+		return
+	}
 	values, flip, stride := b.bytes(), uint32(l.flip)*0x01010101, 4*l.cols
 	for i, at := 0, 2*l.cols+4*col; i < QuantDepth; i, at = i+8, at+stride {
 		first, second := binary.LittleEndian.Uint32(values[i:]), binary.LittleEndian.Uint32(values[i+4:])
@@ -68,10 +74,37 @@ func (l QuantLayout) put(dst []byte, col int, b *QuantBlock) {
 	}
 }
 
+func (l QuantLayout) putBytes(dst []byte, b *QuantBlock) {
+	values := b.bytes()
+	for i, at := 0, 0; i < QuantDepth-1; i, at = i+2, at+l.cols {
+		if l.bits == 8 {
+			dst[at] = values[i] ^ l.flip
+			at += l.cols
+			dst[at] = values[i+1] ^ l.flip
+		} else {
+			dst[at] = (values[i]&0x0f | values[i+1]<<4) ^ l.flip
+		}
+	}
+}
+
+func (l QuantLayout) getBytes(b *QuantBlock, src []byte) {
+	for i := range QuantDepth * l.bits / 8 {
+		if word := int8(src[i*l.cols] ^ l.flip); l.bits == 8 {
+			b.Values[i] = word
+		} else {
+			b.Values[2*i], b.Values[2*i+1] = word<<4>>4, word>>4
+		}
+	}
+}
+
 // Block reads one block of a column, without its Offset.
 func (l QuantLayout) Block(b *QuantBlock, panel []byte, col, index int) {
 	src := panel[index*l.blockBytes():][:l.blockBytes()]
 	b.Scale = math.Float32frombits(uint32(binary.LittleEndian.Uint16(src[2*col:])) << 16)
+	if l.byteWords {
+		l.getBytes(b, src[2*l.cols+col:])
+		return
+	}
 	values, flip, stride := b.bytes(), uint32(l.flip)*0x01010101, 4*l.cols
 	// Each nibble's sign bit, times 0x1e, fills the upper half of its byte.
 	widen := func(nibbles uint32) uint32 { return nibbles | nibbles&0x08080808*0x1e }

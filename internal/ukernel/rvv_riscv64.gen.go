@@ -219,3 +219,73 @@ func rvvExpSum(dst, x []float32, peak float32) float32
 
 //go:noescape
 func rvvVote(x []float32, lo, hi float32) uint64
+
+var rvvQ8Tiles = []TileFunc{
+	rvvQ8Tile1x32,
+	rvvQ8Tile2x32,
+	rvvQ8Tile3x32,
+	rvvQ8Tile4x32,
+	rvvQ8Tile5x32,
+}
+
+//go:noescape
+func rvvQ8Tile1x64(t *Tile)
+
+//go:noescape
+func rvvQ8Tile1x32(t *Tile)
+
+//go:noescape
+func rvvQ8Tile2x32(t *Tile)
+
+//go:noescape
+func rvvQ8Tile3x32(t *Tile)
+
+//go:noescape
+func rvvQ8Tile4x32(t *Tile)
+
+//go:noescape
+func rvvQ8Tile5x32(t *Tile)
+
+var rvvQ4Tiles = []TileFunc{
+	rvvQ4Tile1x32,
+	rvvQ4Tile2x32,
+	rvvQ4Tile3x32,
+	rvvQ4Tile4x32,
+	rvvQ4Tile5x32,
+	rvvQ4Tile6x32,
+	rvvQ4Tile7x32,
+	rvvQ4Tile8x32,
+}
+
+//go:noescape
+func rvvQ4Tile1x64(t *Tile)
+
+//go:noescape
+func rvvQ4Tile1x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile2x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile3x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile4x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile5x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile6x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile7x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile8x32(t *Tile)
+
+//go:noescape
+func rvvQuantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

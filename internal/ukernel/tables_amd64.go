@@ -74,7 +74,7 @@ func x86QuantEntry(bits, cols int, flip byte, offsetFactor int32, tiles []TileFu
 		weights.vector = avx2Quantize4
 	}
 	return &Entry{
-		Layout: QuantLayout{weights, cols, flip}, Tiles: tiles,
+		Layout: QuantLayout{quantizer: weights, cols: cols, flip: flip}, Tiles: tiles,
 		Activations: int8Activations{quantizer{8, offsetFactor, avx2Quantize8}},
 	}
 }

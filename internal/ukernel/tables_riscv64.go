@@ -72,6 +72,8 @@ func rvvTable(bits int, zvfh bool) *Table {
 			F32:  rvvEntry(tensor.F32, rvvF32Tiles, rvvF32Tile1x64),
 			F16:  f16,
 			BF16: rvvEntry(tensor.BF16, rvvBF16Tiles, rvvBF16Tile1x64),
+			Q8:   rvvQuantEntry(quantizer{bits: 8, vector: rvvQuantize8}, 0, 0, rvvQ8Tiles, rvvQ8Tile1x64),
+			Q4:   rvvQuantEntry(quantizer{bits: 4, vector: rvvQuantize4}, 0x88, -8, rvvQ4Tiles, rvvQ4Tile1x64),
 		},
 	}
 }
@@ -86,4 +88,12 @@ func rvvEntry(dtype tensor.DType, tiles []TileFunc, wide TileFunc) *Entry {
 		layout.group = 2 // a shift and a mask widen a pair, with no change of vector type
 	}
 	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 2}
+}
+
+// rvvQuantEntry pairs the bias that flip gives the weights with the offset that cancels it.
+func rvvQuantEntry(weights quantizer, flip byte, offsetFactor int32, tiles []TileFunc, wide TileFunc) *Entry {
+	return &Entry{
+		Layout: QuantLayout{quantizer: weights, cols: 32, flip: flip, byteWords: true}, Tiles: tiles, Wide: wide, WidePanels: 2,
+		Activations: int8Activations{quantizer{8, offsetFactor, rvvQuantize8}},
+	}
 }

@@ -15,7 +15,7 @@ func neonFiles() []*file {
 	neonTransposer(decls, tiles, "neonTransposeWords", "S4", 4)
 	neonTransposer(decls, tiles, "neonTransposeHalves", "H8", 8)
 	neonMaths(decls, maths)
-	return []*file{decls, tiles, maths}
+	return append(neonQuantFiles(decls), decls, tiles, maths)
 }
 
 // neonInstruction is one that Go's assembler lacks: its text in Arm's syntax, and its bits with every register 0.

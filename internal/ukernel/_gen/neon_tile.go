@@ -67,18 +67,10 @@ func (t neonTile) stepBytes() int { return neonCols * t.format.bytes }
 func (t neonTile) write(decls *file) {
 	declare(decls, t.file, tileName("neon", t.format, t.rows, t.panels*neonCols), "(t *Tile)", 8)
 	t.loadArguments()
-	t.op("MOVBU Tile_Accumulate(R0), R21\n\tCBNZ R21, resume")
-	for sum := range t.sums() {
-		neonZero(t.file, sum)
-	}
-	t.op("JMP start")
-	t.line("resume:")
-	t.moveSums("FLDPQ %[1]s, %[2]s")
-
-	t.line("start:")
+	t.startSums()
 	t.op("MOVD Tile_Depth(R0), R15\n\tSUBS $%d, R15\n\tBLT rest", neonLanes)
 	t.line("loop:")
-	t.prefetch()
+	t.prefetch(neonLanes * t.stepBytes())
 	t.steps("FMOVQ", neonLanes)
 	t.op("SUBS $%d, R15\n\tBGE loop", neonLanes)
 
@@ -108,6 +100,17 @@ func (t neonTile) loadArguments() {
 	}
 }
 
+func (t neonTile) startSums() {
+	t.op("MOVBU Tile_Accumulate(R0), R21\n\tCBNZ R21, resume")
+	for sum := range t.sums() {
+		neonZero(t.file, sum)
+	}
+	t.op("JMP start")
+	t.line("resume:")
+	t.moveSums("FLDPQ %[1]s, %[2]s")
+	t.line("start:")
+}
+
 // moveSums applies a pattern to the place in C of each pair of sums, and to their registers.
 func (t neonTile) moveSums(pattern string) {
 	t.op("MOVD Tile_C(R0), R21\n\tMOVD Tile_CStride(R0), R22")
@@ -121,9 +124,10 @@ func (t neonTile) moveSums(pattern string) {
 	}
 }
 
-func (t neonTile) prefetch() {
+// prefetch keeps ahead of a loop that reads that many bytes of each panel.
+func (t neonTile) prefetch(bytes int) {
 	for panel := range t.panels {
-		for offset := 0; offset < neonLanes*t.stepBytes(); offset += neonCacheLine {
+		for offset := 0; offset < bytes; offset += neonCacheLine {
 			t.op("PRFM %d(%s), PLDL1KEEP", neonAhead+offset, t.panelPointer(panel))
 			if t.rows > 1 {
 				t.op("PRFM (R19), PLDL2KEEP\n\tADD R20>>1, R19") // the hint's step is for two cache lines

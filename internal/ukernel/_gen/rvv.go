@@ -19,7 +19,7 @@ func rvvFiles() []*file {
 	rvvTransposer(decls, tiles, "rvvTransposeWords", 32)
 	rvvTransposer(decls, tiles, "rvvTransposeHalves", 16)
 	rvvMaths(decls, maths)
-	return []*file{decls, tiles, maths}
+	return append(rvvQuantFiles(decls), decls, tiles, maths)
 }
 
 // rvvPeak writes the loop that measures the machine's multiply-add rate: independent chains, and no memory access.

@@ -1,0 +1,237 @@
+package main
+
+import "fmt"
+
+// rvvBytes is the vector type of as many bytes as rvvWords has lanes.
+const rvvBytes = "E8, M1, TA, MU"
+
+// rvvQuantTile writes a micro-kernel for quantised weights. Each step of depth multiplies a byte of every column by a
+// scalar activation, into 16-bit sums. Those hold a whole block at 4 bits, where the weights are stored + 8, but only
+// two steps at 8 bits, and then move on into 32-bit sums. Each block is scaled and added to C in memory.
+// The scalar registers are:
+//
+//	X8, X9      the first column of this strip, and its width
+//	X10         the Tile
+//	X11 to X18  the rows of A, whose activations for this step are in X19 to X26
+//	X28, X29    the panels
+//	X30         the depth left
+type rvvQuantTile struct {
+	*file
+	format       weightFormat
+	rows, panels int
+}
+
+func rvvQuantFiles(decls *file) []*file {
+	asm := newFile("rvv_quant_tile_riscv64.gen.s")
+	for _, format := range []weightFormat{q8, q4} {
+		maxRows := map[weightFormat]int{q8: 5, q4: 8}[format] // all the vector registers, or all the scalar ones
+		tileTable(decls, "rvv", format, maxRows, rvvCols)
+		rvvQuantTile{asm, format, 1, rvvWidePanels}.write(decls)
+		for rows := 1; rows <= maxRows; rows++ {
+			rvvQuantTile{asm, format, rows, 1}.write(decls)
+		}
+	}
+	return []*file{asm, rvvQuantizers(decls)}
+}
+
+// The sums that last for a whole block take the low vector registers. Pairs of products lie above those of q8, and
+// the weights come down from the top. Scaling takes over the top three groups.
+const rvvScales, rvvOutput, rvvTerm = "V28", "V24", "V20"
+
+func (t rvvQuantTile) sums() int { return t.rows * t.panels }
+
+func (t rvvQuantTile) wordSum(sum int) string { return rvvGroup(sum) }
+
+func (t rvvQuantTile) halfSum(sum int) string {
+	if t.format == q8 {
+		return fmt.Sprint("V", rvvGroupSize*t.sums()+2*sum)
+	}
+	return fmt.Sprint("V", 2*sum)
+}
+
+func (t rvvQuantTile) weights(k, panel int) string { return fmt.Sprint("V", 31-2*panel-k%2) }
+func (t rvvQuantTile) nibbles(panel int) string    { return fmt.Sprint("V", 31-2*t.panels-panel) }
+
+func (t rvvQuantTile) rowPointer(row int) string     { return fmt.Sprint("X", 11+row) }
+func (t rvvQuantTile) activation(row int) string     { return fmt.Sprint("X", 19+row) }
+func (t rvvQuantTile) panelPointer(panel int) string { return fmt.Sprint("X", 28+panel) }
+
+func (t rvvQuantTile) use(vectorType string) { t.op("VSETVLI X0, %s, X0", vectorType) }
+
+// valueBytes is the size of a block in a panel, less the scales that it starts with.
+func (t rvvQuantTile) valueBytes() int {
+	return rvvCols * map[weightFormat]int{q8: quantDepth, q4: quantDepth / 2}[t.format]
+}
+
+const rvvScaleBytes = 2 * rvvCols
+
+func (t rvvQuantTile) write(decls *file) {
+	declare(decls, t.file, tileName("rvv", t.format, t.rows, t.panels*rvvCols), "(t *Tile)", 8)
+	t.op("MOV t+0(FP), X10\n\tMOV $0, X8")
+	t.line("strip:")
+	t.op("MOV $%d, X5\n\tSUB X8, X5\n\tVSETVLI X5, %s, X9", rvvCols, rvvWords)
+	t.op("MOVBU Tile_Accumulate(X10), X5\n\tBNEZ X5, start\n\tVMVVI $0, V0")
+	t.eachSumInC(func(int) { t.op("VSE32V V0, (X6)") })
+	t.line("start:")
+	t.loadPointers()
+	t.line("block:")
+	t.sumBlock()
+	t.addToC()
+	for row := range t.rows {
+		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(row))
+	}
+	t.op("SUB $%d, X30\n\tBGTZ X30, block", quantDepth)
+	t.op("ADD X9, X8\n\tMOV $%d, X5\n\tBLT X8, X5, strip\n\tRET", rvvCols)
+}
+
+// loadPointers points each panel at the strip's first values.
+func (t rvvQuantTile) loadPointers() {
+	t.op("MOV Tile_Depth(X10), X30\n\tMOV Tile_A(X10), %s", t.rowPointer(0))
+	if t.rows > 1 {
+		t.op("MOV Tile_AStride(X10), X6")
+	}
+	for row := 1; row < t.rows; row++ {
+		t.op("ADD X6, %s, %s", t.rowPointer(row-1), t.rowPointer(row))
+	}
+	t.op("MOV Tile_B(X10), X6\n\tADD X8, X6\n\tADD $%d, X6, %s", rvvScaleBytes, t.panelPointer(0))
+	for panel := 1; panel < t.panels; panel++ {
+		t.op("MOV Tile_BStride(X10), X6\n\tADD X6, %s, %s", t.panelPointer(panel-1), t.panelPointer(panel))
+	}
+}
+
+// eachSumInC emits code for each sum, with X6 at its place in C.
+func (t rvvQuantTile) eachSumInC(emit func(sum int)) {
+	t.op("MOV Tile_C(X10), X6\n\tSLL $2, X8, X5\n\tADD X5, X6")
+	if t.panels > 1 {
+		t.op("MOV $%d, X7", 4*rvvCols)
+	} else if t.rows > 1 {
+		t.op("MOV Tile_CStride(X10), X7")
+	}
+	for sum := range t.sums() {
+		if sum > 0 {
+			t.op("ADD X7, X6")
+		}
+		emit(sum)
+	}
+}
+
+// sumBlock fetches each step's operands during the step before, since an in-order core would otherwise wait for them.
+func (t rvvQuantTile) sumBlock() {
+	if t.format == q4 {
+		t.startFromOffsets()
+	}
+	t.use(rvvBytes)
+	for panel := range t.panels {
+		t.fetch(0, panel)
+	}
+	for row := range t.rows {
+		t.loadActivation(0, row)
+	}
+	for k := range quantDepth {
+		last := k == quantDepth-1
+		for panel := 0; panel < t.panels && !last; panel++ {
+			t.fetch(k+1, panel)
+		}
+		for sum := range t.sums() {
+			row, panel := sum/t.panels, sum%t.panels
+			t.multiply(k, t.weights(k, panel), t.activation(row), t.halfSum(sum))
+			if !last && panel == t.panels-1 {
+				t.loadActivation(k+1, row)
+			}
+		}
+		if t.format == q8 && k%2 == 1 {
+			t.widenPairs(k == 1)
+			if !last {
+				t.use(rvvBytes)
+			}
+		}
+	}
+}
+
+func (t rvvQuantTile) startFromOffsets() {
+	t.use(rvvHalves)
+	for row := range t.rows {
+		t.op("MOVW QuantBlock_Offset(%s), %s", t.rowPointer(row), t.activation(row))
+	}
+	for panel := range t.panels {
+		t.loadBytes(0, panel, t.nibbles(panel))
+	}
+	for sum := range t.sums() {
+		t.op("VMVVX %s, %s", t.activation(sum/t.panels), t.halfSum(sum))
+	}
+}
+
+func (t rvvQuantTile) loadActivation(k, row int) {
+	t.op("MOVB %d(%s), %s", k, t.rowPointer(row), t.activation(row))
+}
+
+// loadBytes takes the n-th byte of every column's block. An ORI into X0 is a prefetch, as in rvvTile.
+func (t rvvQuantTile) loadBytes(n, panel int, dst string) {
+	t.op("VLE8V (%s), %s\n\tADD $%d, %[1]s", t.panelPointer(panel), dst, rvvCols)
+	if n*rvvCols%rvvCacheLine == 0 {
+		t.op("ORI $(%d|1), %s, X0", rvvAhead, t.panelPointer(panel))
+	}
+}
+
+func (t rvvQuantTile) fetch(k, panel int) {
+	switch weights := t.weights(k, panel); {
+	case t.format == q8:
+		t.loadBytes(k, panel, weights)
+	case k%2 == 0:
+		t.op("VANDVI $15, %s, %s", t.nibbles(panel), weights)
+	default:
+		if t.op("VSRLVI $4, %s, %s", t.nibbles(panel), weights); k+1 < quantDepth {
+			t.loadBytes((k+1)/2, panel, t.nibbles(panel))
+		}
+	}
+}
+
+func (t rvvQuantTile) multiply(k int, weights, activation, sum string) {
+	switch {
+	case t.format == q4:
+		t.op("VWMACCSUVX %s, %s, %s", weights, activation, sum)
+	case k%2 == 0:
+		t.op("VWMULVX %s, %s, %s", activation, weights, sum)
+	default:
+		t.op("VWMACCVX %s, %s, %s", weights, activation, sum)
+	}
+}
+
+func (t rvvQuantTile) widenPairs(first bool) {
+	t.use(rvvHalves)
+	for sum := range t.sums() {
+		if first {
+			t.op("VWADDVX X0, %s, %s", t.halfSum(sum), t.wordSum(sum))
+		} else {
+			t.op("VWADDWV %s, %s, %[2]s", t.halfSum(sum), t.wordSum(sum))
+		}
+	}
+}
+
+// addToC applies the weights' scale and then the activations'.
+func (t rvvQuantTile) addToC() {
+	t.use(rvvWords)
+	t.eachSumInC(func(sum int) {
+		if sum < t.panels {
+			t.loadScales(sum)
+		}
+		t.op("MOVF QuantBlock_Scale(%s), F0", t.rowPointer(sum/t.panels))
+		if t.format == q8 {
+			t.op("VFCVTFXV %s, %s", t.wordSum(sum), rvvTerm)
+		} else {
+			t.use(rvvHalves)
+			t.op("VFWCVTFXV %s, %s", t.halfSum(sum), rvvTerm)
+			t.use(rvvWords)
+		}
+		t.op("VLE32V (X6), %s\n\tVFMULVV %s, %s, %[3]s", rvvOutput, rvvScales, rvvTerm)
+		t.op("VFMACCVF %s, F0, %s\n\tVSE32V %[2]s, (X6)", rvvTerm, rvvOutput)
+	})
+}
+
+// loadScales reads back from the end of the block, and moves the panel's pointer past the scales of the next.
+func (t rvvQuantTile) loadScales(panel int) {
+	pointer := t.panelPointer(panel)
+	t.op("ADD X8, %s, X5\n\tSUB $%d, X5\n\tVLE16V (X5), %s", pointer, rvvScaleBytes+t.valueBytes(), rvvOutput)
+	t.op("ORI $(%d|1), %s, X0\n\tADD $%d, %[2]s", rvvAhead+rvvCols, pointer, rvvScaleBytes)
+	t.op("VZEXTVF2 %s, %s\n\tVSLLVI $16, %[2]s, %[2]s", rvvOutput, rvvScales)
+}

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"fmt"
+	"math"
+)
+
+// rvvQuantizer writes the RVV form of ukernel's quantize.go. Each lane has a block to itself, so nothing crosses lanes
+// and any VLEN will do. The transformed values wait on the stack, a vector for each place in the block.
+// The scalar registers are:
+//
+//	X10, X11  the blocks and the floats, and in X15 and X16 the size of a block in each
+//	X12, X14  the blocks left, and those in a vector
+//	X13       the factor of the offset
+//	X17       the stack's vectors
+type rvvQuantizer struct {
+	*file
+	bits int
+}
+
+// Vectors are pairs of registers, which makes 16 blocks at a VLEN of 256.
+const rvvBlocksAtOnce, rvvBlockLanes = 16, "E32, M2, TA, MA"
+
+const rvvStackBytes = 4 * quantDepth * rvvBlocksAtOnce
+
+// V0 holds masks, and ten temporaries lie above these.
+const rvvHighest, rvvLowest, rvvScale, rvvInverse, rvvSquares = "V2", "V4", "V6", "V8", "V10"
+
+func rvvTemporary(n int) string { return fmt.Sprint("V", 12+2*n) }
+
+// The floating-point registers hold these numbers.
+const rvvLowestLevel, rvvHighestLevel, rvvRounder, rvvNumber = "F1", "F2", "F3", "F0"
+
+func rvvQuantizers(decls *file) *file {
+	const signature = "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)"
+	asm := newFile("rvv_quantize_riscv64.gen.s")
+	for _, bits := range []int{8, 4} {
+		decls.line("\n//go:noescape\nfunc rvvQuantize%d%s", bits, signature)
+		asm.line("\n// func rvvQuantize%d%s\nTEXT ·rvvQuantize%[1]d(SB), $%[3]d-28", bits, signature, rvvStackBytes)
+		rvvQuantizer{asm, bits}.write()
+	}
+	return asm
+}
+
+func (q rvvQuantizer) write() {
+	q.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV blocks+16(FP), X12\n\tMOVW offsetFactor+24(FP), X13")
+	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", quantBlockBytes, 4*quantDepth, rvvStackBytes)
+	if q.bits == 4 {
+		q.number(-8, rvvLowestLevel)
+		q.number(7, rvvHighestLevel)
+		q.number(0x1.8p23, rvvRounder)
+	}
+	q.line("loop:")
+	q.op("MOV $%d, X5\n\tBGE X12, X5, 2(PC)\n\tMOV X12, X5\n\tVSETVLI X5, %s, X14", rvvBlocksAtOnce, rvvBlockLanes)
+	if q.hadamard(); q.bits == 8 {
+		q.scaleFor8Bits()
+	} else {
+		q.scaleFor4Bits()
+	}
+	q.round()
+	q.op("MUL X14, X15, X5\n\tADD X5, X10\n\tMUL X14, X16, X5\n\tADD X5, X11\n\tSUB X14, X12\n\tBGTZ X12, loop\n\tRET")
+}
+
+func (q rvvQuantizer) number(x float32, dst string) {
+	q.op("MOV $%d, X5 // %g\n\tFMVWX X5, %s", int32(math.Float32bits(x)), x, dst)
+}
+
+// withNumber applies an instruction that takes a vector and a scalar.
+func (q rvvQuantizer) withNumber(mnemonic string, x float32, src, dst string) {
+	q.number(x, rvvNumber)
+	q.op("%s %s, %s, %s", mnemonic, rvvNumber, src, dst)
+}
+
+func (q rvvQuantizer) load(place int, dst string) {
+	q.op("ADD $%d, X17, X5\n\tVLE32V (X5), %s", 4*rvvBlocksAtOnce*place, dst)
+}
+
+func (q rvvQuantizer) store(src string, place int) {
+	q.op("ADD $%d, X17, X5\n\tVSE32V %s, (X5)", 4*rvvBlocksAtOnce*place, src)
+}
+
+// transform fills count vectors, transforms across them, and returns the registers where they end up.
+func (q rvvQuantizer) transform(count int, fill func(i int, dst string)) []string {
+	x, spare := make([]string, count), rvvTemporary(count)
+	for i := range x {
+		x[i] = rvvTemporary(i)
+		fill(i, x[i])
+	}
+	for distance := 1; distance < count; distance *= 2 {
+		for i := range x {
+			if j := i + distance; i&distance == 0 {
+				q.op("VFADDVV %s, %s, %s\n\tVFSUBVV %[1]s, %[2]s, %[1]s", x[j], x[i], spare)
+				x[i], spare = spare, x[i]
+			}
+		}
+	}
+	return x
+}
+
+// hadamard also finds the highest and lowest values. A NaN spreads to every value, so it reaches those too.
+func (q rvvQuantizer) hadamard() {
+	for first := 0; first < quantDepth; first += 8 {
+		gather := func(i int, dst string) { q.op("ADD $%d, X11, X5\n\tVLSE32V (X5), X16, %s", 4*(first+i), dst) }
+		for i, x := range q.transform(8, gather) {
+			q.store(x, first+i)
+		}
+	}
+	for first := range 8 {
+		for i, x := range q.transform(4, func(i int, dst string) { q.load(first+8*i, dst) }) {
+			if q.store(x, first+8*i); first+i == 0 {
+				q.op("VMVVV %s, %s\n\tVMVVV %[1]s, %[3]s", x, rvvHighest, rvvLowest)
+			} else {
+				q.op("VFMAXVV %s, %s, %[2]s\n\tVFMINVV %[1]s, %[3]s, %[3]s", x, rvvHighest, rvvLowest)
+			}
+		}
+	}
+}
+
+// roundScale adds to the scale's bits, and cuts it to a bf16. Any NaN is the canonical one, which cannot carry over.
+func (q rvvQuantizer) roundScale(increment int) {
+	q.op("MOV $%#x, X5\n\tVADDVX X5, %s, %[2]s\n\tMOV $-0x10000, X5\n\tVANDVX X5, %[2]s, %[2]s", increment, rvvScale)
+}
+
+func (q rvvQuantizer) scaleFor8Bits() {
+	q.op("VFNEGV %s, %[1]s\n\tVFMAXVV %[1]s, %s, %s", rvvLowest, rvvHighest, rvvScale)
+	q.withNumber("VFMULVF", 1.0/127, rvvScale, rvvScale)
+	q.withNumber("VFADDVF", tinyScale, rvvScale, rvvScale)
+	q.roundScale(0xffff)
+}
+
+// scaleFor4Bits has the step in F4, and counts the steps in X6.
+func (q rvvQuantizer) scaleFor4Bits() {
+	const extreme, bestGain = rvvHighest, rvvLowest
+	product, fitted := rvvTemporary(0), rvvTemporary(1)
+	q.op("VFNEGV %s, %s\n\tVMFLTVV %[2]s, %s, V0\n\tVMERGEVVM %[1]s, %[3]s, V0, %[3]s", rvvLowest, fitted, rvvHighest)
+	q.withNumber("VFADDVF", tinyScale, extreme, extreme)
+	q.withNumber("VFMULVF", -1.0/8, extreme, rvvScale)
+	q.number(-7, "F4")
+	q.op("VMVVI $0, %s\n\tMOV $4, X6", bestGain)
+	q.line("step:")
+	q.op("VFRDIVVF F4, %s, %s\n\tVMVVI $0, %s", extreme, rvvInverse, rvvSquares)
+	q.sumProducts(0, 1, 0)
+	q.op("VFDIVVV %s, %s, %s\n\tVFMULVV %[3]s, %[2]s, %[2]s", rvvSquares, product, fitted)
+	q.op("VMFLTVV %s, %s, V0\n\tVMERGEVVM %[1]s, %[2]s, V0, %[2]s", product, bestGain)
+	q.op("VMERGEVVM %s, %s, V0, %[2]s", fitted, rvvScale)
+	q.number(0.5, rvvNumber)
+	q.op("FSUBS %s, F4, F4\n\tSUB $1, X6\n\tBGTZ X6, step", rvvNumber)
+	q.roundScale(0x8000)
+}
+
+// sumProducts adds up value times level for every stride-th place, in the portable code's order, into a temporary.
+func (q rvvQuantizer) sumProducts(first, stride, temporary int) {
+	sum := rvvTemporary(temporary)
+	if stride < 8 {
+		q.sumProducts(first, 2*stride, temporary)
+		q.sumProducts(first+stride, 2*stride, temporary+1)
+		q.op("VFADDVV %s, %s, %[2]s", rvvTemporary(temporary+1), sum)
+		return
+	}
+	values, levels := []string{rvvTemporary(4), rvvTemporary(5)}, []string{rvvTemporary(6), rvvTemporary(7)}
+	q.op("VMVVI $0, %s", sum)
+	for place := first; place < quantDepth; place += len(values) * stride {
+		q.scaled(place, stride, values, levels)
+		q.inPlace("VFADDVF "+rvvRounder+",", levels)
+		q.inPlace("VFSUBVF "+rvvRounder+",", levels)
+		for i, level := range levels {
+			q.op("VFMULVV %s, %s, %[2]s\n\tVFMACCVV %[1]s, %[1]s, %[3]s", level, values[i], rvvSquares)
+		}
+		for _, product := range values {
+			q.op("VFADDVV %s, %s, %[2]s", product, sum)
+		}
+	}
+}
+
+// inPlace applies an instruction to several vectors, so that none waits for its own last result.
+func (q rvvQuantizer) inPlace(instruction string, vectors []string) {
+	for _, vector := range vectors {
+		q.op("%s %s, %[2]s", instruction, vector)
+	}
+}
+
+// scaled loads values and brings them into the range of the levels. At 8 bits the scale alone does that.
+func (q rvvQuantizer) scaled(first, stride int, values, levels []string) {
+	for i, value := range values {
+		q.load(first+i*stride, value)
+	}
+	for i, value := range values {
+		q.op("VFMULVV %s, %s, %s", rvvInverse, value, levels[i])
+	}
+	if q.bits == 4 {
+		q.inPlace("VFMAXVF "+rvvLowestLevel+",", levels)
+		q.inPlace("VFMINVF "+rvvHighestLevel+",", levels)
+	}
+}
+
+// round stores four levels at a time, as a word of each block.
+func (q rvvQuantizer) round() {
+	storeField := func(src, offset string) { q.op("ADD $%s, X10, X5\n\tVSSE32V %s, X15, (X5)", offset, src) }
+	sum, levels := rvvTemporary(4), []string{rvvTemporary(0), rvvTemporary(1), rvvTemporary(2), rvvTemporary(3)}
+	q.withNumber("VFRDIVVF", 1, rvvScale, rvvInverse)
+	storeField(rvvScale, "QuantBlock_Scale")
+	q.op("VMVVI $0, %s\n\tMOV $0xff, X6", sum)
+	for first := 0; first < quantDepth; first += len(levels) {
+		q.scaled(first, 1, levels, levels)
+		q.inPlace("VFCVTXFV", levels)
+		for _, level := range levels {
+			q.op("VADDVV %s, %s, %[2]s\n\tVANDVX X6, %[1]s, %[1]s", level, sum)
+		}
+		for i := 1; i < len(levels); i++ {
+			q.op("VSLLVI $%d, %s, %[2]s", 8*i, levels[i])
+		}
+		for _, level := range levels[1:] {
+			q.op("VORVV %s, %s, %[2]s", level, levels[0])
+		}
+		storeField(levels[0], fmt.Sprint(first))
+	}
+	q.op("VMULVX X13, %s, %[1]s", sum)
+	storeField(sum, "QuantBlock_Offset")
+}
