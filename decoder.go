@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/hub"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/model/tinyllama"
@@ -20,7 +22,10 @@ const (
 	idleContexts = 2
 )
 
-type decoderFamily struct{ config tinyllama.Config }
+type decoderFamily struct {
+	config tinyllama.Config
+	files  *hub.Model // nil for random weights
+}
 
 // decoder is the part of a Model that generates.
 type decoder struct {
@@ -55,17 +60,27 @@ func (f *decoderFamily) load(ctx context.Context, m *Model, source weights.Sourc
 		Decoder: network, Pool: kv.NewPool(c.CacheShape(), pages), Math: &runtime.Table.Math,
 		Vocabulary: c.Vocabulary, EndTokens: c.EndTokens, IdlePages: idleContexts * kv.Pages(c.Context),
 	})
-	m.decoder = &decoder{loop: loop, template: sync.OnceValues(func() (*chat.Template, error) {
-		if m.info.Dir == "" {
-			return nil, nil
-		}
-		return chat.Load(m.info.Dir)
-	})}
+	m.decoder = &decoder{loop: loop, template: sync.OnceValues(f.loadTemplate)}
 	m.free = func() error {
 		loop.Close()
 		return network.Close()
 	}
 	return nil
+}
+
+// loadTemplate returns nil for a base model, but does not take a partly cached chat model for one.
+func (f *decoderFamily) loadTemplate() (*chat.Template, error) {
+	if f.files == nil {
+		return nil, nil
+	}
+	template, err := chat.Load(f.files.Dir)
+	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja"} {
+		if template == nil && err == nil && slices.Contains(f.files.Skipped, name) {
+			err = fmt.Errorf("the cache does not say whether %s has a chat template in %s, and the hub is out of reach: "+
+				"pull the model once while online, or use a raw prompt", f.files.Name, name)
+		}
+	}
+	return template, err
 }
 
 func (m *Model) checkTokens(tokens []int) error {

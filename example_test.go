@@ -37,11 +37,12 @@ func ExampleModel_Generate() {
 	defer model.Close()
 
 	for chunk, err := range model.Generate(ctx, infer.Request{Prompt: "What is RISC-V?", MaxTokens: 5}) {
-		if err != nil {
+		switch {
+		case err != nil:
 			fmt.Println(err)
-		} else if chunk.Result != nil {
+		case chunk.Result != nil:
 			fmt.Println(chunk.Text, chunk.Result.FinishReason)
-		} else {
+		default:
 			fmt.Print(chunk.Text, "|")
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/infer/infer/internal/hub/hubtest"
 )
 
 func mustComplete(t *testing.T, model *Model, r Request) *Result {
@@ -236,5 +238,23 @@ func TestAModelThatCannotFitIsRefused(t *testing.T) {
 	}
 	if err := engine.checkMemory(info, 1e9); !errors.Is(err, ErrNoMemory) || !strings.Contains(err.Error(), "needs about 2.3 GB, and 1.0 GB is available") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPartlyCachedChatModelIsNotTakenForABaseModel(t *testing.T) {
+	server := hubtest.New(t)
+	server.Setenv()
+	server.Add("tiny/qwen", tinyDecoderDir("qwen3"))
+	dir, err := Pull(t.Context(), "tiny/qwen", "", nil)
+	if err = errors.Join(err, os.Remove(filepath.Join(dir, "chat_template.jinja"))); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	model := openDecoder(t, "tiny/qwen", Options{})
+	if _, err := model.PromptTokens(Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "chat_template.jinja") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := model.PromptTokens(Request{Prompt: "hi", Raw: true}); err != nil {
+		t.Error(err)
 	}
 }

@@ -35,7 +35,7 @@ const randomPrefix = "random:"
 
 func randomSources() map[string]source {
 	return map[string]source{
-		"random:tinyllama": {dtype: tensor.BF16, family: &decoderFamily{tinyllama.TinyLlama()}},
+		"random:tinyllama": {dtype: tensor.BF16, family: &decoderFamily{config: tinyllama.TinyLlama()}},
 		"random:bert":      {dtype: tensor.F32, family: &encoderFamily{config: bert.Base()}},
 	}
 }
@@ -82,7 +82,7 @@ func (s *source) readConfig() error {
 			"use the F32, F16 or BF16 model that it was made from", s.name)
 	case slices.Contains(tinyllama.Families(), config.ModelType):
 		c, err := tinyllama.ReadConfig(s.files.Dir)
-		s.family = &decoderFamily{c}
+		s.family = &decoderFamily{c, s.files}
 		return err
 	case slices.Contains(bert.Families(), config.ModelType):
 		c, err := bert.ReadConfig(s.files.Dir)

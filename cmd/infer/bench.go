@@ -80,7 +80,7 @@ func (f *benchFlags) resolve(suites []string) (err error) {
 		f.format = "json"
 	}
 	if f.kernels != "" {
-		if c.Kernels, err = parseKernels(f.kernels); err != nil {
+		if c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1}); err != nil {
 			return err
 		}
 	}

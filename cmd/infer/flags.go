@@ -67,14 +67,16 @@ func useEngine(options infer.Options, work func(*infer.Engine) error) error {
 	return work(engine)
 }
 
-// parseKernels reads "all" or a comma list, and returns full names, slowest first.
-func parseKernels(list string) ([]string, error) {
+// parseKernels reads "all" or a comma list, and returns full names, slowest first. It tries each with the other
+// options, so that a mistake in those does not wait for a download.
+func parseKernels(list string, options infer.Options) ([]string, error) {
 	if list == "all" {
-		return kernelNames, nil
+		list = strings.Join(kernelNames, ",")
 	}
 	var asked []string
 	for name := range strings.SplitSeq(list, ",") {
-		engine, err := infer.NewEngine(infer.Options{Kernel: strings.TrimSpace(name), Threads: 1})
+		options.Kernel = strings.TrimSpace(name)
+		engine, err := infer.NewEngine(options)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ type promptJob struct {
 }
 
 func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
-	kernels, err := parseKernels(f.options.Kernel)
+	kernels, err := parseKernels(f.options.Kernel, f.options)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,9 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	if job.request.Prompt, err = f.readPrompt(cmd); err != nil {
 		return err
 	}
-	warnOfRandomWeights(f.model)
+	if warnOfRandomWeights(f.model); isRandom(f.model) && !cmd.Flags().Changed("speculate") {
+		job.request.Speculate = 0 // random weights tend to repeat themselves, which would flatter the timing
+	}
 	info, err := infer.Describe(ctx, f.model, infer.ModelOptions{Progress: downloadReporter()})
 	if err != nil {
 		return err
@@ -65,8 +67,10 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	return f.withEngine(func(engine *infer.Engine) error { return job.answer(ctx, engine) })
 }
 
+func isRandom(model string) bool { return strings.HasPrefix(model, "random:") }
+
 func warnOfRandomWeights(model string) {
-	if strings.HasPrefix(model, "random:") {
+	if isRandom(model) {
 		console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", model)
 	}
 }

@@ -131,7 +131,8 @@ func (l *Loop) Close() {
 	}
 	l.retire()
 	l.admit()
-	for l.evict() {
+	for len(l.idle) > 0 {
+		l.evict()
 	}
 	for s := range l.sequences {
 		s.cache.Truncate(0)

@@ -65,7 +65,8 @@ func (l *Loop) keep(p prefix) {
 	})
 	p.cache.Truncate(len(p.tokens))
 	l.idle = append(l.idle, p)
-	for l.idlePages() > l.IdlePages && l.evict() {
+	for l.idlePages() > l.IdlePages {
+		l.evict()
 	}
 }
 
@@ -76,21 +77,18 @@ func (l *Loop) idlePages() (pages int) {
 	return pages
 }
 
-// evict frees the oldest finished text, if there is one.
-func (l *Loop) evict() bool {
-	if len(l.idle) == 0 {
-		return false
-	}
+// evict frees the oldest finished text.
+func (l *Loop) evict() {
 	l.idle[0].cache.Truncate(0)
 	l.idle = slices.Delete(l.idle, 0, 1)
-	return true
 }
 
 // reserve makes room in a cache, at the cost of finished texts if need be.
 func (l *Loop) reserve(cache *kv.Cache, tokens int) error {
 	for {
-		if err := cache.Reserve(tokens); !errors.Is(err, kv.ErrFull) || !l.evict() {
+		if err := cache.Reserve(tokens); !errors.Is(err, kv.ErrFull) || len(l.idle) == 0 {
 			return err
 		}
+		l.evict()
 	}
 }

@@ -92,8 +92,8 @@ func (s *sampler) survivors(rules Sampling, logits []float32) []Candidate {
 		candidates = s.above(weights, rules.MinP/2)
 	}
 	if nucleus {
-		kept := 0
-		for sum := 0.0; kept < len(candidates) && sum < float64(rules.TopP)*mass; kept++ {
+		kept := 1
+		for sum := float64(candidates[0].Score); kept < len(candidates) && sum < float64(rules.TopP)*mass; kept++ {
 			sum += float64(candidates[kept].Score)
 		}
 		candidates = candidates[:kept]

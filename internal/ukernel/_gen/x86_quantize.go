@@ -61,7 +61,8 @@ func (q x86Quantizer) fold(mnemonic string, reg, scratch int) {
 }
 
 // combine applies an operation across the four registers from first on, and then across lanes.
-func (q x86Quantizer) combine(mnemonic string, first, dst, scratch int) {
+func (q x86Quantizer) combine(mnemonic string, first, dst int) {
+	const scratch = 9
 	q.op("%s Y%d, Y%d, Y%d\n\t%[1]s Y%[5]d, Y%d, Y%d", mnemonic, first, first+1, dst, first+2, first+3, scratch)
 	q.op("%s Y%d, Y%d, Y%[3]d", mnemonic, scratch, dst)
 	q.fold(mnemonic, dst, scratch)
@@ -93,7 +94,7 @@ func (q x86Quantizer) scaleFor8Bits() {
 	for reg := range 4 {
 		q.op("VANDPS Y9, Y%d, Y%d", reg, 5+reg)
 	}
-	q.combine("VPMAXSD", 5, 4, 9)
+	q.combine("VPMAXSD", 5, 4)
 	q.number(1.0/127, 9)
 	q.number(tinyScale, 10)
 	q.op("VMULPS Y9, Y4, Y4\n\tVADDPS Y10, Y4, Y4")
@@ -107,8 +108,8 @@ func (q x86Quantizer) level(reg, dst int) {
 
 // scaleFor4Bits keeps the extreme value in Y12, and the best gain so far in Y5.
 func (q x86Quantizer) scaleFor4Bits() {
-	q.combine("VMAXPS", 0, 12, 9)
-	q.combine("VMINPS", 0, 6, 9)
+	q.combine("VMAXPS", 0, 12)
+	q.combine("VMINPS", 0, 6)
 	q.op("VXORPS Y5, Y5, Y5\n\tVSUBPS Y6, Y5, Y7\n\tVCMPPS $%#x, Y7, Y12, Y7\n\tVBLENDVPS Y7, Y6, Y12, Y12", less)
 	q.number(tinyScale, 9)
 	q.number(-1.0/8, 4)
@@ -141,7 +142,7 @@ func (q x86Quantizer) round(bits int) {
 		}
 		q.op("VCVTPS2DQ Y%d, Y%[1]d", 5+reg)
 	}
-	q.combine("VPADDD", 5, 4, 9)
+	q.combine("VPADDD", 5, 4)
 	q.op("VMOVD X4, AX\n\tIMULL DX, AX\n\tMOVL AX, QuantBlock_Offset(DI)")
 	q.op("VPACKSSDW Y6, Y5, Y5\n\tVPACKSSDW Y8, Y7, Y7\n\tVPACKSSWB Y7, Y5, Y5")
 	q.op("VMOVDQU packedOrder<>(SB), Y6\n\tVPERMD Y5, Y6, Y5\n\tVMOVDQU Y5, (DI)")
