@@ -148,7 +148,7 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 		end := start + layer.Weight.Shape[0]
 		if from, to := max(first, start), min(last, end); from < to {
 			dst := rows.Data[(from-first)*rows.Stride : (to-first)*rows.Stride]
-			if err := p.read(dst, dtype, layer.Weight, (from-start)*w.inputs); err != nil {
+			if err := p.read(w.store.backend.table, dst, dtype, layer.Weight, (from-start)*w.inputs); err != nil {
 				return err
 			}
 		}
@@ -161,7 +161,7 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 }
 
 // read fills dst with a tensor's elements from an index on, converted to dtype.
-func (p *packer) read(dst []byte, dtype tensor.DType, t tensor.Tensor, index int) error {
+func (p *packer) read(table *ukernel.Table, dst []byte, dtype tensor.DType, t tensor.Tensor, index int) error {
 	count, stored := len(dst)/dtype.Size(), dst
 	if t.DType != dtype {
 		stored = grow(&p.stored, count*t.DType.Size())
@@ -172,9 +172,9 @@ func (p *packer) read(dst []byte, dtype tensor.DType, t tensor.Tensor, index int
 	switch dtype {
 	case t.DType:
 	case tensor.F32:
-		t.DType.Decode(offheap.AsFloat32s(dst), stored)
+		table.Decode(t.DType, offheap.AsFloat32s(dst), stored)
 	default:
-		t.DType.Decode(grow(&p.widened, count), stored)
+		table.Decode(t.DType, grow(&p.widened, count), stored)
 		dtype.Append(dst[:0], p.widened[:count])
 	}
 	return nil

@@ -52,11 +52,6 @@ func (d DType) Decode(dst []float32, src []byte) {
 			dst[i] = float16.Frombits(binary.LittleEndian.Uint16(src[2*i:])).Float32()
 		}
 	case BF16:
-		for ; len(dst) >= 4; dst, src = dst[4:], src[8:] { // quantising a checkpoint passes all of it through here
-			low, high := binary.LittleEndian.Uint32(src), binary.LittleEndian.Uint32(src[4:8])
-			dst[0], dst[1] = math.Float32frombits(low<<16), math.Float32frombits(low&^0xffff)
-			dst[2], dst[3] = math.Float32frombits(high<<16), math.Float32frombits(high&^0xffff)
-		}
 		for i := range dst {
 			dst[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(src[2*i:])) << 16)
 		}

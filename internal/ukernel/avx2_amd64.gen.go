@@ -236,6 +236,9 @@ func avx2TransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks i
 func avx2TransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 
 //go:noescape
+func avx2WidenBF16(dst *float32, src *byte, blocks int)
+
+//go:noescape
 func avx2Quantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 
 //go:noescape

@@ -3041,3 +3041,28 @@ DATA splitHalves<>+4(SB)/4, $0x0d0c0908
 DATA splitHalves<>+8(SB)/4, $0x07060302
 DATA splitHalves<>+12(SB)/4, $0x0f0e0b0a
 GLOBL splitHalves<>(SB), RODATA|NOPTR, $16
+
+// func avx2WidenBF16(dst *float32, src *byte, blocks int)
+TEXT ·avx2WidenBF16(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ blocks+16(FP), CX
+loop:
+	VPMOVZXWD 0(SI), Y0
+	VPSLLD $16, Y0, Y0
+	VMOVDQU Y0, 0(DI)
+	VPMOVZXWD 16(SI), Y0
+	VPSLLD $16, Y0, Y0
+	VMOVDQU Y0, 32(DI)
+	VPMOVZXWD 32(SI), Y0
+	VPSLLD $16, Y0, Y0
+	VMOVDQU Y0, 64(DI)
+	VPMOVZXWD 48(SI), Y0
+	VPSLLD $16, Y0, Y0
+	VMOVDQU Y0, 96(DI)
+	ADDQ $64, SI
+	ADDQ $128, DI
+	DECQ CX
+	JGT loop
+	VZEROUPPER
+	RET

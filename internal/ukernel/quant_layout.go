@@ -3,6 +3,7 @@ package ukernel
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/tensor"
@@ -23,7 +24,7 @@ type QuantLayout struct {
 
 // RowQuantLayout has panels of one column, which makes it row-major.
 func RowQuantLayout(format Format) QuantLayout {
-	return QuantLayout{quantizer: quantizer{bits: map[Format]int{Q8: 8, Q4: 4}[format]}, cols: 1}
+	return QuantLayout{quantizer: quantizer{bits: map[Format]int{Q8: 8, Q4: 4}[format]}, cols: 1, byteWords: true}
 }
 
 // Cols implements Layout.
@@ -45,31 +46,33 @@ func (l QuantLayout) Pack(panel []byte, rows Strided, depth int) {
 		count := min(depth-k, blocksAtOnce*QuantDepth)
 		for col := range rows.Count {
 			l.quantize(blocks, offheap.AsFloat32s(rows.Data[col*rows.Stride:])[k:k+count])
-			for i := range QuantBlocks(count) {
-				l.put(panel[(k/QuantDepth+i)*l.blockBytes():][:l.blockBytes()], col, &blocks[i])
-			}
+			l.put(panel[l.Bytes(k):], col, blocks[:QuantBlocks(count)])
 		}
 	}
 }
 
 const lowNibbles = 0x0f0f0f0f
 
-// put stores a block. Its scale takes the 1/QuantDepth that two transforms leave over.
-func (l QuantLayout) put(dst []byte, col int, b *QuantBlock) {
-	binary.LittleEndian.PutUint16(dst[2*col:], uint16(math.Float32bits(b.Scale/QuantDepth)>>16))
-	if l.byteWords {
-		l.putBytes(dst[2*l.cols+col:], b)
-		return
-	}
-	values, flip, stride := b.bytes(), uint32(l.flip)*0x01010101, 4*l.cols
-	for i, at := 0, 2*l.cols+4*col; i < QuantDepth; i, at = i+8, at+stride {
-		first, second := binary.LittleEndian.Uint32(values[i:]), binary.LittleEndian.Uint32(values[i+4:])
+// put stores consecutive blocks of a column. A scale takes the 1/QuantDepth that two transforms leave over.
+func (l QuantLayout) put(panel []byte, col int, blocks []QuantBlock) {
+	size, flip, stride := l.blockBytes(), uint32(l.flip)*0x01010101, 4*l.cols
+	for i := range blocks {
+		b, dst := &blocks[i], panel[i*size:][:size]
+		binary.LittleEndian.PutUint16(dst[2*col:], uint16(math.Float32bits(b.Scale/QuantDepth)>>16))
+		if l.byteWords {
+			l.putBytes(dst[2*l.cols+col:], b)
+			continue
+		}
+		// The bounds of dst are checked; checking each word's too would take a quarter of the load time.
+		from, to := (*[QuantDepth / 4]uint32)(unsafe.Pointer(&b.Values)), unsafe.Pointer(&dst[2*l.cols+4*col])
 		if l.bits == 8 {
-			binary.LittleEndian.PutUint32(dst[at:], first^flip)
-			at += stride
-			binary.LittleEndian.PutUint32(dst[at:], second^flip)
-		} else {
-			binary.LittleEndian.PutUint32(dst[at:], (first&lowNibbles|second&lowNibbles<<4)^flip)
+			for w, word := range from {
+				*(*uint32)(unsafe.Add(to, w*stride)) = word ^ flip
+			}
+			continue
+		}
+		for w := range len(from) / 2 {
+			*(*uint32)(unsafe.Add(to, w*stride)) = (from[2*w]&lowNibbles | from[2*w+1]&lowNibbles<<4) ^ flip
 		}
 	}
 }

@@ -23,6 +23,18 @@ type Table struct {
 	PeakFlops int
 
 	entries map[Format]*Entry
+	// widenBF16, if not nil, decodes blocks of QuantDepth values.
+	widenBF16 func(dst *float32, src *byte, blocks int)
+}
+
+// Decode is dtype.Decode, with vectors where the table has them.
+func (t *Table) Decode(dtype tensor.DType, dst []float32, src []byte) {
+	done := 0
+	if dtype == tensor.BF16 && t.widenBF16 != nil && len(dst) >= QuantDepth {
+		done = len(dst) / QuantDepth * QuantDepth
+		t.widenBF16(&dst[0], &src[:2*done][0], done/QuantDepth)
+	}
+	dtype.Decode(dst[done:], src[2*done:])
 }
 
 // Format is a type of weights together with the type of activations that they multiply.

@@ -159,7 +159,7 @@ func (q neonQuantizer) scaleFor4Bits() {
 	q.withNumber(neonAdd, neonExtreme, neonExtreme, tinyScale)
 	q.withNumber(neonMul, neonScale, neonExtreme, -1.0/8)
 	neonZero(q.file, neonBestGain)
-	for _, step := range []float32{-7, -7.5, -8, -8.5} {
+	for _, step := range trialSteps {
 		q.scaleBy(step, neonExtreme)
 		q.each(neonRound, neonLevels)
 		q.sumProducts()

@@ -41,6 +41,7 @@ func (x x86) files() []*file {
 		return files
 	}
 	transposers(decls, tiles)
+	widenBF16(decls, tiles)
 	return append(files, quantizers(decls))
 }
 

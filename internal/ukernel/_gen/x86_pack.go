@@ -40,6 +40,18 @@ func transposeFourWords(asm *file, offset int) {
 	asm.op("VPUNPCKLQDQ Y6, Y4, Y0\n\tVPUNPCKHQDQ Y6, Y4, Y1\n\tVPUNPCKLQDQ Y7, Y5, Y2\n\tVPUNPCKHQDQ Y7, Y5, Y3")
 }
 
+// widenBF16 writes the loop that a bf16 checkpoint passes through on its way to being quantised.
+func widenBF16(decls, asm *file) {
+	declare(decls, asm, "avx2WidenBF16", "(dst *float32, src *byte, blocks int)", 24)
+	asm.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ blocks+16(FP), CX")
+	asm.line("loop:")
+	for vector := range quantDepth / 8 {
+		asm.op("VPMOVZXWD %d(SI), Y0\n\tVPSLLD $16, Y0, Y0\n\tVMOVDQU Y0, %d(DI)", 16*vector, 32*vector)
+	}
+	asm.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT loop", 2*quantDepth, 4*quantDepth)
+	leave(asm)
+}
+
 // roundToBF16 writes the loop that prepares activations for the bf16 dot instruction.
 func (x x86) roundToBF16(decls, asm *file) {
 	convert := func() { evexF3(asm, "VCVTNEPS2BF16 Z0, Y0", 0x72, 0, 0, 0) }

@@ -38,6 +38,11 @@ func quantizers(decls *file) *file {
 		}
 	}
 	data(asm, "signs", signs)
+	var steps []uint32
+	for _, step := range trialSteps {
+		steps = append(steps, math.Float32bits(step))
+	}
+	data(asm, "trialSteps", steps)
 	data(asm, "packedOrder", []uint32{0, 4, 1, 5, 2, 6, 3, 7})
 	data(asm, "constants", *q.constants)
 	return asm
@@ -82,6 +87,9 @@ func (q x86Quantizer) hadamard() {
 
 const tinyScale = 0x1p-100
 
+// trialSteps are the levels that a 4-bit block's extreme value is tried at.
+var trialSteps = []float32{-7, -7.5, -8, -8.5}
+
 // roundScale adds to the bits of a scale that is a number, and cuts it to a bf16.
 func (q x86Quantizer) roundScale(increment uint32) {
 	q.bits(increment, 9)
@@ -106,29 +114,39 @@ func (q x86Quantizer) level(reg, dst int) {
 	q.op("VMULPS Y9, Y%d, Y%d\n\tVMAXPS Y10, Y%[2]d, Y%[2]d\n\tVMINPS Y11, Y%[2]d, Y%[2]d", reg, dst)
 }
 
-// scaleFor4Bits keeps the extreme value in Y12, and the best gain so far in Y5.
+// scaleFor4Bits fits the four trial steps side by side: apart, each would wait for its own sums and divisions.
 func (q x86Quantizer) scaleFor4Bits() {
 	q.combine("VMAXPS", 0, 12)
 	q.combine("VMINPS", 0, 6)
 	q.op("VXORPS Y5, Y5, Y5\n\tVSUBPS Y6, Y5, Y7\n\tVCMPPS $%#x, Y7, Y12, Y7\n\tVBLENDVPS Y7, Y6, Y12, Y12", less)
 	q.number(tinyScale, 9)
 	q.number(-1.0/8, 4)
-	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS Y12, Y4, Y4")
+	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)") // for when no step gains anything
+	q.op("VBROADCASTF128 trialSteps<>(SB), Y9\n\tVDIVPS Y12, Y9, Y12")
 	q.number(-8, 10)
 	q.number(7, 11)
-	for _, step := range []float32{-7, -7.5, -8, -8.5} {
-		q.number(step, 9)
-		q.op("VDIVPS Y12, Y9, Y9\n\tVXORPS Y6, Y6, Y6\n\tVXORPS Y7, Y7, Y7")
-		for reg := range 4 {
-			q.level(reg, 8)
-			q.op("VROUNDPS $8, Y8, Y8\n\tVFMADD231PS Y8, Y8, Y7\n\tVMULPS Y%d, Y8, Y8\n\tVADDPS Y8, Y6, Y6", reg)
-		}
-		q.fold("VADDPS", 6, 8)
-		q.fold("VADDPS", 7, 8)
-		q.op("VDIVPS Y7, Y6, Y7\n\tVMULPS Y7, Y6, Y6\n\tVCMPPS $%#x, Y6, Y5, Y8", less)
-		q.op("VBLENDVPS Y8, Y7, Y4, Y4\n\tVBLENDVPS Y8, Y6, Y5, Y5")
+	for pair := range 2 {
+		q.trial(2*pair, 4+pair)
+		q.trial(2*pair+1, 8)
+		q.op("VUNPCKLPD Y8, Y%d, Y6\n\tVUNPCKHPD Y8, Y%[1]d, Y7\n\tVADDPS Y7, Y6, Y%[1]d", 4+pair)
 	}
+	// X4 gets the four scales and X5 their gains. The first of the best is taken.
+	q.op("VHADDPS Y5, Y4, Y5\n\tVEXTRACTF128 $1, Y5, X6\n\tVDIVPS X6, X5, X4\n\tVMULPS X4, X5, X5")
+	q.op("VXORPS X8, X8, X8\n\tVMAXPS X8, X5, X5\n\tVPERMILPS $0x4e, X5, X6\n\tVMAXPS X5, X6, X6")
+	q.op("VPERMILPS $0xb1, X6, X7\n\tVMAXPS X7, X6, X6\n\tVPCMPEQD X5, X6, X7\n\tVMOVMSKPS X7, AX\n\tBSFL AX, AX")
+	q.op("VMOVD AX, X7\n\tVPERMILPS X7, X4, X4\n\tVCMPPS $%#x, X6, X8, X8\n\tVMOVSS QuantBlock_Scale(DI), X5", less)
+	q.op("VBLENDVPS X8, X4, X5, X4\n\tVBROADCASTSS X4, Y4")
 	q.roundScale(0x8000)
+}
+
+// trial leaves four partial sums of a step's products in the low half of dst, and of its squares in the high half.
+func (q x86Quantizer) trial(step, dst int) {
+	q.op("VPERMILPS $%#x, Y12, Y9\n\tVXORPS Y6, Y6, Y6\n\tVXORPS Y7, Y7, Y7", step*0x55)
+	for reg := range 4 {
+		q.level(reg, 8)
+		q.op("VROUNDPS $8, Y8, Y8\n\tVFMADD231PS Y8, Y8, Y7\n\tVMULPS Y%d, Y8, Y8\n\tVADDPS Y8, Y6, Y6", reg)
+	}
+	q.op("VPERM2F128 $0x21, Y7, Y6, Y8\n\tVBLENDPS $0xf0, Y7, Y6, Y6\n\tVADDPS Y8, Y6, Y%d", dst)
 }
 
 func (q x86Quantizer) round(bits int) {
