@@ -34,12 +34,19 @@ func (l plainLayout) Bytes(depth int) int {
 
 func (l plainLayout) Pack(panel []byte, rows Strided, depth int) {
 	const blockRows, blockBytes = 8, 32
+	const runBytes = 256 // of each row at a time, so that the panel's lines are filled while they are in the first-level cache
 	cell, rowBytes := l.group*l.dtype.Size(), depth*l.dtype.Size()
 	panel = panel[:l.Bytes(depth)]
-	doneRows, doneBytes := 0, rowBytes/blockBytes*blockBytes
-	for ; l.transpose != nil && doneBytes > 0 && doneRows+blockRows <= rows.Count; doneRows += blockRows {
-		src := rows.Data[doneRows*rows.Stride : (doneRows+blockRows-1)*rows.Stride+rowBytes]
-		l.transpose(&panel[doneRows*cell], l.cols*cell, &src[0], rows.Stride, rowBytes/blockBytes)
+	doneRows, doneBytes := rows.Count/blockRows*blockRows, rowBytes/blockBytes*blockBytes
+	if l.transpose == nil {
+		doneBytes = 0
+	}
+	for from := 0; from < doneBytes; from += runBytes {
+		run := min(runBytes, doneBytes-from)
+		for row := 0; row < doneRows; row += blockRows {
+			src := rows.Data[row*rows.Stride+from:][:(blockRows-1)*rows.Stride+run]
+			l.transpose(&panel[from*l.cols+row*cell], l.cols*cell, &src[0], rows.Stride, run/blockBytes)
+		}
 	}
 	for col := range rows.Count {
 		from := 0
