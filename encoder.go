@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -140,7 +139,7 @@ func (m *Model) forward(ctx context.Context, head bert.Head, texts []encoded, em
 	for first := 0; first < len(texts); first += len(batch) {
 		batch = nextBatch(batch[:0], texts[first:])
 		err := e.network.Forward(batch, head, func(text int, row []float32) {
-			if slices.ContainsFunc(row, func(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) }) {
+			if !generate.AllFinite(&m.engine.runtime.Table.Math, row) {
 				broken = generate.ErrNotFinite
 			} else {
 				emit(first+text, row)

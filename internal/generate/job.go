@@ -113,7 +113,7 @@ func (j *job) fail(err error) {
 
 // advance chooses a token from a row of logits, and tells the listener.
 func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
-	if !allFinite(s.math, logits) {
+	if !AllFinite(s.math, logits) {
 		j.fail(ErrNotFinite)
 		return
 	}

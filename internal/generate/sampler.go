@@ -153,7 +153,8 @@ func (s *sampler) logprobs(logits []float32, n int) []Candidate {
 	return slices.Clone(s.top(s.weights, n))
 }
 
-func allFinite(m *ukernel.Math, x []float32) bool {
+// AllFinite reports whether x is free of NaN and Inf.
+func AllFinite(m *ukernel.Math, x []float32) bool {
 	for start := 0; start < len(x); start += voteLanes {
 		if m.Vote(x[start:min(start+voteLanes, len(x))], -math.MaxFloat32, math.MaxFloat32) != 0 {
 			return false

@@ -57,7 +57,7 @@ func (s *Sequence) pass(tokens []int, logits tensor.Matrix) error {
 	if !l.Decoder.Forward(s.span[:], logits, s.wanted) {
 		return s.ctx.Err()
 	}
-	if !allFinite(l.Math, logits.Data[:logits.Rows*logits.Stride]) {
+	if !AllFinite(l.Math, logits.Data[:logits.Rows*logits.Stride]) {
 		return ErrNotFinite
 	}
 	return nil
