@@ -9,11 +9,11 @@ import (
 
 func checkRealDecoder(t *testing.T, name, referencePath string) {
 	cases := readDecoderReference(t, referencePath).Cases
-	model := openDecoder(t, name, Options{})
+	model := openModel(t, name, Options{})
 	for _, c := range cases {
 		checkDecoderCase(t, model, c)
 	}
-	t.Run("scalar", func(t *testing.T) { checkDecoderCase(t, openDecoder(t, name, Options{Kernel: "scalar"}), cases[0]) })
+	t.Run("scalar", func(t *testing.T) { checkDecoderCase(t, openModel(t, name, Options{Kernel: "scalar"}), cases[0]) })
 }
 
 func TestRealSmolLM2(t *testing.T) { checkRealDecoder(t, "smollm2", "testdata/reference/smollm2.json") }

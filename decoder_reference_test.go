@@ -50,7 +50,7 @@ func readDecoderReference(t *testing.T, path string) (reference decoderReference
 	return reference
 }
 
-func openDecoder(t testing.TB, name string, options Options) *Model {
+func openModel(t testing.TB, name string, options Options) *Model {
 	t.Helper()
 	engine, err := NewEngine(options)
 	if err != nil {
@@ -121,7 +121,7 @@ func TestTinyDecodersMatchTransformers(t *testing.T) {
 		reference := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json"))
 		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
 			t.Run(name+"/"+kernel, func(t *testing.T) {
-				model := openDecoder(t, tinyDecoderDir(name), kernels[kernel])
+				model := openModel(t, tinyDecoderDir(name), kernels[kernel])
 				if worst := logitError(t, model, reference); len(reference.Logits) == 0 || !(worst <= 1e-4) {
 					t.Errorf("logits differ by %.2g", worst)
 				}
@@ -179,7 +179,7 @@ func TestDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
 	}
 	for _, name := range names {
 		tokens := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json")).Tokens
-		opt := openDecoder(t, tinyDecoderDir(name), Options{Kernel: "opt"})
+		opt := openModel(t, tinyDecoderDir(name), Options{Kernel: "opt"})
 		if !testing.Short() {
 			tokens = slices.Concat(tokens, tokens)[:min(300, opt.info.Context)] // several strips of rows, and pages
 		}
@@ -190,7 +190,7 @@ func TestDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
 			}
 		}
 		for threads, schedule := range map[int]string{1: "auto", 2: "auto", 3: "dynamic", 7: "static,2"} {
-			omp := openDecoder(t, tinyDecoderDir(name), Options{Threads: threads, Schedule: schedule})
+			omp := openModel(t, tinyDecoderDir(name), Options{Threads: threads, Schedule: schedule})
 			if !slices.Equal(allLogits(t, omp, tokens, len(tokens)), want) || !slices.Equal(allLogits(t, omp, tokens[:9], 1), want[:9*opt.info.Vocabulary]) {
 				t.Errorf("%s: %d threads give other bits", name, threads)
 			}

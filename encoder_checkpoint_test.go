@@ -84,7 +84,7 @@ func TestOtherSpellingsOfAnEncodersSettings(t *testing.T) {
 		}},
 	} {
 		t.Run(what, func(t *testing.T) {
-			checkEncoderCases(t, openEncoder(t, editedEncoder(t, c.name, c.changes), Options{}), tinyEncoderCases(t, c.name), 1e-4)
+			checkEncoderCases(t, openModel(t, editedEncoder(t, c.name, c.changes), Options{}), tinyEncoderCases(t, c.name), 1e-4)
 		})
 	}
 }
@@ -124,7 +124,7 @@ func TestEncoderSettingsThatWeCannotFollowAreRefused(t *testing.T) {
 }
 
 func TestLabelsWithoutNamesAreNumbered(t *testing.T) {
-	model := openEncoder(t, editedEncoder(t, "bert-labels", edits{"config.json": `{"id2label": null, "num_labels": 3}`}), Options{})
+	model := openModel(t, editedEncoder(t, "bert-labels", edits{"config.json": `{"id2label": null, "num_labels": 3}`}), Options{})
 	r := succeeds(model.Classify(t.Context(), Texts("a")...))(t)[0]
 	if want := []string{"LABEL_0", "LABEL_1", "LABEL_2"}[slices.Index(r.Logits, slices.Max(r.Logits))]; r.Labels[0].Label != want {
 		t.Errorf("%+v, want %s first", r, want)
@@ -134,7 +134,7 @@ func TestLabelsWithoutNamesAreNumbered(t *testing.T) {
 func TestSentenceModelsSavedFrom54KeepSpaces(t *testing.T) {
 	for version, strips := range map[string]bool{"2.0.0": true, "5.3.0": true, "5.4.0": false, "6.0.0.dev0": false} {
 		changes := edits{"config_sentence_transformers.json": `{"__version__": {"sentence_transformers": "` + version + `"}}`}
-		results := succeeds(openEncoder(t, editedEncoder(t, "sentence-modes", changes), Options{}).Embed(t.Context(), Texts("a", "a\n")...))(t)
+		results := succeeds(openModel(t, editedEncoder(t, "sentence-modes", changes), Options{}).Embed(t.Context(), Texts("a", "a\n")...))(t)
 		if same := slices.Equal(results[0].Vector, results[1].Vector); same != strips {
 			t.Errorf("%s: strips is %v", version, same)
 		}
@@ -145,13 +145,13 @@ func TestTruncateDimKeepsAVectorsStart(t *testing.T) {
 	cases := tinyEncoderCases(t, "sentence-mean")[:1]
 	cases[0].Vector = cases[0].Vector[:7]
 	dir := editedEncoder(t, "sentence-mean", edits{"config_sentence_transformers.json": `{"truncate_dim": 7}`})
-	checkEncoderCases(t, openEncoder(t, dir, Options{}), cases, 1e-4)
+	checkEncoderCases(t, openModel(t, dir, Options{}), cases, 1e-4)
 }
 
 func TestAHeadThatOnlyTheConfigHasIsLeftOut(t *testing.T) {
 	for class, task := range map[string]Task{"MaskedLM": TaskFillMask, "SequenceClassification": TaskClassify, "TokenClassification": TaskTag} {
 		dir := editedEncoder(t, "sentence-mean", edits{"config.json": `{"architectures": ["BertFor` + class + `"]}`})
-		model := openEncoder(t, dir, Options{})
+		model := openModel(t, dir, Options{})
 		checkEncoderCases(t, model, tinyEncoderCases(t, "sentence-mean")[:1], 1e-4)
 		_, err := model.engine.Open(t.Context(), dir, ModelOptions{Task: task})
 		if model.Info().Can(task) || !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "its weights lack the head") {
@@ -170,7 +170,7 @@ func TestATiedTableMayHaveTheDecodersName(t *testing.T) {
 		}
 		copy(header, renamed)
 	})
-	checkEncoderCases(t, openEncoder(t, dir, Options{}), tinyEncoderCases(t, "bert-masks"), 1e-4)
+	checkEncoderCases(t, openModel(t, dir, Options{}), tinyEncoderCases(t, "bert-masks"), 1e-4)
 }
 
 func TestNaNInAnEncoderIsAnError(t *testing.T) {
@@ -184,7 +184,7 @@ func TestNaNInAnEncoderIsAnError(t *testing.T) {
 		}
 		binary.LittleEndian.PutUint32(data[tensors["bert.embeddings.LayerNorm.beta"].Offsets[0]:], math.Float32bits(float32(math.NaN())))
 	})
-	model := openEncoder(t, dir, Options{})
+	model := openModel(t, dir, Options{})
 	for _, err := range []error{errorOf(model.Embed(t.Context(), Texts("a")...)), errorOf(model.FillMask(t.Context(), 5, Texts("[MASK]")...))} {
 		if !errors.Is(err, generate.ErrNotFinite) {
 			t.Errorf("got %v", err)
@@ -213,14 +213,14 @@ func TestAPartlyCachedSentenceModelDoesNotGuessItsPooling(t *testing.T) {
 	for _, file := range []string{"modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"} {
 		t.Run(file, func(t *testing.T) {
 			serveEncoder(t, "sentence-dense")
-			whole := openEncoder(t, "tiny/sentence-dense", Options{})
+			whole := openModel(t, "tiny/sentence-dense", Options{})
 			checkEncoderCases(t, whole, tinyEncoderCases(t, "sentence-dense")[:1], 1e-4)
 			if err := os.Remove(filepath.Join(whole.Info().Dir, file)); err != nil {
 				t.Fatal(err)
 			}
 			t.Setenv("HF_HUB_OFFLINE", "1")
 			_, openErr := whole.engine.Open(t.Context(), "tiny/sentence-dense", ModelOptions{Task: TaskEmbed})
-			_, embedErr := openEncoder(t, "tiny/sentence-dense", Options{}).Embed(t.Context(), Texts("a")...)
+			_, embedErr := openModel(t, "tiny/sentence-dense", Options{}).Embed(t.Context(), Texts("a")...)
 			for _, err := range []error{openErr, embedErr} {
 				if err == nil || !strings.Contains(err.Error(), "has a "+file) {
 					t.Errorf("got %v", err)

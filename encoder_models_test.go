@@ -13,16 +13,16 @@ import (
 func checkRealEncoder(t *testing.T, referencePath string) {
 	reference := readEncoderReference(t, referencePath)
 	name, _, _ := strings.Cut(reference.Model, "@")
-	cases, model := reference.Cases, openEncoder(t, name, Options{})
+	cases, model := reference.Cases, openModel(t, name, Options{})
 	if testing.Short() {
 		cases = cases[:2]
 	}
 	worst := checkEncoderCases(t, model, cases, 1e-3)
 	t.Logf("%s, %d cases: scores or vectors differ by %.1e, and logits by %.1e", reference.Model, len(cases), worst.scores, worst.logits)
 	if !testing.Short() {
-		checkSameBits(t, model, openEncoder(t, name, Options{Kernel: "opt"}), cases[:12])
+		checkSameBits(t, model, openModel(t, name, Options{Kernel: "opt"}), cases[:12])
 		t.Run("scalar", func(t *testing.T) {
-			checkEncoderCases(t, openEncoder(t, name, Options{Kernel: "scalar"}), cases[:1], 1e-3)
+			checkEncoderCases(t, openModel(t, name, Options{Kernel: "scalar"}), cases[:1], 1e-3)
 		})
 	}
 }

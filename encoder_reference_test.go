@@ -59,11 +59,6 @@ func tinyEncoderCases(t *testing.T, name string) []encoderCase {
 	return readEncoderReference(t, filepath.Join(tinyEncoderDir(name), "expected.json")).Cases
 }
 
-func openEncoder(t testing.TB, name string, options Options) *Model {
-	t.Helper()
-	return openDecoder(t, name, options)
-}
-
 func (c encoderCase) input() Input { return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix} }
 
 // answerCases runs cases of one task in one call; for reranking, in one call for each query.
@@ -192,7 +187,7 @@ func TestTinyEncodersMatchPython(t *testing.T) {
 		cases := tinyEncoderCases(t, name)
 		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
 			t.Run(name+"/"+kernel, func(t *testing.T) {
-				checkEncoderCases(t, openEncoder(t, tinyEncoderDir(name), kernels[kernel]), cases, 1e-4)
+				checkEncoderCases(t, openModel(t, tinyEncoderDir(name), kernels[kernel]), cases, 1e-4)
 			})
 		}
 	}

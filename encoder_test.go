@@ -35,7 +35,7 @@ func TestEncodersGiveTheSameBitsInAnyBatchAtAnyThreadCount(t *testing.T) {
 		threads := 1 + i%5
 		t.Run(fmt.Sprint(name, "/", threads), func(t *testing.T) {
 			dir := tinyEncoderDir(name)
-			checkSameBits(t, openEncoder(t, dir, Options{Threads: threads}), openEncoder(t, dir, Options{Kernel: "opt"}), tinyEncoderCases(t, name))
+			checkSameBits(t, openModel(t, dir, Options{Threads: threads}), openModel(t, dir, Options{Kernel: "opt"}), tinyEncoderCases(t, name))
 		})
 	}
 }
@@ -67,7 +67,7 @@ func TestInfoHasTheEmbeddingsLength(t *testing.T) {
 func errorOf[T any](_ T, err error) error { return err }
 
 func TestEncodersRefuseBadInput(t *testing.T) {
-	open := func(dir string) *Model { return openEncoder(t, dir, Options{}) }
+	open := func(dir string) *Model { return openModel(t, dir, Options{}) }
 	masks, tags, decoder := open(tinyEncoderDir("bert-masks")), open(tinyEncoderDir("bert-tags")), open(tinyDecoderDir("qwen3"))
 	ctx, long := t.Context(), strings.Repeat("a ", 200)
 	for _, c := range []struct {
@@ -97,7 +97,7 @@ func TestEncodersRefuseBadInput(t *testing.T) {
 }
 
 func TestResultsCountTokensAndSayWhatWasCut(t *testing.T) {
-	model := openEncoder(t, tinyEncoderDir("sentence-mean"), Options{})
+	model := openModel(t, tinyEncoderDir("sentence-mean"), Options{})
 	results := succeeds(model.Embed(t.Context(), Input{NoTruncate: true}, Input{Text: strings.Repeat("a ", 30)}))(t)
 	if empty, long := results[0], results[1]; empty.Tokens != 2 || empty.Truncated || long.Tokens != 20 || !long.Truncated {
 		t.Errorf("%+v", results)
@@ -105,7 +105,7 @@ func TestResultsCountTokensAndSayWhatWasCut(t *testing.T) {
 }
 
 func TestTokenIDsStandInForATextAsTheyAre(t *testing.T) {
-	model, c := openEncoder(t, tinyEncoderDir("roberta-labels"), Options{}), tinyEncoderCases(t, "roberta-labels")[0]
+	model, c := openModel(t, tinyEncoderDir("roberta-labels"), Options{}), tinyEncoderCases(t, "roberta-labels")[0]
 	results := succeeds(model.Classify(t.Context(), c.input(), Input{Tokens: c.Tokens}))(t)
 	if !reflect.DeepEqual(results[0], results[1]) {
 		t.Errorf("%+v", results)
@@ -113,7 +113,7 @@ func TestTokenIDsStandInForATextAsTheyAre(t *testing.T) {
 }
 
 func TestBERTsMaskStandsForAnyModelsOwn(t *testing.T) {
-	model := openEncoder(t, tinyEncoderDir("roberta-masks"), Options{})
+	model := openModel(t, tinyEncoderDir("roberta-masks"), Options{})
 	results := succeeds(model.FillMask(t.Context(), 1<<62, Texts("a [MASK] b", "a <mask> b")...))(t)
 	if !reflect.DeepEqual(results[0], results[1]) || len(results[0].Masks[0]) != model.Info().Vocabulary {
 		t.Errorf("%.200v", fmt.Sprint(results))
@@ -121,7 +121,7 @@ func TestBERTsMaskStandsForAnyModelsOwn(t *testing.T) {
 }
 
 func TestRerankPutsTheBestFirstAndEqualsInOrder(t *testing.T) {
-	model := openEncoder(t, tinyEncoderDir("bert-ranks"), Options{})
+	model := openModel(t, tinyEncoderDir("bert-ranks"), Options{})
 	ranked := succeeds(model.Rerank(t.Context(), "which", "same", "one", "same", "another", "same"))(t)
 	for i, r := range ranked[1:] {
 		if before := ranked[i]; before.Score < r.Score || before.Score == r.Score && before.Index > r.Index {
@@ -131,7 +131,7 @@ func TestRerankPutsTheBestFirstAndEqualsInOrder(t *testing.T) {
 }
 
 func TestEntitiesCountInvalidBytesAsOneCharacter(t *testing.T) {
-	model := openEncoder(t, tinyEncoderDir("roberta-tags"), Options{})
+	model := openModel(t, tinyEncoderDir("roberta-tags"), Options{})
 	results := succeeds(model.Tag(t.Context(), Texts("é\xff\xfe the cat", "é\ufffd\ufffd the cat")...))(t)
 	if len(results[0].Entities) == 0 || !reflect.DeepEqual(results[0], results[1]) {
 		t.Errorf("%+v", results)
@@ -179,7 +179,7 @@ func (c *cancelledLater) Err() error {
 }
 
 func TestACancelledEncoderCallLeavesTheModelUsable(t *testing.T) {
-	model := openEncoder(t, tinyEncoderDir("sentence-mean"), Options{})
+	model := openModel(t, tinyEncoderDir("sentence-mean"), Options{})
 	want := succeeds(model.Embed(t.Context(), Texts("hello")...))(t)
 	for asks := range 4 { // before tokenizing, before the pass, and before each layer
 		if _, err := model.Embed(&cancelledLater{t.Context(), asks}, Texts("other")...); !errors.Is(err, context.Canceled) {
@@ -235,7 +235,7 @@ func TestEncoderAllocationsDoNotGrowWithLayers(t *testing.T) {
 }
 
 func BenchmarkClassify(b *testing.B) {
-	model := openEncoder(b, "random:bert", Options{})
+	model := openModel(b, "random:bert", Options{})
 	for _, tokens := range []int{8, 128, 512} {
 		b.Run(fmt.Sprint(tokens), func(b *testing.B) {
 			b.ReportAllocs()

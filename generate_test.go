@@ -45,13 +45,13 @@ func TestConcurrentTextsEqualLoneOnes(t *testing.T) {
 			Tokens: append(countingTokens(5*i, i%2), countingTokens(1+i%5, i)...), MaxTokens: 5 + i%11, KeepLogits: true,
 			Temperature: float64(i % 3), Seed: new(int64(i)), Speculate: i % 4,
 		}
-		lone := openDecoder(t, tinyDecoderDir("tinyllama"), Options{Kernel: "opt"})
+		lone := openModel(t, tinyDecoderDir("tinyllama"), Options{Kernel: "opt"})
 		want[i] = mustComplete(t, lone, requests[i])
 		if err := lone.Close(); err != nil {
 			t.Fatal(err)
 		}
 	}
-	model := openDecoder(t, tinyDecoderDir("tinyllama"), Options{Threads: 3})
+	model := openModel(t, tinyDecoderDir("tinyllama"), Options{Threads: 3})
 	var clients sync.WaitGroup
 	for i := range requests {
 		clients.Go(func() {
@@ -70,17 +70,17 @@ func TestConcurrentTextsEqualLoneOnes(t *testing.T) {
 }
 
 func TestALaterTurnReusesTheEarlierOnes(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("qwen3"), Options{})
+	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
 	first := mustComplete(t, model, Request{Tokens: countingTokens(140, 0), MaxTokens: 6})
 	next := Request{Tokens: slices.Concat(first.PromptTokens, first.Tokens, []int{9, 10}), MaxTokens: 6, KeepLogits: true}
-	warm, cold := mustComplete(t, model, next), mustComplete(t, openDecoder(t, tinyDecoderDir("qwen3"), Options{}), next)
+	warm, cold := mustComplete(t, model, next), mustComplete(t, openModel(t, tinyDecoderDir("qwen3"), Options{}), next)
 	if warm.CachedTokens != 145 || cold.CachedTokens != 0 || !slices.EqualFunc(warm.Logits, cold.Logits, slices.Equal) {
 		t.Errorf("cached %d and %d tokens, giving %v and %v", warm.CachedTokens, cold.CachedTokens, warm.Tokens, cold.Tokens)
 	}
 }
 
 func TestSpeculationChangesNoToken(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("smollm2"), Options{})
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	// Forcing a repeat of the prompt makes drafts succeed, and what the model then goes on with makes them fail.
 	prompt := slices.Concat(countingTokens(100, 0), countingTokens(4, 0))
 	for _, temperature := range []float64{0, 0.8} {
@@ -101,7 +101,7 @@ func TestSpeculationChangesNoToken(t *testing.T) {
 }
 
 func TestStreamingHoldsBackHalfCharactersAndStopStrings(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("smollm2"), Options{})
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	forced, err := model.Tokenizer().Encode("a 🙂 EN! then END never")
 	if err != nil {
 		t.Fatal(err)
@@ -118,7 +118,7 @@ func TestStreamingHoldsBackHalfCharactersAndStopStrings(t *testing.T) {
 }
 
 func TestDecodingAllocatesNothing(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("qwen3"), Options{Threads: 2})
+	model := openModel(t, tinyDecoderDir("qwen3"), Options{Threads: 2})
 	sequence, err := model.NewSequence()
 	if err != nil {
 		t.Fatal(err)
@@ -131,7 +131,7 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("smollm2"), Options{})
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	for want, r := range map[string]Request{
 		"outside the vocabulary": {Tokens: []int{1, 100000}},
 		"is empty":               {Raw: true},
@@ -147,7 +147,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 }
 
 func TestCancellingAndClosingEndAText(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("qwen3"), Options{})
+	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	for _, c := range []struct {
@@ -198,7 +198,7 @@ func TestNaNInTheWeightsIsAnError(t *testing.T) {
 		return file
 	})
 	for name, options := range everyKernel() {
-		if _, err := openDecoder(t, dir, options).Complete(t.Context(), Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "NaN") {
+		if _, err := openModel(t, dir, options).Complete(t.Context(), Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "NaN") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -223,7 +223,7 @@ func TestCheckpointsThatWeCannotRunAreRefused(t *testing.T) {
 func TestTheReferencesAreSensitive(t *testing.T) {
 	reference := readDecoderReference(t, filepath.Join(tinyDecoderDir("llama3"), "expected.json"))
 	for _, keys := range []string{`"rope_theta": 400000`, `"rope_scaling": {"rope_type": "default"}`, `"rms_norm_eps": 1e-6`} {
-		model := openDecoder(t, editedDecoder(t, "llama3", "config.json", withKeys(keys)), Options{})
+		model := openModel(t, editedDecoder(t, "llama3", "config.json", withKeys(keys)), Options{})
 		if worst := logitError(t, model, reference); worst < 1e-3 {
 			t.Errorf("%s moves the logits by only %.2g", keys, worst)
 		}
@@ -231,7 +231,7 @@ func TestTheReferencesAreSensitive(t *testing.T) {
 }
 
 func TestAModelThatCannotFitIsRefused(t *testing.T) {
-	engine := openDecoder(t, tinyDecoderDir("qwen3"), Options{}).engine
+	engine := openModel(t, tinyDecoderDir("qwen3"), Options{}).engine
 	info, err := Describe(t.Context(), "random:tinyllama", ModelOptions{})
 	if err != nil || engine.checkMemory(info, 3e9) != nil {
 		t.Fatalf("%+v, %v", info, err)
@@ -250,7 +250,7 @@ func TestAPartlyCachedChatModelIsNotTakenForABaseModel(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("HF_HUB_OFFLINE", "1")
-	model := openDecoder(t, "tiny/qwen", Options{})
+	model := openModel(t, "tiny/qwen", Options{})
 	if _, err := model.PromptTokens(Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "chat_template.jinja") {
 		t.Errorf("got %v", err)
 	}

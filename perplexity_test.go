@@ -67,14 +67,14 @@ func TestPerplexityMatchesTransformers(t *testing.T) {
 func TestDivergenceMatchesFloat64(t *testing.T) {
 	reference := readPerplexityReference(t, "tiny.json")
 	rival := editedDecoder(t, "tinyllama", "config.json", withKeys(strings.Trim(string(reference.RivalKeys), "{}")))
-	got := checkPerplexity(t, tinyDecoderDir("tinyllama"), reference, PerplexityOptions{Against: openDecoder(t, rival, Options{})})
+	got := checkPerplexity(t, tinyDecoderDir("tinyllama"), reference, PerplexityOptions{Against: openModel(t, rival, Options{})})
 	if want := reference.Want; !(math.Abs(got.KL/want.KL-1) <= 1e-4) || got.Top1 != want.Top1 {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestAModelDoesNotDivergeFromItself(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("smollm2"), Options{})
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	got := succeeds(model.Perplexity(t.Context(), countingTokens(20, 0), PerplexityOptions{Against: model}))(t)
 	if got.Tokens != 19 || got.KL != 0 || got.Top1 != 1 {
 		t.Errorf("got %+v", got)
@@ -90,7 +90,7 @@ func TestALastWindowOfOneTokenPredictsNothing(t *testing.T) {
 }
 
 func TestPerplexityRefusesBadInput(t *testing.T) {
-	model := openDecoder(t, tinyDecoderDir("smollm2"), Options{})
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	for says, c := range map[string]struct {
 		model, against *Model
 		tokens         []int
@@ -98,9 +98,9 @@ func TestPerplexityRefusesBadInput(t *testing.T) {
 		"a text":                 {model, nil, []int{5}},
 		"a context":              {openWithContext(t, tinyDecoderDir("smollm2"), 1), nil, []int{5, 6}},
 		"outside the vocabulary": {model, nil, []int{5, 100000}},
-		"different vocabularies": {model, openDecoder(t, tinyDecoderDir("qwen3"), Options{}), []int{5, 6}},
+		"different vocabularies": {model, openModel(t, tinyDecoderDir("qwen3"), Options{}), []int{5, 6}},
 		"a context of 4":         {model, openWithContext(t, tinyDecoderDir("smollm2"), 4), countingTokens(9, 0)},
-		"generate":               {openEncoder(t, tinyEncoderDir("bert-masks"), Options{}), nil, []int{5, 6}},
+		"generate":               {openModel(t, tinyEncoderDir("bert-masks"), Options{}), nil, []int{5, 6}},
 	} {
 		_, err := c.model.Perplexity(t.Context(), c.tokens, PerplexityOptions{Against: c.against})
 		if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), says) {

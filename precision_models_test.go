@@ -17,7 +17,7 @@ func TestRealQ8Embeddings(t *testing.T) {
 	for _, c := range readEncoderReference(t, "testdata/reference/all-MiniLM-L6-v2.json").Cases {
 		inputs = append(inputs, c.input())
 	}
-	exact := succeeds(openEncoder(t, "minilm", Options{}).Embed(t.Context(), inputs...))(t)
+	exact := succeeds(openModel(t, "minilm", Options{}).Embed(t.Context(), inputs...))(t)
 	lowest := 1.0
 	for i, got := range succeeds(openAtPrecision(t, "minilm", "q8", Options{}).Embed(t.Context(), inputs...))(t) {
 		// For vectors of length 1, as this model's are, the cosine follows from the distance.

@@ -26,7 +26,7 @@ var errorRanges = map[string]struct{ least, most float64 }{
 func openAtPrecision(t *testing.T, name, precision string, options Options) *Model {
 	t.Helper()
 	options.Precision = precision
-	model := openDecoder(t, name, options)
+	model := openModel(t, name, options)
 	if got := model.engine.Precision(); precision == "bf16" && got == "exact" {
 		t.Skipf("%s has no bf16 dot product", model.engine.ISA())
 	} else if got != precision {
@@ -45,7 +45,7 @@ func relativeError(got, want []float32) float64 {
 }
 
 func checkNearExact(t *testing.T, dir string, output func(*testing.T, *Model) []float32) {
-	exact := output(t, openDecoder(t, dir, Options{}))
+	exact := output(t, openModel(t, dir, Options{}))
 	for precision, bounds := range errorRanges {
 		for kernel, options := range everyKernel() {
 			t.Run(precision+"/"+kernel, func(t *testing.T) {

@@ -15,7 +15,7 @@ window with a cup of tea and lissen to the wind, glad that the beam was sweeping
 
 // BenchmarkSpeculation alternates decoding with and without speculation, and reports the median of the pairs' ratios.
 func BenchmarkSpeculation(b *testing.B) {
-	model := openDecoder(b, "smollm2", Options{})
+	model := openModel(b, "smollm2", Options{})
 	for name, prompt := range map[string]string{
 		"typos": "Fix the spelling mistakes in this text, and change nothing else:\n\n" + paragraphWithTypos,
 		"story": "Write a short story about a robot that learns to paint.",
