@@ -68,8 +68,8 @@ type Backend struct {
 
 // driver is what differs between the variants.
 type driver interface {
-	// layout is how the driver wants weights of a format.
-	layout(format ukernel.Format) ukernel.Layout
+	// layout is how the driver wants weights of a format and depth.
+	layout(format ukernel.Format, depth int) ukernel.Layout
 	// multiply takes checked products of one shape, none of them empty.
 	multiply(batch []Product)
 }

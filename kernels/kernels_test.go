@@ -132,7 +132,7 @@ func shapes() [][3]int {
 	if testing.Short() {
 		return small
 	}
-	return append(small, [3]int{270, 70, 600}, [3]int{29, 530, 300}, [3]int{20, 40, 4200})
+	return append(small, [3]int{270, 70, 600}, [3]int{29, 530, 300}, [3]int{20, 40, 4200}, [3]int{140, 300, 1152})
 }
 
 func TestEveryVariantMatchesFloat64(t *testing.T) {

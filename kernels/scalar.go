@@ -13,7 +13,7 @@ type scalar struct {
 	sums, gateSums   []float32 // a column of each
 }
 
-func (*scalar) layout(format ukernel.Format) ukernel.Layout {
+func (*scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
 	switch format {
 	case ukernel.Q8, ukernel.Q4:
 		return ukernel.RowQuantLayout(format)
@@ -103,7 +103,7 @@ type rowMajor struct{ dtype tensor.DType }
 func (rowMajor) Cols() int              { return 1 }
 func (l rowMajor) Bytes(depth int) int  { return depth * l.dtype.Size() }
 func (l rowMajor) Source() tensor.DType { return l.dtype }
-func (l rowMajor) Pack(row []byte, src ukernel.Strided, depth int) {
+func (l rowMajor) Pack(row []byte, src ukernel.Strided, depth int, _ *ukernel.Spill) {
 	copy(row, src.Data[:l.Bytes(depth)])
 }
 func (l rowMajor) Column(dst []float32, row []byte, _ int) { l.dtype.Decode(dst, row) }

@@ -33,6 +33,7 @@ type packer struct {
 	rows, stored []byte
 	widened      []float32
 	err          error
+	spill        ukernel.Spill // not scratch: it is part of the weights
 }
 
 // readSize is large enough to make system calls cheap, and small enough to stay in the cache.
@@ -45,7 +46,7 @@ func (b *Backend) NewStore() *Store {
 
 // Close frees all weights packed in the store. None may be in use.
 func (s *Store) Close() error {
-	s.closed = true
+	s.closed, s.packers = true, parallel.Private[packer]{}
 	return s.memory.Free()
 }
 
@@ -90,7 +91,7 @@ func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.format, w.layout = format, s.backend.driver.layout(format)
+	w.format, w.layout = format, s.backend.driver.layout(format, w.inputs)
 	w.panels = ukernel.Strided{Stride: w.layout.Bytes(w.inputs), Count: divideUp(w.outputs, w.layout.Cols())}
 	if w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride); err != nil {
 		return nil, err
@@ -155,7 +156,7 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 		start = end
 	}
 	for row := 0; row < rows.Count; row += cols {
-		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs)
+		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs, &p.spill)
 	}
 	return nil
 }

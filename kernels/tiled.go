@@ -38,10 +38,12 @@ func newTiled(table *ukernel.Table, team *parallel.Team, serial bool) *tiled {
 	return d
 }
 
-func (d *tiled) layout(format ukernel.Format) ukernel.Layout { return d.table.Entry(format).Layout }
+func (d *tiled) layout(format ukernel.Format, depth int) ukernel.Layout {
+	return d.table.Entry(format).AtDepth(depth).Layout
+}
 
 func (d *tiled) multiply(batch []Product) {
-	d.batch, d.plan = batch, newPlan(d.table.Entry(batch[0].format()), &batch[0])
+	d.batch, d.plan = batch, newPlan(d.table.Entry(batch[0].format()).AtDepth(batch[0].A.Cols), &batch[0])
 	d.calls++
 	clauses := parallel.Clauses{
 		Serial:   d.serial || len(batch)*d.plan.work < minParallelWork,
@@ -96,10 +98,8 @@ func (p *Product) isPlain() bool {
 func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights *Weights, lo, hi int, then []byte) {
 	entry, b := d.plan.entry, &w.block
 	for k := 0; k < weights.inputs; k += d.plan.blockDepth {
-		*b = ukernel.Block{
-			A: a.Slice(0, a.Count, entry.RowBytes(k)), B: weights.panels.Slice(lo, hi, entry.Bytes(k)), C: c,
-			Depth: min(d.plan.blockDepth, weights.inputs-k), Accumulate: k > 0, Next: then,
-		}
+		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), weights.panels.Slice(lo, hi, entry.Bytes(k)), c
+		b.Depth, b.Accumulate, b.Next, b.Ahead = min(d.plan.blockDepth, weights.inputs-k), k > 0, then, tensor.Matrix{}
 		if k+b.Depth < weights.inputs {
 			b.Next = b.B.Data[entry.Bytes(b.Depth):]
 		}
@@ -113,10 +113,8 @@ func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, t
 	part := func(m tensor.Matrix, k int) tensor.Matrix { return m.SliceRows(k, min(k+d.plan.blockDepth, m.Rows)) }
 	for k := 0; k < right.Rows; k += d.plan.blockDepth {
 		rows := part(right, k)
-		*b = ukernel.Block{
-			A: a.Slice(0, a.Count, entry.RowBytes(k)), B: w.packDense(rows, entry.Cols()), C: c,
-			Depth: rows.Rows, Accumulate: k > 0, Ahead: part(then, 0),
-		}
+		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), w.packDense(rows, entry.Cols()), c
+		b.Depth, b.Accumulate, b.Next, b.Ahead = rows.Rows, k > 0, nil, part(then, 0)
 		if k+b.Depth < right.Rows {
 			b.Ahead = part(right, k+b.Depth)
 		}

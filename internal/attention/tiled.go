@@ -28,7 +28,7 @@ func (t tiled) store(block []float32, slot int, keys, values tensor.Matrix) {
 		panel, col := keyPanels[(slot+i)/cols*cols*t.Dim:], (slot+i)%cols
 		if col == 0 {
 			count := min(cols, keys.Rows-i)
-			t.entry.Pack(offheap.AsBytes(panel), ukernel.RowsOf(keys.SliceRows(i, i+count)), t.Dim)
+			t.entry.Pack(offheap.AsBytes(panel), ukernel.RowsOf(keys.SliceRows(i, i+count)), t.Dim, nil)
 			i += count
 			continue
 		}

@@ -229,6 +229,31 @@ func avx2Q4Tile5x16(t *Tile)
 //go:noescape
 func avx2Q4Tile6x16(t *Tile)
 
+var avx2BF16CompactTiles = []TileFunc{
+	avx2BF16CompactTile1x16,
+	avx2BF16CompactTile2x16,
+	avx2BF16CompactTile3x16,
+	avx2BF16CompactTile4x16,
+}
+
+//go:noescape
+func avx2BF16CompactTile1x16(t *Tile)
+
+//go:noescape
+func avx2BF16CompactTile2x16(t *Tile)
+
+//go:noescape
+func avx2BF16CompactTile3x16(t *Tile)
+
+//go:noescape
+func avx2BF16CompactTile4x16(t *Tile)
+
+//go:noescape
+func avx2BF16Expanding(t *Tile)
+
+//go:noescape
+func avx2Compress(block *compactHeader, plain, spill *byte) int
+
 //go:noescape
 func avx2TransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 

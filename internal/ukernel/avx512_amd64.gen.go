@@ -452,5 +452,116 @@ func avx512Q4Tile13x32(t *Tile)
 //go:noescape
 func avx512Q4Tile14x32(t *Tile)
 
+var avx512BF16CompactTiles = []TileFunc{
+	avx512BF16CompactTile1x32,
+	avx512BF16CompactTile2x32,
+	avx512BF16CompactTile3x32,
+	avx512BF16CompactTile4x32,
+	avx512BF16CompactTile5x32,
+	avx512BF16CompactTile6x32,
+	avx512BF16CompactTile7x32,
+	avx512BF16CompactTile8x32,
+	avx512BF16CompactTile9x32,
+	avx512BF16CompactTile10x32,
+	avx512BF16CompactTile11x32,
+	avx512BF16CompactTile12x32,
+}
+
+//go:noescape
+func avx512BF16CompactTile1x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile2x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile3x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile4x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile5x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile6x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile7x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile8x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile9x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile10x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile11x32(t *Tile)
+
+//go:noescape
+func avx512BF16CompactTile12x32(t *Tile)
+
+//go:noescape
+func avx512BF16Expanding(t *Tile)
+
+var avx512BF16DotCompactTiles = []TileFunc{
+	avx512BF16DotCompactTile1x32,
+	avx512BF16DotCompactTile2x32,
+	avx512BF16DotCompactTile3x32,
+	avx512BF16DotCompactTile4x32,
+	avx512BF16DotCompactTile5x32,
+	avx512BF16DotCompactTile6x32,
+	avx512BF16DotCompactTile7x32,
+	avx512BF16DotCompactTile8x32,
+	avx512BF16DotCompactTile9x32,
+	avx512BF16DotCompactTile10x32,
+	avx512BF16DotCompactTile11x32,
+	avx512BF16DotCompactTile12x32,
+}
+
+//go:noescape
+func avx512BF16DotCompactTile1x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile2x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile3x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile4x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile5x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile6x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile7x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile8x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile9x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile10x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile11x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotCompactTile12x32(t *Tile)
+
+//go:noescape
+func avx512BF16DotExpanding(t *Tile)
+
+//go:noescape
+func avx512Compress(block *compactHeader, plain, spill *byte) int
+
 //go:noescape
 func avx512RoundToBF16(dst *byte, src []float32)

@@ -16,6 +16,21 @@ type Entry struct {
 	WidePanels int
 	// Activations is nil where the tiles read rows of float32 as they are.
 	Activations Activations
+
+	// compact, if not nil, gives the same bits from a compactLayout.
+	compact *Entry
+	// A compact entry decodes a panel once for many rows: expanding is its tallest tile, but also writes the panel out
+	// for the tiles of plain.
+	expanding TileFunc
+	plain     *Entry
+}
+
+// AtDepth is the entry to pack and multiply weights of a depth with.
+func (e *Entry) AtDepth(depth int) *Entry {
+	if e.compact != nil && depth%DepthAlign == 0 {
+		return e.compact
+	}
+	return e
 }
 
 // Activations is the form that rows of A take before tiles read them.
@@ -51,6 +66,7 @@ type Tile struct {
 	Prefetch     uintptr
 	PrefetchStep int
 	Accumulate   bool
+	Expanded     unsafe.Pointer // room for B in the plain layout
 }
 
 // Strided is Count runs of bytes that start Stride apart: rows of activations, or panels of weights.
@@ -84,7 +100,8 @@ type Block struct {
 	// Ahead, if it has rows, is prefetched in place of panels: what will be packed next, when B is freshly packed.
 	Ahead tensor.Matrix
 
-	tile Tile // here, so that passing it to a micro-kernel does not allocate
+	tile     Tile // here, so that passing it to a micro-kernel does not allocate
+	expanded []byte
 }
 
 // Multiply covers a block with tiles. Each panel meets every row while it is in the cache, and meanwhile the tiles
@@ -99,19 +116,26 @@ func (e *Entry) Multiply(b *Block) {
 	t := &b.tile
 	t.AStride, t.BStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, b.B.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
 	run := func(tile TileFunc, row, panel int) {
-		t.A, t.B = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.B.Data[panel*b.B.Stride])
-		t.C = unsafe.Pointer(&b.C.Data[row*b.C.Stride+panel*cols])
+		t.A, t.C = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.C.Data[row*b.C.Stride+panel*cols])
 		tile(t)
 	}
 
 	panel := 0
 	for ; rows == 1 && e.Wide != nil && panel+e.WidePanels <= b.B.Count; panel += e.WidePanels {
+		t.B = unsafe.Pointer(&b.B.Data[panel*b.B.Stride])
 		run(e.Wide, 0, panel)
 	}
+	byHeight, top := e.Tiles, 0
+	if e.expanding != nil && rows > len(e.Tiles) {
+		byHeight, top = e.plain.Tiles, len(e.Tiles)
+		t.Expanded = b.roomToExpand(e.plain.Bytes(b.Depth))
+	}
 	// Tiles of nearly equal height leave no thin, slow one at the edge.
-	tiles := (rows + len(e.Tiles) - 1) / len(e.Tiles)
-	height, taller, prefetchShare := rows/tiles, rows%tiles, panelBytes/tiles
-	if t.PrefetchStep = (128 + tiles - 1) / tiles; tiles == 1 {
+	tiles := (rows - top + len(byHeight) - 1) / len(byHeight)
+	height, taller, prefetchShare := (rows-top)/tiles, (rows-top)%tiles, panelBytes/tiles
+	if t.PrefetchStep = (128 + tiles - 1) / tiles; top > 0 {
+		t.PrefetchStep = (96 + tiles) / tiles
+	} else if tiles == 1 {
 		t.PrefetchStep = 0 // a lone tile's own stream runs on into the next panel
 	}
 	for ; panel < b.B.Count; panel++ {
@@ -119,7 +143,11 @@ func (e *Entry) Multiply(b *Block) {
 		if panel == b.B.Count-1 && len(b.Next) > 0 {
 			next = b.Next
 		}
-		for i, row := 0, 0; i < tiles; i++ {
+		if t.B = unsafe.Pointer(&b.B.Data[panel*b.B.Stride]); top > 0 {
+			run(e.expanding, 0, panel)
+			t.B = t.Expanded
+		}
+		for i, row := 0, top; i < tiles; i++ {
 			h := height
 			if i < taller {
 				h++
@@ -128,10 +156,18 @@ func (e *Entry) Multiply(b *Block) {
 			if b.Ahead.Rows > 0 {
 				b.aimAhead(panel*tiles+i, b.B.Count*tiles, panelBytes)
 			}
-			run(e.Tiles[h-1], row, panel)
+			run(byHeight[h-1], row, panel)
 			row += h
 		}
 	}
+}
+
+func (b *Block) roomToExpand(bytes int) unsafe.Pointer {
+	const pageBytes = 4 << 10 // Go aligns buffers of whole pages
+	if len(b.expanded) < bytes {
+		b.expanded = make([]byte, (bytes+pageBytes-1)/pageBytes*pageBytes)
+	}
+	return unsafe.Pointer(&b.expanded[0])
 }
 
 // aimAhead gives one of a block's tiles its share of Ahead: a row, or several if they have no gap between them.

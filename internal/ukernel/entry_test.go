@@ -57,7 +57,7 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	copy(stored.Data, e.Source().Append(nil, o.w))
 	o.b = Strided{guarded(t, panels*e.Bytes(depth)), e.Bytes(depth), panels}
 	for panel := range panels {
-		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth)
+		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, nil)
 	}
 	if o.depth = depth; format == Q8 || format == Q4 {
 		o.takeQuantised(e.Layout.(QuantLayout))
@@ -184,7 +184,7 @@ func TestExtremeF16WeightsWidenExactly(t *testing.T) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		e := table.Entry(F16)
 		panel, c := make([]byte, e.Bytes(1)), tensor.NewMatrix(1, e.Cols())
-		e.Pack(panel, Strided{tensor.F16.Append(nil, weights), 2, len(weights)}, 1)
+		e.Pack(panel, Strided{tensor.F16.Append(nil, weights), 2, len(weights)}, 1, nil)
 		e.Multiply(&Block{A: Strided{offheap.AsBytes([]float32{1}), 4, 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: 1})
 		if !slices.Equal(c.Data[:len(weights)], weights) {
 			t.Errorf("got %v", c.Data)

@@ -10,8 +10,9 @@ type Layout interface {
 	Bytes(depth int) int
 	// Source is the element type that Pack takes.
 	Source() tensor.DType
-	// Pack fills the first rows.Count columns of a panel, each from one row. The others keep what they hold.
-	Pack(panel []byte, rows Strided, depth int)
+	// Pack fills the first rows.Count columns of a panel, each from one row. The others are unspecified.
+	// Only a compact layout needs a spill.
+	Pack(panel []byte, rows Strided, depth int, spill *Spill)
 	// Column reads one column back, for embeddings.
 	Column(dst []float32, panel []byte, col int)
 }
@@ -32,7 +33,7 @@ func (l plainLayout) Bytes(depth int) int {
 	return (depth + l.group - 1) / l.group * l.group * l.cols * l.dtype.Size()
 }
 
-func (l plainLayout) Pack(panel []byte, rows Strided, depth int) {
+func (l plainLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
 	const blockRows, blockBytes = 8, 32
 	const runBytes = 256 // of each row at a time, so that the panel's lines are filled while they are in the first-level cache
 	cell, rowBytes := l.group*l.dtype.Size(), depth*l.dtype.Size()

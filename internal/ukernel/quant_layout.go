@@ -39,7 +39,7 @@ func (l QuantLayout) Bytes(depth int) int { return QuantBlocks(depth) * l.blockB
 func (l QuantLayout) blockBytes() int { return l.cols * (2 + QuantDepth*l.bits/8) }
 
 // Pack implements Layout. It goes a few blocks deep at a time, so that their part of the panel stays in the cache.
-func (l QuantLayout) Pack(panel []byte, rows Strided, depth int) {
+func (l QuantLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
 	const blocksAtOnce = 16
 	blocks := make([]QuantBlock, blocksAtOnce)
 	for k := 0; k < depth; k += blocksAtOnce * QuantDepth {

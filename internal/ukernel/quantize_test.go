@@ -60,7 +60,7 @@ func TestQuantisedColumnsKeepTheirError(t *testing.T) {
 		const depth = 1000
 		w, got := normals(rand.New(rand.NewPCG(8, 8)), e.Cols()*depth), make([]float32, depth)
 		panel := make([]byte, e.Bytes(depth))
-		e.Pack(panel, Strided{offheap.AsBytes(w), 4 * depth, e.Cols()}, depth)
+		e.Pack(panel, Strided{offheap.AsBytes(w), 4 * depth, e.Cols()}, depth, nil)
 		var errors, squares float64
 		for col := range e.Cols() {
 			e.Column(got, panel, col)
@@ -82,7 +82,7 @@ func TestTheLargestLevelsDoNotSaturate(t *testing.T) {
 			w[col*QuantDepth] = float32(1 - 2*(col%2))
 		}
 		panel, a := make([]byte, e.Bytes(QuantDepth)), make([]byte, e.RowBytes(QuantDepth))
-		e.Pack(panel, Strided{offheap.AsBytes(w), 4 * QuantDepth, e.Cols()}, QuantDepth)
+		e.Pack(panel, Strided{offheap.AsBytes(w), 4 * QuantDepth, e.Cols()}, QuantDepth, nil)
 		for _, x := range []float32{3, -3, nan, math.Float32frombits(0xffffffff)} {
 			e.Activations.Prepare(a, []float32{x})
 			c := tensor.NewMatrix(1, e.Cols())

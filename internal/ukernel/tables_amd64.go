@@ -19,7 +19,7 @@ func detect() []ISA {
 		if x.HasAVX512BF16 {
 			dot := x86Entry(tensor.BF16, 32, avx512BF16DotTiles)
 			dot.Activations = bf16Activations{}
-			avx512.Table.entries[BF16Dot] = dot
+			avx512.Table.entries[BF16Dot] = withCompact(dot, avx512BF16DotCompactTiles, avx512BF16DotExpanding, avx512Compress)
 			avx512.Reason += ", BF16"
 		}
 		avx512.Table.entries[Q8], avx512.Table.entries[Q4] = avx2.Table.entries[Q8], avx2.Table.entries[Q4]
@@ -38,7 +38,7 @@ func avx2Table() *Table {
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
 			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles),
-			BF16: x86Entry(tensor.BF16, 16, avx2BF16Tiles),
+			BF16: withCompact(x86Entry(tensor.BF16, 16, avx2BF16Tiles), avx2BF16CompactTiles, avx2BF16Expanding, avx2Compress),
 			Q8:   x86QuantEntry(8, 16, 0, 0, avx2Q8Tiles),
 			Q4:   x86QuantEntry(4, 16, 0x88, -8, avx2Q4Tiles),
 		},
@@ -51,7 +51,7 @@ func avx512Table() *Table {
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles),
 			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles),
-			BF16: x86Entry(tensor.BF16, 32, avx512BF16Tiles),
+			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16Tiles), avx512BF16CompactTiles, avx512BF16Expanding, avx512Compress),
 		},
 	}
 }
@@ -65,6 +65,14 @@ func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc) *Entry {
 		layout.group = 2 // a shift and a mask widen a pair, and the dot instruction takes it whole
 	}
 	return &Entry{Layout: layout, Tiles: tiles}
+}
+
+func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress compressor) *Entry {
+	plain.compact = &Entry{
+		Layout: compactLayout{plain.Layout.(plainLayout), compress}, Tiles: tiles, Activations: plain.Activations,
+		expanding: expanding, plain: plain,
+	}
+	return plain
 }
 
 // x86QuantEntry pairs the bias that flip gives the weights with the offset that cancels it.

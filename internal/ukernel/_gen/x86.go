@@ -35,7 +35,9 @@ func (x x86) files() []*file {
 	x.maths(decls, maths)
 	quantTiles := newFile(x.name + "_quant_tile_amd64.gen.s")
 	x.quantTiles(decls, quantTiles)
-	files := []*file{decls, tiles, maths, quantTiles}
+	compactTiles := newFile(x.name + "_compact_amd64.gen.s")
+	x.compactTiles(decls, compactTiles)
+	files := []*file{decls, tiles, maths, quantTiles, compactTiles}
 	if x.is512() {
 		x.roundToBF16(decls, tiles)
 		return files

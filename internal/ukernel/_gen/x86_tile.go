@@ -9,6 +9,9 @@ const (
 	// A tile prefetches the panel that it is reading: a single row this many bytes ahead into the first-level cache, and
 	// several rows further, into the second. That reads memory faster than several panels at once, so there is no wide tile.
 	nearAhead, farAhead = 4 << 10, 8 << 10
+	// On AVX-512, this many rows broadcast within each multiply-add. That takes fewer instructions, which counts where
+	// two threads share a core, but more loads: a tall tile must not have more of those than multiply-adds.
+	embeddedRows = 8
 )
 
 // x86Tile writes one micro-kernel. Its general registers are:
@@ -52,7 +55,31 @@ func (t x86Tile) activationBytes() int {
 }
 
 func (t x86Tile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
+	t.begin(decls, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes))
+	step := func(k int) {
+		t.step(k, func(vector int) string { return inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
+	}
+	t.op("SUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
+	t.line("loop:")
+	t.prefetch(0, unroll*t.stepBytes())
+	for k := range unroll {
+		step(k)
+	}
+	t.advance(unroll * t.stepBytes())
+	t.op("SUBQ $%d, CX\n\tJGE loop", unroll)
+
+	t.line("rest:")
+	for k := range unroll - 1 {
+		t.op("CMPQ CX, $%d\n\tJLE done", k-unroll)
+		step(k)
+	}
+	t.line("done:")
+	t.end()
+}
+
+// begin loads the arguments and the sums.
+func (t x86Tile) begin(decls *file, name string) {
+	declare(decls, t.file, name, "(t *Tile)", 8)
 	t.loadArguments()
 	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE resume")
 	for sum := range t.rows * panelVectors {
@@ -61,23 +88,11 @@ func (t x86Tile) write(decls *file) {
 	t.op("JMP start")
 	t.line("resume:")
 	t.eachSumInC(func(c, sum string) { t.op("VMOVUPS %s, %s", c, sum) })
-
 	t.line("start:")
-	t.op("MOVQ Tile_Depth(DI), CX\n\tSUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
-	t.line("loop:")
-	t.prefetch(0, unroll*t.stepBytes())
-	for k := range unroll {
-		t.step(k)
-	}
-	t.advance()
-	t.op("SUBQ $%d, CX\n\tJGE loop", unroll)
+	t.op("MOVQ Tile_Depth(DI), CX")
+}
 
-	t.line("rest:")
-	for k := range unroll - 1 {
-		t.op("CMPQ CX, $%d\n\tJLE done", k-unroll)
-		t.step(k)
-	}
-	t.line("done:")
+func (t x86Tile) end() {
 	t.eachSumInC(func(c, sum string) { t.op("VMOVUPS %s, %s", sum, c) })
 	leave(t.file)
 }
@@ -136,41 +151,48 @@ func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 // prefetch goes with reading the panel from one offset up to another.
 func (t x86Tile) prefetch(from, to int) {
 	for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
-		if t.rows == 1 {
-			t.op("PREFETCHT0 %s", inPanel(nearAhead+offset))
-			continue
-		}
-		if t.op("PREFETCHT1 %s", inPanel(farAhead+offset)); offset%(2*cacheLine) == 0 {
+		if t.prefetchOwn(offset); t.rows > 1 && offset%(2*cacheLine) == 0 {
 			t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
 		}
 	}
 }
 
-// step adds the products of the k-th step of depth from here to every sum.
-func (t x86Tile) step(k int) {
+func (t x86Tile) prefetchOwn(offset int) {
+	if t.rows == 1 {
+		t.op("PREFETCHT0 %s", inPanel(nearAhead+offset))
+	} else {
+		t.op("PREFETCHT1 %s", inPanel(farAhead+offset))
+	}
+}
+
+// step adds the products of the k-th step of depth from here to every sum. For bf16, pair says where its weights are.
+func (t x86Tile) step(k int, pair func(vector int) string) {
 	if t.format == bf16Dot && k%2 == 1 {
 		return // the dot instruction took it with the step before
 	}
+	for vector := range panelVectors {
+		t.loadWeights(k, vector, pair(vector))
+	}
 	for row := range t.rows {
-		t.op("VBROADCASTSS %s, %s", t.inRow(row, k*t.activationBytes()), t.reg(t.activation()))
+		activation, fma := t.inRow(row, k*t.activationBytes()), "VFMADD231PS.BCST"
+		if !t.is512() || t.format == bf16Dot || row >= embeddedRows {
+			t.op("VBROADCASTSS %s, %s", activation, t.reg(t.activation()))
+			activation, fma = t.reg(t.activation()), "VFMADD231PS"
+		}
 		for vector := range panelVectors {
-			if row == 0 {
-				t.loadWeights(k, vector)
-			}
 			if sum := t.sum(row, vector); t.format == bf16Dot {
 				dotBF16(t.file, sum, t.activation(), t.weights(vector))
 			} else {
-				t.op("VFMADD231PS %s, %s, %s", t.reg(t.weights(vector)), t.reg(t.activation()), t.reg(sum))
+				t.op("%s %s, %s, %s", fma, activation, t.reg(t.weights(vector)), t.reg(sum))
 			}
 		}
 	}
 }
 
 // loadWeights widens one vector of a step. A bf16 lane holds two steps: the even one in its low half.
-func (t x86Tile) loadWeights(k, vector int) {
+func (t x86Tile) loadWeights(k, vector int, paired string) {
 	dst := t.reg(t.weights(vector))
 	own := inPanel(k*t.stepBytes() + vector*t.lanes*t.format.bytes)
-	paired := inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes())
 	switch {
 	case t.format == f32:
 		t.op("VMOVUPS %s, %s", own, dst)
@@ -180,16 +202,16 @@ func (t x86Tile) loadWeights(k, vector int) {
 		t.op("VMOVUPS %s, %s", paired, dst)
 	case k%2 == 1:
 		t.op("VANDPS %s, %s, %s", paired, t.reg(t.highHalfMask()), dst)
-	case t.is512():
+	case t.is512() || paired[0] == 'Y': // AVX2 cannot shift memory
 		t.op("VPSLLD $16, %s, %s", paired, dst)
 	default:
 		t.op("VMOVDQU %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", paired, dst)
 	}
 }
 
-func (t x86Tile) advance() {
+func (t x86Tile) advance(panelBytes int) {
 	for _, base := range t.bases() {
 		t.op("ADDQ $%d, %s", unroll*t.activationBytes(), base)
 	}
-	t.op("ADDQ $%d, BX", unroll*t.stepBytes())
+	t.op("ADDQ $%d, BX", panelBytes)
 }

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"slices"
+	"strings"
+)
+
+// The sizes of ukernel.compactLayout: a block's steps, and its header's bytes.
+const compactDepth, compactHeader = 64, 16
+
+// x86CompactTile is a tile that decodes compact panels as it goes. Beside a plain tile's registers, it has:
+//
+//	R11  which of the block's remaining pairs are spilled, from the top bit down
+//	R12  the next spilled vector
+//	R15  where the next plain vector goes, if the tile expands the panel
+type x86CompactTile struct {
+	x86Tile
+	expands bool
+}
+
+// compactTiles writes <isa><format>CompactTiles, and <isa><format>Expanding, which is as tall as the tallest of those.
+func (x x86) compactTiles(decls, asm *file) {
+	const otherRegisters = 8
+	maxRows := (x.registers - otherRegisters) / panelVectors
+	for _, format := range x.formats {
+		if format != bf16 && format != bf16Dot {
+			continue
+		}
+		named := weightFormat{name: format.name + "Compact"}
+		tileTable(decls, x.name, named, maxRows, panelVectors*x.lanes)
+		t := x86CompactTile{x86Tile: x86Tile{x86: x, file: asm, format: format}}
+		for t.rows = 1; t.rows <= maxRows; t.rows++ {
+			t.write(decls, tileName(x.name, named, t.rows, panelVectors*x.lanes))
+		}
+		t.rows, t.expands = maxRows, true
+		t.write(decls, x.name+format.name+"Expanding")
+	}
+	x.compress(decls, asm)
+	data(asm, "codes", slices.Repeat([]uint32{0x03020100, 0x07060504, 0x83828180, 0x87868584}, x.lanes/4))
+	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
+}
+
+// Below the plain tile's four vector registers come these four.
+func (t x86CompactTile) table() string          { return t.reg(t.registers - 5) }
+func (t x86CompactTile) codes() string          { return t.reg(t.registers - 6) }
+func (t x86CompactTile) pair(vector int) string { return t.reg(t.registers - 8 + vector) }
+
+// highBytes are needed only between steps, when the weights' registers are free.
+func (t x86CompactTile) highBytes() string { return t.reg(t.weights(0)) }
+
+func (t x86CompactTile) write(decls *file, name string) {
+	const pairs = unroll / 2
+	groupBytes := (1 + pairs) * t.vectorBytes()
+	t.begin(decls, name)
+	if t.expands {
+		t.op("MOVQ Tile_Expanded(DI), R15")
+	}
+	t.line("block:")
+	t.op("MOVL compactHeader_spilled(BX), R11\n\tMOVQ compactHeader_spill(BX), R12\n\tPREFETCHT0 128(R12)")
+	t.op("VPBROADCASTD compactHeader_lowest(BX), %s\n\tVPADDB codes<>(SB), %[1]s, %[1]s", t.table())
+	t.op("ADDQ $%d, BX", compactHeader)
+
+	t.line("loop:")
+	for offset := 0; offset < groupBytes; offset += cacheLine {
+		t.prefetchOwn(offset)
+	}
+	for pair := range pairs {
+		t.decode(pair)
+		t.step(2*pair, t.pair)
+		t.step(2*pair+1, t.pair)
+	}
+	t.advance(groupBytes)
+	if t.expands {
+		t.op("ADDQ $%d, R15", unroll*t.stepBytes())
+	}
+	t.op("SUBQ $%d, CX\n\tTESTQ $%d, CX\n\tJNE loop\n\tTESTQ CX, CX\n\tJNE block", unroll, compactDepth-1)
+	t.end()
+
+	for pair := range pairs {
+		t.line("spilled%d:", pair)
+		t.op("VMOVUPS (R12), %s\n\tPREFETCHT0 192(R12)\n\tADDQ $%d, R12\n\tJMP decoded%d", t.highBytes(), t.vectorBytes(), pair)
+	}
+}
+
+// decode leaves a pair of steps in registers as the plain layout has it in memory.
+func (t x86CompactTile) decode(pair int) {
+	high := t.highBytes()
+	if pair == 0 {
+		t.op("VMOVUPS (BX), %s", t.codes())
+	} else {
+		t.op("VPSRLW $4, %s, %[1]s", t.codes())
+	}
+	t.op("VANDPS lowNibbles<>(SB), %s, %s\n\tVPSHUFB %[2]s, %s, %[2]s", t.codes(), high, t.table())
+	t.op("ADDL R11, R11\n\tJCS spilled%d", pair)
+	t.line("decoded%d:", pair)
+	t.op("VMOVUPS %s, %s", inPanel((1+pair)*t.vectorBytes()), t.pair(1))
+	for vector, interleave := range []string{"VPUNPCKLBW", "VPUNPCKHBW"} {
+		if t.op("%s %s, %s, %s", interleave, high, t.pair(1), t.pair(vector)); t.expands {
+			t.op("VMOVUPS %s, %d(R15)", t.pair(vector), (pair*panelVectors+vector)*t.vectorBytes())
+		}
+	}
+}
+
+// compress writes the function of that name in compactLayout. It decodes what it has encoded, and spills what differs.
+func (x x86) compress(decls, asm *file) {
+	var names []string
+	for i, name := range strings.Fields("$magnitudes $lowBytes $signs $lowest $table $codes $code $high $a $b $c $d") {
+		names = append(names, name, x.reg(i+2))
+	}
+	op := func(format string, args ...any) { asm.op(strings.NewReplacer(names...).Replace(format), args...) }
+	size := x.vectorBytes()
+
+	declare(decls, asm, x.name+"Compress", "(block *compactHeader, plain, spill *byte) int", 32)
+	op("MOVQ block+0(FP), DI\n\tMOVQ plain+8(FP), SI\n\tMOVQ spill+16(FP), R12\n\tLEAQ %d(SI), R8", compactDepth*size)
+	op("MOVL $0x7f7f7f7f, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $magnitudes")
+	op("MOVL $0x00ff00ff, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $lowBytes")
+	op("MOVL $0x08080808, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $signs")
+
+	op("MOVQ SI, AX\n\tVXORPS X0, X0, X0")
+	asm.line("largest:")
+	for vector := range 4 {
+		op("VANDPS %d(AX), $magnitudes, $a\n\tVPMAXUB $a, %s, %[2]s", vector*size, x.reg(0))
+	}
+	op("ADDQ $%d, AX\n\tCMPQ AX, R8\n\tJCS largest", 4*size)
+	if x.is512() {
+		op("VEXTRACTI32X8 $1, Z0, Y1\n\tVPMAXUB Y1, Y0, Y0")
+	}
+	for _, upperHalf := range []string{"VEXTRACTI128 $1, Y0, X1", "VPSRLDQ $8, X0, X1", "VPSRLDQ $4, X0, X1", "VPSRLDQ $2, X0, X1"} {
+		op("%s\n\tVPMAXUB X1, X0, X0", upperHalf)
+	}
+	op("VPEXTRB $1, X0, AX\n\tXORL R11, R11\n\tSUBL $7, AX\n\tCMOVLLT R11, AX\n\tIMULL $0x01010101, AX")
+	op("MOVL AX, compactHeader_lowest(DI)\n\tVPBROADCASTD compactHeader_lowest(DI), $lowest")
+	op("VPADDB codes<>(SB), $lowest, $table\n\tLEAQ %d(DI), BX", compactHeader)
+
+	asm.line("loop:")
+	for pair := range 2 {
+		op("VMOVUPS %d(SI), $a\n\tVMOVUPS %d(SI), $b", 2*pair*size, (2*pair+1)*size)
+		op("VANDPS $lowBytes, $a, $c\n\tVANDPS $lowBytes, $b, $d\n\tVPACKUSWB $d, $c, $c\n\tVMOVUPS $c, %d(BX)", (1+pair)*size)
+		op("VPSRLW $8, $a, $a\n\tVPSRLW $8, $b, $b\n\tVPACKUSWB $b, $a, $high")
+		op("VANDPS $magnitudes, $high, $a\n\tVPSUBUSB $lowest, $a, $a")
+		op("VPSRLW $4, $high, $b\n\tVANDPS $signs, $b, $b\n\tVORPS $a, $b, $code\n\tVPSHUFB $code, $table, $a")
+		if op("ADDL R11, R11"); x.is512() {
+			op("VPCMPD $4, $a, $high, K1\n\tKORTESTW K1, K1")
+		} else {
+			op("VXORPS $a, $high, $a\n\tVPTEST $a, $a")
+		}
+		op("JEQ encoded%d\n\tVMOVUPS $high, (R12)\n\tADDQ $%d, R12\n\tINCL R11", pair, size)
+		asm.line("encoded%d:", pair)
+		if pair == 0 {
+			op("VMOVAPS $code, $codes")
+		} else {
+			op("VPSLLW $4, $code, $code\n\tVORPS $code, $codes, $codes\n\tVMOVUPS $codes, (BX)")
+		}
+	}
+	op("ADDQ $%d, SI\n\tADDQ $%d, BX\n\tCMPQ SI, R8\n\tJCS loop", 4*size, 3*size)
+	op("MOVL R11, compactHeader_spilled(DI)\n\tSUBQ spill+16(FP), R12\n\tMOVQ R12, ret+24(FP)")
+	leave(asm)
+}
