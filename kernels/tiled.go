@@ -73,6 +73,7 @@ func (d *tiled) block(w *worker, strip, lo, hi int) {
 		sums = scratchMatrix(&w.sums, out.Rows, (hi-lo)*cols)
 	}
 	gateSums := sums
+	w.block.Destination = out
 	switch gate := p.gate(); {
 	case gate != nil:
 		gateSums = scratchMatrix(&w.gateSums, out.Rows, sums.Cols)

@@ -3,6 +3,7 @@
 package attention
 
 import (
+	"iter"
 	"math"
 
 	"github.com/infer/infer/internal/kv"
@@ -23,8 +24,8 @@ func (s Shape) paddedDim() int { return (s.Dim + widestPanel - 1) / widestPanel 
 
 const (
 	widestPanel = 32
-	// maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 6, 7 or 14 rows.
-	maxQueries = 84
+	// maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 7 or 14 rows.
+	maxQueries = 56
 )
 
 // Operands are the activations of a batch, with a row for each token and the heads side by side.
@@ -70,7 +71,7 @@ type task struct {
 type worker struct {
 	queries, mixed, scores tensor.Matrix
 	visible                [maxQueries]int // how many keys each query sees; never decreasing
-	peaks, totals          [maxQueries]float32
+	peaks, totals, shrinks [maxQueries]float32
 	blocks                 [][]float32 // the keys and values
 	own                    []float32   // where they lie when there is no cache
 	weights                []float32   // the scalar method's one row of scores
@@ -102,24 +103,41 @@ func scratch(cols int) tensor.Matrix {
 
 // attend answers the queries of a task from lo up to hi, whose visible counts and blocks are in w.
 func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
-	for i := lo; i < hi; i++ {
-		k.math.Scale(w.queries.Row(i-lo), k.headOf(k.Q, t, t.row, i), k.scale)
+	q, out := k.queryHeads(k.Q, t, t.row, lo, hi), k.queryHeads(k.Out, t, t.outRow, lo, hi)
+	ukernel.Prefetch(out)
+	for i, head := range k.eachHead(q, lo, hi) {
+		k.math.Scale(w.queries.Row(i), head, k.scale)
 	}
 	k.method.attend(w, hi-lo)
-	for i := lo; i < hi; i++ {
-		k.math.Scale(k.headOf(k.Out, t, t.outRow, i), w.mixed.Row(i-lo), 1/w.totals[i-lo])
+	for i, head := range k.eachHead(out, lo, hi) {
+		k.math.Scale(head, w.mixed.Row(i), 1/w.totals[i])
 	}
 }
 
-// headOf is the part of m that belongs to a task's query.
-func (k *Kernel) headOf(m tensor.Matrix, t *task, firstRow, query int) []float32 {
-	return m.Row(firstRow + query/k.group)[(t.head*k.group+query%k.group)*k.Dim:][:k.Dim]
+// queryHeads is the part of m that has a task's queries from lo up to hi: their tokens, and the heads of their group.
+func (k *Kernel) queryHeads(m tensor.Matrix, t *task, firstRow, lo, hi int) tensor.Matrix {
+	width := k.group * k.Dim
+	return m.SliceRows(firstRow+lo/k.group, firstRow+(hi-1)/k.group+1).SliceCols(t.head*width, (t.head+1)*width)
+}
+
+// eachHead walks those queries in the result of queryHeads, counting from 0.
+func (k *Kernel) eachHead(m tensor.Matrix, lo, hi int) iter.Seq2[int, []float32] {
+	return func(yield func(int, []float32) bool) {
+		row, col := 0, lo%k.group*k.Dim
+		for i := 0; i < hi-lo && yield(i, m.Row(row)[col:col+k.Dim]); i++ {
+			if col += k.Dim; col == m.Cols {
+				row, col = row+1, 0
+			}
+		}
+	}
+}
+
+// kvHead is the part of K or V that has a task's tokens from lo up to hi.
+func (k *Kernel) kvHead(m tensor.Matrix, t *task, lo, hi int) tensor.Matrix {
+	return m.SliceRows(t.row+lo, t.row+hi).SliceCols(t.head*k.Dim, (t.head+1)*k.Dim)
 }
 
 // store writes the task's tokens from lo up to hi, which must lie in one block.
 func (k *Kernel) store(block []float32, t *task, lo, hi int) {
-	part := func(m tensor.Matrix) tensor.Matrix {
-		return m.SliceRows(t.row+lo, t.row+hi).SliceCols(t.head*k.Dim, (t.head+1)*k.Dim)
-	}
-	k.method.store(block, (t.position+lo)%kv.PageTokens, part(k.K), part(k.V))
+	k.method.store(block, (t.position+lo)%kv.PageTokens, k.kvHead(k.K, t, lo, hi), k.kvHead(k.V, t, lo, hi))
 }

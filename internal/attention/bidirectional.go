@@ -2,6 +2,7 @@ package attention
 
 import (
 	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/parallel"
 )
 
@@ -33,6 +34,9 @@ func (k *Kernel) bothWaysTasks(thread, lo, hi int) {
 			w.blocks = append(w.blocks, w.own[page*k.BlockLen():][:k.BlockLen()])
 			k.store(w.blocks[page], t, page*kv.PageTokens, min((page+1)*kv.PageTokens, length))
 		}
+		if i+1 < len(k.tasks) {
+			k.prefetchOperands(&k.tasks[i+1])
+		}
 		for query := range w.visible {
 			w.visible[query] = length
 		}
@@ -40,4 +44,10 @@ func (k *Kernel) bothWaysTasks(thread, lo, hi int) {
 			k.attend(w, t, query, min(query+maxQueries, queries))
 		}
 	}
+}
+
+func (k *Kernel) prefetchOperands(t *task) {
+	ukernel.Prefetch(k.kvHead(k.K, t, 0, t.hi))
+	ukernel.Prefetch(k.kvHead(k.V, t, 0, t.hi))
+	ukernel.Prefetch(k.queryHeads(k.Q, t, t.row, 0, t.hi*k.group))
 }

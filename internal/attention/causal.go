@@ -2,6 +2,7 @@ package attention
 
 import (
 	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/parallel"
 )
 
@@ -76,6 +77,10 @@ func (k *Kernel) causalTasks(thread, lo, hi int) {
 		w.blocks = w.blocks[:0]
 		for page := range kv.Pages(w.visible[t.hi-t.lo-1]) {
 			w.blocks = append(w.blocks, t.cache.Block(page, k.layer, t.head))
+		}
+		if i+1 < len(k.tasks) {
+			next := &k.tasks[i+1]
+			ukernel.Prefetch(k.queryHeads(k.Q, next, next.row, next.lo, next.hi))
 		}
 		k.attend(w, t, t.lo, t.hi)
 	}

@@ -1,8 +1,6 @@
 package attention
 
 import (
-	"math"
-
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/ukernel"
@@ -59,14 +57,7 @@ func (t tiled) attend(w *worker, count int) {
 		p.Depth, p.Accumulate, p.Next = t.Dim, false, offheap.AsBytes(values)
 		t.entry.Multiply(p)
 
-		for i := range count {
-			// Positions that a query must not see get a weight of exactly 0, which changes no sum.
-			scores, seen := w.scores.Row(i)[:positions], min(max(w.visible[i]-start, 0), positions)
-			if seen > 0 {
-				t.softmaxStep(w, i, scores[:seen], page == 0)
-			}
-			clear(scores[seen:])
-		}
+		t.weigh(w, count, start, positions)
 
 		p.A, p.B, p.C = ukernel.RowsOf(w.scores.SliceRows(0, count)), panels(values, kv.PageTokens, t.Dim), w.mixed
 		p.Depth, p.Accumulate, p.Next = positions, page > 0, offheap.AsBytes(w.blocks[min(page+1, len(w.blocks)-1)])
@@ -74,17 +65,27 @@ func (t tiled) attend(w *worker, count int) {
 	}
 }
 
-// softmaxStep turns a query's scores into weights relative to its highest score so far. When that rises, what has
-// been summed shrinks to match.
-func (t tiled) softmaxStep(w *worker, query int, scores []float32, first bool) {
-	peak := t.math.Max(scores)
-	switch {
-	case first:
-		w.peaks[query], w.totals[query] = peak, 0
-	case peak > w.peaks[query]:
-		shrink := float32(math.Exp(float64(w.peaks[query] - peak)))
-		t.math.Scale(w.mixed.Row(query), w.mixed.Row(query), shrink)
-		w.peaks[query], w.totals[query] = peak, w.totals[query]*shrink
+// weigh turns each query's scores for a block into weights relative to its highest score so far. When that rises,
+// what has been summed shrinks to match. It goes in passes, so that the queries' steps overlap.
+func (t tiled) weigh(w *worker, count, start, positions int) {
+	seen := func(query int) []float32 { return w.scores.Row(query)[:min(max(w.visible[query]-start, 0), positions)] }
+	for i := range count {
+		peak := t.math.Max(seen(i))
+		if start == 0 {
+			w.peaks[i], w.totals[i] = peak, 0
+		}
+		if w.shrinks[i] = 0; peak > w.peaks[i] {
+			w.peaks[i], w.shrinks[i] = peak, w.peaks[i]-peak
+		}
 	}
-	w.totals[query] += t.math.ExpSum(scores, scores, w.peaks[query])
+	t.math.Exp(w.shrinks[:count], w.shrinks[:count])
+	for i, shrink := range w.shrinks[:count] {
+		if shrink != 1 {
+			t.math.Scale(w.mixed.Row(i), w.mixed.Row(i), shrink)
+			w.totals[i] *= shrink
+		}
+		scores := seen(i)
+		w.totals[i] += t.math.ExpSum(scores, scores, w.peaks[i])
+		clear(w.scores.Row(i)[len(scores):positions]) // a weight of exactly 0 changes no sum
+	}
 }

@@ -99,6 +99,8 @@ type Block struct {
 	Next []byte
 	// Ahead, if it has rows, is prefetched in place of panels: what will be packed next, when B is freshly packed.
 	Ahead tensor.Matrix
+	// Destination, if it has rows, is where C will go. Each tile's part of it is prefetched while the tile runs.
+	Destination tensor.Matrix
 
 	tile     Tile // here, so that passing it to a micro-kernel does not allocate
 	expanded []byte
@@ -115,7 +117,10 @@ func (e *Entry) Multiply(b *Block) {
 
 	t := &b.tile
 	t.AStride, t.BStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, b.B.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
-	run := func(tile TileFunc, row, panel int) {
+	run := func(tile TileFunc, row, height, panel int) {
+		if d := &b.Destination; d.Rows > 1 {
+			prefetchRows(&d.Data[row*d.Stride+panel*cols], 4*d.Stride, height, 4*cols)
+		}
 		t.A, t.C = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.C.Data[row*b.C.Stride+panel*cols])
 		tile(t)
 	}
@@ -123,7 +128,7 @@ func (e *Entry) Multiply(b *Block) {
 	panel := 0
 	for ; rows == 1 && e.Wide != nil && panel+e.WidePanels <= b.B.Count; panel += e.WidePanels {
 		t.B = unsafe.Pointer(&b.B.Data[panel*b.B.Stride])
-		run(e.Wide, 0, panel)
+		run(e.Wide, 0, 1, panel)
 	}
 	byHeight, top := e.Tiles, 0
 	if e.expanding != nil && rows > len(e.Tiles) {
@@ -144,7 +149,7 @@ func (e *Entry) Multiply(b *Block) {
 			next = b.Next
 		}
 		if t.B = unsafe.Pointer(&b.B.Data[panel*b.B.Stride]); top > 0 {
-			run(e.expanding, 0, panel)
+			run(e.expanding, 0, top, panel)
 			t.B = t.Expanded
 		}
 		for i, row := 0, top; i < tiles; i++ {
@@ -156,7 +161,7 @@ func (e *Entry) Multiply(b *Block) {
 			if b.Ahead.Rows > 0 {
 				b.aimAhead(panel*tiles+i, b.B.Count*tiles, panelBytes)
 			}
-			run(byHeight[h-1], row, panel)
+			run(byHeight[h-1], row, h, panel)
 			row += h
 		}
 	}

@@ -1,0 +1,4 @@
+package ukernel
+
+//go:noescape
+func prefetchRows(first *float32, strideBytes, rows, rowBytes int)

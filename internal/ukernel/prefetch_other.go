@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package ukernel
+
+func prefetchRows(*float32, int, int, int) {}
