@@ -25,9 +25,9 @@ type tiled struct {
 type worker struct {
 	block          ukernel.Block
 	sums, gateSums []float32
-	panels         []float32 // part of a dense B
-	prepared       []byte    // one strip of A
-	holds          stripID   // which strip that is
+	panels         []byte  // part of a dense B
+	prepared       []byte  // one strip of A
+	holds          stripID // which strip that is
 }
 
 type stripID struct{ call, strip int }
@@ -114,7 +114,7 @@ func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, t
 	part := func(m tensor.Matrix, k int) tensor.Matrix { return m.SliceRows(k, min(k+d.plan.blockDepth, m.Rows)) }
 	for k := 0; k < right.Rows; k += d.plan.blockDepth {
 		rows := part(right, k)
-		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), w.packDense(rows, entry.Cols()), c
+		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), d.packDense(w, rows), c
 		b.Depth, b.Accumulate, b.Next, b.Ahead = rows.Rows, k > 0, nil, part(then, 0)
 		if k+b.Depth < right.Rows {
 			b.Ahead = part(right, k+b.Depth)
@@ -148,20 +148,11 @@ func (d *tiled) activations(w *worker, a tensor.Matrix, strip int) ukernel.Strid
 // rowsCollide says that a tile's rows would fall into the same few sets of the first-level cache.
 func rowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 == 0 }
 
-// packDense cuts a row-major matrix into panels.
-func (w *worker) packDense(b tensor.Matrix, cols int) ukernel.Strided {
-	count, stride := divideUp(b.Cols, cols), ukernel.SpreadStride(4*b.Rows*cols)/4
-	panels := grow(&w.panels, count*stride)
-	for k := range b.Rows {
-		row := b.Row(k)
-		for panel := range count {
-			step := panels[panel*stride+k*cols:][:cols]
-			if n := copy(step, row[panel*cols:]); n < cols {
-				clear(step[n:])
-			}
-		}
-	}
-	return ukernel.Strided{Data: offheap.AsBytes(panels), Stride: 4 * stride, Count: count}
+func (d *tiled) packDense(w *worker, b tensor.Matrix) ukernel.Strided {
+	panels := ukernel.Strided{Stride: ukernel.SpreadStride(d.plan.entry.Bytes(b.Rows)), Count: divideUp(b.Cols, d.plan.entry.Cols())}
+	panels.Data = grow(&w.panels, panels.Count*panels.Stride)
+	d.table.PackDense(panels, b)
+	return panels
 }
 
 func scratchMatrix(buffer *[]float32, rows, cols int) tensor.Matrix {

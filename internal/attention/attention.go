@@ -88,7 +88,7 @@ func New(shape Shape, variant kernels.Variant, table *ukernel.Table, team *paral
 	if variant == kernels.Scalar {
 		k.method = scalar{dim: shape.Dim}
 	} else {
-		k.method = tiled{Shape: shape, math: k.math, entry: table.Entry(ukernel.F32)}
+		k.method = tiled{Shape: shape, table: table, entry: table.Entry(ukernel.F32)}
 	}
 	for thread := range team.Threads() {
 		w := k.workers.At(thread)

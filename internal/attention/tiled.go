@@ -11,7 +11,7 @@ import (
 // sides, already packed: keys as panels [position/cols][dim][cols], then values as panels [dim/cols][position][cols].
 type tiled struct {
 	Shape
-	math  *ukernel.Math
+	table *ukernel.Table
 	entry *ukernel.Entry
 }
 
@@ -35,31 +35,29 @@ func (t tiled) store(block []float32, slot int, keys, values tensor.Matrix) {
 		}
 		i++
 	}
-	for i := range values.Rows {
-		value := values.Row(i)
-		for d := 0; d < t.Dim; d += cols {
-			copy(valuePanels[d*kv.PageTokens+(slot+i)*cols:][:cols], value[d:])
-		}
-	}
+	t.table.PackDense(t.panels(valuePanels[slot*cols:], kv.PageTokens, t.Dim), values)
+}
+
+// panels views keys or values as panels of a depth, enough for that many columns.
+func (t tiled) panels(data []float32, depth, width int) ukernel.Strided {
+	cols := t.entry.Cols()
+	return ukernel.Strided{Data: offheap.AsBytes(data), Stride: 4 * depth * cols, Count: (width + cols - 1) / cols}
 }
 
 func (t tiled) attend(w *worker, count int) {
-	cols, p := t.entry.Cols(), &w.product
-	panels := func(data []float32, depth, width int) ukernel.Strided {
-		return ukernel.Strided{Data: offheap.AsBytes(data), Stride: 4 * depth * cols, Count: (width + cols - 1) / cols}
-	}
+	p := &w.product
 	for page, block := range w.blocks {
 		keys, values := t.split(block)
 		start := page * kv.PageTokens
 		positions := min(kv.PageTokens, w.visible[count-1]-start)
 
-		p.A, p.B, p.C = ukernel.RowsOf(w.queries.SliceRows(0, count)), panels(keys, t.Dim, positions), w.scores
+		p.A, p.B, p.C = ukernel.RowsOf(w.queries.SliceRows(0, count)), t.panels(keys, t.Dim, positions), w.scores
 		p.Depth, p.Accumulate, p.Next = t.Dim, false, offheap.AsBytes(values)
 		t.entry.Multiply(p)
 
 		t.weigh(w, count, start, positions)
 
-		p.A, p.B, p.C = ukernel.RowsOf(w.scores.SliceRows(0, count)), panels(values, kv.PageTokens, t.Dim), w.mixed
+		p.A, p.B, p.C = ukernel.RowsOf(w.scores.SliceRows(0, count)), t.panels(values, kv.PageTokens, t.Dim), w.mixed
 		p.Depth, p.Accumulate, p.Next = positions, page > 0, offheap.AsBytes(w.blocks[min(page+1, len(w.blocks)-1)])
 		t.entry.Multiply(p)
 	}
@@ -70,7 +68,7 @@ func (t tiled) attend(w *worker, count int) {
 func (t tiled) weigh(w *worker, count, start, positions int) {
 	seen := func(query int) []float32 { return w.scores.Row(query)[:min(max(w.visible[query]-start, 0), positions)] }
 	for i := range count {
-		peak := t.math.Max(seen(i))
+		peak := t.table.Max(seen(i))
 		if start == 0 {
 			w.peaks[i], w.totals[i] = peak, 0
 		}
@@ -78,14 +76,14 @@ func (t tiled) weigh(w *worker, count, start, positions int) {
 			w.peaks[i], w.shrinks[i] = peak, w.peaks[i]-peak
 		}
 	}
-	t.math.Exp(w.shrinks[:count], w.shrinks[:count])
+	t.table.Exp(w.shrinks[:count], w.shrinks[:count])
 	for i, shrink := range w.shrinks[:count] {
 		if shrink != 1 {
-			t.math.Scale(w.mixed.Row(i), w.mixed.Row(i), shrink)
+			t.table.Scale(w.mixed.Row(i), w.mixed.Row(i), shrink)
 			w.totals[i] *= shrink
 		}
 		scores := seen(i)
-		w.totals[i] += t.math.ExpSum(scores, scores, w.peaks[i])
+		w.totals[i] += t.table.ExpSum(scores, scores, w.peaks[i])
 		clear(w.scores.Row(i)[len(scores):positions]) // a weight of exactly 0 changes no sum
 	}
 }

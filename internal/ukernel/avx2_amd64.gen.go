@@ -88,6 +88,9 @@ const avx2PeakFlops = 192
 //go:noescape
 func avx2Peak(rounds int)
 
+//go:noescape
+func avx2SpreadRow(step *byte, panelStride int, row *byte, panels int)
+
 var avx2Math = Math{
 	Exp:        avx2Exp,
 	Log:        avx2Log,

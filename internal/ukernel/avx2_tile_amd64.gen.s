@@ -2881,6 +2881,24 @@ loop:
 	VZEROUPPER
 	RET
 
+// func avx2SpreadRow(step *byte, panelStride int, row *byte, panels int)
+TEXT ·avx2SpreadRow(SB), NOSPLIT, $0-32
+	MOVQ step+0(FP), DI
+	MOVQ panelStride+8(FP), DX
+	MOVQ row+16(FP), SI
+	MOVQ panels+24(FP), CX
+loop:
+	VMOVUPS 0(SI), Y0
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS 32(SI), Y0
+	VMOVUPS Y0, 32(DI)
+	ADDQ $64, SI
+	ADDQ DX, DI
+	DECQ CX
+	JGT loop
+	VZEROUPPER
+	RET
+
 // func avx2TransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 TEXT ·avx2TransposeWords(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), DI

@@ -243,6 +243,9 @@ const avx512PeakFlops = 896
 //go:noescape
 func avx512Peak(rounds int)
 
+//go:noescape
+func avx512SpreadRow(step *byte, panelStride int, row *byte, panels int)
+
 var avx512Math = Math{
 	Exp:        avx512Exp,
 	Log:        avx512Log,

@@ -12862,6 +12862,24 @@ loop:
 	VZEROUPPER
 	RET
 
+// func avx512SpreadRow(step *byte, panelStride int, row *byte, panels int)
+TEXT ·avx512SpreadRow(SB), NOSPLIT, $0-32
+	MOVQ step+0(FP), DI
+	MOVQ panelStride+8(FP), DX
+	MOVQ row+16(FP), SI
+	MOVQ panels+24(FP), CX
+loop:
+	VMOVUPS 0(SI), Z0
+	VMOVUPS Z0, 0(DI)
+	VMOVUPS 64(SI), Z0
+	VMOVUPS Z0, 64(DI)
+	ADDQ $128, SI
+	ADDQ DX, DI
+	DECQ CX
+	JGT loop
+	VZEROUPPER
+	RET
+
 // func avx512RoundToBF16(dst *byte, src []float32)
 TEXT ·avx512RoundToBF16(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), DI

@@ -25,6 +25,8 @@ type Table struct {
 	entries map[Format]*Entry
 	// widenBF16, if not nil, decodes blocks of QuantDepth values.
 	widenBF16 func(dst *float32, src *byte, blocks int)
+	// spreadRow, if not nil, copies a row of float32 to the same step of that many panels.
+	spreadRow func(step *byte, panelStride int, row *byte, panels int)
 }
 
 // Decode is dtype.Decode, with vectors where the table has them.

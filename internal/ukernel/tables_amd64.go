@@ -34,7 +34,8 @@ func detect() []ISA {
 
 func avx2Table() *Table {
 	return &Table{
-		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops, widenBF16: avx2WidenBF16,
+		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
+		widenBF16: avx2WidenBF16, spreadRow: avx2SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
 			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles),
@@ -47,7 +48,8 @@ func avx2Table() *Table {
 
 func avx512Table() *Table {
 	return &Table{
-		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops, widenBF16: avx2WidenBF16,
+		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops,
+		widenBF16: avx2WidenBF16, spreadRow: avx512SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles),
 			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles),

@@ -32,6 +32,7 @@ func (x x86) files() []*file {
 	tiles, maths := newFile(x.name+"_tile_amd64.gen.s"), newFile(x.name+"_math_amd64.gen.s")
 	x.tiles(decls, tiles)
 	x.peak(decls, tiles)
+	x.spreadRow(decls, tiles)
 	x.maths(decls, maths)
 	quantTiles := newFile(x.name + "_quant_tile_amd64.gen.s")
 	x.quantTiles(decls, quantTiles)

@@ -40,6 +40,18 @@ func transposeFourWords(asm *file, offset int) {
 	asm.op("VPUNPCKLQDQ Y6, Y4, Y0\n\tVPUNPCKHQDQ Y6, Y4, Y1\n\tVPUNPCKLQDQ Y7, Y5, Y2\n\tVPUNPCKHQDQ Y7, Y5, Y3")
 }
 
+// spreadRow writes the inner loop of packing a row-major matrix.
+func (x x86) spreadRow(decls, asm *file) {
+	declare(decls, asm, x.name+"SpreadRow", "(step *byte, panelStride int, row *byte, panels int)", 32)
+	asm.op("MOVQ step+0(FP), DI\n\tMOVQ panelStride+8(FP), DX\n\tMOVQ row+16(FP), SI\n\tMOVQ panels+24(FP), CX")
+	asm.line("loop:")
+	for vector := range panelVectors {
+		asm.op("VMOVUPS %d(SI), %s\n\tVMOVUPS %[2]s, %[1]d(DI)", vector*x.vectorBytes(), x.reg(0))
+	}
+	asm.op("ADDQ $%d, SI\n\tADDQ DX, DI\n\tDECQ CX\n\tJGT loop", panelVectors*x.vectorBytes())
+	leave(asm)
+}
+
 // widenBF16 writes the loop that a bf16 checkpoint passes through on its way to being quantised.
 func widenBF16(decls, asm *file) {
 	declare(decls, asm, "avx2WidenBF16", "(dst *float32, src *byte, blocks int)", 24)
