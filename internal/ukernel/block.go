@@ -1,0 +1,107 @@
+package ukernel
+
+import (
+	"unsafe"
+
+	"github.com/infer/infer/tensor"
+)
+
+// Block is a product small enough for the caches: C = A·B, or C += A·B. It has scratch, so a thread should reuse one.
+type Block struct {
+	A, B       Strided
+	C          tensor.Matrix // with room for whole panels in each row
+	Depth      int
+	Accumulate bool
+	// Next is the panel that will be needed after this block, if known.
+	Next []byte
+	// Ahead, if it has rows, is prefetched in place of panels: what will be packed next, when B is freshly packed.
+	Ahead tensor.Matrix
+	// Destination, if it has rows, is where C will go. Each tile's part of it is prefetched while the tile runs.
+	Destination tensor.Matrix
+
+	tile     Tile // here, so that passing it to a micro-kernel does not allocate
+	expanded []byte
+}
+
+// Multiply covers a block with tiles. Each panel meets every row while it is in the cache, and meanwhile the tiles
+// share out the prefetching of the next.
+func (e *Entry) Multiply(b *Block) {
+	cols, rows, panelBytes := e.Cols(), b.A.Count, e.Bytes(b.Depth)
+	// Assembly checks no bounds, so check the far corners here.
+	_ = b.A.Data[(rows-1)*b.A.Stride+e.RowBytes(b.Depth)-1]
+	_ = b.B.Data[(b.B.Count-1)*b.B.Stride+panelBytes-1]
+	_ = b.C.Data[(rows-1)*b.C.Stride+b.B.Count*cols-1]
+
+	t := &b.tile
+	t.AStride, t.BStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, b.B.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
+	panel := 0
+	for ; rows == 1 && e.Wide != nil && panel+e.WidePanels <= b.B.Count; panel += e.WidePanels {
+		t.B = b.panel(panel)
+		b.run(e.Wide, 0, 1, panel*cols, e.WidePanels*cols)
+	}
+
+	byHeight, expandingRows, readBytes := e.Tiles, 0, panelBytes
+	if e.expanding != nil && rows > len(e.Tiles) {
+		byHeight, expandingRows, readBytes = e.plain.Tiles, len(e.Tiles), e.plain.Bytes(b.Depth)
+		t.Expanded = b.roomToExpand(readBytes)
+	}
+	// Tiles of nearly equal height leave no thin, slow one at the edge.
+	tiles := (rows - expandingRows + len(byHeight) - 1) / len(byHeight)
+	height, taller, prefetchShare := (rows-expandingRows)/tiles, (rows-expandingRows)%tiles, panelBytes/tiles
+	if t.PrefetchStep = (128*prefetchShare + readBytes - 1) / readBytes; height == rows {
+		t.PrefetchStep = 0 // a lone tile's own stream runs on into the next panel
+	}
+	for ; panel < b.B.Count; panel++ {
+		if t.B = b.panel(panel); expandingRows > 0 {
+			b.run(e.expanding, 0, expandingRows, panel*cols, cols)
+			t.B = t.Expanded
+		}
+		next := uintptr(b.panelAfter(panel))
+		for i, row := 0, expandingRows; i < tiles; i++ {
+			h := height
+			if i < taller {
+				h++
+			}
+			if t.Prefetch = next + uintptr(i*prefetchShare); b.Ahead.Rows > 0 {
+				b.aimAhead(panel*tiles+i, b.B.Count*tiles, panelBytes)
+			}
+			b.run(byHeight[h-1], row, h, panel*cols, cols)
+			row += h
+		}
+	}
+}
+
+// run computes the part of C that starts at a row and a column.
+func (b *Block) run(tile TileFunc, row, rows, col, cols int) {
+	if d := &b.Destination; d.Rows > 1 { // a single row is still in the cache
+		prefetchRows(&d.Data[row*d.Stride+col], 4*d.Stride, rows, 4*cols)
+	}
+	b.tile.A, b.tile.C = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.C.Data[row*b.C.Stride+col])
+	tile(&b.tile)
+}
+
+func (b *Block) panel(i int) unsafe.Pointer { return unsafe.Pointer(&b.B.Data[i*b.B.Stride]) }
+
+func (b *Block) panelAfter(i int) unsafe.Pointer {
+	if i == b.B.Count-1 && len(b.Next) > 0 {
+		return unsafe.Pointer(&b.Next[0])
+	}
+	return b.panel(min(i+1, b.B.Count-1))
+}
+
+func (b *Block) roomToExpand(bytes int) unsafe.Pointer {
+	if len(b.expanded) < bytes {
+		b.expanded = make([]byte, bytes)
+	}
+	return unsafe.Pointer(&b.expanded[0])
+}
+
+// aimAhead gives one of a block's tiles its share of Ahead: a row, or several if they have no gap between them.
+func (b *Block) aimAhead(tile, tiles, panelBytes int) {
+	rows := 1
+	if b.Ahead.Stride == b.Ahead.Cols {
+		rows = (b.Ahead.Rows + tiles - 1) / tiles
+	}
+	b.tile.Prefetch = uintptr(unsafe.Pointer(&b.Ahead.Data[min(tile*rows, b.Ahead.Rows-1)*b.Ahead.Stride]))
+	b.tile.PrefetchStep = min(128*4*rows*b.Ahead.Cols/panelBytes+1, 64)
+}
