@@ -64,6 +64,10 @@ class Infer:
     def version(self) -> str:
         return run(self.binary.absolute(), "--version").stdout.strip()
 
+    def command(self, *arguments: str | Path) -> list[str | Path]:
+        engine = ["--kernel", "omp", "--threads", str(self.threads), "--isa", self.isa]
+        return [self.binary.absolute(), *arguments, *engine]
+
     def limits(self) -> Limits:
         rows = self._bench("roofline")
         return Limits(rows["PEAK_FLOPS"]["gflops"], rows["PEAK_BANDWIDTH"]["gbytes_per_second"])
@@ -90,8 +94,7 @@ class Infer:
         return {row["name"].split("/")[0]: row for row in report["benchmarks"] if row["run_type"] == "iteration"}
 
     def _run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
-        engine = ["--kernel", "omp", "--threads", str(self.threads), "--isa", self.isa]
-        return run(self.binary.absolute(), *arguments, *engine)
+        return run(*self.command(*arguments))
 
 
 def llama_bench(bench: LlamaBench, gguf: Path, test: Throughput, threads: int, flash_attention: bool) -> Sample:

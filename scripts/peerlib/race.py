@@ -11,6 +11,7 @@ from peerlib.cache import say
 from peerlib.contestants import Sample
 
 Measure = Callable[[], Sample]
+Limit = Literal["FMA peak", "read bandwidth"]
 # Settings this close to the fastest get a second trial, so that noise does not choose.
 CLOSE = 1.15
 
@@ -29,7 +30,7 @@ class Row:
     ours: Measure
     peers: list[Peer]
     target: float | None = None
-    limit: Literal["FMA peak", "read bandwidth"] | None = None
+    limit: Limit | None = None
     tokens: int | None = None  # If set, the row is given in tokens a second.
 
 

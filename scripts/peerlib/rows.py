@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from peerlib import models
+from peerlib import models, startup
 from peerlib.cache import Cache, say
 from peerlib.contestants import Infer, Throughput, Worker, llama_bench
 from peerlib.llamacpp import BF16_DOT, LlamaBench, LlamaBuilds
-from peerlib.race import Peer, Row
+from peerlib.race import Limit, Peer, Row
 
 PP512 = Throughput(prompt=512)
 TG128 = Throughput(generated=128)
@@ -52,6 +52,13 @@ class Lineup:
         ours, shallow = partial(decode, "--depth", "1900"), Peer("infer", {"depth 0": decode})
         return Row("TinyLlama tg128 at depth 1,900", ours, [shallow], 0.88, "read bandwidth", TG128.tokens)
 
+    def tinyllama_start(self) -> Row:
+        model = models.tinyllama(self.cache)
+        ours = partial(startup.best_try, partial(startup.first_token_seconds, self.infer, model))
+        copy = partial(startup.best_try, partial(startup.copy_seconds, model / "model.safetensors", self.infer.threads))
+        peer = Peer("One copy of the file", {"into fresh memory": copy})
+        return Row("TinyLlama, start to first token, less the prefill", ours, [peer], 0.67)
+
     def tinyllama_quantised(self, test: Throughput, precision: str) -> Row:
         model, weights = models.tinyllama(self.cache), f"{precision.upper()}_0"
         return self._throughput("TinyLlama", model, test, self.builds.best, [weights], None, precision)
@@ -64,7 +71,7 @@ class Lineup:
         peer = self._pytorch("torch_matmul", left, right)
         return Row(f"`{suite}` suite", partial(self.infer.suite, suite), [peer], target, "FMA peak")
 
-    def bert(self, tokens: int, target: float) -> Row:
+    def bert(self, tokens: int, target: float, limit: Limit) -> Row:
         model = models.bert(self.cache)
         graphs = {
             f"{graph.stem} graph": partial(self.worker.measure, "onnx_classifier", graph, tokens)
@@ -72,7 +79,7 @@ class Lineup:
         }
         peers = [Peer("ONNX Runtime", graphs), self._pytorch("torch_classifier", model, tokens)]
         ours = partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
-        return Row(f"BERT-base, {tokens} tokens", ours, peers, target, "FMA peak")
+        return Row(f"BERT-base, {tokens} tokens", ours, peers, target, limit)
 
     def minilm(self) -> Row:
         model, texts, measure = models.minilm(self.cache), models.texts(self.cache), self.worker.measure
@@ -123,12 +130,13 @@ FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "tinyllama-pp512-bf16": Lineup.tinyllama_prefill_bf16,
     "tinyllama-tg128": Lineup.tinyllama_decode,
     "tinyllama-tg128-deep": Lineup.tinyllama_deep_decode,
+    "tinyllama-start": Lineup.tinyllama_start,
     "smollm2-pp512": lambda lineup: lineup.smollm2(PP512, target=1.5),
     "smollm2-tg128": lambda lineup: lineup.smollm2(TG128, target=1.3),
     "batchmatmul": lambda lineup: lineup.product("batchmatmul", [128, 256, 256], [128, 256, 256], target=1.2),
     "matmul": lambda lineup: lineup.product("matmul", [40, 4096], [4096, 4096], target=1.4),
-    "bert-8": lambda lineup: lineup.bert(8, target=1.8),
-    "bert-128": lambda lineup: lineup.bert(128, target=1.15),
+    "bert-8": lambda lineup: lineup.bert(8, target=1.8, limit="read bandwidth"),
+    "bert-128": lambda lineup: lineup.bert(128, target=1.15, limit="FMA peak"),
     "minilm": Lineup.minilm,
 }
 QUANTISED: dict[str, Callable[[Lineup], Row | None]] = {
