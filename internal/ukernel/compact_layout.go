@@ -37,8 +37,11 @@ const compactHeaderBytes = int(unsafe.Sizeof(compactHeader{}))
 type Spill struct {
 	slabs [][]byte
 	free  []byte
-	plain [2 * DepthAlign * 32]byte // a block of the widest panel, on its way
+	plain [2 * runDepth * 32]byte // part of a panel, of up to 32 columns, on its way
 }
+
+// runDepth steps are transposed at a time, and stay in the first-level cache until they are compressed.
+const runDepth = 4 * DepthAlign
 
 // room returns at least n free bytes. They follow the last that were used, so that tiles can prefetch them.
 func (s *Spill) room(n int) *byte {
@@ -59,13 +62,18 @@ func (l compactLayout) Bytes(depth int) int {
 }
 
 func (l compactLayout) Pack(panel []byte, rows Strided, depth int, spill *Spill) {
-	plain := spill.plain[:l.plain.Bytes(DepthAlign)]
-	clear(plain)
-	for k := 0; k < depth; k += DepthAlign {
-		l.plain.Pack(plain, rows.Slice(0, rows.Count, 2*k), DepthAlign, nil)
-		header := headerOf(panel[l.Bytes(k):l.Bytes(k+DepthAlign)])
-		header.spill = spill.room(len(plain) / 2)
-		spill.free = spill.free[l.compress(header, &plain[0], header.spill):]
+	if rows.Count < l.Cols() {
+		clear(spill.plain[:])
+	}
+	plainBytes, blockBytes := l.plain.Bytes(DepthAlign), l.Bytes(DepthAlign)
+	for k := 0; k < depth; k += runDepth {
+		run := min(runDepth, depth-k)
+		l.plain.Pack(spill.plain[:], rows.Slice(0, rows.Count, 2*k), run, nil)
+		for block := range run / DepthAlign {
+			header := headerOf(panel[:blockBytes])
+			header.spill, panel = spill.room(plainBytes/2), panel[blockBytes:]
+			spill.free = spill.free[l.compress(header, &spill.plain[block*plainBytes], header.spill):]
+		}
 	}
 }
 

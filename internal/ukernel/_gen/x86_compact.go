@@ -37,6 +37,7 @@ func (x x86) compactTiles(decls, asm *file) {
 	}
 	x.compress(decls, asm)
 	data(asm, "codes", slices.Repeat([]uint32{0x03020100, 0x07060504, 0x83828180, 0x87868584}, x.lanes/4))
+	data(asm, "lowThenHigh", slices.Repeat([]uint32{0x06040200, 0x0e0c0a08, 0x07050301, 0x0f0d0b09}, x.lanes/4))
 	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 }
 
@@ -104,7 +105,7 @@ func (t x86CompactTile) decode(pair int) {
 // compress writes the function of that name in compactLayout. It decodes what it has encoded, and spills what differs.
 func (x x86) compress(decls, asm *file) {
 	var names []string
-	for i, name := range strings.Fields("$magnitudes $lowBytes $signs $lowest $table $codes $code $high $a $b $c $d") {
+	for i, name := range strings.Fields("$magnitudes $split $signs $lowest $table $codes $code $high $a $b") {
 		names = append(names, name, x.reg(i+2))
 	}
 	op := func(format string, args ...any) { asm.op(strings.NewReplacer(names...).Replace(format), args...) }
@@ -113,7 +114,7 @@ func (x x86) compress(decls, asm *file) {
 	declare(decls, asm, x.name+"Compress", "(block *compactHeader, plain, spill *byte) int", 32)
 	op("MOVQ block+0(FP), DI\n\tMOVQ plain+8(FP), SI\n\tMOVQ spill+16(FP), R12\n\tLEAQ %d(SI), R8", compactDepth*size)
 	op("MOVL $0x7f7f7f7f, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $magnitudes")
-	op("MOVL $0x00ff00ff, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $lowBytes")
+	op("VMOVUPS lowThenHigh<>(SB), $split")
 	op("MOVL $0x08080808, AX\n\tVMOVD AX, X0\n\tVPBROADCASTD X0, $signs")
 
 	op("MOVQ SI, AX\n\tVXORPS X0, X0, X0")
@@ -133,10 +134,13 @@ func (x x86) compress(decls, asm *file) {
 	op("VPADDB codes<>(SB), $lowest, $table\n\tLEAQ %d(DI), BX", compactHeader)
 
 	asm.line("loop:")
+	for offset := 0; offset < 3*size; offset += cacheLine {
+		op("PREFETCHT1 %s", inPanel(farAhead+offset))
+	}
 	for pair := range 2 {
 		op("VMOVUPS %d(SI), $a\n\tVMOVUPS %d(SI), $b", 2*pair*size, (2*pair+1)*size)
-		op("VANDPS $lowBytes, $a, $c\n\tVANDPS $lowBytes, $b, $d\n\tVPACKUSWB $d, $c, $c\n\tVMOVUPS $c, %d(BX)", (1+pair)*size)
-		op("VPSRLW $8, $a, $a\n\tVPSRLW $8, $b, $b\n\tVPACKUSWB $b, $a, $high")
+		op("VPSHUFB $split, $a, $a\n\tVPSHUFB $split, $b, $b")
+		op("VPUNPCKHQDQ $b, $a, $high\n\tVPUNPCKLQDQ $b, $a, $a\n\tVMOVUPS $a, %d(BX)", (1+pair)*size)
 		op("VANDPS $magnitudes, $high, $a\n\tVPSUBUSB $lowest, $a, $a")
 		op("VPSRLW $4, $high, $b\n\tVANDPS $signs, $b, $b\n\tVORPS $a, $b, $code\n\tVPSHUFB $code, $table, $a")
 		if op("ADDL R11, R11"); x.is512() {
