@@ -7,76 +7,54 @@ import (
 	"os"
 	"slices"
 	"text/tabwriter"
+	"time"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/bench"
 	"github.com/infer/infer/internal/console"
 )
 
 const comparedTokens = 8
 
-// trial is one kernel's part in a comparison.
-type trial struct {
-	*generation
-	difference float64 // the largest, between its logits and the fastest kernel's
-}
-
 // compare lets the fastest kernel choose the tokens, then takes the others through the same ones.
-// Only one copy of the model is in memory at a time.
 func (j promptJob) compare(ctx context.Context, kernels []string) error {
 	if j.defaultLimit {
 		j.request.MaxTokens = comparedTokens
 	}
 	j.request.KeepLogits, j.request.Speculate = true, 0
-	trials := make([]trial, len(kernels))
-	leader := &trials[len(trials)-1]
-	for i, kernel := range slices.Backward(kernels) {
-		options := j.options
-		options.Kernel = kernel
-		err := useEngine(options, func(engine *infer.Engine) error {
-			warnOfOneThread(engine)
-			model, load, err := j.open(ctx, engine)
-			if err == nil {
-				trials[i].generation, err = j.generate(ctx, engine, model, load, !j.json && leader.generation == nil)
-			}
-			return err
-		})
-		if err != nil {
+	trials, last := make([]*generation, len(kernels)), len(kernels)-1
+	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
+		if trials[i], err = j.generate(ctx, engine, model, load, !j.json && i == last); err != nil {
 			return err
 		}
+		leader := trials[last]
 		j.request.Force, j.request.MaxTokens = leader.Tokens, leader.result.Steps
-		difference, agrees := bench.Agree(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision)
-		trials[i].difference, trials[i].Agrees = difference, &agrees
+		trials[i].agreement = agreementOf(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return j.reportTrials(trials)
 }
 
-func warnOfOneThread(engine *infer.Engine) {
-	if engine.Kernel() == "matmul_opt_omp" && engine.Threads() == 1 {
-		console.Notef("warning: matmul_opt_omp has one thread, so it can be no faster than matmul_opt; see --threads")
-	}
-}
-
-func (j promptJob) reportTrials(trials []trial) (err error) {
+func (j promptJob) reportTrials(trials []*generation) (err error) {
+	leader := trials[len(trials)-1]
 	if j.json {
 		for _, t := range trials {
-			err = errors.Join(err, console.WriteJSON(os.Stdout, t.generation))
+			err = errors.Join(err, console.WriteJSON(os.Stdout, t))
 		}
 	} else {
-		printLogprobs(trials[len(trials)-1].Logprobs)
+		printLogprobs(leader.Logprobs)
 		err = printTrials(trials)
 	}
 	noteEmulation()
 	for _, t := range trials {
-		if !*t.Agrees {
-			err = errors.Join(err, fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance",
-				t.Kernel, trials[len(trials)-1].Kernel, t.difference))
-		}
+		err = errors.Join(err, t.check(t.Kernel, leader.Kernel))
 	}
 	return err
 }
 
-func printTrials(trials []trial) error {
+func printTrials(trials []*generation) error {
 	var slowest timings
 	for _, t := range trials {
 		slowest.Prefill, slowest.Decode = max(slowest.Prefill, t.Timings.Prefill), max(slowest.Decode, t.Timings.Decode)
@@ -86,15 +64,12 @@ func printTrials(trials []trial) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tprefill ms\tspeed-up\tdecode ms\tspeed-up\tlogits")
 	for _, t := range trials {
-		verdict, decode := "agree", "-\t-"
-		if !*t.Agrees {
-			verdict = "DIFFER"
-		}
+		decode := "-\t-"
 		if leader.result.Steps > 1 {
 			decode = fmt.Sprintf("%.1f\t%.2fx", t.Timings.Decode, slowest.Decode/t.Timings.Decode)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\t%s (%.1e)\n",
-			t.Kernel, t.ISA, t.Threads, t.Timings.Prefill, slowest.Prefill/t.Timings.Prefill, decode, verdict, t.difference)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\t%s\n",
+			t.Kernel, t.ISA, t.Threads, t.Timings.Prefill, slowest.Prefill/t.Timings.Prefill, decode, t.verdict())
 	}
 	return table.Flush()
 }

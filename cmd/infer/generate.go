@@ -25,8 +25,8 @@ type generation struct {
 	Precision    string            `json:"precision"`
 	Timings      timings           `json:"timings"`
 	Logprobs     [][]infer.Logprob `json:"logprobs,omitzero"`
-	Agrees       *bool             `json:"agrees,omitempty"`
-	Emulated     bool              `json:"emulated,omitempty"`
+	agreement
+	Emulated bool `json:"emulated,omitempty"`
 
 	result *infer.Result
 }

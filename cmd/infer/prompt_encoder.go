@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/bench"
 	"github.com/infer/infer/internal/console"
 )
 
@@ -28,13 +26,11 @@ type encoding struct {
 	Threads   int     `json:"threads"`
 	Precision string  `json:"precision"`
 	Timings   timings `json:"timings"` // the one forward pass counts as the prefill
-	Agrees    *bool   `json:"agrees,omitempty"`
-	Emulated  bool    `json:"emulated,omitempty"`
-
-	difference float64 // the largest, between its logits and the fastest kernel's
+	agreement
+	Emulated bool `json:"emulated,omitempty"`
 }
 
-// encodeOnEach runs an encoder's own task on each kernel, with one copy of the model in memory at a time.
+// encodeOnEach runs an encoder's own task on each kernel.
 func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels []string) error {
 	for _, flag := range []string{"max-tokens", "temperature", "top-p", "min-p", "repeat-penalty", "seed", "stop", "system", "raw", "logprobs", "speculate"} {
 		if cmd.Flags().Changed(flag) {
@@ -43,29 +39,21 @@ func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels
 	}
 	runs := make([]encoding, len(kernels))
 	leader := &runs[len(runs)-1]
-	for i, kernel := range slices.Backward(kernels) {
-		options, run := j.options, &runs[i]
-		options.Kernel = kernel
-		err := useEngine(options, func(engine *infer.Engine) error {
-			if len(kernels) > 1 {
-				warnOfOneThread(engine)
-			}
-			model, load, err := j.open(ctx, engine)
-			if err != nil {
-				return err
-			}
-			if *run, err = j.encode(ctx, engine, model, load); err == nil && run == leader {
-				j.showEncoding(run, engine, model)
-			}
+	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
+		run := &runs[i]
+		if *run, err = j.encode(ctx, engine, model, load); err != nil {
 			return err
-		})
-		if err != nil {
-			return err
+		}
+		if run == leader {
+			j.showEncoding(run, engine, model)
 		}
 		if len(kernels) > 1 {
-			difference, agrees := bench.Agree(run.logits, leader.logits, leader.Precision)
-			run.difference, run.Agrees = difference, &agrees
+			run.agreement = agreementOf(run.logits, leader.logits, leader.Precision)
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return j.reportEncodings(runs)
 }
@@ -141,10 +129,7 @@ func (j promptJob) reportEncodings(runs []encoding) (err error) {
 	}
 	noteEmulation()
 	for _, run := range runs {
-		if run.Agrees != nil && !*run.Agrees {
-			err = errors.Join(err, fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance",
-				run.Kernel, runs[len(runs)-1].Kernel, run.difference))
-		}
+		err = errors.Join(err, run.check(run.Kernel, runs[len(runs)-1].Kernel))
 	}
 	return err
 }
@@ -158,12 +143,8 @@ func printEncodings(runs []encoding) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tms\tspeed-up\tlogits")
 	for _, run := range runs {
-		verdict := "agree"
-		if !*run.Agrees {
-			verdict = "DIFFER"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s (%.1e)\n",
-			run.Kernel, run.ISA, run.Threads, run.Timings.Prefill, slowest/run.Timings.Prefill, verdict, run.difference)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\n",
+			run.Kernel, run.ISA, run.Threads, run.Timings.Prefill, slowest/run.Timings.Prefill, run.verdict())
 	}
 	return table.Flush()
 }

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/bench"
+	"github.com/infer/infer/internal/console"
+)
+
+// kernelRun answers the prompt on the i-th kernel of a list.
+type kernelRun func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) error
+
+// onEachKernel starts with the last kernel, the fastest, which leads. Only one copy of the model is in memory at a time.
+func (j promptJob) onEachKernel(ctx context.Context, kernels []string, run kernelRun) error {
+	for i, kernel := range slices.Backward(kernels) {
+		options := j.options
+		options.Kernel = kernel
+		err := useEngine(options, func(engine *infer.Engine) error {
+			if len(kernels) > 1 {
+				warnOfOneThread(engine)
+			}
+			model, load, err := j.open(ctx, engine)
+			if err != nil {
+				return err
+			}
+			return run(i, engine, model, load)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func warnOfOneThread(engine *infer.Engine) {
+	if engine.Kernel() == "matmul_opt_omp" && engine.Threads() == 1 {
+		console.Notef("warning: matmul_opt_omp has one thread, so it can be no faster than matmul_opt; see --threads")
+	}
+}
+
+// agreement is how a kernel's logits compare with the leader's. The zero value is that of a kernel that ran alone.
+type agreement struct {
+	Agrees     *bool `json:"agrees,omitempty"`
+	difference float64
+}
+
+func agreementOf(logits, leaders []float32, precision string) agreement {
+	difference, agrees := bench.Agree(logits, leaders, precision)
+	return agreement{&agrees, difference}
+}
+
+func (a agreement) verdict() string {
+	if !*a.Agrees {
+		return fmt.Sprintf("DIFFER (%.1e)", a.difference)
+	}
+	return fmt.Sprintf("agree (%.1e)", a.difference)
+}
+
+func (a agreement) check(kernel, leader string) error {
+	if a.Agrees == nil || *a.Agrees {
+		return nil
+	}
+	return fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance", kernel, leader, a.difference)
+}
