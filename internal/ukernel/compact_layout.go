@@ -37,7 +37,7 @@ const compactHeaderBytes = int(unsafe.Sizeof(compactHeader{}))
 type Spill struct {
 	slabs [][]byte
 	free  []byte
-	plain [2 * runDepth * 32]byte // part of a panel, of up to 32 columns, on its way
+	plain []byte // part of a panel, on its way
 }
 
 // runDepth steps are transposed at a time, and stay in the first-level cache until they are compressed.
@@ -62,13 +62,16 @@ func (l compactLayout) Bytes(depth int) int {
 }
 
 func (l compactLayout) Pack(panel []byte, rows Strided, depth int, spill *Spill) {
+	if spill.plain == nil {
+		spill.plain = make([]byte, l.plain.Bytes(runDepth)) // on its own, it starts on a cache line
+	}
 	if rows.Count < l.Cols() {
-		clear(spill.plain[:])
+		clear(spill.plain)
 	}
 	plainBytes, blockBytes := l.plain.Bytes(DepthAlign), l.Bytes(DepthAlign)
 	for k := 0; k < depth; k += runDepth {
 		run := min(runDepth, depth-k)
-		l.plain.Pack(spill.plain[:], rows.Slice(0, rows.Count, 2*k), run, nil)
+		l.plain.Pack(spill.plain, rows.Slice(0, rows.Count, 2*k), run, nil)
 		for block := range run / DepthAlign {
 			header := headerOf(panel[:blockBytes])
 			header.spill, panel = spill.room(plainBytes/2), panel[blockBytes:]
