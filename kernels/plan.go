@@ -8,6 +8,8 @@ const (
 	blockCols      = 256
 	activationSize = 256 << 10 // bytes of A in one block
 	maxBlockDepth  = 2048
+	// A single row has so few sums that its blocks can be wide, and its streams of weights long.
+	oneRowBlockCols = 8192
 
 	// A dense B is packed again for each strip, so its strips are taller. Memory gives its rows fastest in long runs,
 	// so a block is as wide as leaves room for the sums.
@@ -43,7 +45,7 @@ func newPlan(entry *ukernel.Entry, p *Product) plan {
 		pl.blockPanels = min(denseBlockSize/4/divideUp(rows, pl.strips), maxDenseCols) / entry.Cols()
 		pl.grain, depthLimit = blockCols/entry.Cols(), denseBlockSize/4/(pl.blockPanels*entry.Cols())
 	case rows == 1:
-		pl.grain = max(entry.WidePanels, 1)
+		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
 	case rows > len(entry.Tiles):
 		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
 		depthLimit = min(activationSize/stepBytes, maxBlockDepth)

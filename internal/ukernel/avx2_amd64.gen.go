@@ -255,6 +255,9 @@ func avx2BF16CompactTile4x16(t *Tile)
 func avx2BF16Expanding(t *Tile)
 
 //go:noescape
+func avx2BF16CompactTile1x32(t *Tile)
+
+//go:noescape
 func avx2Compress(block *compactHeader, plain, spill *byte) int
 
 //go:noescape

@@ -33,11 +33,10 @@ func (e *Entry) Multiply(b *Block) {
 	_ = b.C.Data[(rows-1)*b.C.Stride+b.B.Count*cols-1]
 
 	t := &b.tile
-	t.AStride, t.BStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, b.B.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
+	t.AStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
 	panel := 0
-	for ; rows == 1 && e.Wide != nil && panel+e.WidePanels <= b.B.Count; panel += e.WidePanels {
-		t.B = b.panel(panel)
-		b.run(e.Wide, 0, 1, panel*cols, e.WidePanels*cols)
+	if rows == 1 && e.Wide != nil {
+		panel = e.multiplyWide(b)
 	}
 
 	byHeight, expandingRows, readBytes := e.Tiles, 0, panelBytes
@@ -69,6 +68,18 @@ func (e *Entry) Multiply(b *Block) {
 			row += h
 		}
 	}
+}
+
+// multiplyWide covers as many panels as wide tiles can, and returns their count. A tile takes its panels far apart, so
+// that each of its streams runs on into the next tile's.
+func (e *Entry) multiplyWide(b *Block) int {
+	apart, cols := b.B.Count/e.WidePanels, e.Cols()
+	b.tile.BStride, b.tile.CStride = apart*b.B.Stride, 4*apart*cols
+	for panel := range apart {
+		b.tile.B = b.panel(panel)
+		b.run(e.Wide, 0, 1, panel*cols, cols)
+	}
+	return apart * e.WidePanels
 }
 
 // run computes the part of C that starts at a row and a column.

@@ -51,18 +51,18 @@ func drawn(n int, draw func() float64) []float32 {
 }
 
 func TestCompactPanelsGiveTheBitsOfPlainOnes(t *testing.T) {
-	const depth = 3 * DepthAlign
+	const panels, depth = 5, 3 * DepthAlign
 	eachCompactEntry(t, func(t *testing.T, plain, compact *Entry) {
 		for name, draw := range distributions(rand.New(rand.NewPCG(1, 2))) {
-			weights, spill := drawn((3*plain.Cols()-5)*depth, draw), &Spill{}
+			weights, spill := drawn((panels*plain.Cols()-5)*depth, draw), &Spill{}
 			plainPanels, compactPanels := packAll(t, plain, weights, depth, nil), packAll(t, compact, weights, depth, spill)
 			for rows := 1; rows <= len(compact.Tiles)+2*len(plain.Tiles)+1; rows++ {
-				o := newOperands(t, BF16, plain, rows, 3, depth)
+				o := newOperands(t, BF16, plain, rows, panels, depth)
 				want, got := o.output(t), o.output(t)
 				plain.Multiply(&Block{A: o.a, B: plainPanels, C: want, Depth: depth})
 				compact.Multiply(&Block{A: o.a, B: compactPanels, C: got, Depth: DepthAlign})
 				compact.Multiply(&Block{
-					A: o.a.Slice(0, rows, compact.RowBytes(DepthAlign)), B: compactPanels.Slice(0, 3, compact.Bytes(DepthAlign)),
+					A: o.a.Slice(0, rows, compact.RowBytes(DepthAlign)), B: compactPanels.Slice(0, panels, compact.Bytes(DepthAlign)),
 					C: got, Depth: depth - DepthAlign, Accumulate: true,
 				})
 				if !bytes.Equal(offheap.AsBytes(got.Data), offheap.AsBytes(want.Data)) {

@@ -60,7 +60,7 @@ type Tile struct {
 	B       unsafe.Pointer
 	BStride int // between panels
 	C       unsafe.Pointer
-	CStride int // between rows
+	CStride int // between rows, or between the sums of a wide tile's panels
 	Depth   int // at least 1
 	// Prefetch is a hint: memory to fetch from here on, PrefetchStep bytes for every 128 of B. It may be any address.
 	Prefetch     uintptr

@@ -26,10 +26,13 @@ TEXT ·neonQ8Tile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -627,10 +630,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ8Tile1x8(t *Tile)
@@ -646,7 +652,7 @@ TEXT ·neonQ8Tile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -809,7 +815,7 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonQ8Tile2x8(t *Tile)
@@ -831,9 +837,9 @@ TEXT ·neonQ8Tile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -1088,9 +1094,9 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonQ8Tile3x8(t *Tile)
@@ -1115,11 +1121,11 @@ TEXT ·neonQ8Tile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -1456,11 +1462,11 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonQ8Tile4x8(t *Tile)
@@ -1488,13 +1494,13 @@ TEXT ·neonQ8Tile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -1913,13 +1919,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ8Tile5x8(t *Tile)
@@ -1950,15 +1956,15 @@ TEXT ·neonQ8Tile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -2459,15 +2465,15 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonQ4Tile1x32(t *Tile)
@@ -2493,10 +2499,13 @@ TEXT ·neonQ4Tile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -3154,10 +3163,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4Tile1x8(t *Tile)
@@ -3173,7 +3185,7 @@ TEXT ·neonQ4Tile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -3351,7 +3363,7 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonQ4Tile2x8(t *Tile)
@@ -3373,9 +3385,9 @@ TEXT ·neonQ4Tile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -3610,9 +3622,9 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonQ4Tile3x8(t *Tile)
@@ -3637,11 +3649,11 @@ TEXT ·neonQ4Tile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -3927,11 +3939,11 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonQ4Tile4x8(t *Tile)
@@ -3959,13 +3971,13 @@ TEXT ·neonQ4Tile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -4302,13 +4314,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4Tile5x8(t *Tile)
@@ -4339,15 +4351,15 @@ TEXT ·neonQ4Tile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -4735,15 +4747,15 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonQ8DotTile1x32(t *Tile)
@@ -4769,10 +4781,13 @@ TEXT ·neonQ8DotTile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -4948,10 +4963,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ8DotTile1x8(t *Tile)
@@ -4967,7 +4985,7 @@ TEXT ·neonQ8DotTile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -5020,7 +5038,7 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonQ8DotTile2x8(t *Tile)
@@ -5042,9 +5060,9 @@ TEXT ·neonQ8DotTile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -5135,9 +5153,9 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonQ8DotTile3x8(t *Tile)
@@ -5162,11 +5180,11 @@ TEXT ·neonQ8DotTile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -5285,11 +5303,11 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonQ8DotTile4x8(t *Tile)
@@ -5317,13 +5335,13 @@ TEXT ·neonQ8DotTile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -5470,13 +5488,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ8DotTile5x8(t *Tile)
@@ -5507,15 +5525,15 @@ TEXT ·neonQ8DotTile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 block:
@@ -5690,15 +5708,15 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonQ4DotTile1x32(t *Tile)
@@ -5724,10 +5742,13 @@ TEXT ·neonQ4DotTile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -5960,10 +5981,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4DotTile1x8(t *Tile)
@@ -5979,7 +6003,7 @@ TEXT ·neonQ4DotTile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -6047,7 +6071,7 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonQ4DotTile2x8(t *Tile)
@@ -6069,9 +6093,9 @@ TEXT ·neonQ4DotTile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -6173,9 +6197,9 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonQ4DotTile3x8(t *Tile)
@@ -6200,11 +6224,11 @@ TEXT ·neonQ4DotTile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -6334,11 +6358,11 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonQ4DotTile4x8(t *Tile)
@@ -6366,13 +6390,13 @@ TEXT ·neonQ4DotTile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -6530,13 +6554,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4DotTile5x8(t *Tile)
@@ -6567,15 +6591,15 @@ TEXT ·neonQ4DotTile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
@@ -6761,13 +6785,13 @@ block:
 	BGT block
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET

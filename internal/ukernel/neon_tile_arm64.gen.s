@@ -26,10 +26,13 @@ TEXT ·neonF32Tile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -116,10 +119,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonF32Tile1x8(t *Tile)
@@ -135,7 +141,7 @@ TEXT ·neonF32Tile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -171,7 +177,7 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonF32Tile2x8(t *Tile)
@@ -193,9 +199,9 @@ TEXT ·neonF32Tile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -247,9 +253,9 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonF32Tile3x8(t *Tile)
@@ -274,11 +280,11 @@ TEXT ·neonF32Tile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -342,11 +348,11 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonF32Tile4x8(t *Tile)
@@ -374,13 +380,13 @@ TEXT ·neonF32Tile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -456,13 +462,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonF32Tile5x8(t *Tile)
@@ -493,15 +499,15 @@ TEXT ·neonF32Tile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -589,15 +595,15 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonF32Tile6x8(t *Tile)
@@ -631,17 +637,17 @@ TEXT ·neonF32Tile6x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -741,17 +747,17 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	RET
 
 // func neonF32Tile7x8(t *Tile)
@@ -788,19 +794,19 @@ TEXT ·neonF32Tile7x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -912,19 +918,19 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	RET
 
 // func neonF32Tile8x8(t *Tile)
@@ -964,21 +970,21 @@ TEXT ·neonF32Tile8x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1102,21 +1108,21 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	RET
 
 // func neonF32Tile9x8(t *Tile)
@@ -1159,23 +1165,23 @@ TEXT ·neonF32Tile9x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1311,23 +1317,23 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	RET
 
 // func neonF32Tile10x8(t *Tile)
@@ -1373,25 +1379,25 @@ TEXT ·neonF32Tile10x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 	ADD R22, R21
-	FLDPQ 0(R21), (F18, F19)
+	FLDPQ (R21), (F18, F19)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1539,25 +1545,25 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	ADD R22, R21
-	FSTPQ (F18, F19), 0(R21)
+	FSTPQ (F18, F19), (R21)
 	RET
 
 // func neonF16Tile1x32(t *Tile)
@@ -1583,10 +1589,13 @@ TEXT ·neonF16Tile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1709,10 +1718,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonF16Tile1x8(t *Tile)
@@ -1728,7 +1740,7 @@ TEXT ·neonF16Tile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1773,7 +1785,7 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonF16Tile2x8(t *Tile)
@@ -1795,9 +1807,9 @@ TEXT ·neonF16Tile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1856,9 +1868,9 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonF16Tile3x8(t *Tile)
@@ -1883,11 +1895,11 @@ TEXT ·neonF16Tile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -1958,11 +1970,11 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonF16Tile4x8(t *Tile)
@@ -1990,13 +2002,13 @@ TEXT ·neonF16Tile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2079,13 +2091,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonF16Tile5x8(t *Tile)
@@ -2116,15 +2128,15 @@ TEXT ·neonF16Tile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2219,15 +2231,15 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonF16Tile6x8(t *Tile)
@@ -2261,17 +2273,17 @@ TEXT ·neonF16Tile6x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2378,17 +2390,17 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	RET
 
 // func neonF16Tile7x8(t *Tile)
@@ -2425,19 +2437,19 @@ TEXT ·neonF16Tile7x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2556,19 +2568,19 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	RET
 
 // func neonF16Tile8x8(t *Tile)
@@ -2608,21 +2620,21 @@ TEXT ·neonF16Tile8x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2753,21 +2765,21 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	RET
 
 // func neonF16Tile9x8(t *Tile)
@@ -2810,23 +2822,23 @@ TEXT ·neonF16Tile9x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -2969,23 +2981,23 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	RET
 
 // func neonF16Tile10x8(t *Tile)
@@ -3031,25 +3043,25 @@ TEXT ·neonF16Tile10x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 	ADD R22, R21
-	FLDPQ 0(R21), (F18, F19)
+	FLDPQ (R21), (F18, F19)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3204,25 +3216,25 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	ADD R22, R21
-	FSTPQ (F18, F19), 0(R21)
+	FSTPQ (F18, F19), (R21)
 	RET
 
 // func neonBF16Tile1x32(t *Tile)
@@ -3248,10 +3260,13 @@ TEXT ·neonBF16Tile1x32(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
-	FLDPQ 32(R21), (F2, F3)
-	FLDPQ 64(R21), (F4, F5)
-	FLDPQ 96(R21), (F6, F7)
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3374,10 +3389,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
-	FSTPQ (F2, F3), 32(R21)
-	FSTPQ (F4, F5), 64(R21)
-	FSTPQ (F6, F7), 96(R21)
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonBF16Tile1x8(t *Tile)
@@ -3393,7 +3411,7 @@ TEXT ·neonBF16Tile1x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3438,7 +3456,7 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	RET
 
 // func neonBF16Tile2x8(t *Tile)
@@ -3460,9 +3478,9 @@ TEXT ·neonBF16Tile2x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3521,9 +3539,9 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	RET
 
 // func neonBF16Tile3x8(t *Tile)
@@ -3548,11 +3566,11 @@ TEXT ·neonBF16Tile3x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3623,11 +3641,11 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	RET
 
 // func neonBF16Tile4x8(t *Tile)
@@ -3655,13 +3673,13 @@ TEXT ·neonBF16Tile4x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3744,13 +3762,13 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonBF16Tile5x8(t *Tile)
@@ -3781,15 +3799,15 @@ TEXT ·neonBF16Tile5x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -3884,15 +3902,15 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	RET
 
 // func neonBF16Tile6x8(t *Tile)
@@ -3926,17 +3944,17 @@ TEXT ·neonBF16Tile6x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -4043,17 +4061,17 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	RET
 
 // func neonBF16Tile7x8(t *Tile)
@@ -4090,19 +4108,19 @@ TEXT ·neonBF16Tile7x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -4221,19 +4239,19 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	RET
 
 // func neonBF16Tile8x8(t *Tile)
@@ -4273,21 +4291,21 @@ TEXT ·neonBF16Tile8x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -4418,21 +4436,21 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	RET
 
 // func neonBF16Tile9x8(t *Tile)
@@ -4475,23 +4493,23 @@ TEXT ·neonBF16Tile9x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -4634,23 +4652,23 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	RET
 
 // func neonBF16Tile10x8(t *Tile)
@@ -4696,25 +4714,25 @@ TEXT ·neonBF16Tile10x8(SB), NOSPLIT, $0-8
 resume:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ 0(R21), (F0, F1)
+	FLDPQ (R21), (F0, F1)
 	ADD R22, R21
-	FLDPQ 0(R21), (F2, F3)
+	FLDPQ (R21), (F2, F3)
 	ADD R22, R21
-	FLDPQ 0(R21), (F4, F5)
+	FLDPQ (R21), (F4, F5)
 	ADD R22, R21
-	FLDPQ 0(R21), (F6, F7)
+	FLDPQ (R21), (F6, F7)
 	ADD R22, R21
-	FLDPQ 0(R21), (F8, F9)
+	FLDPQ (R21), (F8, F9)
 	ADD R22, R21
-	FLDPQ 0(R21), (F10, F11)
+	FLDPQ (R21), (F10, F11)
 	ADD R22, R21
-	FLDPQ 0(R21), (F12, F13)
+	FLDPQ (R21), (F12, F13)
 	ADD R22, R21
-	FLDPQ 0(R21), (F14, F15)
+	FLDPQ (R21), (F14, F15)
 	ADD R22, R21
-	FLDPQ 0(R21), (F16, F17)
+	FLDPQ (R21), (F16, F17)
 	ADD R22, R21
-	FLDPQ 0(R21), (F18, F19)
+	FLDPQ (R21), (F18, F19)
 start:
 	MOVD Tile_Depth(R0), R15
 	SUBS $4, R15
@@ -4869,25 +4887,25 @@ single:
 done:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), 0(R21)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), 0(R21)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), 0(R21)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), 0(R21)
+	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
-	FSTPQ (F8, F9), 0(R21)
+	FSTPQ (F8, F9), (R21)
 	ADD R22, R21
-	FSTPQ (F10, F11), 0(R21)
+	FSTPQ (F10, F11), (R21)
 	ADD R22, R21
-	FSTPQ (F12, F13), 0(R21)
+	FSTPQ (F12, F13), (R21)
 	ADD R22, R21
-	FSTPQ (F14, F15), 0(R21)
+	FSTPQ (F14, F15), (R21)
 	ADD R22, R21
-	FSTPQ (F16, F17), 0(R21)
+	FSTPQ (F16, F17), (R21)
 	ADD R22, R21
-	FSTPQ (F18, F19), 0(R21)
+	FSTPQ (F18, F19), (R21)
 	RET
 
 // func neonPeak(rounds int)

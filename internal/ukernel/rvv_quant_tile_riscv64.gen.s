@@ -17,7 +17,7 @@ strip:
 	MOV Tile_C(X10), X6
 	SLL $2, X8, X5
 	ADD X5, X6
-	MOV $128, X7
+	MOV Tile_CStride(X10), X7
 	VSE32V V0, (X6)
 	ADD X7, X6
 	VSE32V V0, (X6)
@@ -354,7 +354,7 @@ block:
 	MOV Tile_C(X10), X6
 	SLL $2, X8, X5
 	ADD X5, X6
-	MOV $128, X7
+	MOV Tile_CStride(X10), X7
 	ADD X8, X28, X5
 	SUB $1088, X5
 	VLE16V (X5), V24
@@ -2521,7 +2521,7 @@ strip:
 	MOV Tile_C(X10), X6
 	SLL $2, X8, X5
 	ADD X5, X6
-	MOV $128, X7
+	MOV Tile_CStride(X10), X7
 	VSE32V V0, (X6)
 	ADD X7, X6
 	VSE32V V0, (X6)
@@ -2783,7 +2783,7 @@ block:
 	MOV Tile_C(X10), X6
 	SLL $2, X8, X5
 	ADD X5, X6
-	MOV $128, X7
+	MOV Tile_CStride(X10), X7
 	ADD X8, X28, X5
 	SUB $576, X5
 	VLE16V (X5), V24

@@ -26,7 +26,7 @@ resume:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VLE32V (X5), V0
 	ADD X6, X5
 	VLE32V (X5), V4
@@ -137,7 +137,7 @@ done:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VSE32V V0, (X5)
 	ADD X6, X5
 	VSE32V V4, (X5)
@@ -1093,7 +1093,7 @@ resume:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VLE32V (X5), V0
 	ADD X6, X5
 	VLE32V (X5), V4
@@ -1236,7 +1236,7 @@ done:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VSE32V V0, (X5)
 	ADD X6, X5
 	VSE32V V4, (X5)
@@ -2294,7 +2294,7 @@ resume:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VLE32V (X5), V4
 	ADD X6, X5
 	VLE32V (X5), V8
@@ -2517,7 +2517,7 @@ done:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VSE32V V4, (X5)
 	ADD X6, X5
 	VSE32V V8, (X5)
@@ -3572,7 +3572,7 @@ resume:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VLE32V (X5), V0
 	ADD X6, X5
 	VLE32V (X5), V4
@@ -3675,7 +3675,7 @@ done:
 	MOV Tile_C(X10), X6
 	SLL $2, X20, X5
 	ADD X6, X5
-	MOV $128, X6
+	MOV Tile_CStride(X10), X6
 	VSE32V V0, (X5)
 	ADD X6, X5
 	VSE32V V4, (X5)

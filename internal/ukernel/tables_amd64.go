@@ -33,13 +33,15 @@ func detect() []ISA {
 }
 
 func avx2Table() *Table {
+	bf16 := withCompact(x86Entry(tensor.BF16, 16, avx2BF16Tiles), avx2BF16CompactTiles, avx2BF16Expanding, avx2Compress)
+	bf16.compact.Wide, bf16.compact.WidePanels = avx2BF16CompactTile1x32, 2
 	return &Table{
 		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
 		widenBF16: avx2WidenBF16, spreadRow: avx2SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
 			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles),
-			BF16: withCompact(x86Entry(tensor.BF16, 16, avx2BF16Tiles), avx2BF16CompactTiles, avx2BF16Expanding, avx2Compress),
+			BF16: bf16,
 			Q8:   x86QuantEntry(8, 16, 0, 0, avx2Q8Tiles),
 			Q4:   x86QuantEntry(4, 16, 0x88, -8, avx2Q4Tiles),
 		},

@@ -114,13 +114,11 @@ func (t neonTile) startSums() {
 // moveSums applies a pattern to the place in C of each pair of sums, and to their registers.
 func (t neonTile) moveSums(pattern string) {
 	t.op("MOVD Tile_C(R0), R21\n\tMOVD Tile_CStride(R0), R22")
-	for row := range t.rows {
-		if row > 0 {
+	for sum := 0; sum < t.sums(); sum += neonPanelVectors {
+		if sum > 0 {
 			t.op("ADD R22, R21")
 		}
-		for panel := range t.panels {
-			t.op(pattern, fmt.Sprintf("%d(R21)", 4*neonCols*panel), fmt.Sprintf("(F%d, F%d)", t.sum(row, panel, 0), t.sum(row, panel, 1)))
-		}
+		t.op(pattern, "(R21)", fmt.Sprintf("(F%d, F%d)", sum, sum+1))
 	}
 }
 

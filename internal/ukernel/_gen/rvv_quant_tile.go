@@ -102,9 +102,7 @@ func (t rvvQuantTile) loadPointers() {
 // eachSumInC emits code for each sum, with X6 at its place in C.
 func (t rvvQuantTile) eachSumInC(emit func(sum int)) {
 	t.op("MOV Tile_C(X10), X6\n\tSLL $2, X8, X5\n\tADD X5, X6")
-	if t.panels > 1 {
-		t.op("MOV $%d, X7", 4*rvvCols)
-	} else if t.rows > 1 {
+	if t.sums() > 1 {
 		t.op("MOV Tile_CStride(X10), X7")
 	}
 	for sum := range t.sums() {

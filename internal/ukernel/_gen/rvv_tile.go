@@ -131,9 +131,7 @@ func (t rvvTile) loadPointers() {
 // moveSums applies a pattern to each sum's register, with X5 at its place in C.
 func (t rvvTile) moveSums(pattern string) {
 	t.op("MOV Tile_C(X10), X6\n\tSLL $2, X20, X5\n\tADD X6, X5")
-	if t.panels > 1 {
-		t.op("MOV $%d, X6", 4*rvvCols)
-	} else if t.rows > 1 {
+	if t.rows*t.panels > 1 {
 		t.op("MOV Tile_CStride(X10), X6")
 	}
 	for sum := range t.rows * t.panels {

@@ -1,18 +1,16 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
 
-// The sizes of ukernel.compactLayout: a block's steps, and its header's bytes.
-const compactDepth, compactHeader = 64, 16
+// The sizes of ukernel.compactLayout: a block's steps, its header's bytes, and the pairs that share a vector of codes.
+const compactDepth, compactHeader, groupPairs = 64, 16, unroll / 2
 
-// x86CompactTile is a tile that decodes compact panels as it goes. Beside a plain tile's registers, it has:
-//
-//	R11  which of the block's remaining pairs are spilled, from the top bit down
-//	R12  the next spilled vector
-//	R15  where the next plain vector goes, if the tile expands the panel
+// x86CompactTile is a tile that decodes compact panels as it goes. If it expands the panel, R15 is where the next
+// plain vector goes.
 type x86CompactTile struct {
 	x86Tile
 	expands bool
@@ -21,19 +19,22 @@ type x86CompactTile struct {
 // compactTiles writes <isa><format>CompactTiles, and <isa><format>Expanding, which is as tall as the tallest of those.
 func (x x86) compactTiles(decls, asm *file) {
 	const otherRegisters = 8
-	maxRows := (x.registers - otherRegisters) / panelVectors
+	maxRows, cols := (x.registers-otherRegisters)/panelVectors, panelVectors*x.lanes
 	for _, format := range x.formats {
 		if format != bf16 && format != bf16Dot {
 			continue
 		}
 		named := weightFormat{name: format.name + "Compact"}
-		tileTable(decls, x.name, named, maxRows, panelVectors*x.lanes)
-		t := x86CompactTile{x86Tile: x86Tile{x86: x, file: asm, format: format}}
-		for t.rows = 1; t.rows <= maxRows; t.rows++ {
-			t.write(decls, tileName(x.name, named, t.rows, panelVectors*x.lanes))
+		tileTable(decls, x.name, named, maxRows, cols)
+		for rows := 1; rows <= maxRows; rows++ {
+			x86CompactTile{x.tile(asm, format, rows), false}.write(decls, tileName(x.name, named, rows, cols))
 		}
-		t.rows, t.expands = maxRows, true
-		t.write(decls, x.name+format.name+"Expanding")
+		x86CompactTile{x.tile(asm, format, maxRows), true}.write(decls, x.name+format.name+"Expanding")
+		if !x.is512() { // a step is so few bytes that one panel's chain of sums is slower than memory
+			wide := x.tile(asm, format, 1)
+			wide.panels = 2
+			x86CompactTile{wide, false}.write(decls, tileName(x.name, named, 1, wide.panels*cols))
+		}
 	}
 	x.compress(decls, asm)
 	data(asm, "codes", slices.Repeat([]uint32{0x03020100, 0x07060504, 0x83828180, 0x87868584}, x.lanes/4))
@@ -41,34 +42,44 @@ func (x x86) compactTiles(decls, asm *file) {
 	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 }
 
-// Below the plain tile's four vector registers come these four.
-func (t x86CompactTile) table() string          { return t.reg(t.registers - 5) }
-func (t x86CompactTile) codes() string          { return t.reg(t.registers - 6) }
-func (t x86CompactTile) pair(vector int) string { return t.reg(t.registers - 8 + vector) }
+// Below the plain tile's four vector registers come these.
+func (t x86CompactTile) pair(vector int) string { return t.reg(t.registers - 6 + vector) }
+func (t x86CompactTile) codes() string          { return t.reg(t.registers - 7) }
+func (t x86CompactTile) table() string          { return t.reg(t.registers - 8 - t.panel) }
 
 // highBytes are needed only between steps, when the weights' registers are free.
 func (t x86CompactTile) highBytes() string { return t.reg(t.weights(0)) }
 
+// spilled has a bit for each of the block's remaining pairs, from the top down, and spill is the next spilled vector.
+func (t x86CompactTile) spilled() string { return []string{"R11", "R8"}[t.panel] }
+func (t x86CompactTile) spill() string   { return []string{"R12", "R9"}[t.panel] }
+
+func (t x86CompactTile) label(name string, pair int) string {
+	return fmt.Sprint(name, t.panel*groupPairs+pair)
+}
+
 func (t x86CompactTile) write(decls *file, name string) {
-	const pairs = unroll / 2
-	groupBytes := (1 + pairs) * t.vectorBytes()
+	groupBytes := (1 + groupPairs) * t.vectorBytes()
 	t.begin(decls, name)
 	if t.expands {
 		t.op("MOVQ Tile_Expanded(DI), R15")
 	}
 	t.line("block:")
-	t.op("MOVL compactHeader_spilled(BX), R11\n\tMOVQ compactHeader_spill(BX), R12\n\tPREFETCHT0 128(R12)")
-	t.op("VPBROADCASTD compactHeader_lowest(BX), %s\n\tVPADDB codes<>(SB), %[1]s, %[1]s", t.table())
+	for t.panel = range t.panels {
+		t.readHeader()
+	}
 	t.op("ADDQ $%d, BX", compactHeader)
 
 	t.line("loop:")
-	for offset := 0; offset < groupBytes; offset += cacheLine {
-		t.prefetchOwn(offset)
-	}
-	for pair := range pairs {
-		t.decode(pair)
-		t.step(2*pair, t.pair)
-		t.step(2*pair+1, t.pair)
+	for t.panel = range t.panels {
+		for offset := 0; offset < groupBytes; offset += cacheLine {
+			t.prefetchOwn(offset)
+		}
+		for pair := range groupPairs {
+			t.decode(pair)
+			t.step(2*pair, t.pair)
+			t.step(2*pair+1, t.pair)
+		}
 	}
 	t.advance(groupBytes)
 	if t.expands {
@@ -77,24 +88,33 @@ func (t x86CompactTile) write(decls *file, name string) {
 	t.op("SUBQ $%d, CX\n\tTESTQ $%d, CX\n\tJNE loop\n\tTESTQ CX, CX\n\tJNE block", unroll, compactDepth-1)
 	t.end()
 
-	for pair := range pairs {
-		t.line("spilled%d:", pair)
-		t.op("VMOVUPS (R12), %s\n\tPREFETCHT0 192(R12)\n\tADDQ $%d, R12\n\tJMP decoded%d", t.highBytes(), t.vectorBytes(), pair)
+	for t.panel = range t.panels {
+		for pair := range groupPairs {
+			t.line("%s:", t.label("spilled", pair))
+			t.op("VMOVUPS (%s), %s\n\tPREFETCHT0 192(%[1]s)", t.spill(), t.highBytes())
+			t.op("ADDQ $%d, %s\n\tJMP %s", t.vectorBytes(), t.spill(), t.label("decoded", pair))
+		}
 	}
+}
+
+func (t x86CompactTile) readHeader() {
+	t.op("MOVL compactHeader_spilled%s, %s", t.panelBase(), t.spilled())
+	t.op("MOVQ compactHeader_spill%s, %s\n\tPREFETCHT0 128(%[2]s)", t.panelBase(), t.spill())
+	t.op("VPBROADCASTD compactHeader_lowest%s, %s\n\tVPADDB codes<>(SB), %[2]s, %[2]s", t.panelBase(), t.table())
 }
 
 // decode leaves a pair of steps in registers as the plain layout has it in memory.
 func (t x86CompactTile) decode(pair int) {
 	high := t.highBytes()
 	if pair == 0 {
-		t.op("VMOVUPS (BX), %s", t.codes())
+		t.op("VMOVUPS %s, %s", t.inPanel(0), t.codes())
 	} else {
 		t.op("VPSRLW $4, %s, %[1]s", t.codes())
 	}
 	t.op("VANDPS lowNibbles<>(SB), %s, %s\n\tVPSHUFB %[2]s, %s, %[2]s", t.codes(), high, t.table())
-	t.op("ADDL R11, R11\n\tJCS spilled%d", pair)
-	t.line("decoded%d:", pair)
-	t.op("VMOVUPS %s, %s", inPanel((1+pair)*t.vectorBytes()), t.pair(1))
+	t.op("ADDL %s, %[1]s\n\tJCS %s", t.spilled(), t.label("spilled", pair))
+	t.line("%s:", t.label("decoded", pair))
+	t.op("VMOVUPS %s, %s", t.inPanel((1+pair)*t.vectorBytes()), t.pair(1))
 	for vector, interleave := range []string{"VPUNPCKLBW", "VPUNPCKHBW"} {
 		if t.op("%s %s, %s, %s", interleave, high, t.pair(1), t.pair(vector)); t.expands {
 			t.op("VMOVUPS %s, %d(R15)", t.pair(vector), (pair*panelVectors+vector)*t.vectorBytes())
@@ -135,7 +155,7 @@ func (x x86) compress(decls, asm *file) {
 
 	asm.line("loop:")
 	for offset := 0; offset < 3*size; offset += cacheLine {
-		op("PREFETCHT1 %s", inPanel(farAhead+offset))
+		op("PREFETCHT1 %d(BX)", farAhead+offset)
 	}
 	for pair := range 2 {
 		op("VMOVUPS %d(SI), $a\n\tVMOVUPS %d(SI), $b", 2*pair*size, (2*pair+1)*size)

@@ -28,7 +28,7 @@ func (x x86) quantTiles(decls, asm *file) {
 		}
 		tileTable(decls, x.name, format, maxRows, panelVectors*x.lanes)
 		for rows := 1; rows <= maxRows; rows++ {
-			x86QuantTile{x86Tile{x, asm, format, rows}}.write(decls)
+			x86QuantTile{x.tile(asm, format, rows)}.write(decls)
 		}
 	}
 	repeated := func(word uint32) []uint32 { return []uint32{word, word, word, word, word, word, word, word} }
@@ -127,7 +127,7 @@ func (t x86QuantTile) loadGroup(group, vector int) {
 	if t.format == q4 {
 		word, high = group/2, group%2 == 1
 	}
-	src, w := inPanel(t.scaleBytes()+(word*panelVectors+vector)*t.vectorBytes()), t.reg(t.weights(vector))
+	src, w := t.inPanel(t.scaleBytes()+(word*panelVectors+vector)*t.vectorBytes()), t.reg(t.weights(vector))
 	switch {
 	case t.format == q8 && t.is512():
 		t.op("VMOVUPS %s, %s", src, w)
@@ -171,7 +171,7 @@ func (t x86QuantTile) addToC() {
 }
 
 func (t x86QuantTile) loadScales(vector int, dst string) {
-	t.op("VPMOVZXWD %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", inPanel(vector*2*t.lanes), dst)
+	t.op("VPMOVZXWD %s, %s\n\tVPSLLD $16, %[2]s, %[2]s", t.inPanel(vector*2*t.lanes), dst)
 	if t.is512() && t.format == q4 {
 		t.op("VMULPS.BCST sixteenth<>(SB), %s, %[1]s", dst)
 	}

@@ -7,7 +7,7 @@ const (
 	unroll       = 4 // steps of depth in one pass of the main loop
 	cacheLine    = 64
 	// A tile prefetches the panel that it is reading: a single row this many bytes ahead into the first-level cache, and
-	// several rows further, into the second. That reads memory faster than several panels at once, so there is no wide tile.
+	// several rows further, into the second. That reads memory faster than several panels at once.
 	nearAhead, farAhead = 4 << 10, 8 << 10
 	// On AVX-512, this many rows broadcast within each multiply-add. That takes fewer instructions, which counts where
 	// two threads share a core, but more loads: a tall tile must not have more of those than multiply-adds.
@@ -18,23 +18,28 @@ const (
 //
 //	DI          the Tile
 //	AX, R8, R9  rows 0, 5 and 10 of A, with the stride in DX and three times that in R10
-//	BX          the panel
+//	BX          the panel; a tile of one row may have a second, DX further on
 //	SI, R13     the prefetch address and its step
 //	CX          the depth left
 type x86Tile struct {
 	x86
 	*file
-	format weightFormat
-	rows   int
+	format       weightFormat
+	rows, panels int
+	panel        int // the one that code is being written for
 }
 
 func (x x86) tiles(decls, asm *file) {
 	for _, format := range x.formats {
 		tileTable(decls, x.name, format, x.tileRows, panelVectors*x.lanes)
 		for rows := 1; rows <= x.tileRows; rows++ {
-			x86Tile{x, asm, format, rows}.write(decls)
+			x.tile(asm, format, rows).write(decls)
 		}
 	}
+}
+
+func (x x86) tile(asm *file, format weightFormat, rows int) x86Tile {
+	return x86Tile{x86: x, file: asm, format: format, rows: rows, panels: 1}
 }
 
 // The sums take the low vector registers, and these the top four.
@@ -42,7 +47,7 @@ func (t x86Tile) weights(vector int) int { return t.registers - 4 + vector }
 func (t x86Tile) activation() int        { return t.registers - 2 }
 func (t x86Tile) highHalfMask() int      { return t.registers - 1 }
 
-func (t x86Tile) sum(row, vector int) int { return row*panelVectors + vector }
+func (t x86Tile) sum(row, vector int) int { return (row*t.panels+t.panel)*panelVectors + vector }
 
 // stepBytes is the size of one step of depth in a panel.
 func (t x86Tile) stepBytes() int { return panelVectors * t.lanes * t.format.bytes }
@@ -57,7 +62,7 @@ func (t x86Tile) activationBytes() int {
 func (t x86Tile) write(decls *file) {
 	t.begin(decls, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes))
 	step := func(k int) {
-		t.step(k, func(vector int) string { return inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
+		t.step(k, func(vector int) string { return t.inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
 	}
 	t.op("SUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
 	t.line("loop:")
@@ -82,7 +87,7 @@ func (t x86Tile) begin(decls *file, name string) {
 	declare(decls, t.file, name, "(t *Tile)", 8)
 	t.loadArguments()
 	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE resume")
-	for sum := range t.rows * panelVectors {
+	for sum := range t.rows * t.panels * panelVectors {
 		t.op("VXORPS %[1]s, %[1]s, %[1]s", t.reg(sum))
 	}
 	t.op("JMP start")
@@ -108,6 +113,8 @@ func (t x86Tile) loadArguments() {
 	t.op("MOVQ Tile_Prefetch(DI), SI\n\tMOVQ Tile_PrefetchStep(DI), R13")
 	if t.rows > 1 {
 		t.op("MOVQ Tile_AStride(DI), DX\n\tLEAQ (DX)(DX*2), R10")
+	} else if t.panels > 1 {
+		t.op("MOVQ Tile_BStride(DI), DX")
 	}
 	for i, base := range t.bases()[1:] {
 		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i], base)
@@ -133,17 +140,19 @@ func (t x86Tile) inRow(row, offset int) string {
 	return strided(rowBases[row/rowsPerBase], "DX", "R10", row%rowsPerBase, offset)
 }
 
-func inPanel(offset int) string { return fmt.Sprintf("%d(BX)", offset) }
+func (t x86Tile) panelBase() string { return []string{"(BX)", "(BX)(DX*1)"}[t.panel] }
 
-// eachSumInC visits each sum's place in C and its register, while CX walks the rows.
+func (t x86Tile) inPanel(offset int) string { return fmt.Sprint(offset, t.panelBase()) }
+
+// eachSumInC visits each sum's place in C and its register, while CX walks the rows or the panels.
 func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 	t.op("MOVQ Tile_C(DI), CX")
-	for row := range t.rows {
-		if row > 0 {
+	for i := range t.rows * t.panels {
+		if i > 0 {
 			t.op("ADDQ Tile_CStride(DI), CX")
 		}
 		for vector := range panelVectors {
-			visit(fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(t.sum(row, vector)))
+			visit(fmt.Sprintf("%d(CX)", vector*t.vectorBytes()), t.reg(i*panelVectors+vector))
 		}
 	}
 }
@@ -159,9 +168,9 @@ func (t x86Tile) prefetch(from, to int) {
 
 func (t x86Tile) prefetchOwn(offset int) {
 	if t.rows == 1 {
-		t.op("PREFETCHT0 %s", inPanel(nearAhead+offset))
+		t.op("PREFETCHT0 %s", t.inPanel(nearAhead/t.panels+offset))
 	} else {
-		t.op("PREFETCHT1 %s", inPanel(farAhead+offset))
+		t.op("PREFETCHT1 %s", t.inPanel(farAhead+offset))
 	}
 }
 
@@ -192,7 +201,7 @@ func (t x86Tile) step(k int, pair func(vector int) string) {
 // loadWeights widens one vector of a step. A bf16 lane holds two steps: the even one in its low half.
 func (t x86Tile) loadWeights(k, vector int, paired string) {
 	dst := t.reg(t.weights(vector))
-	own := inPanel(k*t.stepBytes() + vector*t.lanes*t.format.bytes)
+	own := t.inPanel(k*t.stepBytes() + vector*t.lanes*t.format.bytes)
 	switch {
 	case t.format == f32:
 		t.op("VMOVUPS %s, %s", own, dst)
