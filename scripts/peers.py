@@ -93,8 +93,8 @@ def compare(args: argparse.Namespace) -> None:
         for row in rows:
             ours, peers = race(row, tuner, args.rounds)
             worker.unload()
-            before, limits = limits, infer.limits()
-            print(report.lines(row, ours, peers, before.higher(limits)), flush=True)
+            limits = limits.higher(infer.limits())  # On a shared host, a row's own probes can fall in a slow spell.
+            print(report.lines(row, ours, peers, limits), flush=True)
 
 
 def main() -> None:

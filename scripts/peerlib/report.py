@@ -30,8 +30,8 @@ def heading(infer: Infer, limits: Limits, rounds: int, benches: list[LlamaBench]
         *(describe(bench) for bench in benches),
         f"{cache.run_python('-c', PRINT_VERSIONS, *PACKAGES).strip()}: free to use all that the CPU has.",
         f"Medians of interleaved rounds: {rounds}. A ratio above 1 means that infer is faster; its range is over "
-        "the rounds. A target stands beside the fastest peer. A limit is the higher of `infer bench roofline` "
-        "just before and just after the row.",
+        "the rounds. A target stands beside the fastest peer. A limit is the highest that `infer bench roofline`, "
+        "which runs between rows, has found so far.",
     ]
     return "\n".join([*(f"- {fact}" for fact in facts), "", table_line(COLUMNS), "|---" * len(COLUMNS) + "|"])
 
