@@ -72,8 +72,8 @@ func (m *bpe) tokenize(word string, work *workspace) {
 		}
 	}
 	work.symbols = m.appendCharacters(slices.Grow(work.symbols[:0], len(word)), word)
-	work.queue = slices.Grow(work.queue, len(work.symbols))
-	m.mergeAll(work.symbols, &work.queue)
+	work.queue = slices.Grow(work.queue[:0], len(work.symbols))
+	m.mergeAll(work)
 	end := int32(0)
 	for _, s := range work.symbols {
 		if s.id != noID {
@@ -126,7 +126,8 @@ func (m *bpe) hasByteTokens(character string) bool {
 	return true
 }
 
-func (m *bpe) mergeAll(symbols []symbol, queue *mergeQueue) {
+func (m *bpe) mergeAll(work *workspace) {
+	symbols, queue := work.symbols, &work.queue
 	count := int32(len(symbols))
 	mergeAt := func(at int32) (merge, bool) {
 		if at < 0 || symbols[at].id == noID || symbols[at].next == count {
@@ -141,9 +142,12 @@ func (m *bpe) mergeAll(symbols []symbol, queue *mergeQueue) {
 		}
 	}
 	for at := range count {
+		if work.abandoned(int(at)) {
+			return
+		}
 		propose(at)
 	}
-	for len(*queue) > 0 {
+	for step := 0; len(*queue) > 0 && !work.abandoned(step); step++ {
 		rank, at := queue.pop()
 		rule, ok := mergeAt(at)
 		if !ok || rule.rank != rank {

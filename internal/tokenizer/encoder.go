@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
@@ -27,12 +28,27 @@ type workspace struct {
 	queue   mergeQueue
 	paths   []path
 	key     []byte
+	ctx     context.Context
+}
+
+// abandoned tells a model, now and then in a very long word, that nobody waits for its tokens.
+func (w *workspace) abandoned(step int) bool {
+	const stepsPerLook = 1 << 16
+	return step%stepsPerLook == stepsPerLook-1 && w.ctx.Err() != nil
 }
 
 // sequence is one text's tokens.
 type sequence struct {
 	ids     []int
 	offsets []Span
+	// lastWord counts the tokens before those of the last word.
+	lastWord int
+	// partial says that the text goes on.
+	partial bool
+}
+
+func (s sequence) first(count int) sequence {
+	return sequence{ids: s.ids[:count], offsets: s.offsets[:min(count, len(s.offsets))]}
 }
 
 // encoder runs the steps for one goroutine at a time. Each step hands its pieces straight to the next.
@@ -61,12 +77,12 @@ func newEncoder(t *Tokenizer) *encoder {
 	return e
 }
 
-func (e *encoder) encode(input text, withOffsets bool) (sequence, error) {
-	e.withOffsets = withOffsets
+func (e *encoder) encode(ctx context.Context, input text, withOffsets bool) (sequence, error) {
+	e.withOffsets, e.work.ctx = withOffsets, ctx
 	e.out.ids = make([]int, 0, len(input.s)/4+4)
 	e.tokenizer.added.raw.split(input, e.normalize, e.addWhole)
 	out, err := e.out, e.err
-	e.out, e.err = sequence{}, nil
+	e.out, e.err, e.work.ctx = sequence{}, nil, nil
 	if len(input.s) > maxKeptTextBytes {
 		e.work = workspace{}
 	}
@@ -82,7 +98,9 @@ func (e *encoder) normalize(piece text) {
 	if e.err != nil {
 		return
 	}
-	if piece, e.err = normalize(piece, e.tokenizer.normalizers); e.err == nil {
+	piece, err := normalize(piece, e.tokenizer.normalizers)
+	e.err = cmp.Or(err, e.work.ctx.Err())
+	if e.err == nil {
 		e.tokenizer.added.normalized.split(piece, e.preTokenize, e.addWhole)
 	}
 }
@@ -95,8 +113,11 @@ func (e *encoder) addWhole(match text, id int32) {
 }
 
 func (e *encoder) addWord(word text) {
+	tokens := e.tokensOf(word.s)
+	e.fail(e.work.ctx.Err())
+	e.out.lastWord = len(e.out.ids)
 	start := 0
-	for _, t := range e.tokensOf(word.s) {
+	for _, t := range tokens {
 		e.out.ids = append(e.out.ids, int(t.id))
 		if e.withOffsets {
 			e.addOffset(word.span(start, int(t.end)), e.tokenizer.Token(int(t.id)))

@@ -125,7 +125,7 @@ func (t template) fill(texts [2]sequence, withOffsets bool) Encoding {
 	for _, s := range t {
 		part := texts[s.text]
 		if s.special {
-			part = sequence{[]int{s.id}, []Span{{}}}
+			part = sequence{ids: []int{s.id}, offsets: []Span{{}}}
 		}
 		e.IDs = append(e.IDs, part.ids...)
 		for range part.ids {
@@ -140,18 +140,22 @@ func (t template) fill(texts [2]sequence, withOffsets bool) Encoding {
 
 // truncate cuts the longer text first. If both must shrink they share the room, and the longer gets any odd token.
 func truncate(texts *[2]sequence, room int) (dropped []int) {
-	shorter, longer := 0, 1
-	if len(texts[0].ids) > len(texts[1].ids) {
-		shorter, longer = 1, 0
-	}
+	shorter, longer := byLength(texts)
 	var keep [2]int
 	keep[shorter] = min(len(texts[shorter].ids), room/2)
 	keep[longer] = min(len(texts[longer].ids), room-keep[shorter])
 	for i, s := range texts {
 		dropped = append(dropped, s.ids[keep[i]:]...)
-		texts[i] = sequence{s.ids[:keep[i]], s.offsets[:min(keep[i], len(s.offsets))]}
+		texts[i] = s.first(keep[i])
 	}
 	return dropped
+}
+
+func byLength(texts *[2]sequence) (shorter, longer int) {
+	if len(texts[0].ids) > len(texts[1].ids) {
+		return 1, 0
+	}
+	return 0, 1
 }
 
 // trim leaves out of a token's span the spaces that its spelling starts or ends with.

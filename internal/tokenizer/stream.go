@@ -30,6 +30,14 @@ func (s *Stream) Next(id int) string {
 	return s.release(startOfUnfinished(s.pending))
 }
 
+// Special returns the spelling of a special token, which Next leaves out, and "" for any other.
+func (s *Stream) Special(id int) string {
+	if !s.tokenizer.added.special[id] {
+		return ""
+	}
+	return s.tokenizer.Token(id)
+}
+
 // Flush returns U+FFFD if the last character was left unfinished.
 func (s *Stream) Flush() string { return s.release(len(s.pending)) }
 

@@ -3,6 +3,7 @@
 package tokenizer
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"unicode/utf8"
@@ -40,7 +41,8 @@ type Encoding struct {
 	IDs, TypeIDs []int
 	Special      []bool // added by the post-processor, not found in the text
 	Offsets      []Span // only if asked for; each within its own text of a pair
-	Dropped      []int  // the ids that MaxTokens cut off
+	Dropped      []int  // the ids that MaxTokens cut off, as far as they were read
+	Partial      bool   // more were cut off than were read
 }
 
 // Span is a range of code points. An invalid byte counts as one.
@@ -48,46 +50,70 @@ type Span struct{ Start, End int }
 
 // Encode returns a text's ids. Each byte that is not valid UTF-8 reads as U+FFFD.
 func (t *Tokenizer) Encode(text string, addSpecial bool) ([]int, error) {
-	tokens, err := t.tokenize(text, false)
-	if err != nil || !addSpecial {
-		return tokens.ids, err
-	}
-	return t.layout.single.fill([2]sequence{tokens}, false).IDs, nil
+	ids, _, err := t.EncodeUpTo(context.Background(), text, addSpecial, 0)
+	return ids, err
 }
 
-// EncodeInput encodes a text or a pair with its special tokens.
-func (t *Tokenizer) EncodeInput(in Input) (Encoding, error) {
-	var texts [2]sequence
-	var err error
-	if texts[0], err = t.tokenize(in.Text, in.Offsets); err != nil {
-		return Encoding{}, err
+// EncodeUpTo is Encode for a caller that refuses a text of over maxTokens, unless that is 0. Of such a text it may
+// read only a part, which has too many ids as well.
+func (t *Tokenizer) EncodeUpTo(ctx context.Context, text string, addSpecial bool, maxTokens int) (ids []int, partial bool, err error) {
+	tokens, err := t.read(ctx, text, need{tokens: maxTokens})
+	if err != nil || !addSpecial {
+		return tokens.ids, tokens.partial, err
 	}
+	return t.layout.single.fill([2]sequence{tokens}, false).IDs, tokens.partial, nil
+}
+
+// EncodeInput is EncodeInputContext with no cancellation.
+func (t *Tokenizer) EncodeInput(in Input) (Encoding, error) {
+	return t.EncodeInputContext(context.Background(), in)
+}
+
+// EncodeInputContext encodes a text or a pair with its special tokens. It reads little more than MaxTokens leaves.
+func (t *Tokenizer) EncodeInputContext(ctx context.Context, in Input) (Encoding, error) {
 	template := t.layout.single
 	if in.HasPair {
 		template = t.layout.pair
-		if texts[1], err = t.tokenize(in.Pair, in.Offsets); err != nil {
-			return Encoding{}, err
-		}
 	}
+	room := in.MaxTokens - template.specialCount()
+	if in.MaxTokens != 0 && room < 0 {
+		return Encoding{}, fmt.Errorf("a limit of %d tokens cannot hold the %d special tokens: raise it",
+			in.MaxTokens, template.specialCount())
+	}
+	texts, err := t.readInput(ctx, in)
+	if err != nil {
+		return Encoding{}, err
+	}
+	partial := texts[0].partial || texts[1].partial
 	var dropped []int
 	if in.MaxTokens != 0 {
-		room := in.MaxTokens - template.specialCount()
-		if room < 0 {
-			return Encoding{}, fmt.Errorf("a limit of %d tokens cannot hold the %d special tokens: raise it",
-				in.MaxTokens, template.specialCount())
-		}
 		dropped = truncate(&texts, room)
 	}
 	encoding := template.fill(texts, in.Offsets)
-	encoding.Dropped = dropped
+	encoding.Dropped, encoding.Partial = dropped, partial
 	return encoding, nil
 }
 
-func (t *Tokenizer) tokenize(input string, offsets bool) (sequence, error) {
-	if len(input) > MaxTextBytes {
-		return sequence{}, fmt.Errorf("a text of %d bytes is over the limit of %d MiB: split it",
-			len(input), MaxTextBytes>>20)
+// readInput reads as far as truncation needs, which includes knowing which text of a pair is the shorter.
+func (t *Tokenizer) readInput(ctx context.Context, in Input) (texts [2]sequence, err error) {
+	n := need{tokens: in.MaxTokens, exact: true, offsets: in.Offsets}
+	texts[0], err = t.read(ctx, in.Text, n)
+	if err != nil || !in.HasPair {
+		return texts, err
 	}
+	texts[1], err = t.read(ctx, in.Pair, n)
+	for err == nil {
+		shorter, longer := byLength(&texts)
+		if !texts[shorter].partial {
+			break
+		}
+		n.tokens = len(texts[longer].ids)
+		texts[shorter], err = t.read(ctx, [2]string{in.Text, in.Pair}[shorter], n)
+	}
+	return texts, err
+}
+
+func (t *Tokenizer) tokenize(ctx context.Context, input string, offsets bool) (sequence, error) {
 	if !utf8.ValidString(input) {
 		input = string([]rune(input))
 	}
@@ -96,7 +122,7 @@ func (t *Tokenizer) tokenize(input string, offsets bool) (sequence, error) {
 		e = newEncoder(t)
 	}
 	defer t.encoders.Put(e)
-	return e.encode(newText(input, offsets || t.needsOrigins), offsets)
+	return e.encode(ctx, newText(input, offsets || t.needsOrigins), offsets)
 }
 
 // Token returns an id's spelling in the vocabulary, or "" if it has none.

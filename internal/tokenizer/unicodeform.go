@@ -1,7 +1,7 @@
 package tokenizer
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -56,11 +56,22 @@ func sortMarks(edits []edit) {
 			end++
 		}
 		if end-start > 1 {
-			slices.SortStableFunc(edits[start:end], func(a, b edit) int {
-				return cmp.Compare(combiningClass(a.r), combiningClass(b.r))
-			})
+			sortByClass(edits[start:end])
 		}
 		start = end
+	}
+}
+
+// sortByClass is a stable sort in linear time, since a run can have millions of marks.
+func sortByClass(marks []edit) {
+	byClass := map[uint8][]edit{}
+	for _, mark := range marks {
+		class := combiningClass(mark.r)
+		byClass[class] = append(byClass[class], mark)
+	}
+	sorted := marks[:0]
+	for _, class := range slices.Sorted(maps.Keys(byClass)) {
+		sorted = append(sorted, byClass[class]...)
 	}
 }
 

@@ -51,7 +51,9 @@ func newUnigram(spec *modelSpec) (*unigram, error) {
 
 func (m *unigram) tokenize(word string, work *workspace) {
 	work.paths = append(work.paths[:0], make([]path, len(word)+1)...)
-	m.findPaths(word, work.paths)
+	if !m.findPaths(word, work) {
+		return
+	}
 	for end := int32(len(word)); end > 0; end -= work.paths[end].size {
 		id := work.paths[end].id
 		fusesWithNext := id == m.unknown && len(work.tokens) > 0 && work.tokens[len(work.tokens)-1].id == id
@@ -62,13 +64,18 @@ func (m *unigram) tokenize(word string, work *workspace) {
 	slices.Reverse(work.tokens)
 }
 
-func (m *unigram) findPaths(word string, paths []path) {
+func (m *unigram) findPaths(word string, work *workspace) (finished bool) {
+	paths, step := work.paths, 0
 	offer := func(start, end int, id int32, score float64) {
 		if score += paths[start].score; paths[end].size == 0 || score > paths[end].score {
 			paths[end] = path{score, id, int32(end - start)}
 		}
 	}
 	for start, first := range word {
+		if work.abandoned(step) {
+			return false
+		}
+		step++
 		firstEnd := start + utf8.RuneLen(first)
 		if id, ok := m.ids[word[start:firstEnd]]; ok {
 			offer(start, firstEnd, id, m.scores[id])
@@ -84,4 +91,5 @@ func (m *unigram) findPaths(word string, paths []path) {
 			}
 		}
 	}
+	return true
 }

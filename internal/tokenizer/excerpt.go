@@ -1,0 +1,102 @@
+package tokenizer
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A model takes a few thousand tokens, and a text can have millions. So a long text is tokenized by excerpts from its
+// start, each longer than the last, until one has the tokens that are wanted.
+const (
+	shortestExcerpt = 64 << 10
+	bytesPerToken   = 8 // more than nearly any text takes
+	excerptGrowth   = 4
+	// unsettledTokens at an excerpt's end may come out otherwise in the whole text. The cut can lie in an added token.
+	unsettledTokens = maxTokenBytes
+	// An excerpt takes up to 50 times its size in memory, so only a few beyond this size are worked on at once.
+	largeExcerpt = 256 << 10
+)
+
+var largeExcerpts = make(chan struct{}, 2)
+
+// need is what a caller wants to know of a text.
+type need struct {
+	// tokens, if not 0, lets reading stop once the text is known to have more.
+	tokens int
+	// exact says that those tokens will be used, and not only counted.
+	exact   bool
+	offsets bool
+}
+
+// read returns a text's tokens, or over n.tokens of the first ones.
+func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, error) {
+	if len(input) > MaxTextBytes {
+		return sequence{}, fmt.Errorf("a text of %d bytes is over the limit of %d MiB: split it", len(input), MaxTextBytes>>20)
+	}
+	if n.tokens == 0 {
+		return t.tokenize(ctx, input, n.offsets)
+	}
+	for size := shortestExcerpt + bytesPerToken*n.tokens; size < len(input); size *= excerptGrowth {
+		start, err := t.tokenizeInTurn(ctx, t.excerpt(input, size, n.exact), n.offsets)
+		if err != nil {
+			return sequence{}, err
+		}
+		settled := t.settled(start, n.exact)
+		if settled > n.tokens {
+			start = start.first(settled)
+			start.partial = true
+			return start, nil
+		}
+	}
+	return t.tokenizeInTurn(ctx, input, n.offsets)
+}
+
+// excerpt returns the start of a text. However long a run of marks or spaces is, what follows can change all of it.
+func (t *Tokenizer) excerpt(input string, size int, exact bool) string {
+	start := wholeCharacters(input, size)
+	last, _ := utf8.DecodeLastRuneInString(start)
+	switch {
+	case unicode.IsSpace(last): // the next token may strip them
+		const nextTokenBytes = 256
+		return start + wholeCharacters(strings.TrimLeftFunc(input[len(start):], unicode.IsSpace), nextTokenBytes)
+	case exact && len(t.normalizers) > 0: // marks may be reordered
+		return strings.TrimRightFunc(start, func(r rune) bool { return combiningClass(r) != 0 })
+	}
+	return start
+}
+
+// wholeCharacters returns up to size bytes from the start of s.
+func wholeCharacters(s string, size int) string {
+	if size >= len(s) {
+		return s
+	}
+	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(s[size]); back++ {
+		size--
+	}
+	return s[:size]
+}
+
+// settled counts the tokens of an excerpt that the whole text starts with too.
+func (t *Tokenizer) settled(start sequence, exact bool) int {
+	count := len(start.ids) - unsettledTokens
+	_, weighsWholeWords := t.model.(*unigram)
+	if exact && weighsWholeWords {
+		return min(count, start.lastWord)
+	}
+	return count
+}
+
+func (t *Tokenizer) tokenizeInTurn(ctx context.Context, input string, offsets bool) (sequence, error) {
+	if len(input) > largeExcerpt {
+		select {
+		case largeExcerpts <- struct{}{}:
+			defer func() { <-largeExcerpts }()
+		case <-ctx.Done():
+			return sequence{}, ctx.Err()
+		}
+	}
+	return t.tokenize(ctx, input, offsets)
+}
