@@ -36,19 +36,20 @@ func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error)
 	return results, nil
 }
 
-func (m *Model) encodeSentence(input Input) (encoded, error) {
+func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error) {
 	sentence := &m.encoder.config.Sentence
 	prompt := *cmp.Or(input.Prefix, &sentence.Prompt)
 	input.Text = sentence.Prepare(prompt + input.Text)
 	if input.Pair != nil {
 		input.Pair = new(sentence.Prepare(*input.Pair))
 	}
-	text, err := m.encode(input)
+	text, err := m.encode(ctx, input)
 	if err != nil || sentence.PoolsPrompt || prompt == "" || input.Tokens != nil {
 		return text, err
 	}
-	alone, err := m.encode(Input{Text: sentence.Prepare(prompt)})
-	if text.Unpooled = len(alone.Tokens); err == nil && alone.special[text.Unpooled-1] {
+	alone, err := m.encode(ctx, Input{Text: sentence.Prepare(prompt)})
+	text.Unpooled = len(alone.Tokens)
+	if err == nil && alone.special[text.Unpooled-1] {
 		text.Unpooled-- // the closing token is not where the text has it
 	}
 	return text, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/hub"
@@ -31,7 +30,6 @@ type encoder struct {
 	mask    int
 	// cannotEmbed is set where the files that decide the pooling could not be had.
 	cannotEmbed error
-	closed      atomic.Bool
 }
 
 func (f *encoderFamily) configure(options ModelOptions) (ModelInfo, error) {
@@ -77,11 +75,7 @@ func (f *encoderFamily) load(ctx context.Context, m *Model, source weights.Sourc
 	if err := m.info.require(f.options.Task); err != nil {
 		return errors.Join(fmt.Errorf("its weights lack the head that config.json names, so %w", err), e.network.Close())
 	}
-	m.free = func() (err error) {
-		e.closed.Store(true)
-		runtime.Pass(func() { err = e.network.Close() })
-		return err
-	}
+	m.free = e.network.Close
 	return nil
 }
 
@@ -125,31 +119,24 @@ func (f *encoderFamily) readTokenizerSettings(m *Model, e *encoder) (err error) 
 
 // forward runs texts through a head, in ragged batches. Emit sees only finite rows.
 func (m *Model) forward(ctx context.Context, head bert.Head, texts []encoded, emit bert.Emit) error {
-	e := m.encoder
-	check := func() error {
-		if e.closed.Load() {
-			return ErrClosed
-		}
-		return ctx.Err()
-	}
 	var (
 		batch  []bert.Text
 		broken error
 	)
 	for first := 0; first < len(texts); first += len(batch) {
 		batch = nextBatch(batch[:0], texts[first:])
-		err := e.network.Forward(batch, head, func(text int, row []float32) {
+		err := m.encoder.network.Forward(ctx, batch, head, func(text int, row []float32) {
 			if !generate.AllFinite(&m.engine.runtime.Table.Math, row) {
 				broken = generate.ErrNotFinite
 			} else {
 				emit(first+text, row)
 			}
-		}, check)
-		if err = cmp.Or(err, broken); err != nil {
-			return err
+		})
+		if err != nil || broken != nil {
+			return cmp.Or(err, broken)
 		}
 	}
-	return check()
+	return nil
 }
 
 func nextBatch(batch []bert.Text, texts []encoded) []bert.Text {

@@ -163,7 +163,7 @@ func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBou
 		}
 		for i, answer := range answerCases(t, model, cases) {
 			c := cases[i]
-			if got := succeeds(encode(c.input()))(t).Tokens; !slices.Equal(got, c.Tokens) {
+			if got := succeeds(encode(t.Context(), c.input()))(t).Tokens; !slices.Equal(got, c.Tokens) {
 				t.Errorf("%s %.40q: ids %v, want %v", task, c.Text, got, c.Tokens)
 			}
 			got, scores, logits := answer.split()

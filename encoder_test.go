@@ -181,7 +181,7 @@ func (c *cancelledLater) Err() error {
 func TestACancelledEncoderCallLeavesTheModelUsable(t *testing.T) {
 	model := openModel(t, tinyEncoderDir("sentence-mean"), Options{})
 	want := succeeds(model.Embed(t.Context(), Texts("hello")...))(t)
-	for asks := range 4 { // before tokenizing, before the pass, and before each layer
+	for asks := range 5 { // before and during tokenizing, and before each layer
 		if _, err := model.Embed(&cancelledLater{t.Context(), asks}, Texts("other")...); !errors.Is(err, context.Canceled) {
 			t.Errorf("after %d asks: %v", asks, err)
 		}

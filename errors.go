@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/offheap"
 )
 
 // Test for these with errors.Is.
@@ -13,10 +14,10 @@ var (
 	ErrInvalid = errors.New("invalid request")
 	// ErrTooLong marks a text that does not fit the model's context. Such an error is also ErrInvalid.
 	ErrTooLong = fmt.Errorf("%w: too long", ErrInvalid)
-	// ErrNoMemory marks a model that is refused because it cannot fit in memory.
-	ErrNoMemory = errors.New("not enough memory")
+	// ErrNoMemory marks a model that cannot fit in memory, or a text whose KV cache cannot.
+	ErrNoMemory = offheap.ErrNoMemory
 	// ErrClosed is returned by a model or engine that has been closed.
-	ErrClosed = generate.ErrClosed
+	ErrClosed = nn.ErrClosed
 )
 
 // markedError reads as its cause, and also matches its mark.
@@ -34,3 +35,11 @@ func invalid(cause error) error {
 }
 
 func tooLong(cause error) error { return markedError{cause, ErrTooLong} }
+
+// tokenCount words the length of a text that may have been read only in part.
+func tokenCount(count int, partial bool) string {
+	if partial {
+		return fmt.Sprintf("over %d tokens", count)
+	}
+	return fmt.Sprintf("%d tokens", count)
+}

@@ -55,15 +55,17 @@ func (m *Model) FillMask(ctx context.Context, topK int, inputs ...Input) ([]Fill
 	return results, nil
 }
 
-func (m *Model) encodeMasked(input Input) (encoded, error) {
+func (m *Model) encodeMasked(ctx context.Context, input Input) (encoded, error) {
 	if m.info.MaskToken == "" {
 		return encoded{}, fmt.Errorf("the tokenizer of %s has no mask token: name it as mask_token in tokenizer_config.json", m.info.Name)
 	}
 	input.Text = strings.ReplaceAll(input.Text, anyMask, m.info.MaskToken)
+	written := strings.Count(input.Text, m.info.MaskToken)
 	if input.Pair != nil {
 		input.Pair = new(strings.ReplaceAll(*input.Pair, anyMask, m.info.MaskToken))
+		written += strings.Count(*input.Pair, m.info.MaskToken)
 	}
-	text, dropped, err := m.tokenize(input, false)
+	text, err := m.encode(ctx, input)
 	for place, token := range text.Tokens {
 		if token == m.encoder.mask {
 			text.Masks = append(text.Masks, place)
@@ -71,7 +73,7 @@ func (m *Model) encodeMasked(input Input) (encoded, error) {
 	}
 	switch {
 	case err != nil:
-	case slices.Contains(dropped, m.encoder.mask):
+	case text.truncated && len(text.Masks) < written:
 		err = tooLong(fmt.Errorf("a mask lies beyond the %d tokens that %s takes: shorten the text", m.info.Context, m.info.Name))
 	case text.Masks == nil:
 		err = invalid(fmt.Errorf("the text has no mask: write %s where a word should go", anyMask))

@@ -18,6 +18,8 @@ type Chunk struct {
 	Top   []Logprob
 	// Result is set in the last chunk, which has no token.
 	Result *Result
+	// Index says which request of [Model.GenerateAll] the chunk belongs to.
+	Index int
 }
 
 // Logprob is a token with its log-probability.
@@ -56,18 +58,25 @@ type Result struct {
 // Generate streams a text. The iteration ends with a chunk that has the Result, or with an error; leaving it early
 // ends the work. Concurrent calls share forward passes, and get the tokens that each would get alone.
 func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Chunk, error] {
+	return m.GenerateAll(ctx, r)
+}
+
+// GenerateAll streams several texts at once, such as the choices of one question, until each has had its Result or
+// one has failed. All are checked before any is begun. Together they get the share of each pass that one call gets.
+func (m *Model) GenerateAll(ctx context.Context, requests ...Request) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		request, err := m.resolve(r)
+		work, err := m.resolveAll(ctx, requests)
 		if err != nil {
 			yield(Chunk{}, err)
 			return
 		}
-		var text strings.Builder
-		for event := range m.decoder.loop.Generate(ctx, request) {
+		texts := make([]strings.Builder, len(work))
+		for event := range m.decoder.loop.Generate(ctx, work...) {
+			text := &texts[event.Index]
 			text.WriteString(event.Text)
-			chunk := Chunk{Text: event.Text}
+			chunk := Chunk{Text: event.Text, Index: event.Index}
 			if event.Summary != nil {
-				chunk.Result = newResult(text.String(), request.Prompt, event.Summary)
+				chunk.Result = newResult(text.String(), work[event.Index].Prompt, event.Summary)
 			} else if event.Err == nil {
 				chunk.Token = m.logprob(event.Token)
 			}

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/infer/infer/internal/hub/hubtest"
 )
@@ -115,6 +118,92 @@ func TestStreamingHoldsBackHalfCharactersAndStopStrings(t *testing.T) {
 	if strings.Join(pieces, "") != "a 🙂 EN! then " || !slices.Contains(pieces, "🙂") {
 		t.Errorf("pieces %q", pieces)
 	}
+}
+
+func TestAStopStringCanBeASpecialToken(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
+	forced := succeeds(model.Tokenizer().Encode("one<|im_start|>two"))(t)
+	for stop, want := range map[string]string{"<|im_start|>": "one", "e<|im_start|>t": "on", "start": "onetwo"} {
+		result := mustComplete(t, model, Request{Prompt: "hi", Force: forced, MaxTokens: len(forced), Stop: []string{stop}})
+		if result.Text != want || (result.FinishReason == FinishStop) != (stop != "start") {
+			t.Errorf("%q: got %q, ended by %q", stop, result.Text, result.FinishReason)
+		}
+	}
+}
+
+func TestATinySettingIsNotOff(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("qwen2"), Options{})
+	tokens := func(r Request) []int {
+		r.Prompt, r.MaxTokens = "hi", 12
+		return mustComplete(t, model, r).Tokens
+	}
+	if got, want := tokens(Request{Temperature: 50, TopP: 1e-60}), tokens(Request{}); !slices.Equal(got, want) {
+		t.Errorf("top-p: got %v, want %v", got, want)
+	}
+	if got, want := tokens(Request{RepeatPenalty: 1e-60}), tokens(Request{RepeatPenalty: 1e-36}); !slices.Equal(got, want) {
+		t.Errorf("the repeat penalty: got %v, want %v", got, want)
+	}
+}
+
+func TestAnOverlongPromptIsRefusedUnread(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
+	_, err := model.Complete(t.Context(), Request{Prompt: strings.Repeat("😀", 1<<20)})
+	if !errors.Is(err, ErrTooLong) || !strings.Contains(err.Error(), "the prompt has over ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoCallWaitsPastItsDeadlineForAnotherModel(t *testing.T) {
+	decoder := openModel(t, tinyDecoderDir("qwen3"), Options{})
+	encoder := succeeds(decoder.engine.Open(t.Context(), tinyEncoderDir("sentence-mean"), ModelOptions{}))(t)
+	sequence := succeeds(decoder.NewSequence())(t)
+	calls := map[string]func(context.Context) error{
+		"Embed": func(ctx context.Context) error {
+			_, err := encoder.Embed(ctx, Input{Text: "hi"})
+			return err
+		},
+		"Complete": func(ctx context.Context) error {
+			_, err := decoder.Complete(ctx, Request{Prompt: "hi"})
+			return err
+		},
+		"Append": func(ctx context.Context) error { return sequence.Append(ctx, []int{5}, nil) },
+	}
+	// This pass lasts until they have all returned.
+	_ = decoder.engine.runtime.Pass(t.Context(), func() error {
+		for name, call := range calls {
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+			err := call(ctx)
+			cancel()
+			if !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+		return nil
+	})
+}
+
+func TestDroppedSequencesAreFreedAndKeptOnesRunOut(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
+	pages := model.decoder.loop.Pool.Limit()
+	begin := func() (*Sequence, error) {
+		sequence := succeeds(model.NewSequence())(t)
+		return sequence, sequence.Append(t.Context(), []int{5}, nil)
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // as in a program that makes little garbage
+	for range pages + 2 {
+		succeeds(begin())(t)
+	}
+	var kept []*Sequence
+	for range pages {
+		kept = append(kept, succeeds(begin())(t))
+	}
+	_, sequenceErr := begin()
+	_, textErr := model.Complete(t.Context(), Request{Prompt: "hi"})
+	if !errors.Is(sequenceErr, ErrNoMemory) || !errors.Is(textErr, ErrNoMemory) {
+		t.Errorf("got %v and %v", sequenceErr, textErr)
+	}
+	runtime.KeepAlive(kept)
+	mustComplete(t, model, Request{Prompt: "hi", MaxTokens: 2})
 }
 
 func TestDecodingAllocatesNothing(t *testing.T) {

@@ -42,58 +42,60 @@ type encoded struct {
 }
 
 // encodeAll checks all the inputs before any is computed.
-func (m *Model) encodeAll(ctx context.Context, task Task, inputs []Input, encode func(Input) (encoded, error)) ([]encoded, error) {
-	if err := m.info.require(task); err != nil {
+func (m *Model) encodeAll(ctx context.Context, task Task, inputs []Input, encode func(context.Context, Input) (encoded, error)) ([]encoded, error) {
+	err := m.info.require(task)
+	if err != nil {
 		return nil, err
 	}
 	texts := make([]encoded, len(inputs))
 	for i, input := range inputs {
-		err := ctx.Err()
-		if err != nil {
-			return nil, err
-		}
-		if texts[i], err = encode(input); err != nil && len(inputs) > 1 {
+		texts[i], err = encode(ctx, input)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil && len(inputs) > 1:
 			return nil, fmt.Errorf("input %d: %w", i, err)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}
 	return texts, nil
 }
 
-func (m *Model) encode(input Input) (encoded, error) {
-	text, _, err := m.tokenize(input, false)
-	return text, err
+func (m *Model) encode(ctx context.Context, input Input) (encoded, error) {
+	return m.tokenize(ctx, input, false)
 }
 
-// tokenize also returns the ids that were cut off.
-func (m *Model) tokenize(input Input, offsets bool) (text encoded, dropped []int, err error) {
-	text.Tokens = input.Tokens
+func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encoded, error) {
+	encoding := tokenizer.Encoding{IDs: input.Tokens}
 	if input.Tokens == nil {
 		request := tokenizer.Input{Text: input.Text, MaxTokens: m.info.Context, Offsets: offsets}
 		if input.Pair != nil {
 			request.Pair, request.HasPair = *input.Pair, true
 		}
-		encoding, err := m.tokenizer.inner.EncodeInput(request)
+		var err error
+		encoding, err = m.tokenizer.inner.EncodeInputContext(ctx, request)
 		if err != nil && max(len(request.Text), len(request.Pair)) > MaxTextBytes {
-			return text, nil, tooLong(err)
+			return encoded{}, tooLong(err)
 		} else if err != nil {
-			return text, nil, invalid(err)
-		}
-		text.Tokens, dropped = encoding.IDs, encoding.Dropped
-		text.truncated, text.special, text.offsets = len(dropped) > 0, encoding.Special, encoding.Offsets
-		if m.encoder.config.Segments > 1 {
-			text.Segments = encoding.TypeIDs
+			return encoded{}, invalid(err)
 		}
 	}
-	switch length := len(text.Tokens) + len(dropped); {
+	text := encoded{truncated: len(encoding.Dropped) > 0, special: encoding.Special, offsets: encoding.Offsets}
+	text.Tokens = encoding.IDs
+	if m.encoder.config.Segments > 1 {
+		text.Segments = encoding.TypeIDs
+	}
+	length := len(encoding.IDs) + len(encoding.Dropped)
+	switch {
 	case length == 0:
-		return text, nil, invalid(errors.New("the text has no tokens"))
+		return text, invalid(errors.New("the text has no tokens"))
 	case length > m.info.Context && (input.NoTruncate || input.Tokens != nil):
-		return text, nil, tooLong(fmt.Errorf("the text has %d tokens, and %s takes %d: shorten or split it", length, m.info.Name, m.info.Context))
+		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
+			tokenCount(length, encoding.Partial), m.info.Name, m.info.Context))
 	case text.Segments != nil && slices.Max(text.Segments) >= m.encoder.config.Segments:
-		return text, nil, fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
+		return text, fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
 			slices.Max(text.Segments), m.info.Name)
 	}
-	return text, dropped, m.checkTokens(text.Tokens)
+	return text, m.checkTokens(text.Tokens)
 }

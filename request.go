@@ -1,6 +1,9 @@
 package infer
 
 import (
+	"cmp"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -51,6 +54,10 @@ type Request struct {
 	Force []int
 	// KeepLogits returns each step's logits in the Result.
 	KeepLogits bool
+
+	// CacheSalt parts users who must not learn of each other's prompts from Result.CachedTokens or from the speed:
+	// only requests with the same salt share computed prefixes.
+	CacheSalt string
 }
 
 const (
@@ -94,24 +101,26 @@ func (r Request) Validate() error {
 
 // PromptTokens returns the ids that a request starts from, or ErrTooLong if they leave no room for an answer.
 func (m *Model) PromptTokens(r Request) ([]int, error) {
-	prompt, _, err := m.prompt(r)
+	prompt, _, err := m.prompt(context.Background(), r)
 	return prompt, err
 }
 
 // prompt also says whether the output continues the prompt's text, as opposed to starting a new turn.
-func (m *Model) prompt(r Request) (ids []int, continues bool, err error) {
-	if err := errors.Join(m.info.require(TaskGenerate), r.Validate()); err != nil {
+func (m *Model) prompt(ctx context.Context, r Request) (ids []int, continues bool, err error) {
+	err = cmp.Or(m.info.require(TaskGenerate), r.Validate(), ctx.Err())
+	if err != nil {
 		return nil, false, err
 	}
-	ids, continues = slices.Clone(r.Tokens), true
+	ids, continues, partial := slices.Clone(r.Tokens), true, false
 	if r.Tokens == nil {
 		text, templated, err := m.render(r)
 		if err != nil {
 			return nil, false, err
 		}
 		// A template writes its own special tokens.
-		if ids, err = m.tokenizer.inner.Encode(text, !templated); err != nil {
-			return nil, false, invalid(err)
+		ids, partial, err = m.tokenizer.inner.EncodeUpTo(ctx, text, !templated, m.info.Context)
+		if err != nil {
+			return nil, false, cmp.Or(ctx.Err(), invalid(err))
 		}
 		continues = !templated
 	}
@@ -119,8 +128,8 @@ func (m *Model) prompt(r Request) (ids []int, continues bool, err error) {
 	case len(ids) == 0:
 		return nil, false, invalid(errors.New("the prompt is empty, and this model adds no start token: give it some text"))
 	case len(ids) >= m.info.Context:
-		return nil, false, tooLong(fmt.Errorf("the prompt has %d tokens, which leaves no room in a context of %d: "+
-			"shorten it, or raise the context if the model allows", len(ids), m.info.Context))
+		return nil, false, tooLong(fmt.Errorf("the prompt has %s, which leaves no room in a context of %d: "+
+			"shorten it, or raise the context if the model allows", tokenCount(len(ids), partial), m.info.Context))
 	}
 	return ids, continues, m.checkTokens(ids)
 }
@@ -150,9 +159,17 @@ func (m *Model) render(r Request) (text string, templated bool, err error) {
 	return text, true, invalid(err)
 }
 
-// resolve turns a request into work for the loop.
-func (m *Model) resolve(r Request) (generate.Request, error) {
-	prompt, continues, err := m.prompt(r)
+// resolveAll turns requests into work for the loop.
+func (m *Model) resolveAll(ctx context.Context, requests []Request) ([]generate.Request, error) {
+	work, err := make([]generate.Request, len(requests)), m.info.require(TaskGenerate)
+	for i := 0; i < len(requests) && err == nil; i++ {
+		work[i], err = m.resolve(ctx, requests[i])
+	}
+	return work, err
+}
+
+func (m *Model) resolve(ctx context.Context, r Request) (generate.Request, error) {
+	prompt, continues, err := m.prompt(ctx, r)
 	if err != nil {
 		return generate.Request{}, err
 	}
@@ -166,9 +183,18 @@ func (m *Model) resolve(r Request) (generate.Request, error) {
 	return generate.Request{
 		Prompt: prompt, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(continues),
 		Logprobs: r.Logprobs, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
+		Salt: sha256.Sum256([]byte(r.CacheSalt)),
 		Sampling: generate.Sampling{
-			RepeatPenalty: float32(r.RepeatPenalty), Temperature: float32(r.Temperature),
-			TopK: r.TopK, TopP: float32(r.TopP), MinP: float32(r.MinP), Seed: seed,
+			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
+			TopK: r.TopK, TopP: narrow(r.TopP), MinP: narrow(r.MinP), Seed: seed,
 		},
 	}, m.checkTokens(r.Force)
+}
+
+// narrow keeps a tiny setting from becoming 0, which would turn its rule off.
+func narrow(setting float64) float32 {
+	if setting == 0 {
+		return 0
+	}
+	return max(float32(setting), math.SmallestNonzeroFloat32)
 }

@@ -33,12 +33,11 @@ type Entity struct {
 // Tag finds the entities in each input, which must be a single text. It groups tokens as transformers' "simple"
 // strategy does, and leaves out those labelled "O".
 func (m *Model) Tag(ctx context.Context, inputs ...Input) ([]Tagging, error) {
-	texts, err := m.encodeAll(ctx, TaskTag, inputs, func(input Input) (encoded, error) {
+	texts, err := m.encodeAll(ctx, TaskTag, inputs, func(ctx context.Context, input Input) (encoded, error) {
 		if input.Pair != nil || input.Tokens != nil {
 			return encoded{}, invalid(errors.New("an entity is a slice of one text, so tagging takes no pair and no token ids"))
 		}
-		text, _, err := m.tokenize(input, true)
-		return text, err
+		return m.tokenize(ctx, input, true)
 	})
 	if err != nil {
 		return nil, err

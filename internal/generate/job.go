@@ -1,9 +1,8 @@
 package generate
 
 import (
-	"context"
+	"crypto/sha256"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/infer/infer/internal/kv"
@@ -21,16 +20,23 @@ type Request struct {
 	Force     []int // tokens to take in place of the first choices
 	// KeepLogits keeps each step's logits in the summary.
 	KeepLogits bool
+	Salt       Salt
 }
+
+// Salt parts texts: only those with the same one share computed prefixes.
+type Salt = [sha256.Size]byte
 
 // Detokenizer turns tokens into whole characters as they come.
 type Detokenizer interface {
 	Next(id int) string
 	Flush() string
+	// Special is the spelling of a token that Next leaves out, and "" for any other.
+	Special(id int) string
 }
 
 // Event is a token, or, last of all, a summary or an error. Any but an error can bring text.
 type Event struct {
+	Index   int // of the request, among those of one call
 	Text    string
 	Token   Candidate // its score is a log-probability, if those were asked for
 	Top     []Candidate
@@ -50,29 +56,27 @@ type Summary struct {
 	Logits            [][]float32
 }
 
-// job is a request in progress. But for the fields under mu, only the holder of the loop's turn touches it.
+// job is a request in progress. Only the holder of the loop's turn touches it.
 type job struct {
 	Request
 	Summary
-	ctx     context.Context
+	call    *call
+	index   int
 	tokens  []int     // the prompt and the output so far
-	cache   *kv.Cache // nil until its first pass
+	cache   *kv.Cache // nil until its first pass, and after it has had to give its pages up
 	seen    map[int]struct{}
 	stopper stopper
 	drafter drafter
 	started time.Time
 	ended   bool
 
-	mu     sync.Mutex
-	events []Event
-	ready  chan struct{}
+	// In the next pass: it has a place; it has a prompt to read, or an output to read again; and how much of that.
+	active, reading bool
+	dealt           int
 }
 
-func newJob(ctx context.Context, request Request) *job {
-	j := &job{
-		Request: request, ctx: ctx, tokens: slices.Clone(request.Prompt), stopper: stopper{stops: request.Stops},
-		ready: make(chan struct{}, 1),
-	}
+func newJob(c *call, index int, request Request) *job {
+	j := &job{Request: request, call: c, index: index, tokens: slices.Clone(request.Prompt), stopper: stopper{stops: request.Stops}}
 	if penalty := request.Sampling.RepeatPenalty; penalty != 0 && penalty != 1 {
 		j.seen = map[int]struct{}{}
 		for _, token := range j.tokens {
@@ -82,28 +86,20 @@ func newJob(ctx context.Context, request Request) *job {
 	return j
 }
 
-// pages is the most that the job can need.
-func (j *job) pages() int { return kv.Pages(len(j.Prompt) + j.MaxTokens - 1) }
-
-func (j *job) prefilling() bool { return j.Steps == 0 }
-
-func (j *job) send(event Event) {
-	j.mu.Lock()
-	j.events = append(j.events, event)
-	j.mu.Unlock()
-	select {
-	case j.ready <- struct{}{}:
-	default:
-	}
+// pages is the most that the job can need until it has its next token.
+func (j *job) pages() int {
+	return kv.Pages(min(len(j.tokens)+j.Speculate, len(j.Prompt)+j.MaxTokens-1))
 }
 
-// receive moves the waiting events into a buffer.
-func (j *job) receive(buffer []Event) []Event {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	buffer = append(buffer[:0], j.events...)
-	j.events = j.events[:0]
-	return buffer
+func (j *job) uncomputed() int { return len(j.tokens) - j.cache.Len() }
+
+func (j *job) wantsPrompt() bool {
+	return j.active && j.reading && (j.cache == nil || j.dealt < j.uncomputed())
+}
+
+func (j *job) send(event Event) {
+	event.Index = j.index
+	j.call.send(event)
 }
 
 func (j *job) fail(err error) {
@@ -117,7 +113,7 @@ func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
 		j.fail(ErrNotFinite)
 		return
 	}
-	if j.prefilling() {
+	if j.Steps == 0 {
 		j.Prefill = time.Since(j.started)
 	}
 	if j.KeepLogits {
@@ -131,7 +127,8 @@ func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
 	if j.Steps < len(j.Force) {
 		token = j.Force[j.Steps]
 	}
-	if j.Steps++; slices.Contains(endTokens, token) {
+	j.Steps++
+	if slices.Contains(endTokens, token) {
 		j.finish(true)
 		return
 	}
@@ -140,10 +137,16 @@ func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
 	if j.seen != nil {
 		j.seen[token] = struct{}{}
 	}
-	if event.Token.ID = token; j.Logprobs > 0 {
+	event.Token.ID = token
+	if j.Logprobs > 0 {
 		event.Token.Score = s.weights[token]
 	}
-	event.Text, j.Stopped = j.stopper.add(j.Text.Next(token))
+	spelling := j.Text.Special(token)
+	if spelling != "" {
+		event.Text, j.Stopped = j.stopper.addSpecial(spelling)
+	} else {
+		event.Text, j.Stopped = j.stopper.add(j.Text.Next(token))
+	}
 	j.send(event)
 	if j.Stopped || j.Steps == j.MaxTokens {
 		j.finish(false)
@@ -154,7 +157,7 @@ func (j *job) finish(atEndToken bool) {
 	var rest string
 	if !j.Stopped {
 		rest, j.Stopped = j.stopper.add(j.Text.Flush())
-		rest += j.stopper.held
+		rest += j.stopper.flush()
 	}
 	j.ended, j.Stopped = true, j.Stopped || atEndToken
 	j.Tokens, j.Decode = slices.Clone(j.tokens[len(j.Prompt):]), time.Since(j.started)-j.Prefill

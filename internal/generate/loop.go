@@ -6,29 +6,29 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"sync"
+	"weak"
 
 	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/tensor"
 )
 
 // Decoder is what the loop needs of a model.
 type Decoder interface {
-	// Forward extends each span's sequence, and fills a row of logits for each output. It gives up, and leaves the
-	// sequences as they were, when wanted returns false.
-	Forward(spans []kv.Span, logits tensor.Matrix, wanted func() bool) (completed bool)
+	// Forward extends each span's sequence, and fills a row of logits for each output. After an error the sequences
+	// are as they were.
+	Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error
 }
 
 // MaxBatchTokens is the most tokens in one forward pass.
 const MaxBatchTokens = 512
 
-// The errors that end a text.
-var (
-	ErrClosed    = errors.New("the model is closed")
-	ErrNotFinite = errors.New("the model's output holds NaN or Inf: its weights are damaged or its numbers overflow; " +
-		"check the checkpoint, or download it again")
-)
+// ErrNotFinite ends a text whose logits are not numbers.
+var ErrNotFinite = errors.New("the model's output holds NaN or Inf: its weights are damaged or its numbers overflow; " +
+	"check the checkpoint, or download it again")
 
 // Config describes a loop's model.
 type Config struct {
@@ -41,100 +41,146 @@ type Config struct {
 	IdlePages int
 }
 
-// Loop shares a decoder among goroutines. It has none of its own: whoever waits for a token takes the turn and runs
-// a step for everybody, so a single text pays for no hand-over, and an idle loop is nothing but data.
+// Loop shares a decoder among goroutines. It keeps none of its own: whoever waits for a token takes the turn and starts
+// a step for everybody, so a lone caller pays for no hand-over, and an idle loop is nothing but data.
 type Loop struct {
 	Config
 	turn chan struct{} // holds a value while someone has the turn
 
-	mu      sync.Mutex
-	waiting []*job
+	mu       sync.Mutex
+	arrivals []*call
 
 	// The rest belongs to the holder of the turn.
 	closed    bool
+	calls     []*call // oldest first
 	active    []*job
+	hands     [][]*job
 	idle      []prefix
-	sequences map[*Sequence]struct{}
+	sequences map[weak.Pointer[Sequence]]*kv.Cache
 	sampler   sampler
 	batch     batch
 }
 
 // NewLoop returns an idle loop.
 func NewLoop(config Config) *Loop {
-	l := &Loop{Config: config, turn: make(chan struct{}, 1), sampler: sampler{math: config.Math}, sequences: map[*Sequence]struct{}{}}
-	l.batch.wanted = l.batch.anyListener
-	return l
+	return &Loop{
+		Config: config, turn: make(chan struct{}, 1), sampler: sampler{math: config.Math},
+		sequences: map[weak.Pointer[Sequence]]*kv.Cache{},
+	}
 }
 
-// Generate yields a request's events. Leaving the iteration ends the work.
-func (l *Loop) Generate(ctx context.Context, request Request) iter.Seq[Event] {
+// Generate yields the events of requests, until each has had its summary or one has failed. Leaving the iteration ends the work.
+func (l *Loop) Generate(ctx context.Context, requests ...Request) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer l.tidy()
 		defer cancel()
-		j := newJob(ctx, request)
+		c := newCall(ctx, requests)
 		l.mu.Lock()
-		l.waiting = append(l.waiting, j)
+		l.arrivals = append(l.arrivals, c)
 		l.mu.Unlock()
 
 		var events []Event
-		for ctx.Err() == nil {
-			events = j.receive(events)
+		for unfinished := len(requests); unfinished > 0; {
+			if ctx.Err() != nil {
+				yield(Event{Err: ctx.Err()})
+				return
+			}
+			events = c.receive(events)
 			for _, event := range events {
-				if !yield(event) || event.Summary != nil || event.Err != nil {
+				if !yield(event) || event.Err != nil {
 					return
+				}
+				if event.Summary != nil {
+					unfinished--
 				}
 			}
 			if len(events) == 0 {
-				l.await(j)
+				l.await(c)
 			}
 		}
-		yield(Event{Err: ctx.Err()})
 	}
 }
 
-// await waits for another goroutine's step to bring news, or runs one.
-func (l *Loop) await(j *job) {
+// await waits for a step to bring news, or starts one.
+func (l *Loop) await(c *call) {
 	select {
-	case <-j.ready:
-	case <-j.ctx.Done():
+	case <-c.ready:
+	case <-c.ctx.Done():
 	case l.turn <- struct{}{}:
-		defer l.endTurn()
 		select {
-		case <-j.ready: // the step that just ended brought some
+		case <-c.ready: // the step that just ended brought some
+			l.endTurn()
 		default:
-			l.step()
+			l.startStep(c)
 		}
 	}
+}
+
+// startStep uses up the caller's turn. A step for others runs apart, so that the caller can leave at its deadline.
+func (l *Loop) startStep(c *call) {
+	l.update()
+	l.activate()
+	if len(l.calls) == 1 && l.calls[0] == c {
+		defer l.endTurn()
+		l.step(c.ctx)
+		return
+	}
+	go func() {
+		defer l.endTurn()
+		ctx, cancel := whileAnyListens(slices.Clone(l.active))
+		defer cancel()
+		l.step(ctx)
+	}()
 }
 
 func (l *Loop) endTurn() { <-l.turn }
 
-// tidy frees what abandoned jobs hold, unless a step is running, after which another will.
+// tidy frees what has been abandoned, unless a step is running, which will do so when it ends.
 func (l *Loop) tidy() {
 	select {
 	case l.turn <- struct{}{}:
 		defer l.endTurn()
-		l.retire()
-		l.admit()
+		l.update()
 	default:
 	}
 }
 
-// Close waits for the running pass, ends every text with ErrClosed, and frees all caches.
+// update takes in the new calls, and frees what has ended or been abandoned.
+func (l *Loop) update() {
+	l.mu.Lock()
+	l.calls = append(l.calls, l.arrivals...)
+	l.arrivals = nil
+	l.mu.Unlock()
+	l.calls = slices.DeleteFunc(l.calls, func(c *call) bool {
+		l.retire(c)
+		return len(c.jobs) == 0
+	})
+	l.trimSequences()
+}
+
+// retire removes a call's jobs that are over, and keeps what they have computed.
+func (l *Loop) retire(c *call) {
+	if l.closed {
+		c.send(Event{Err: nn.ErrClosed})
+	}
+	abandoned := l.closed || c.ctx.Err() != nil
+	c.jobs = slices.DeleteFunc(c.jobs, func(j *job) bool {
+		over := j.ended || abandoned
+		if over && j.cache != nil {
+			l.keep(j.computed())
+		}
+		return over
+	})
+}
+
+// Close waits for the running pass, ends every text with nn.ErrClosed, and frees all caches.
 func (l *Loop) Close() {
 	l.turn <- struct{}{}
 	defer l.endTurn()
 	l.closed = true
-	for _, j := range l.active {
-		j.fail(ErrClosed)
-	}
-	l.retire()
-	l.admit()
+	l.update()
 	for len(l.idle) > 0 {
 		l.evict()
-	}
-	for s := range l.sequences {
-		s.cache.Truncate(0)
 	}
 }

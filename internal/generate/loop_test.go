@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -12,11 +13,21 @@ import (
 )
 
 // summer is a decoder whose next token is the sum of all before it, which it reads back from the cache.
-type summer struct{ tokens, widest int }
+type summer struct {
+	tokens, widest int
+	// during, if set, runs at the start of each pass.
+	during func(ctx context.Context, spans []kv.Span)
+}
 
 const testVocabulary = 97
 
-func (d *summer) Forward(spans []kv.Span, logits tensor.Matrix, _ func() bool) bool {
+func (d *summer) Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error {
+	if d.during != nil {
+		d.during(ctx, spans)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	clear(logits.Data)
 	row := 0
 	for _, span := range spans {
@@ -38,13 +49,14 @@ func (d *summer) Forward(spans []kv.Span, logits tensor.Matrix, _ func() bool) b
 		d.tokens += len(span.Tokens)
 	}
 	d.widest = max(d.widest, len(spans))
-	return true
+	return nil
 }
 
 type silence struct{}
 
-func (silence) Next(int) string { return "" }
-func (silence) Flush() string   { return "" }
+func (silence) Next(int) string    { return "" }
+func (silence) Flush() string      { return "" }
+func (silence) Special(int) string { return "" }
 
 func newTestLoop(t *testing.T, pages int) (*Loop, *summer) {
 	decoder := &summer{}
@@ -53,36 +65,64 @@ func newTestLoop(t *testing.T, pages int) (*Loop, *summer) {
 		Math: newSampler(t).math, Vocabulary: testVocabulary, IdlePages: 4,
 	})
 	t.Cleanup(func() {
-		if loop.Close(); loop.Pool.Used() != 0 {
+		loop.Close()
+		if loop.Pool.Used() != 0 {
 			t.Errorf("%d pages are left after Close", loop.Pool.Used())
 		}
 	})
 	return loop, decoder
 }
 
-// runTogether queues all prompts before any step runs, and checks their texts.
+// generate runs requests as one call, checks their texts, and returns how many tokens of each were cached.
+func generate(t *testing.T, loop *Loop, requests ...Request) (cached []int) {
+	cached = make([]int, len(requests))
+	sums, lengths := make([]int, len(requests)), make([]int, len(requests))
+	for i, request := range requests {
+		for _, token := range request.Prompt {
+			sums[i] += token
+		}
+	}
+	for event := range loop.Generate(t.Context(), requests...) {
+		i := event.Index
+		if event.Summary != nil {
+			cached[i] = event.Summary.Cached
+			continue
+		}
+		if event.Err != nil || event.Token.ID != sums[i]%testVocabulary {
+			t.Errorf("got %+v, want token %d", event, sums[i]%testVocabulary)
+		}
+		sums[i] += event.Token.ID
+		lengths[i]++
+	}
+	for i, request := range requests {
+		if lengths[i] != request.MaxTokens {
+			t.Errorf("request %d got %d of %d tokens", i, lengths[i], request.MaxTokens)
+		}
+	}
+	return cached
+}
+
+func request(prompt []int, maxTokens int) Request {
+	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}}
+}
+
+// awaitArrivals is for the holder of the turn.
+func awaitArrivals(loop *Loop, count int) {
+	for queued := 0; queued < count; runtime.Gosched() {
+		loop.mu.Lock()
+		queued = len(loop.arrivals)
+		loop.mu.Unlock()
+	}
+}
+
+// runTogether queues all prompts before any step runs.
 func runTogether(t *testing.T, loop *Loop, prompts [][]int) {
 	var clients sync.WaitGroup
 	loop.turn <- struct{}{}
 	for _, prompt := range prompts {
-		clients.Go(func() {
-			sum := 0
-			for _, token := range prompt {
-				sum += token
-			}
-			for event := range loop.Generate(t.Context(), Request{Prompt: prompt, MaxTokens: 10, Text: silence{}}) {
-				if event.Err != nil || event.Summary == nil && event.Token.ID != sum%testVocabulary {
-					t.Errorf("got %+v, want token %d", event, sum%testVocabulary)
-				}
-				sum += event.Token.ID
-			}
-		})
+		clients.Go(func() { generate(t, loop, request(prompt, 10)) })
 	}
-	for queued := 0; queued < len(prompts); runtime.Gosched() {
-		loop.mu.Lock()
-		queued = len(loop.waiting)
-		loop.mu.Unlock()
-	}
+	awaitArrivals(loop, len(prompts))
 	loop.endTurn()
 	clients.Wait()
 }
@@ -108,9 +148,62 @@ func TestTextsWaitForRoomInASmallPool(t *testing.T) {
 	if decoder.widest != 2 {
 		t.Errorf("%d texts of two pages ran at once in four", decoder.widest)
 	}
-	for event := range loop.Generate(t.Context(), Request{Prompt: make([]int, 600), MaxTokens: 1, Text: silence{}}) {
+	for event := range loop.Generate(t.Context(), request(make([]int, 600), 1)) {
 		if !errors.Is(event.Err, kv.ErrFull) {
 			t.Errorf("a text larger than the pool: %+v", event)
 		}
+	}
+}
+
+func TestOnlyTextsOfOneSaltSharePrefixes(t *testing.T) {
+	loop, _ := newTestLoop(t, 100)
+	salted := func(salt byte) Request {
+		r := request(slices.Repeat([]int{3}, 100), 2)
+		r.Salt[0] = salt
+		return r
+	}
+	together := generate(t, loop, salted(1), salted(2), salted(1))
+	later := generate(t, loop, salted(3), salted(2))
+	if !slices.Equal(together, []int{0, 0, 99}) || !slices.Equal(later, []int{0, 99}) {
+		t.Errorf("cached %v together, and %v later", together, later)
+	}
+}
+
+func TestACallerLeavesDuringAPassThatOthersNeed(t *testing.T) {
+	loop, decoder := newTestLoop(t, 100)
+	hasty, leave := context.WithCancel(t.Context())
+	left := make(chan struct{})
+	decoder.during = func(context.Context, []kv.Span) {
+		leave()
+		<-left
+	}
+	// The other caller is queued, and never takes the turn itself.
+	other := newCall(t.Context(), []Request{request([]int{5}, 1)})
+	loop.arrivals = append(loop.arrivals, other)
+	for event := range loop.Generate(hasty, request([]int{3}, 5)) {
+		if !errors.Is(event.Err, context.Canceled) {
+			t.Errorf("got %+v", event)
+		}
+	}
+	close(left)
+	<-other.ready
+	if events := other.receive(nil); events[0].Err != nil || events[0].Token.ID != 5 {
+		t.Errorf("the other caller got %+v", events)
+	}
+}
+
+func TestAPassEndsWhenAllItsCallersHaveLeft(t *testing.T) {
+	loop, decoder := newTestLoop(t, 100)
+	ctx, leave := context.WithCancel(t.Context())
+	decoder.during = func(pass context.Context, _ []kv.Span) {
+		leave()
+		<-pass.Done()
+	}
+	loop.arrivals = append(loop.arrivals, newCall(ctx, []Request{request([]int{5}, 1)}))
+	for range loop.Generate(ctx, request([]int{3}, 5)) {
+		loop.Close()
+	}
+	if decoder.tokens != 0 {
+		t.Errorf("%d tokens were computed", decoder.tokens)
 	}
 }

@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/infer/infer/internal/kv"
@@ -11,7 +10,10 @@ import (
 type prefix struct {
 	tokens []int
 	cache  *kv.Cache
+	salt   Salt
 }
+
+func (j *job) computed() prefix { return prefix{j.tokens[:j.cache.Len()], j.cache, j.Salt} }
 
 // minSharedTokens are computed about as fast as a page is copied.
 const minSharedTokens = 8
@@ -24,40 +26,46 @@ func commonLength(a, b []int) int {
 	return n
 }
 
-// forkLongestPrefix starts a cache from the finished or running text that has computed most of a prompt.
+// forkLongestPrefix starts a cache from the finished or running text that has computed most of a job's tokens.
 // The last token is always left to compute, for its logits.
-func (l *Loop) forkLongestPrefix(prompt []int) *kv.Cache {
+func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
 	best, longest := l.Pool.NewCache(), 0
-	consider := func(tokens []int, cache *kv.Cache) {
-		if n := commonLength(prompt[:len(prompt)-1], tokens); n > longest && n >= minSharedTokens {
-			best, longest = cache, n
+	consider := func(p prefix) {
+		if p.salt != j.Salt {
+			return
+		}
+		shared := commonLength(j.tokens[:len(j.tokens)-1], p.tokens)
+		if shared > longest && shared >= minSharedTokens {
+			best, longest = p.cache, shared
 		}
 	}
 	for _, p := range l.idle {
-		consider(p.tokens, p.cache)
+		consider(p)
 	}
-	for _, j := range l.active {
-		if j.cache != nil {
-			consider(j.tokens[:j.cache.Len()], j.cache)
+	for _, c := range l.calls {
+		for _, other := range c.front() {
+			if other.cache != nil {
+				consider(other.computed())
+			}
 		}
 	}
-	// A running text has already reserved its last page for this pass. It only writes beyond what the fork keeps,
+	// A running text may have reserved its last page for this pass. It only writes beyond what the fork keeps,
 	// and the fork copies that page before it writes.
 	return best.Fork(longest)
 }
 
-// awaitsPrefix says that an earlier job is about to compute much of j's prompt, which j can then share.
-func awaitsPrefix(j *job, earlier []*job) bool {
+// awaitsPrefix says that another job is about to compute much of j's prompt, which j can then share.
+func awaitsPrefix(j *job, active []*job) bool {
 	const worthAPass = 32
-	return slices.ContainsFunc(earlier, func(other *job) bool {
-		return other.prefilling() && other.cache != nil && commonLength(j.Prompt, other.Prompt) >= other.cache.Len()+worthAPass
+	return slices.ContainsFunc(active, func(other *job) bool {
+		return other.dealt > 0 && other.Salt == j.Salt && commonLength(j.tokens, other.tokens) >= other.cache.Len()+worthAPass
 	})
 }
 
 // keep stores a finished text in place of those that it extends, and evicts the oldest beyond the limit.
 func (l *Loop) keep(p prefix) {
 	l.idle = slices.DeleteFunc(l.idle, func(old prefix) bool {
-		extended := commonLength(old.tokens, p.tokens) == len(old.tokens)
+		extended := old.salt == p.salt && commonLength(old.tokens, p.tokens) == len(old.tokens)
 		if extended {
 			old.cache.Truncate(0)
 		}
@@ -81,14 +89,4 @@ func (l *Loop) idlePages() (pages int) {
 func (l *Loop) evict() {
 	l.idle[0].cache.Truncate(0)
 	l.idle = slices.Delete(l.idle, 0, 1)
-}
-
-// reserve makes room in a cache, at the cost of finished texts if need be.
-func (l *Loop) reserve(cache *kv.Cache, tokens int) error {
-	for {
-		if err := cache.Reserve(tokens); !errors.Is(err, kv.ErrFull) || len(l.idle) == 0 {
-			return err
-		}
-		l.evict()
-	}
 }

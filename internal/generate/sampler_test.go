@@ -128,3 +128,39 @@ func TestDraftsBackOffAndRecover(t *testing.T) {
 		t.Error("no draft after a success")
 	}
 }
+
+func TestStopStringsMatchSpecialTokensOnlyWhole(t *testing.T) {
+	for _, c := range []struct {
+		stops        []string
+		pieces, want string // a piece in angle brackets is a special token
+		stopped      bool
+	}{
+		{[]string{"<end>"}, "a <end> b", "a", true},
+		{[]string{"<end>"}, "a < en d> b", "a", true},
+		{[]string{"<end>"}, "a <other> b", "ab", false},
+		{[]string{"end", "<", ">b"}, "a <end> b", "ab", false},
+		{[]string{"ab"}, "c a <end> b", "c", true},
+		{[]string{"a<end>b", "end"}, "c a <end> b", "c", true},
+		{[]string{"a<end>b", "end"}, "c a <end> c", "cac", false},
+		{[]string{"<end><end>b"}, "a <end> <end> <end>", "a", false},
+		{[]string{"<end>x", "b"}, "a <end> c b", "ac", true},
+	} {
+		s := stopper{stops: c.stops}
+		shown, stopped := "", false
+		for piece := range strings.FieldsSeq(c.pieces) {
+			add := s.add
+			if piece[0] == '<' && piece[len(piece)-1] == '>' {
+				add = s.addSpecial
+			}
+			piece, stopped = add(piece)
+			shown += piece
+			if stopped {
+				break
+			}
+		}
+		shown += s.flush()
+		if shown != c.want || stopped != c.stopped {
+			t.Errorf("%q with stops %q: showed %q, stopped: %v", c.pieces, c.stops, shown, stopped)
+		}
+	}
+}

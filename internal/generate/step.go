@@ -1,98 +1,67 @@
 package generate
 
 import (
+	"cmp"
+	"context"
 	"slices"
-	"time"
 
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/tensor"
 )
 
-const (
-	// MaxActive is the most texts in progress at once. Others wait, in order.
-	MaxActive = 32
-	// sharedBatchTokens bounds a pass in which a text is being decoded, so that a long prompt does not stall it.
-	sharedBatchTokens = 96
-	// draftRows bounds the rows of a pass that guesses may bring it to. Beyond that, rows are no longer nearly free.
-	draftRows = 16
-)
-
 // batch is one forward pass.
 type batch struct {
-	jobs   []*job
-	spans  []kv.Span
-	tokens []int // the spans' tokens
-	logits []float32
-	wanted func() bool // anyListener, bound once
+	jobs    []*job
+	spans   []kv.Span
+	tokens  []int // the spans' tokens
+	outputs int
+	logits  []float32
 }
 
-func (b *batch) anyListener() bool {
-	return slices.ContainsFunc(b.jobs, func(j *job) bool { return j.ctx.Err() == nil })
-}
-
-// step runs one forward pass over all active jobs.
-func (l *Loop) step() {
-	l.retire()
-	l.admit()
-	b := &l.batch
-	outputs := l.gather()
-	b.logits = slices.Grow(b.logits[:0], outputs*l.Vocabulary)[:outputs*l.Vocabulary]
-	logits := tensor.Matrix{Data: b.logits, Rows: outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
-	if len(b.spans) > 0 && l.Decoder.Forward(b.spans, logits, b.wanted) {
-		row := 0
-		for i, span := range b.spans {
-			if span.Outputs > 0 {
-				l.deliver(b.jobs[i], span, logits.SliceRows(row, row+span.Outputs))
-			}
-			row += span.Outputs
-		}
-	}
+func (b *batch) reset() {
 	clear(b.jobs)
-	l.retire()
+	b.jobs, b.spans, b.tokens, b.outputs = b.jobs[:0], b.spans[:0], slices.Grow(b.tokens[:0], MaxBatchTokens), 0
 }
 
-// gather fills the batch: first a token of each text that is being decoded, then prompts as far as there is room.
-func (l *Loop) gather() (outputs int) {
+// step runs one forward pass over the active jobs.
+func (l *Loop) step(ctx context.Context) {
+	defer l.update()
+	l.gather()
 	b := &l.batch
-	b.jobs, b.spans, b.tokens = b.jobs[:0], b.spans[:0], slices.Grow(b.tokens[:0], MaxBatchTokens)
-	room, spare := MaxBatchTokens, draftRows-len(l.active)
-	for _, j := range l.active {
-		if !j.prefilling() {
-			draft := j.drafter.draft(j.tokens, min(j.Speculate, spare, j.MaxTokens-j.Steps-1))
-			outputs += l.include(j, j.tokens[len(j.tokens)-1:], draft, true)
-			room, spare = sharedBatchTokens, spare-len(draft)
-		}
+	if len(b.spans) == 0 {
+		return
 	}
-	for i, j := range l.active {
-		if !j.prefilling() || len(b.tokens) >= room || j.cache == nil && awaitsPrefix(j, l.active[:i]) {
-			continue
+	b.logits = slices.Grow(b.logits[:0], b.outputs*l.Vocabulary)[:b.outputs*l.Vocabulary]
+	logits := tensor.Matrix{Data: b.logits, Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
+	err := l.Decoder.Forward(ctx, b.spans, logits)
+	row := 0
+	for i, span := range b.spans {
+		if err != nil {
+			b.jobs[i].fail(cmp.Or(b.jobs[i].call.ctx.Err(), err))
+		} else if span.Outputs > 0 {
+			l.deliver(b.jobs[i], span, logits.SliceRows(row, row+span.Outputs))
 		}
-		if j.cache == nil {
-			j.cache, j.started = l.forkLongestPrefix(j.Prompt), time.Now()
-			j.Cached = j.cache.Len()
-		}
-		rest := j.Prompt[j.cache.Len():]
-		count := min(len(rest), room-len(b.tokens))
-		outputs += l.include(j, rest[:count], nil, count == len(rest))
+		row += span.Outputs
 	}
-	return outputs
 }
 
-// include adds a job's span to the batch, and returns the rows of logits that it needs.
-func (l *Loop) include(j *job, tokens, draft []int, chooses bool) int {
-	if err := l.reserve(j.cache, len(tokens)+len(draft)); err != nil {
+// include adds a job's next tokens to the batch, and a draft of what may follow its last.
+func (l *Loop) include(j *job, count int, draft []int) {
+	err := l.reserve(j.cache, count+len(draft))
+	if err != nil {
 		j.fail(err)
-		return 0
+		return
 	}
 	b := &l.batch
 	start := len(b.tokens)
-	b.tokens = append(append(b.tokens, tokens...), draft...)
+	b.tokens = append(b.tokens, j.tokens[j.cache.Len():][:count]...)
+	b.tokens = append(b.tokens, draft...)
 	span := kv.Span{Cache: j.cache, Tokens: b.tokens[start:]}
-	if chooses {
+	if count == j.uncomputed() {
 		span.Outputs = 1 + len(draft)
 	}
 	b.jobs, b.spans = append(b.jobs, j), append(b.spans, span)
-	return span.Outputs
+	b.outputs += span.Outputs
 }
 
 // deliver chooses tokens row by row, as it would have without a draft, for as long as they are the draft's.
@@ -109,39 +78,5 @@ func (l *Loop) deliver(j *job, span kv.Span, logits tensor.Matrix) {
 	if len(draft) > 0 {
 		j.drafter.learn(accepted)
 		j.cache.Truncate(j.cache.Len() - len(draft) + accepted)
-	}
-}
-
-// retire removes the jobs that have ended or lost their listeners.
-func (l *Loop) retire() {
-	l.active = slices.DeleteFunc(l.active, func(j *job) bool {
-		over := j.ended || j.ctx.Err() != nil
-		if over && j.cache != nil {
-			l.keep(prefix{j.tokens[:j.cache.Len()], j.cache})
-		}
-		return over
-	})
-}
-
-// admit starts waiting jobs while the pool could hold all active ones at their longest, so none runs out midway.
-func (l *Loop) admit() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.waiting = slices.DeleteFunc(l.waiting, func(j *job) bool {
-		if l.closed {
-			j.fail(ErrClosed)
-		}
-		return l.closed || j.ctx.Err() != nil
-	})
-	promised := 0
-	for _, j := range l.active {
-		promised += j.pages()
-	}
-	for len(l.waiting) > 0 && len(l.active) < MaxActive {
-		next := l.waiting[0]
-		if promised += next.pages(); promised > l.Pool.Limit() && len(l.active) > 0 {
-			return
-		}
-		l.active, l.waiting = append(l.active, next), slices.Delete(l.waiting, 0, 1)
 	}
 }

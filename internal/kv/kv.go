@@ -3,7 +3,7 @@
 package kv
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/infer/infer/internal/offheap"
@@ -22,7 +22,7 @@ type Shape struct{ Layers, Heads, BlockLen int }
 func (s Shape) PageBytes() int { return 4 * s.Layers * s.Heads * s.BlockLen }
 
 // ErrFull says that the pool is at its limit.
-var ErrFull = errors.New("the KV cache has no room left: close other sequences, or free some memory")
+var ErrFull = fmt.Errorf("%w for the KV cache: shorten the text, let go of other sequences, or free some memory", offheap.ErrNoMemory)
 
 // Pool counts the pages in use. A released page goes straight back to the system.
 type Pool struct {

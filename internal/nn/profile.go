@@ -42,8 +42,8 @@ func (p *profile) record(name string, flops, bytes int) {
 
 // TakeProfile returns the operations since the last call, in the order of their first use.
 func (r *Runtime) TakeProfile() []Operation {
-	r.pass.Lock()
-	defer r.pass.Unlock()
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
 	operations := r.profile.operations
 	r.profile.operations = nil
 	return operations

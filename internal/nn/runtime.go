@@ -3,12 +3,16 @@
 package nn
 
 import (
-	"sync"
+	"context"
+	"errors"
 
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 )
+
+// ErrClosed is the answer of a model whose weights have been freed.
+var ErrClosed = errors.New("the model is closed")
 
 // Runtime is what an engine's models compute with. They take turns, a forward pass at a time.
 type Runtime struct {
@@ -16,7 +20,7 @@ type Runtime struct {
 	Table   *ukernel.Table
 	team    *parallel.Team
 
-	pass    sync.Mutex
+	turn    chan struct{} // holds a value during a pass
 	profile profile
 	rowJob  rowJob
 	rowBody func(thread, lo, hi int) // bound once, so that a loop allocates nothing
@@ -28,7 +32,7 @@ func NewRuntime(config kernels.Config, profiled bool) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runtime{Kernels: backend, team: config.Team, profile: profile{on: profiled}}
+	r := &Runtime{Kernels: backend, team: config.Team, turn: make(chan struct{}, 1), profile: profile{on: profiled}}
 	r.rowBody = func(_, lo, hi int) {
 		for row := lo; row < hi; row++ {
 			r.rowJob.row(row)
@@ -38,12 +42,17 @@ func NewRuntime(config kernels.Config, profiled bool) (*Runtime, error) {
 	return r, err
 }
 
-// Pass runs a forward pass. Layers may be used only inside one.
-func (r *Runtime) Pass(forward func()) {
-	r.pass.Lock()
-	defer r.pass.Unlock()
+// Pass runs a forward pass, unless ctx ends while it waits for others. Layers may be used only inside one.
+func (r *Runtime) Pass(ctx context.Context, forward func() error) (err error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	r.profile.start()
-	r.team.Bound(forward)
+	r.team.Bound(func() { err = forward() })
+	return err
 }
 
 // rowJob is work on one row of activations after another. Layers keep its arguments in their own fields.

@@ -15,6 +15,9 @@ const (
 	firstChunk, largestChunk = 4 << 20, 256 << 20
 )
 
+// ErrNoMemory marks every refusal for want of memory.
+var ErrNoMemory = errors.New("not enough memory")
+
 // Arena hands out zeroed buffers that live until Free. The zero value is ready, for one goroutine at a time.
 type Arena struct {
 	chunks [][]byte
@@ -28,7 +31,7 @@ func (a *Arena) Bytes(n int) ([]byte, error) {
 		size := max(rounded, min(firstChunk<<min(len(a.chunks), 8), largestChunk))
 		chunk, err := mapMemory(size + hugePage)
 		if err != nil {
-			return nil, fmt.Errorf("out of memory for %d MiB more (%w): close other programs or use a smaller model", size>>20, err)
+			return nil, fmt.Errorf("%w for %d MiB more (%w): close other programs or use a smaller model", ErrNoMemory, size>>20, err)
 		}
 		a.chunks = append(a.chunks, chunk)
 		a.unused = chunk[-uintptr(unsafe.Pointer(&chunk[0]))%hugePage:]

@@ -1,6 +1,11 @@
 package bert
 
-import "github.com/infer/infer/tensor"
+import (
+	"context"
+
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/tensor"
+)
 
 // Text is one sequence of a batch.
 type Text struct {
@@ -16,17 +21,17 @@ type Text struct {
 type Emit func(text int, row []float32)
 
 // Forward runs a batch through the encoder and a head that the model has, and emits the rows of output in order.
-// It calls check before it touches the weights and before each layer, and gives up with its error.
-func (m *Model) Forward(texts []Text, which Head, emit Emit, check func() error) (err error) {
+// If ctx ends, it gives up before the next layer.
+func (m *Model) Forward(ctx context.Context, texts []Text, which Head, emit Emit) error {
 	head := m.heads[which]
-	m.runtime.Pass(func() {
-		if err = check(); err != nil {
-			return
+	return m.runtime.Pass(ctx, func() error {
+		if m.closed {
+			return nn.ErrClosed
 		}
 		x := m.embed(texts)
 		for i := range m.layers {
-			if err = check(); err != nil {
-				return
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
 			l := &m.layers[i]
 			l.qkv.Apply(x.qkv, x.hidden)
@@ -42,8 +47,8 @@ func (m *Model) Forward(texts []Text, which Head, emit Emit, check func() error)
 			l.feedForwardNorm.Apply(x.hidden, x.hidden)
 		}
 		head.apply(x, texts, emit)
+		return nil
 	})
-	return err
 }
 
 func (m *Model) embed(texts []Text) activations {

@@ -19,6 +19,7 @@ type Model struct {
 	config  Config
 	runtime *nn.Runtime
 	memory  []*nn.Memory
+	closed  bool
 
 	words               *nn.Embedding
 	positions, segments tensor.Matrix
@@ -127,10 +128,13 @@ func (m *Model) loadEmbeddings(load, embeddings nn.Loader) {
 // Has reports whether the checkpoint really has a head that its config offers.
 func (m *Model) Has(head Head) bool { return m.heads[head] != nil }
 
-// Close frees the weights. No forward pass may be running, or follow.
-func (m *Model) Close() (err error) {
-	for _, memory := range m.memory {
-		err = errors.Join(err, memory.Close())
-	}
-	return err
+// Close waits for the running pass, and frees the weights.
+func (m *Model) Close() error {
+	return m.runtime.Pass(context.Background(), func() (err error) {
+		m.closed = true
+		for _, memory := range m.memory {
+			err = errors.Join(err, memory.Close())
+		}
+		return err
+	})
 }

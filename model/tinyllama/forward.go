@@ -1,18 +1,20 @@
 package tinyllama
 
 import (
+	"context"
+
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/tensor"
 )
 
 // Forward extends each span's sequence by its tokens, and fills a row of logits for each output, span after span.
-// It asks wanted before each layer, and on a no it returns false and leaves the sequences as they were.
-func (m *Model) Forward(spans []kv.Span, logits tensor.Matrix, wanted func() bool) (completed bool) {
-	m.runtime.Pass(func() {
+// If ctx ends, it gives up before the next layer and leaves the sequences as they were.
+func (m *Model) Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error {
+	return m.runtime.Pass(ctx, func() error {
 		x := m.embed(spans)
 		for i := range m.layers {
-			if !wanted() {
-				return
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
 			x = m.runLayer(i, x, spans)
 		}
@@ -21,9 +23,8 @@ func (m *Model) Forward(spans []kv.Span, logits tensor.Matrix, wanted func() boo
 		for _, span := range spans {
 			span.Cache.Advance(len(span.Tokens))
 		}
-		completed = true
+		return nil
 	})
-	return completed
 }
 
 func (m *Model) embed(spans []kv.Span) activations {

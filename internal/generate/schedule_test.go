@@ -1,0 +1,94 @@
+package generate
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/infer/infer/internal/kv"
+)
+
+// latecomer sends a short request during one pass of a heavy call. It returns how many passes, that one included,
+// came before its first token, and the tokens in the last of them.
+func latecomer(t *testing.T, pages, duringPass int, heavy ...Request) (passes, width int) {
+	loop, decoder := newTestLoop(t, pages)
+	prompt := []int{90, 91, 92, 93}
+	var short sync.WaitGroup
+	pass := 0
+	decoder.during = func(_ context.Context, spans []kv.Span) {
+		pass++
+		if pass == duringPass {
+			short.Go(func() { generate(t, loop, request(prompt, 8)) })
+			awaitArrivals(loop, 1)
+		}
+		if slices.ContainsFunc(spans, func(s kv.Span) bool { return slices.Equal(s.Tokens, prompt) && s.Outputs == 1 }) {
+			passes = pass - duringPass + 1
+			for _, span := range spans {
+				width += len(span.Tokens)
+			}
+		}
+	}
+	generate(t, loop, heavy...)
+	short.Wait()
+	return passes, width
+}
+
+func TestAShortRequestGetsItsShareAtOnce(t *testing.T) {
+	choices := slices.Repeat([]Request{request([]int{3, 4}, 150)}, MaxActive)
+	var longPrompts []Request
+	for i := range MaxActive {
+		longPrompts = append(longPrompts, request(slices.Repeat([]int{i}, 600), 1))
+	}
+	for name, c := range map[string]struct {
+		pages, duringPass int
+		heavy             []Request
+	}{
+		"a long prompt":          {1000, 1, []Request{request(make([]int, 2000), 1)}},
+		"many long prompts":      {1000, 2, longPrompts},
+		"many choices":           {1000, 5, choices},
+		"choices in a full pool": {8, 5, choices},
+	} {
+		passes, width := latecomer(t, c.pages, c.duringPass, c.heavy...)
+		if passes != 2 || width > shortBatchTokens {
+			t.Errorf("beside %s: the first token took %d passes, the last of %d tokens", name, passes, width)
+		}
+	}
+}
+
+func TestLongPromptsShareFullPassesByCall(t *testing.T) {
+	loop, decoder := newTestLoop(t, 1000)
+	var first []int
+	decoder.during = func(_ context.Context, spans []kv.Span) {
+		if first == nil {
+			for _, span := range spans {
+				first = append(first, len(span.Tokens))
+			}
+		}
+	}
+	long := func(token int) Request { return request(slices.Repeat([]int{token}, 1000), 1) }
+	loop.arrivals = append(loop.arrivals, newCall(t.Context(), []Request{long(1), long(2), long(3)}))
+	generate(t, loop, long(4))
+	if want := []int{MaxBatchTokens / 2, MaxBatchTokens / 2}; !slices.Equal(first, want) {
+		t.Errorf("the first pass had spans of %v, want %v", first, want)
+	}
+}
+
+// Texts outgrow the pool, give their pages up and compute them again. generate checks every token.
+func TestAnyLoadFinishesInASmallPool(t *testing.T) {
+	for seed := range uint64(10) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		loop, _ := newTestLoop(t, 4+random.IntN(12))
+		var clients sync.WaitGroup
+		for range 6 {
+			requests := make([]Request, 1+random.IntN(8))
+			for i := range requests {
+				requests[i] = request(slices.Repeat([]int{random.IntN(3)}, 1+random.IntN(300)), 1+random.IntN(200))
+				requests[i].Speculate = random.IntN(5)
+			}
+			clients.Go(func() { generate(t, loop, requests...) })
+		}
+		clients.Wait()
+	}
+}
