@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/infer/infer"
 )
@@ -53,6 +54,24 @@ func (s *Server) countInput(model Model, tokens int) inputUsage {
 	return inputUsage{tokens, tokens}
 }
 
+const foreignIDs = "input %d is token ids without the special tokens that %q puts round a text, so they seem to be of another " +
+	"vocabulary, and their vector would mean nothing: send text (in LangChain, set check_embedding_ctx_length=False), " +
+	`or add "check_token_ids": false if they are this model's`
+
+// hasSpecialTokens reports whether ids start and end as all the model's texts do.
+func hasSpecialTokens(model Model, ids []int) bool {
+	// Neither text can be refused.
+	special, _ := model.Tokenizer().Encode("")
+	sample, _ := model.Tokenizer().Encode("a")
+	opening := 0
+	for opening < len(special) && special[opening] == sample[opening] {
+		opening++
+	}
+	closing := len(special) - opening
+	return len(ids) >= len(special) &&
+		slices.Equal(ids[:opening], special[:opening]) && slices.Equal(ids[len(ids)-closing:], special[opening:])
+}
+
 func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	model := s.model(p, infer.TaskEmbed)
 	if p.err != nil {
@@ -65,9 +84,12 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	if format != "float" && format != "base64" {
 		p.mustBe("encoding_format", `"float" or "base64"`)
 	}
-	truncate := p.flag("truncate", true)
+	truncate, checkIDs := p.flag("truncate", true), p.flag("check_token_ids", true)
 	var inputs []infer.Input
-	for _, in := range p.inputs("input", maxInputs) {
+	for i, in := range p.inputs("input", maxInputs) {
+		if checkIDs && in.tokens != nil && !hasSpecialTokens(model, in.tokens) {
+			p.fail(failf(http.StatusBadRequest, "invalid_value", foreignIDs, i, model.Name).about("input"))
+		}
 		inputs = append(inputs, infer.Input{Text: in.text, Tokens: in.tokens, NoTruncate: !truncate})
 	}
 	if err := p.finish(); err != nil {

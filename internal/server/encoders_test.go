@@ -82,6 +82,20 @@ func TestEmbeddingsMatchSentenceTransformers(t *testing.T) {
 	equal(t, "tokens", f.post("embeddings", `"input": %s`, asJSON(texts)).Usage.Total, len(slices.Concat(ids...)))
 }
 
+func TestIDsNeedBothSpecialTokensUnlessTheCheckIsOff(t *testing.T) {
+	f, ids := start(t, defaults(), embedder), encoderReferences(t, embedder, plainEmbedding)[0].Tokens
+	for _, bare := range [][]int{ids[1:], ids[:len(ids)-1], ids[:1]} {
+		f.send(http.MethodPost, "/v1/embeddings", strings.NewReader(`{"input": `+asJSON(bare)+"}")).
+			refused(t, http.StatusBadRequest, "input", "special tokens")
+		equal(t, "tokens", f.post("embeddings", `"input": %s, "check_token_ids": false`, asJSON(bare)).Usage.Total, len(bare))
+	}
+}
+
+func TestTheDefaultModelIsTheOneTrainedForTheTask(t *testing.T) {
+	equal(t, "the model", start(t, defaults(), ranker, embedder).post("embeddings", `"input": "a"`).Model, embedder)
+	equal(t, "the only model", start(t, defaults(), ranker).post("embeddings", `"input": "a"`).Model, ranker)
+}
+
 func TestCutTextsAreMarked(t *testing.T) {
 	data := embed[[]float64](start(t, defaults(), embedder), `"input": ["a", %q]`, strings.Repeat("a ", 600))
 	equal(t, "being cut", [2]bool{data[0].Truncated, data[1].Truncated}, [2]bool{false, true})
@@ -128,7 +142,9 @@ func TestRefusedEncoderRequests(t *testing.T) {
 		{"embeddings", `"input": []`, 400, "input", "1 to 2048"},
 		{"embeddings", `"input": ["a", ` + many[1:], 400, "input", "1 to 2048"},
 		{"embeddings", `"input": ["a", null]`, 400, "input", "item 1"},
-		{"embeddings", `"input": [99999]`, 400, "", "vocabulary"},
+		{"embeddings", `"input": [99999], "check_token_ids": false`, 400, "", "outside the vocabulary"},
+		{"embeddings", `"input": [[4438, 656, 358]]`, 400, "input", "check_embedding_ctx_length=False"},
+		{"embeddings", `"input": ["a", [44, 65, 35]]`, 400, "input", `"check_token_ids": false`},
 		{"embeddings", `"input": "a", "dimensions": 2`, 400, "dimensions", "cannot be shortened"},
 		{"embeddings", `"input": "a", "encoding_format": "int8"`, 400, "encoding_format", "base64"},
 		{"embeddings", `"truncate": false, "input": "` + strings.Repeat("a ", 600) + `"`, 400, "", "shorten"},

@@ -141,6 +141,7 @@ func (f *fixture) send(method, path string, body io.Reader, headers ...string) a
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
 	check(f.t, err)
 	defer response.Body.Close()

@@ -2,8 +2,9 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"math"
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/infer/infer"
@@ -43,11 +44,21 @@ func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 		Seed:          value[*int64](p, "seed", "an integer", nil),
 		Stop:          takeStops(p),
 		Speculate:     s.config.Speculate,
+		CacheSalt:     s.takeSalt(p),
 	}
 	if g.rules.TopP == 0 {
 		g.rules.TopK = 1 // the smallest nucleus; to the library, 0 means none
 	}
 	return g
+}
+
+// takeSalt names the requests that this one may share prefixes with.
+func (s *Server) takeSalt(p *params) string {
+	salt := strconv.Quote(p.text("cache_salt", "")) + string(p.take("prompt_cache_key"))
+	if s.config.NoPrefixCache {
+		return rand.Text()
+	}
+	return salt
 }
 
 func takeStops(p *params) []string {
@@ -79,42 +90,59 @@ type usage struct {
 	} `json:"prompt_tokens_details"`
 }
 
-// run generates all choices at once, and passes their pieces to emit, one at a time.
-func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit func(part) error) (usage, error) {
-	for _, prompt := range g.prompts {
-		if _, err := g.model.PromptTokens(prompt); err != nil {
-			return usage{}, err
+// run generates all choices at once, and passes their pieces to emit.
+func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit func(part) error) (used usage, _ error) {
+	defer func() { s.metrics.countTokens(g.model.Name, used) }()
+	requests := g.requests()
+	begun, offsets := make([]bool, len(requests)), make([]int, len(requests))
+	for chunk, err := range g.model.GenerateAll(ctx, requests...) {
+		if err != nil {
+			return used, err
+		}
+		piece := g.piece(chunk, offsets[chunk.Index])
+		piece.first = !begun[chunk.Index]
+		begun[chunk.Index] = true
+		offsets[chunk.Index] += characterStarts(chunk.Token.Token)
+		if piece.first {
+			s.metrics.countFirstToken(g.model.Name, time.Since(started))
+		}
+		if chunk.Result != nil {
+			used.add(chunk.Result, chunk.Index%g.n == 0)
+		}
+		err = emit(piece)
+		if err != nil {
+			return used, err
 		}
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var (
-		mu      sync.Mutex
-		used    usage
-		choices sync.WaitGroup
-	)
-	for index := range len(g.prompts) * g.n {
-		choices.Go(func() {
-			result, err := g.choose(ctx, index, func(piece part) error {
-				if piece.first {
-					s.metrics.countFirstToken(g.model.Name, time.Since(started))
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				return emit(piece)
-			})
-			if err != nil {
-				cancel(err)
-				return
+	return used, nil
+}
+
+// requests has one for each choice.
+func (g *generation) requests() (requests []infer.Request) {
+	for _, prompt := range g.prompts {
+		for choice := range int64(g.n) {
+			request := prompt
+			if prompt.Seed != nil {
+				request.Seed = new(*prompt.Seed + choice)
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			used.add(result, index%g.n == 0)
-		})
+			requests = append(requests, request)
+		}
 	}
-	choices.Wait()
-	s.metrics.countTokens(g.model.Name, used)
-	return used, context.Cause(ctx)
+	return requests
+}
+
+// piece takes a chunk whose token starts at an offset in its text.
+func (g *generation) piece(chunk infer.Chunk, offset int) part {
+	piece := part{index: chunk.Index, text: chunk.Text}
+	if g.rules.Logprobs > 0 {
+		piece.steps = []step{}
+	}
+	if chunk.Result != nil {
+		piece.finish = &chunk.Result.FinishReason
+	} else if g.rules.Logprobs > 0 {
+		piece.steps = []step{{chosen: chunk.Token, top: chunk.Top[:min(g.top, len(chunk.Top))], offset: offset}}
+	}
+	return piece
 }
 
 func (u *usage) add(result *infer.Result, withPrompt bool) {
@@ -124,33 +152,4 @@ func (u *usage) add(result *infer.Result, withPrompt bool) {
 	}
 	u.CompletionTokens += len(result.Tokens)
 	u.TotalTokens = u.PromptTokens + u.CompletionTokens
-}
-
-// choose generates one choice.
-func (g *generation) choose(ctx context.Context, index int, emit func(part) error) (result *infer.Result, _ error) {
-	request := g.prompts[index/g.n]
-	if request.Seed != nil {
-		request.Seed = new(*request.Seed + int64(index%g.n))
-	}
-	first, offset := true, 0
-	for chunk, err := range g.model.Generate(ctx, request) {
-		if err != nil {
-			return nil, err
-		}
-		piece := part{index: index, text: chunk.Text, first: first}
-		if request.Logprobs > 0 {
-			piece.steps = []step{}
-		}
-		if result = chunk.Result; result != nil {
-			piece.finish = &result.FinishReason
-		} else if request.Logprobs > 0 {
-			piece.steps = []step{{chosen: chunk.Token, top: chunk.Top[:min(g.top, len(chunk.Top))], offset: offset}}
-			offset += characterStarts(chunk.Token.Token)
-		}
-		if err := emit(piece); err != nil {
-			return nil, err
-		}
-		first = false
-	}
-	return result, nil
 }

@@ -196,3 +196,19 @@ func TestSharedPrefixIsComputedOnce(t *testing.T) {
 		t.Errorf("usage is %+v, then %+v", *first.Usage, *second.Usage)
 	}
 }
+
+func TestSaltsAndKeysPartPrefixes(t *testing.T) {
+	cached := func(f *fixture, fields string) int {
+		return f.complete(`%s"prompt": %s, "max_tokens": 1`, fields, asJSON(make([]int, 40))).Usage.Details.Cached
+	}
+	f := start(t, defaults(), endless)
+	for _, fields := range []string{
+		``, `"cache_salt": "a", `, `"cache_salt": "b", `, `"prompt_cache_key": "a", `, `"cache_salt": "a", "prompt_cache_key": "a", `,
+	} {
+		equal(t, "cached tokens at first and again with "+fields, [2]int{cached(f, fields), cached(f, fields)}, [2]int{0, 39})
+	}
+	config := defaults()
+	config.NoPrefixCache = true
+	f = start(t, config, endless)
+	equal(t, "cached tokens without the cache", cached(f, "")+cached(f, ""), 0)
+}

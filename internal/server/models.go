@@ -51,7 +51,7 @@ func (s *Server) named(name string) (Model, *failure) {
 	return Model{}, failf(http.StatusNotFound, "model_not_found", "there is no model %.200q here: use one of %q", name, names).about("model")
 }
 
-// model takes the request's model, which by default is the first that can do the task.
+// model takes the request's model, which by default is the first that was trained for the task, else the first that can do it.
 func (s *Server) model(p *params, task infer.Task) Model {
 	if name := p.text("model", ""); name != "" {
 		m, missing := s.named(name)
@@ -61,6 +61,11 @@ func (s *Server) model(p *params, task infer.Task) Model {
 			p.mustBe("model", "one that can do %q, and %q can do %q", task, name, info.Tasks)
 		}
 		return m
+	}
+	for _, m := range s.config.Models {
+		if m.Info().Tasks[0] == task {
+			return m
+		}
 	}
 	for _, m := range s.config.Models {
 		if m.Info().Can(task) {

@@ -163,7 +163,7 @@ func harmless(name string, raw json.RawMessage) bool {
 	is := func(values ...string) bool { return slices.Contains(values, compact.String()) }
 	switch name {
 	case "user", "metadata", "store", "service_tier", "safety_identifier", "prediction", "parallel_tool_calls",
-		"prompt_cache_key", "prompt_cache_retention", "cache_prompt":
+		"prompt_cache_key", "cache_salt", "prompt_cache_retention", "cache_prompt":
 		return true
 	case "frequency_penalty", "presence_penalty":
 		return is("0", "0.0")

@@ -3,13 +3,10 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/infer/infer"
@@ -30,7 +27,7 @@ type Model struct {
 	*infer.Model
 }
 
-// Config describes a server. Only APIKey and Speculate may be left out.
+// Config describes a server. Only APIKey, Speculate and NoPrefixCache may be left out.
 type Config struct {
 	Models []Model
 	APIKey string
@@ -40,6 +37,8 @@ type Config struct {
 	// Timeout limits a request's waiting and computing.
 	Timeout   time.Duration
 	Speculate int
+	// NoPrefixCache keeps each request from the prefixes that others have computed.
+	NoPrefixCache bool
 	// Log gets the server's own failures as errors, and all other requests as information.
 	Log *slog.Logger
 }
@@ -120,25 +119,6 @@ func (s *Server) observed(endpoint string, next handler) http.HandlerFunc {
 		elapsed := time.Since(answer.started)
 		s.metrics.countRequest(endpoint, status, elapsed)
 		s.config.Log.Log(r.Context(), level, endpoint, "status", status, "elapsed", elapsed.Round(time.Millisecond), "error", err)
-	}
-}
-
-// private asks for the API key. Without one, it at least keeps out the web pages that the user visits.
-func (s *Server) private(next handler) handler {
-	key, origins := sha256.Sum256([]byte(s.config.APIKey)), http.NewCrossOriginProtection()
-	return func(w *reply, r *http.Request) error {
-		if s.config.APIKey == "" {
-			if origins.Check(r) != nil {
-				return failf(http.StatusForbidden, "cross_origin", "a web page may call this server only if it runs with --api-key")
-			}
-			return next(w, r)
-		}
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if given := sha256.Sum256([]byte(token)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], key[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			return failf(http.StatusUnauthorized, "invalid_api_key", `the API key is missing or wrong: send it as "Authorization: Bearer KEY"`)
-		}
-		return next(w, r)
 	}
 }
 

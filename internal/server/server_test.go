@@ -117,6 +117,29 @@ func TestWebPagesCannotUseAnOpenServer(t *testing.T) {
 		refused(t, http.StatusForbidden, "", "--api-key")
 }
 
+func TestAPageCannotRebindItsNameToAnOpenServer(t *testing.T) {
+	f := start(t, defaults(), endless)
+	for _, c := range []struct {
+		who     string
+		headers []string
+		status  int
+	}{
+		{"a rebound page", []string{"Host", "page.example:8080", "Origin", "http://page.example:8080"}, 403},
+		{"the same, on port 80", []string{"Host", "page.example", "Origin", "http://page.example", "Sec-Fetch-Site", "same-origin"}, 403},
+		{"one named like this machine", []string{"Host", "localhost.example", "Origin", "http://localhost.example"}, 403},
+		{"a rebound page behind nginx", []string{"Host", "infer", "Origin", "http://page.example:8080"}, 403},
+		{"a program", []string{"Host", "page.example"}, 200},
+		{"a page behind nginx", []string{"Host", "infer", "Origin", "http://localhost:8080", "Sec-Fetch-Site", "same-origin"}, 200},
+		{"a page behind a proxy with TLS", []string{"Host", "chat.example", "Origin", "https://chat.example"}, 200},
+		{"a page of localhost", []string{"Host", "localhost:8080", "Origin", "http://localhost:8080"}, 200},
+		{"a page of an address", []string{"Host", "[::1]:8080", "Origin", "http://[::1]:8080"}, 200},
+	} {
+		equal(t, "the status for "+c.who, f.send(http.MethodPost, "/v1/completions", strings.NewReader(short), c.headers...).status, c.status)
+	}
+	f.send(http.MethodGet, "/metrics", nil, "Host", "page.example", "Referer", "http://page.example/a").
+		refused(t, http.StatusForbidden, "", "--api-key")
+}
+
 func TestFullQueue(t *testing.T) {
 	config := defaults()
 	config.MaxRequests = 1

@@ -1,0 +1,45 @@
+package server
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// private asks for the API key. Without one, it at least keeps out the web pages that the user visits.
+func (s *Server) private(next handler) handler {
+	key, origins := sha256.Sum256([]byte(s.config.APIKey)), http.NewCrossOriginProtection()
+	return func(w *reply, r *http.Request) error {
+		switch {
+		case s.config.APIKey == "" && (origins.Check(r) != nil || isRebound(r)):
+			return failf(http.StatusForbidden, "cross_origin", "a web page may call this server only if it runs with --api-key")
+		case s.config.APIKey != "" && !hasKey(r, key):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			return failf(http.StatusUnauthorized, "invalid_api_key", `the API key is missing or wrong: send it as "Authorization: Bearer KEY"`)
+		}
+		return next(w, r)
+	}
+}
+
+func hasKey(r *http.Request, key [sha256.Size]byte) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given := sha256.Sum256([]byte(token))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], key[:]) == 1
+}
+
+// isRebound spots a page whose owner has pointed its name at this machine, so that the browser takes the server for the
+// page's own origin. Programs send no page's address, and a page that came over TLS came through the user's own proxy.
+func isRebound(r *http.Request) bool {
+	page, err := url.Parse(cmp.Or(r.Header.Get("Origin"), r.Referer()))
+	if err != nil || page.Scheme != "http" {
+		return false
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	name := strings.ToLower(page.Hostname())
+	cannotBeRebound := name == "localhost" || strings.HasSuffix(name, ".localhost") || net.ParseIP(name) != nil
+	return local != nil && local.IP.IsLoopback() && strings.EqualFold(page.Host, r.Host) && !cannotBeRebound
+}
