@@ -29,17 +29,21 @@ func newInfoCommand() *cobra.Command {
 	var (
 		compute computeFlags
 		model   string
+		options infer.ModelOptions
 	)
 	cmd := &cobra.Command{
 		Use:     "info",
 		Short:   "Show the CPU, its instruction sets and threads, and a model's shape and memory",
-		Example: "  infer info\n  infer info --model smollm2 --json",
+		Example: "  infer info\n  infer info --model smollm2 --context 8192 --json",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Context != 0 && model == "" {
+				return usagef("--context describes a model: name one with --model")
+			}
 			return compute.withEngine(func(engine *infer.Engine) error {
 				report := newInfoReport(engine)
 				if model != "" {
-					info, err := infer.Describe(interruptible(cmd.Context()), model, infer.ModelOptions{})
+					info, err := infer.Describe(interruptible(cmd.Context()), model, options)
 					if err != nil {
 						return err
 					}
@@ -53,6 +57,7 @@ func newInfoCommand() *cobra.Command {
 		},
 	}
 	registerModel(cmd, &model, "")
+	cmd.Flags().IntVar(&options.Context, "context", 0, "the most tokens in a sequence (default the model's; for a decoder at most 4096)")
 	compute.register(cmd)
 	return cmd
 }
