@@ -9,6 +9,7 @@ usage: scripts/container.sh [--read-only] ARGUMENTS...
 The container shares your Hugging Face cache, and runs as you so that it can download into it.
 --read-only mounts the cache read-only, and keeps the image's own user.
 ENGINE picks docker, podman or buildah. BUILDER names the Go image that compiles.
+BINFMT_MISC is where binfmt_misc is mounted, if not at /proc/sys/fs/binfmt_misc.
 
 example: scripts/container.sh --model smollm2 --prompt "What is RISC-V?" -n 8
 END
@@ -30,21 +31,36 @@ find_engine() {
   fail "no container engine answers: start Docker, or install podman or buildah"
 }
 
-# Docker Desktop and podman machine bring their own emulator.
-runs_riscv() {
-  [[ $(uname -s) != Linux || $(uname -m) == riscv64 ]] || grep -qsx enabled /proc/sys/fs/binfmt_misc/qemu-riscv64
+# The image has no libraries, so only a static emulator can run inside it.
+needs_libraries() { [[ $(ldd "$1" 2>/dev/null) == *'=>'* ]]; }
+
+# Without the flag F, Linux looks for a binfmt_misc entry's emulator inside the container.
+serves_containers() {
+  local riscv64_elf='7f454c4602.*f300'
+  grep -qsx enabled "$1" && grep -qx "magic $riscv64_elf" "$1" && grep -q '^flags: .*F' "$1" &&
+    ! needs_libraries "$(sed -n 's/^interpreter //p' "$1")"
 }
 
-# The image has no libraries, so only a static emulator can run inside it.
+runs_riscv() {
+  local binfmt=${BINFMT_MISC:-/proc/sys/fs/binfmt_misc} entry
+  # Docker Desktop and podman machine bring their own emulator.
+  [[ $(uname -s) != Linux || $(uname -m) == riscv64 ]] && return
+  grep -qsx enabled "$binfmt/status" || return
+  for entry in "$binfmt"/*; do
+    serves_containers "$entry" && return
+  done
+  false
+}
+
 find_static_qemu() {
   local qemu
-  for qemu in $(type -ap qemu-riscv64-static qemu-riscv64); do
-    if ! ldd "$qemu" 2>/dev/null | grep -q '=>'; then
+  while read -r qemu; do
+    if ! needs_libraries "$qemu"; then
       realpath "$qemu"
       return
     fi
-  done
-  fail "this machine cannot run RISC-V programs: binfmt_misc has no qemu-riscv64, and no static QEMU is on PATH." \
+  done < <(type -ap qemu-riscv64-static qemu-riscv64)
+  fail "a RISC-V container needs a static QEMU, on PATH or in binfmt_misc with the flag F, and this machine has neither." \
     "Install qemu-user-static, or run: docker run --privileged --rm tonistiigi/binfmt --install riscv64"
 }
 
@@ -85,6 +101,9 @@ fi
 image=localhost/infer:riscv64
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=(build --platform linux/riscv64 --file "$root/Dockerfile.riscv" --tag "$image" ${BUILDER:+--build-arg "BUILDER=$BUILDER"})
+if [[ $engine != docker ]]; then
+  build+=(--build-arg "BUILDPLATFORM=linux/$(uname -m)") # buildah 1.28 leaves it empty, and so picks a RISC-V builder
+fi
 if [[ $engine == buildah ]]; then
   buildah "${build[@]}" --layers "$root" >&2
   container=$(buildah from --pull-never --arch riscv64 "$image")
