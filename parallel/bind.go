@@ -3,6 +3,8 @@ package parallel
 import (
 	"fmt"
 	"strings"
+
+	"github.com/infer/infer/internal/machine"
 )
 
 // Bind says how threads are pinned to CPUs (proc_bind). It takes effect on Linux only.
@@ -57,6 +59,7 @@ func (b Bind) places(threads int, cpus []int) []int {
 // Bound runs f with the calling goroutine pinned to the CPU of thread 0, if the team binds its threads.
 // Pinning costs system calls, so wrap a run of loops, not each one.
 func (t *Team) Bound(f func()) {
+	defer machine.HoldSignals().Release()
 	if t.places != nil {
 		defer unbindThread(bindThread(t.places[0]))
 	}

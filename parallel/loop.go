@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"sync/atomic"
+
+	"github.com/infer/infer/internal/machine"
 )
 
 // Clauses adjust one loop or region. The zero value uses the whole team and its schedule.
@@ -63,6 +65,7 @@ func (t *Team) Collapse(rows, cols int, clauses Clauses, body func(thread, row, 
 }
 
 func runAlone(n, chunk int, cancel <-chan struct{}, body func(thread, lo, hi int)) {
+	defer machine.HoldSignals().Release()
 	if cancel == nil {
 		body(0, 0, n)
 		return

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+
+	"github.com/infer/infer/internal/machine"
 )
 
 // Thread is one thread's handle on a parallel region.
@@ -36,6 +38,7 @@ var errAborted = errors.New("another thread of the region panicked")
 func (t *Team) Parallel(clauses Clauses, body func(*Thread)) {
 	r := &region{team: t, threads: clauses.threads(t), body: body, loops: map[int]*regionLoop{}}
 	if r.threads == 1 || !t.acquire() {
+		defer machine.HoldSignals().Release()
 		r.threads = 1
 		r.run(0)
 		return

@@ -14,6 +14,8 @@ import (
 
 // Team is a set of threads that run loops together. The goroutine that starts a loop is its thread 0.
 // A loop that starts while the team is busy, be it nested or concurrent, runs on its caller alone.
+//
+// Where Linux is too old to keep RISC-V vector registers across a signal, all that a team runs has signals blocked.
 type Team struct {
 	config  Config
 	cpus    int
@@ -153,6 +155,7 @@ func (t *Team) fork(j job, count int, takeOver bool) {
 
 // runMember keeps the first panic, with its stack, for fork to raise on the caller.
 func (t *Team) runMember(id int) {
+	defer machine.HoldSignals().Release()
 	defer func() {
 		value := recover()
 		if value == nil {

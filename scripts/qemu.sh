@@ -10,6 +10,7 @@ usage: scripts/qemu.sh [--core CORE] ARGUMENTS...            run infer
 CORE is rvv256 (the default), rvv128, rvv512 or rvv1024: RISC-V with vectors of that many bits, and Zvfh above 128;
         rv64: RISC-V without vectors; arm64: a Cortex-A53; arm64dot: a Neoverse N1, with dot products;
         x86: a Nehalem, without AVX2.
+QEMU_UNAME sets the Linux release that the program sees.
 
 example: scripts/qemu.sh --model smollm2 --prompt "What is RISC-V?" -n 8
 END
@@ -52,7 +53,7 @@ case $core in
 esac
 
 if ! qemu=$(command -v "qemu-$target" || command -v "qemu-$target-static"); then
-  echo "qemu-$target is not on PATH: install qemu-user (Linux only), or use scripts/container.sh" >&2
+  echo "qemu-$target is not on PATH: install qemu-user-static (Linux only), or use scripts/container.sh" >&2
   exit 1
 fi
 

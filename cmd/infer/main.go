@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/machine"
 )
 
 const (
@@ -19,7 +22,21 @@ const (
 	exitInterrupted = 130
 )
 
+// Linux offers a signal to the main thread first. Where signals corrupt vector registers, that thread does nothing else,
+// so that Ctrl-C or a resized window does not land in one of Go's own vector routines.
+func init() {
+	if machine.VectorsGuarded() {
+		runtime.LockOSThread()
+	}
+}
+
 func main() {
+	var command sync.WaitGroup
+	command.Go(execute)
+	command.Wait()
+}
+
+func execute() {
 	err := newRootCommand().ExecuteContext(context.Background())
 	if err == nil {
 		return

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/machine"
 )
 
 // printProfile lists the operations, the costliest first.
@@ -34,11 +35,16 @@ func withCPUProfile(path string, work func() error) error {
 	if path == "" {
 		return work()
 	}
+	if machine.VectorsGuarded() {
+		return usagef("--cpuprofile samples with signals, which can corrupt vector registers before Linux 6.8.5: " +
+			"use --profile, or a newer kernel")
+	}
 	file, err := os.Create(path)
 	if err != nil {
 		return fmt.Errorf("--cpuprofile: %w", err)
 	}
-	if err = pprof.StartCPUProfile(file); err == nil {
+	err = pprof.StartCPUProfile(file)
+	if err == nil {
 		err = work()
 		pprof.StopCPUProfile()
 	}

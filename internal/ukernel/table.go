@@ -12,7 +12,8 @@ import (
 
 //go:generate go run -C _gen .
 
-// Table is the code for one instruction set.
+// Table is the code for one instruction set. Call it from what a parallel.Team runs, or under machine.HoldSignals:
+// on old RISC-V kernels, a signal corrupts vector code.
 type Table struct {
 	Name string
 	// VectorBits is the width of a vector register, and 0 for portable Go.

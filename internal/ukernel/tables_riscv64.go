@@ -8,16 +8,28 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/tensor"
 )
 
-func detect() []ISA { return []ISA{askKernel().isa(probeVectorBits)} }
+var rvv ISA
+
+func init() {
+	report := askKernel()
+	rvv = report.isa(probeVectorBits)
+	if rvv.Table != nil && report.signalsCorruptVectors() {
+		machine.GuardVectors()
+	}
+}
+
+func detect() []ISA { return []ISA{rvv} }
 
 // kernelReport is what Linux says about the vector extension.
 type kernelReport struct {
 	hwcapV     bool   // this process may run vector instructions, of whichever version
 	hasHWProbe bool   // Linux has had riscv_hwprobe since 6.4
 	extensions uint64 // those that riscv_hwprobe finds on every core
+	release    string // such as "6.6.63-ky"
 }
 
 func askKernel() kernelReport {
@@ -25,11 +37,22 @@ func askKernel() kernelReport {
 	auxv, _ := unix.Auxv() // without it, V stays off
 	pairs := []unix.RISCVHWProbePairs{{Key: unix.RISCV_HWPROBE_KEY_IMA_EXT_0}}
 	err := unix.RISCVHWProbe(pairs, nil, 0)
+	var system unix.Utsname
+	_ = unix.Uname(&system) // without a release, the kernel counts as old
 	return kernelReport{
 		hwcapV:     slices.ContainsFunc(auxv, func(entry [2]uintptr) bool { return entry[0] == atHWCAP && entry[1]&bitV != 0 }),
 		hasHWProbe: err == nil,
 		extensions: pairs[0].Value,
+		release:    unix.ByteSliceToString(system.Release[:]),
 	}
+}
+
+// signalsCorruptVectors says that the kernel may lack commit c27fa53b858b, without which returning from a signal handler
+// can lose the vector state.
+func (r kernelReport) signalsCorruptVectors() bool {
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(r.release, "%d.%d.%d", &major, &minor, &patch) // a missing number is 0
+	return slices.Compare([]int{major, minor, patch}, []int{6, 8, 5}) < 0
 }
 
 // probeVectorBits returns VLEN, or 0 on a core with the incompatible draft 0.7.1. It traps on a core with neither.
@@ -57,6 +80,10 @@ func (r kernelReport) isa(probe func() int) ISA {
 		reason += ", without Zvfh"
 	default:
 		reason += "; there is no hwprobe to ask about Zvfh"
+	}
+	if r.signalsCorruptVectors() {
+		reason += "; before Linux 6.8.5 a signal can corrupt vector registers, " +
+			"so threads block signals while they compute and Go's preemption signal is off"
 	}
 	return ISA{Name: "rvv", Table: rvvTable(bits, zvfh), Reason: reason}
 }

@@ -25,16 +25,16 @@ func TestVectorDetection(t *testing.T) {
 		reason  string
 		f16Rows int // 0 where there must be no table
 	}{
-		"no V":                {kernelReport{false, true, 0}, traps, "lacks the vector", 0},
-		"Zvfh without V":      {kernelReport{false, true, zvfh}, traps, "lacks the vector", 0},
-		"V turned off":        {kernelReport{false, true, v}, traps, "turned off", 0},
-		"V on only some":      {kernelReport{true, true, 0}, traps, "every core", 0},
-		"draft, no hwprobe":   {kernelReport{true, false, 0}, 0, "draft", 0},
-		"draft passed off":    {kernelReport{true, true, v}, 0, "draft", 0},
-		"RVV 1.0, no hwprobe": {kernelReport{true, false, 0}, 256, "VLEN 256; there is no hwprobe", len(rvvF16SoftTiles)},
-		"RVV 1.0":             {kernelReport{true, true, v}, 128, "VLEN 128, without Zvfh", len(rvvF16SoftTiles)},
-		"Zvfh":                {kernelReport{true, true, v | zvfh}, 256, "and Zvfh", len(rvvF16Tiles)},
-		"Zvfhmin":             {kernelReport{true, true, v | zvfhmin}, 1024, "and Zvfh", len(rvvF16Tiles)},
+		"no V":                {kernelReport{false, true, 0, "6.9.0"}, traps, "lacks the vector", 0},
+		"Zvfh without V":      {kernelReport{false, true, zvfh, "6.9.0"}, traps, "lacks the vector", 0},
+		"V turned off":        {kernelReport{false, true, v, "6.9.0"}, traps, "turned off", 0},
+		"V on only some":      {kernelReport{true, true, 0, "6.9.0"}, traps, "every core", 0},
+		"draft, no hwprobe":   {kernelReport{true, false, 0, "6.9.0"}, 0, "draft", 0},
+		"draft passed off":    {kernelReport{true, true, v, "6.9.0"}, 0, "draft", 0},
+		"RVV 1.0, no hwprobe": {kernelReport{true, false, 0, "6.9.0"}, 256, "VLEN 256; there is no hwprobe", len(rvvF16SoftTiles)},
+		"RVV 1.0":             {kernelReport{true, true, v, "6.9.0"}, 128, "VLEN 128, without Zvfh", len(rvvF16SoftTiles)},
+		"Zvfh":                {kernelReport{true, true, v | zvfh, "6.9.0"}, 256, "and Zvfh", len(rvvF16Tiles)},
+		"Zvfhmin":             {kernelReport{true, true, v | zvfhmin, "6.9.0"}, 1024, "and Zvfh", len(rvvF16Tiles)},
 	} {
 		isa := c.report.isa(func() int {
 			if c.probe == traps {
@@ -48,6 +48,18 @@ func TestVectorDetection(t *testing.T) {
 		}
 		if f16Rows != c.f16Rows || !strings.Contains(isa.Reason, c.reason) {
 			t.Errorf("%s: %q, with f16 tiles of %d rows; want %q and %d", name, isa.Reason, f16Rows, c.reason, c.f16Rows)
+		}
+	}
+}
+
+func TestKernelsThatCorruptVectorsAreKnown(t *testing.T) {
+	for release, old := range map[string]bool{
+		"5.10.113+": true, "6.1.15": true, "6.6.63-ky": true, "6.8": true, "6.8.0-31-generic": true, "6.8.4": true, "": true,
+		"6.8.5": false, "6.8.12-riscv64": false, "6.9-rc3": false, "6.10.0": false, "6.12.38+deb13-riscv64": false, "7.0.0": false,
+	} {
+		isa := kernelReport{hwcapV: true, release: release}.isa(func() int { return 256 })
+		if isa.Table == nil || strings.Contains(isa.Reason, "block signals") != old {
+			t.Errorf("Linux %s: table %v, since %s", release, isa.Table != nil, isa.Reason)
 		}
 	}
 }
