@@ -73,7 +73,11 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 		if input.Pair != nil {
 			request.Pair, request.HasPair = *input.Pair, true
 		}
-		var err error
+		done, err := awaitTokenizing(ctx, len(request.Text)+len(request.Pair))
+		if err != nil {
+			return encoded{}, err
+		}
+		defer done()
 		encoding, err = m.tokenizer.inner.EncodeInputContext(ctx, request)
 		if err != nil && max(len(request.Text), len(request.Pair)) > MaxTextBytes {
 			return encoded{}, tooLong(err)

@@ -113,6 +113,11 @@ func (m *Model) prompt(ctx context.Context, r Request) (ids []int, continues boo
 	}
 	ids, continues, partial := slices.Clone(r.Tokens), true, false
 	if r.Tokens == nil {
+		done, err := awaitTokenizing(ctx, r.textBytes())
+		if err != nil {
+			return nil, false, err
+		}
+		defer done()
 		text, templated, err := m.render(r)
 		if err != nil {
 			return nil, false, err
@@ -132,6 +137,14 @@ func (m *Model) prompt(ctx context.Context, r Request) (ids []int, continues boo
 			"shorten it, or raise the context if the model allows", tokenCount(len(ids), partial), m.info.Context))
 	}
 	return ids, continues, m.checkTokens(ids)
+}
+
+func (r Request) textBytes() int {
+	bytes := len(r.Prompt)
+	for _, message := range r.Messages {
+		bytes += len(message.Content)
+	}
+	return bytes
 }
 
 func (m *Model) render(r Request) (text string, templated bool, err error) {

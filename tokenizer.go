@@ -55,3 +55,20 @@ func (t *Tokenizer) Decode(ids []int) string { return t.inner.Decode(ids, true) 
 
 // Token is an id's spelling in the vocabulary, or "" if it has none.
 func (t *Tokenizer) Token(id int) string { return t.inner.Token(id) }
+
+// Making tokens of a text can take 50 times its size in memory, so only two long ones are worked on at once.
+var longTexts = make(chan struct{}, 2)
+
+// awaitTokenizing returns once a text of this size may be worked on. The caller calls done when it has the tokens.
+func awaitTokenizing(ctx context.Context, bytes int) (done func(), err error) {
+	const longTextBytes = 256 << 10
+	if bytes < longTextBytes {
+		return func() {}, nil
+	}
+	select {
+	case longTexts <- struct{}{}:
+		return func() { <-longTexts }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -17,24 +16,17 @@ const maxParams = 256
 type params struct {
 	values map[string]json.RawMessage
 	err    error
+	// parsed is called once the handler has taken all that it wants.
+	parsed func()
 }
 
-func readParams(w *reply, r *http.Request, limit int64) (*params, error) {
-	tooLarge := failf(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d bytes (--max-body): send less at once", limit)
-	if r.ContentLength > limit {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w.ResponseWriter, r.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, failf(http.StatusRequestTimeout, "incomplete_body", "the body did not arrive in full within %v: send it again", readTimeout)
-	}
+func parseParams(body []byte) (*params, error) {
 	p := &params{}
-	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p.values); err != nil || len(p.values) > maxParams {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, failf(http.StatusBadRequest, "invalid_json", "the body is not JSON: %v, at byte %d", syntax, syntax.Offset)
-		}
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p.values)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, failf(http.StatusBadRequest, "invalid_json", "the body is not JSON: %v, at byte %d", syntax, syntax.Offset)
+	}
+	if err != nil || len(p.values) > maxParams {
 		return nil, failf(http.StatusBadRequest, "invalid_json", "the body must be a JSON object of at most %d parameters", maxParams)
 	}
 	maps.DeleteFunc(p.values, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
@@ -147,6 +139,7 @@ func (p *params) inputs(name string, limit int) []input {
 
 // finish returns the first mistake, or refuses a parameter that was not taken and might have changed the answer.
 func (p *params) finish() error {
+	defer p.parsed()
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {
 		if !harmless(name, p.values[name]) {
 			p.fail(failf(http.StatusBadRequest, "unsupported_parameter",

@@ -3,7 +3,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -48,6 +47,7 @@ type Server struct {
 	config  Config
 	routes  http.ServeMux
 	slots   chan struct{}
+	parsers chan struct{} // of large bodies
 	metrics *metrics
 	started time.Time
 }
@@ -57,7 +57,10 @@ type handler func(*reply, *http.Request) error
 
 // New returns a server of models that stay the caller's to close.
 func New(config Config) *Server {
-	s := &Server{config: config, slots: make(chan struct{}, config.MaxRequests), metrics: newMetrics(), started: time.Now()}
+	s := &Server{
+		config: config, slots: make(chan struct{}, config.MaxRequests), parsers: make(chan struct{}, maxParsers),
+		metrics: newMetrics(), started: time.Now(),
+	}
 	s.route(http.MethodPost, "/v1/chat/completions", s.private(s.queued(s.chat)))
 	s.route(http.MethodPost, "/v1/completions", s.private(s.queued(s.completions)))
 	s.route(http.MethodPost, "/v1/embeddings", s.private(s.queued(s.embeddings)))
@@ -119,29 +122,5 @@ func (s *Server) observed(endpoint string, next handler) http.HandlerFunc {
 		elapsed := time.Since(answer.started)
 		s.metrics.countRequest(endpoint, status, elapsed)
 		s.config.Log.Log(r.Context(), level, endpoint, "status", status, "elapsed", elapsed.Round(time.Millisecond), "error", err)
-	}
-}
-
-// queued gives work a slot, a deadline and its parameters. The slot comes first, so that it bounds the bodies in memory too.
-func (s *Server) queued(work func(context.Context, *reply, *params) error) handler {
-	return func(w *reply, r *http.Request) error {
-		select {
-		case s.slots <- struct{}{}:
-			defer func() { <-s.slots }()
-		default:
-			w.Header().Set("Retry-After", "1")
-			return failf(http.StatusTooManyRequests, "rate_limit_exceeded",
-				"the server is at its limit of %d requests (--max-requests): try again shortly", cap(s.slots))
-		}
-		p, err := readParams(w, r, s.config.MaxBodyBytes)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
-		defer cancel()
-		if err = work(ctx, w, p); errors.Is(err, context.DeadlineExceeded) {
-			return failf(http.StatusGatewayTimeout, "timeout", "the request took over %v (--timeout): ask for less at once", s.config.Timeout)
-		}
-		return err
 	}
 }

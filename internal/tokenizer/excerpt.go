@@ -14,13 +14,11 @@ const (
 	shortestExcerpt = 64 << 10
 	bytesPerToken   = 8 // more than nearly any text takes
 	excerptGrowth   = 4
-	// unsettledTokens at an excerpt's end may come out otherwise in the whole text. The cut can lie in an added token.
-	unsettledTokens = maxTokenBytes
-	// An excerpt takes up to 50 times its size in memory, so only a few beyond this size are worked on at once.
-	largeExcerpt = 256 << 10
+	// An added token that an excerpt's end cuts, or that follows its last spaces, is taken to be no longer than this.
+	addedTokenBytes = 256
+	// unsettledTokens at an excerpt's end may come out otherwise in the whole text.
+	unsettledTokens = 2 * addedTokenBytes
 )
-
-var largeExcerpts = make(chan struct{}, 2)
 
 // need is what a caller wants to know of a text.
 type need struct {
@@ -36,11 +34,8 @@ func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, e
 	if len(input) > MaxTextBytes {
 		return sequence{}, fmt.Errorf("a text of %d bytes is over the limit of %d MiB: split it", len(input), MaxTextBytes>>20)
 	}
-	if n.tokens == 0 {
-		return t.tokenize(ctx, input, n.offsets)
-	}
-	for size := shortestExcerpt + bytesPerToken*n.tokens; size < len(input); size *= excerptGrowth {
-		start, err := t.tokenizeInTurn(ctx, t.excerpt(input, size, n.exact), n.offsets)
+	for size := shortestExcerpt + bytesPerToken*n.tokens; n.tokens > 0 && size < len(input); size *= excerptGrowth {
+		start, err := t.tokenize(ctx, t.excerpt(input, size, n.exact), n.offsets)
 		if err != nil {
 			return sequence{}, err
 		}
@@ -51,7 +46,7 @@ func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, e
 			return start, nil
 		}
 	}
-	return t.tokenizeInTurn(ctx, input, n.offsets)
+	return t.tokenize(ctx, input, n.offsets)
 }
 
 // excerpt returns the start of a text. However long a run of marks or spaces is, what follows can change all of it.
@@ -60,8 +55,7 @@ func (t *Tokenizer) excerpt(input string, size int, exact bool) string {
 	last, _ := utf8.DecodeLastRuneInString(start)
 	switch {
 	case unicode.IsSpace(last): // the next token may strip them
-		const nextTokenBytes = 256
-		return start + wholeCharacters(strings.TrimLeftFunc(input[len(start):], unicode.IsSpace), nextTokenBytes)
+		return start + wholeCharacters(strings.TrimLeftFunc(input[len(start):], unicode.IsSpace), addedTokenBytes)
 	case exact && len(t.normalizers) > 0: // marks may be reordered
 		return strings.TrimRightFunc(start, func(r rune) bool { return combiningClass(r) != 0 })
 	}
@@ -87,16 +81,4 @@ func (t *Tokenizer) settled(start sequence, exact bool) int {
 		return min(count, start.lastWord)
 	}
 	return count
-}
-
-func (t *Tokenizer) tokenizeInTurn(ctx context.Context, input string, offsets bool) (sequence, error) {
-	if len(input) > largeExcerpt {
-		select {
-		case largeExcerpts <- struct{}{}:
-			defer func() { <-largeExcerpts }()
-		case <-ctx.Done():
-			return sequence{}, ctx.Err()
-		}
-	}
-	return t.tokenize(ctx, input, offsets)
 }

@@ -88,7 +88,7 @@ func TestAnOverlongPromptIsReadOnlyInPart(t *testing.T) {
 
 func TestALongPromptOfFewTokensIsReadWhole(t *testing.T) {
 	tokenizer := mustLoad(t, smallDir("smollm2"))
-	ids, partial, err := tokenizer.EncodeUpTo(t.Context(), longTexts(2 * largeExcerpt)["controls"], false, 512)
+	ids, partial, err := tokenizer.EncodeUpTo(t.Context(), longTexts(8 * shortestExcerpt)["controls"], false, 512)
 	if got := tokenizer.Decode(ids, true); err != nil || partial || got != "the fox" {
 		t.Errorf("got %q, partial: %v, %v", got, partial, err)
 	}

@@ -129,8 +129,8 @@ func (m *Model) loadEmbeddings(load, embeddings nn.Loader) {
 func (m *Model) Has(head Head) bool { return m.heads[head] != nil }
 
 // Close waits for the running pass, and frees the weights.
-func (m *Model) Close() error {
-	return m.runtime.Pass(context.Background(), func() (err error) {
+func (m *Model) Close() (err error) {
+	return m.runtime.Pass(context.Background(), func() error {
 		m.closed = true
 		for _, memory := range m.memory {
 			err = errors.Join(err, memory.Close())
