@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/ukernel"
 )
 
@@ -43,6 +44,7 @@ var infinity = float32(math.Inf(1))
 // choose picks the token for a step. The draw depends on the seed and the step alone, so batching and speculation
 // cannot change it. It overwrites the logits.
 func (s *sampler) choose(rules Sampling, logits []float32, seen map[int]struct{}, step int) int {
+	defer machine.HoldSignals().Release()
 	for id := range seen {
 		if logits[id] > 0 {
 			logits[id] = min(logits[id]/rules.RepeatPenalty, math.MaxFloat32*minTemperature)
@@ -144,6 +146,7 @@ func (s *sampler) top(scores []float32, k int) []Candidate {
 
 // logprobs returns the n likeliest tokens, and the log-probabilities of all in s.weights.
 func (s *sampler) logprobs(logits []float32, n int) []Candidate {
+	defer machine.HoldSignals().Release()
 	s.weights = slices.Grow(s.weights[:0], len(logits))[:len(logits)]
 	peak := s.math.Max(logits)
 	normalizer := peak + float32(math.Log(float64(s.math.ExpSum(s.weights, logits, peak))))
@@ -155,6 +158,7 @@ func (s *sampler) logprobs(logits []float32, n int) []Candidate {
 
 // AllFinite reports whether x is free of NaN and Inf.
 func AllFinite(m *ukernel.Math, x []float32) bool {
+	defer machine.HoldSignals().Release()
 	for start := 0; start < len(x); start += voteLanes {
 		if m.Vote(x[start:min(start+voteLanes, len(x))], -math.MaxFloat32, math.MaxFloat32) != 0 {
 			return false

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/ukernel"
 )
 
@@ -40,6 +41,7 @@ func (s *Score) Add(token int, logits, reference []float32) {
 // softmax returns the likeliest token and the logarithm of the sum of exponentials, and leaves in s.weights each
 // token's probability relative to the likeliest. A divergence is a small difference, so the sum is in float64.
 func (s *Score) softmax(logits []float32) (best int, normalizer float64) {
+	defer machine.HoldSignals().Release()
 	s.weights = slices.Grow(s.weights[:0], len(logits))[:len(logits)]
 	peak, sum := s.Math.Max(logits), 0.0
 	s.Math.ExpSum(s.weights, logits, peak)
