@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/infer/infer/internal/modelfile"
 )
 
 // cache is one repository's part of the Hugging Face cache, laid out as Python lays it out:
@@ -13,6 +15,7 @@ import (
 //	                    refs/<revision>            the commit that a branch or tag stood at
 //	                    snapshots/<commit>/<file>  a link to a blob
 //	                    .no_exist/<commit>/<file>  empty: the commit has no such file
+//	                    trees/<commit>.json        all the commit's files, which Python lists for a whole download
 //	.locks/models--owner--name/<etag>.lock
 type cache struct{ dir, locks string }
 
@@ -31,6 +34,20 @@ func (c cache) file(commit, name string) string { return filepath.Join(c.snapsho
 
 func (c cache) absence(commit, name string) string {
 	return filepath.Join(c.dir, ".no_exist", commit, name)
+}
+
+// knowsAbsent reports whether the cache says that a commit has no such file.
+func (c cache) knowsAbsent(commit, name string) bool {
+	if exists(c.absence(commit, name)) {
+		return true
+	}
+	var listing struct {
+		Version int                 `json:"format_version"`
+		Files   map[string]struct{} `json:"files"`
+	}
+	err := modelfile.ReadJSON(filepath.Join(c.dir, "trees", commit+".json"), modelfile.MaxConfigBytes, &listing)
+	_, listed := listing.Files[name]
+	return err == nil && listing.Version == 1 && !listed
 }
 
 // commitOf is the commit that a revision is cached at, or "" if not even its config.json is.
@@ -60,25 +77,14 @@ func (c cache) noteAbsence(commit, name string) {
 	}
 }
 
-// link puts a blob into a snapshot. Where there are no symbolic links, as on FAT and most of Windows, the blob moves there.
+// link puts a blob into a snapshot as a symbolic link, which FAT and most of Windows do not have.
 func (c cache) link(commit string, f file) error {
 	path := c.file(commit, f.name)
-	if err := makeParent(path); err != nil {
-		return err
-	}
 	target, err := filepath.Rel(filepath.Dir(path), c.blob(f.etag))
 	if err != nil {
 		return err
 	}
-	os.Remove(c.absence(commit, f.name))
-	if current, _ := os.Readlink(path); current == target {
-		return nil
-	}
-	os.Remove(path)
-	if os.Symlink(target, path) != nil {
-		return os.Rename(c.blob(f.etag), path)
-	}
-	return nil
+	return os.Symlink(target, path)
 }
 
 func cannotWrite(err error) error {

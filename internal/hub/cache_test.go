@@ -167,38 +167,45 @@ func TestDeletedBlobsAndDamagedRefsAreFetchedAgain(t *testing.T) {
 	wantFiles(t, mustPull(t, Options{}).Dir, decoder)
 }
 
-func TestEnvironment(t *testing.T) {
-	home := t.TempDir()
-	for _, variable := range []string{"HF_HUB_CACHE", "HF_HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "HF_TOKEN_PATH"} {
-		t.Setenv(variable, "")
-	}
-	t.Setenv("USERPROFILE", home)
-	t.Setenv("HF_HUB_ETAG_TIMEOUT", "1500000000000")
-	for _, step := range []struct{ variable, value, want string }{
-		{"HOME", home, home + "/.cache/huggingface/hub"},
-		{"XDG_CACHE_HOME", "xdg", "xdg/huggingface/hub"},
-		{"HF_HOME", "~/hf", home + "/hf/hub"},
-		{"HF_HUB_CACHE", "models", "models"},
+func TestTokenizerSettingsThatMayBeMissingAreWarnedOf(t *testing.T) {
+	const modern = `{"added_tokens_decoder":{}}`
+	base := folder{configFile: "{}", "tokenizer.json": "tokens", single: "1"}
+	for _, test := range []struct {
+		cached folder
+		want   string
+	}{
+		{base, "tokenizer_config.json, special_tokens_map.json, added_tokens.json"},
+		{base.with(folder{"tokenizer_config.json": "{}", "special_tokens_map.json": "{}"}), "added_tokens.json"},
+		{folder{configFile: "{}", "vocab.txt": "words", "tokenizer_config.json": modern, single: "1"}, "tokenizer.json"},
+		{base.with(folder{"tokenizer_config.json": modern}), ""},
 	} {
-		t.Setenv(step.variable, step.value)
-		env, err := readEnvironment()
-		must(t, err)
-		if env.cacheDir != filepath.Clean(step.want) || env.endpoint.String() != "https://huggingface.co" || env.metadataTimeout.Hours() < 24 {
-			t.Errorf("with %s: cache %s, hub %s, timeout %v", step.variable, env.cacheDir, env.endpoint, env.metadataTimeout)
+		whole := base.with(folder{"tokenizer_config.json": "{}", "special_tokens_map.json": "{}", "added_tokens.json": "{}"}).with(test.cached)
+		server, commit := serve(t, whole)
+		fillAsPython(t, cacheOf(server), commit, test.cached)
+		warnings := recordWarnings(t)
+		t.Setenv("HF_HUB_OFFLINE", "1")
+		mustPull(t, Options{})
+		if got := warnings.String(); (got == "") != (test.want == "") || got != "" && !strings.Contains(got, "lacks "+test.want+" of") {
+			t.Errorf("warned %q, want a warning of %q", got, test.want)
+		}
+
+		warnings.Reset()
+		t.Setenv("HF_HUB_OFFLINE", "")
+		wantFiles(t, mustPull(t, Options{}).Dir, whole)
+		if warnings.Len() > 0 {
+			t.Errorf("online, warned %q", warnings)
 		}
 	}
 }
 
-func TestBadEnvironment(t *testing.T) {
-	for variable, value := range map[string]string{
-		"HF_ENDPOINT": "secret", "HF_TOKEN": "secret\nX-Other: 1", "HF_HUB_ETAG_TIMEOUT": "soon", "HF_HUB_DOWNLOAD_TIMEOUT": "0",
-	} {
-		server, _ := serve(t, decoder)
-		t.Setenv(variable, value)
-		_, err := Locate(t.Context(), id, Options{})
-		if err == nil || !strings.Contains(err.Error(), variable) || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: got %v", variable, err)
-		}
-		wantNoRequests(t, server)
+func TestPythonsListingTellsWhatAModelLacks(t *testing.T) {
+	server, commit := serve(t, decoder)
+	fillAsPython(t, cacheOf(server), commit, decoder)
+	listing := `{"format_version": 1, "files": {"config.json": {"size": 2}, "added_tokens.json": {"size": 2}}}`
+	folder{"trees/" + commit + ".json": listing}.writeTo(t, cacheOf(server).dir)
+	recordWarnings(t)
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	if m := mustPull(t, Options{}); !slices.Equal(m.Skipped, []string{"added_tokens.json"}) {
+		t.Errorf("skipped %v", m.Skipped)
 	}
 }

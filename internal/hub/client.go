@@ -53,14 +53,13 @@ func (c *client) head(ctx context.Context, revision, name string) (f file, commi
 }
 
 func (c *client) parseMetadata(name string, response *http.Response) (f file, commit string, err error) {
-	header := response.Header
-	etag, size := header.Get("X-Linked-Etag"), header.Get("X-Linked-Size")
+	linked := linkedMetadata(response)
+	commit, etag, size := linked.commit, linked.etag, linked.size
 	if response.StatusCode == http.StatusOK { // a redirect's own ETag and length are not the file's
-		etag, size = cmp.Or(etag, header.Get("ETag")), cmp.Or(size, header.Get("Content-Length"))
+		etag, size = cmp.Or(etag, response.Header.Get("ETag")), cmp.Or(size, response.Header.Get("Content-Length"))
 	}
 	f = file{name: name, etag: strings.Trim(strings.TrimPrefix(etag, "W/"), `"`)}
 	f.size, err = strconv.ParseInt(size, 10, 64)
-	commit = header.Get("X-Repo-Commit")
 	if err != nil || f.size < 0 || !safeEtag.MatchString(f.etag) || !commitHash.MatchString(commit) {
 		return file{}, "", unavailableError{fmt.Errorf(
 			"%s does not answer as a hub does (HTTP %d, commit %.50q, etag %.70q, size %.20q): check HF_ENDPOINT, and any proxy or login page",

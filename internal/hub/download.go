@@ -29,19 +29,45 @@ func (r *repository) download(ctx context.Context, f file) error {
 	if err != nil {
 		return err
 	}
-	if !r.has(f) && sizeOf(r.cache.blob(f.etag)) != f.size {
-		if err := r.downloadBlob(ctx, f); err != nil {
-			return err
-		}
+	isNew := !r.has(f) && sizeOf(r.cache.blob(f.etag)) != f.size
+	if isNew {
+		err = r.downloadBlob(ctx, f)
 	} else if waited {
 		r.report(f, f.size)
 	}
-	if !r.has(f) {
-		if err := r.cache.link(r.commit, f); err != nil {
-			return cannotWrite(err)
-		}
+	if err != nil {
+		return err
+	}
+	os.Remove(r.cache.absence(r.commit, f.name))
+	if r.has(f) { // another run put it there, or a link was waiting for its blob
+		return nil
+	}
+	err = r.place(f, isNew)
+	if err != nil {
+		return cannotWrite(err)
 	}
 	return nil
+}
+
+// place puts a blob into the snapshot. Without links, a new one moves there. An older one is copied, since another
+// snapshot may link to it.
+func (r *repository) place(f file, isNew bool) error {
+	path := r.cache.file(r.commit, f.name)
+	err := makeParent(path)
+	if err != nil {
+		return err
+	}
+	os.Remove(path)
+	if !r.client.env.noLinks {
+		err = r.cache.link(r.commit, f)
+		if err == nil {
+			return nil
+		}
+	}
+	if isNew {
+		return os.Rename(r.cache.blob(f.etag), path)
+	}
+	return copyFile(r.cache.blob(f.etag), path)
 }
 
 // acquire takes the lock, showing the progress of whichever process holds it meanwhile.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,17 +20,21 @@ import (
 // environment holds the settings that Python's huggingface_hub reads, with its defaults.
 type environment struct {
 	cacheDir                         string
+	noLinks                          bool
 	endpoint                         *url.URL
 	token                            string
-	offline                          bool
+	withholdToken                    bool
+	offlineBy                        string // the variable that forbids requests, if one does
 	metadataTimeout, downloadTimeout time.Duration
 }
 
 func readEnvironment() (environment, error) {
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache"), "huggingface"))
-	env := environment{offline: slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv("HF_HUB_OFFLINE")))}
+	env := environment{
+		noLinks: isOn("HF_HUB_DISABLE_SYMLINKS"), withholdToken: isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN"), offlineBy: offlineVariable(),
+	}
 	var errs [5]error
-	env.cacheDir, errs[0] = expandHome(cmp.Or(os.Getenv("HF_HUB_CACHE"), filepath.Join(home, "hub")))
+	env.cacheDir, errs[0] = expandPath(cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")))
 	env.endpoint, errs[1] = readEndpoint()
 	env.token, errs[2] = readToken(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token")))
 	env.metadataTimeout, errs[3] = readTimeout("HF_HUB_ETAG_TIMEOUT")
@@ -37,7 +42,34 @@ func readEnvironment() (environment, error) {
 	return env, errors.Join(errs[:]...)
 }
 
-func expandHome(path string) (string, error) {
+func isOn(variable string) bool {
+	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv(variable)))
+}
+
+// offlineVariable lets any value of the newer name decide, even 0.
+func offlineVariable() string {
+	variable := "HF_HUB_OFFLINE"
+	if os.Getenv(variable) == "" {
+		variable = "TRANSFORMERS_OFFLINE"
+	}
+	if isOn(variable) {
+		return variable
+	}
+	return ""
+}
+
+var variableInPath = regexp.MustCompile(`\$(\w+|\{\w+\})`)
+
+// expandPath does what no shell has done to a value from an env file or a service's unit. Unlike os.ExpandEnv, and
+// like Python, it leaves the name of an unset variable as it is.
+func expandPath(path string) (string, error) {
+	path = variableInPath.ReplaceAllStringFunc(path, func(reference string) string {
+		value, isSet := os.LookupEnv(strings.Trim(reference, "${}"))
+		if !isSet {
+			return reference
+		}
+		return value
+	})
 	rest, inHome := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/")
 	if !inHome {
 		return path, nil
@@ -58,13 +90,14 @@ func readEndpoint() (*url.URL, error) {
 }
 
 func readToken(savedAt string) (string, error) {
-	token := strings.TrimSpace(os.Getenv("HF_TOKEN"))
-	if path, err := expandHome(savedAt); token == "" && err == nil {
+	token := strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN")))
+	path, err := expandPath(savedAt)
+	if token == "" && err == nil {
 		saved, _ := modelfile.Read(path, 1<<20) // in a shared cache it is often another user's, and unreadable
 		token = strings.TrimSpace(string(saved))
 	}
 	if strings.ContainsFunc(token, unicode.IsControl) {
-		return "", fmt.Errorf("the token, from HF_TOKEN or else %s, must be one line of UTF-8 text", savedAt)
+		return "", fmt.Errorf("the token, from HF_TOKEN, HUGGING_FACE_HUB_TOKEN or else %s, must be one line of UTF-8 text", savedAt)
 	}
 	return token, nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"log"
 	"maps"
 	"net/http"
 	"os"
@@ -139,6 +140,16 @@ func wantNoRequests(t *testing.T, server *hubtest.Server) {
 	if requests := server.TakeRequests(); len(requests) > 0 {
 		t.Errorf("the hub was asked %v", requests)
 	}
+}
+
+// recordWarnings collects what the default logger is given, until the test ends.
+func recordWarnings(t *testing.T) *strings.Builder {
+	t.Helper()
+	var warnings strings.Builder
+	original := log.Writer()
+	t.Cleanup(func() { log.SetOutput(original) })
+	log.SetOutput(&warnings)
+	return &warnings
 }
 
 func must(t *testing.T, err error) {

@@ -33,15 +33,6 @@ type Model struct {
 	repo *repository // nil for the user's own folder
 }
 
-// FetchTokenizer downloads the tokenizer and its settings, as far as the model has them.
-func (m *Model) FetchTokenizer(ctx context.Context) error {
-	if m.repo == nil {
-		return nil
-	}
-	_, err := m.tokenizerFiles(ctx)
-	return err
-}
-
 // WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
 func (m *Model) WeightBytes(ctx context.Context) (int64, error) {
 	files, err := m.weightFiles(ctx)
@@ -100,20 +91,6 @@ func (m *Model) settingsFiles(ctx context.Context) ([]file, error) {
 	}
 	moduleFiles, err := m.fetchOptional(ctx, names...)
 	return append(files, moduleFiles...), err
-}
-
-func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
-	// tokenizer.model is fetched so that the tokenizer's loader can say why it is not enough.
-	vocabulary, err := m.firstOf(ctx, "tokenizer.json", "vocab.txt", "tokenizer.model")
-	var files []file
-	if err == nil {
-		files, err = append(files, vocabulary), m.fetch(ctx, vocabulary)
-	}
-	if err != nil && !errors.Is(err, errAbsent) {
-		return nil, err
-	}
-	settings, err := m.fetchOptional(ctx, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja")
-	return append(files, settings...), err
 }
 
 // weightFiles finds the safetensors files, fetching at most their index.
@@ -204,9 +181,7 @@ func (m *Model) fetchOptional(ctx context.Context, names ...string) ([]file, err
 		case err == nil:
 			files = append(files, f)
 		case m.canSkip(err):
-			if !slices.Contains(m.Skipped, name) {
-				m.Skipped = append(m.Skipped, name)
-			}
+			m.skip(name)
 		case !errors.Is(err, errAbsent):
 			return nil, err
 		}
@@ -220,6 +195,7 @@ func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
 	for _, name := range names {
 		f, err := m.find(ctx, name)
 		if m.canSkip(err) {
+			m.skip(name)
 			if errors.Is(failure, errAbsent) {
 				failure = err
 			}
@@ -232,6 +208,12 @@ func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
 
 func (m *Model) canSkip(err error) bool {
 	return isUnavailable(err) && m.repo.fromCache
+}
+
+func (m *Model) skip(name string) {
+	if !slices.Contains(m.Skipped, name) {
+		m.Skipped = append(m.Skipped, name)
+	}
 }
 
 // errAbsent says that a model has no such file.

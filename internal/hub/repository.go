@@ -84,7 +84,7 @@ func (r *repository) find(ctx context.Context, name string) (file, error) {
 		if size := sizeOf(r.cache.file(r.commit, name)); size >= 0 {
 			return file{name: name, size: size}, nil
 		}
-		if exists(r.cache.absence(r.commit, name)) {
+		if r.cache.knowsAbsent(r.commit, name) {
 			return file{}, errAbsent
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -11,18 +14,38 @@ import (
 const (
 	maxRetries   = 4
 	firstBackoff = 500 * time.Millisecond
-	// maxPause limits the total of the pauses between attempts that bring nothing.
-	maxPause = 10 * time.Second
+	// maxPause limits the total of the pauses between attempts that bring nothing. It is two of the hub's rate-limit windows.
+	maxPause = 10 * time.Minute
+	// longPause is not spent in silence. No backoff is as long.
+	longPause = 5 * time.Second
 )
 
 // transientError is a failure that another attempt may not meet.
 type transientError struct {
 	cause        error
 	noConnection bool
-	retryAfter   string // the server's Retry-After header
+	// askedPause is how long the server asks to be left alone, if it says.
+	askedPause *time.Duration
 }
 
 func (e transientError) Error() string { return e.cause.Error() }
+
+// spentQuota finds the seconds until a quota with no requests left is renewed, as in RateLimit: "resolvers";r=0;t=55.
+var spentQuota = regexp.MustCompile(`;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)`)
+
+// busyError reads how long a busy server asks us to wait.
+func busyError(cause error, response *http.Response) transientError {
+	text, margin := response.Header.Get("Retry-After"), time.Duration(0)
+	quota := spentQuota.FindStringSubmatch(response.Header.Get("RateLimit"))
+	if quota != nil && response.StatusCode == http.StatusTooManyRequests {
+		text, margin = quota[1], time.Second // the seconds may have been rounded down
+	}
+	seconds, err := strconv.ParseUint(text, 10, 31) // too large a number gives the largest
+	if errors.Is(err, strconv.ErrSyntax) {
+		return transientError{cause: cause}
+	}
+	return transientError{cause: cause, askedPause: new(time.Duration(seconds)*time.Second + margin)}
+}
 
 func isTransient(err error) bool {
 	_, transient := errors.AsType[transientError](err)
@@ -55,22 +78,34 @@ func (c *client) retry(ctx context.Context, received *int64, attempt func() erro
 			continue
 		}
 		pause := firstBackoff << failures
-		if seconds, err := strconv.ParseUint(failure.retryAfter, 10, 31); err == nil {
-			pause = time.Duration(seconds) * time.Second
+		if failure.askedPause != nil {
+			pause = *failure.askedPause
 		}
 		silent := failure.noConnection || errors.Is(failure.cause, errTimeout)
 		failures, paused = failures+1, paused+pause
 		if silent && !underway || failures > maxRetries || paused > maxPause {
-			return unavailableError{fmt.Errorf("cannot reach %s (%w): check the network and try again, or %s",
-				c.env.endpoint.Redacted(), failure.cause, waysOn)}
+			return unavailableError{c.explainGivingUp(failure)}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if pause >= longPause {
+			slog.WarnContext(ctx, fmt.Sprintf("%s is busy (%v): waiting %v, as it asks, to go on with %s", c.env.endpoint.Host, failure.cause, pause, c.id))
+		}
+		err = sleep(ctx, pause)
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func sleep(ctx context.Context, duration time.Duration) error {
+func (c *client) explainGivingUp(failure transientError) error {
+	hub := c.env.endpoint.Redacted()
+	if failure.askedPause != nil && *failure.askedPause >= longPause {
+		return fmt.Errorf("%s is busy (%w): try again in %v, or set HF_TOKEN, since accounts have higher limits", hub, failure.cause, *failure.askedPause)
+	}
+	return fmt.Errorf("cannot reach %s (%w): check the network and try again, or %s", hub, failure.cause, waysOn)
+}
+
+// sleep is a variable so that tests need not wait.
+var sleep = func(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

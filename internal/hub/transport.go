@@ -8,16 +8,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	// connectTimeout covers DNS, TCP, a proxy and TLS together, however long the user will wait for an answer.
-	connectTimeout = 10 * time.Second
-	maxRedirects   = 10
-)
+// connectTimeout covers DNS, TCP, a proxy and TLS together, however long the user will wait for an answer.
+const connectTimeout = 10 * time.Second
 
 func newClient(env environment, id string) *client {
 	// With HTTP/2, the retry of a stalled request would share its dead connection.
@@ -31,25 +27,10 @@ func newClient(env environment, id string) *client {
 	return c
 }
 
-// checkRedirect keeps metadata requests and the token within the hub. net/http alone would pass the token to subdomains and other ports.
-func (c *client) checkRedirect(next *http.Request, earlier []*http.Request) error {
-	if len(earlier) >= maxRedirects {
-		return errors.New("too many redirects")
-	}
-	if next.URL.Scheme == c.env.endpoint.Scheme && strings.EqualFold(next.URL.Host, c.env.endpoint.Host) {
-		return nil
-	}
-	if next.Method == http.MethodHead {
-		return http.ErrUseLastResponse
-	}
-	next.Header.Del("Authorization")
-	return nil
-}
-
 // send makes one request for the bytes from offset on. It gives up whenever the server is silent for as long as patience.
 func (c *client) send(ctx context.Context, method, address string, offset int64, patience time.Duration) (*http.Response, error) {
-	if c.env.offline {
-		return nil, unavailableError{errOffline}
+	if c.env.offlineBy != "" {
+		return nil, unavailableError{fmt.Errorf("%s is set: unset it, or name a model that is in the cache or in a folder", c.env.offlineBy)}
 	}
 	watch := newWatchdog(ctx, patience)
 	request, err := http.NewRequestWithContext(watch.ctx, method, address, nil)
@@ -62,9 +43,7 @@ func (c *client) send(ctx context.Context, method, address string, offset int64,
 	if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	if c.env.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.env.token)
-	}
+	c.authorize(request)
 	response, err := c.http.Do(request)
 	if err != nil {
 		defer watch.stop()

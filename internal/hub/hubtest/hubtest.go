@@ -79,8 +79,9 @@ func (s *Server) Close() {
 // Env lists, as KEY=value, the variables that point a process at this hub and at Home, and away from the user's own.
 func (s *Server) Env() []string {
 	return []string{
-		"HF_ENDPOINT=" + s.URL, "HF_HOME=" + s.Home, "HF_HUB_CACHE=", "HF_HUB_OFFLINE=",
-		"HF_TOKEN=", "HF_TOKEN_PATH=", "HF_HUB_ETAG_TIMEOUT=", "HF_HUB_DOWNLOAD_TIMEOUT=",
+		"HF_ENDPOINT=" + s.URL, "HF_HOME=" + s.Home, "HF_HUB_CACHE=", "HUGGINGFACE_HUB_CACHE=", "HF_HUB_DISABLE_SYMLINKS=",
+		"HF_TOKEN=", "HUGGING_FACE_HUB_TOKEN=", "HF_TOKEN_PATH=", "HF_HUB_DISABLE_IMPLICIT_TOKEN=",
+		"HF_HUB_OFFLINE=", "TRANSFORMERS_OFFLINE=", "HF_HUB_ETAG_TIMEOUT=", "HF_HUB_DOWNLOAD_TIMEOUT=",
 	}
 }
 
