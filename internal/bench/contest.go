@@ -9,12 +9,11 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/machine"
 )
 
 const (
 	defaultRepetitions = 3
-	// A repetition has as many iterations as fill minTime.
+	// A repetition has as many iterations as fill minTime, which is many ticks of any clock.
 	minTime = 300 * time.Millisecond
 	// An iteration of noWarmUp or longer is its own warm-up. One of noRepeat is not repeated, unless that was asked for.
 	noWarmUp, noRepeat = 2 * time.Second, 10 * time.Second
@@ -128,8 +127,7 @@ func (c *contest) race(ctx context.Context) error {
 			}
 			c.progress.show(e.row.Name, left)
 			if err := c.repeat(ctx, e); err != nil {
-				c.salvage()
-				return err
+				return errors.Join(err, c.salvage())
 			}
 			if e.limits.improve(1); e.repetitions == 0 {
 				if err := c.finish(ctx, e); err != nil {
@@ -145,14 +143,10 @@ func (c *contest) race(ctx context.Context) error {
 func (c *contest) repeat(ctx context.Context, e *entrant) error {
 	sample, err := Sample{}, error(nil)
 	if !e.warm {
-		if _, err = c.timed(ctx, e.prepare, 1); err == nil {
-			sample, err = c.timed(ctx, e.run, 1)
-		}
-		e.warm = true
-		c.learn(e, sample.Real)
+		sample, err = c.warmUp(ctx, e)
 	}
 	if err == nil && sample.Real < noWarmUp {
-		sample, err = c.timed(ctx, e.run, max(int(minTime/max(e.each, time.Microsecond)), 1))
+		sample, err = c.iterate(ctx, e, minTime)
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -163,24 +157,47 @@ func (c *contest) repeat(ctx context.Context, e *entrant) error {
 	default:
 		e.row.Samples, e.repetitions = append(e.row.Samples, sample), e.repetitions-1
 		e.row.Flops, e.row.Bytes = e.cost()
-		if e.row.Profile = e.profile(); e.Kernel == scalarKernel {
+		if e.Kernel == scalarKernel {
 			c.wholeTruth = slices.Clone(e.output())
 		}
 	}
 	return nil
 }
 
-func (c *contest) timed(ctx context.Context, work func(context.Context) error, iterations int) (Sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout+time.Duration(iterations-1)*minTime)
+func (c *contest) warmUp(ctx context.Context, e *entrant) (Sample, error) {
+	preparing, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	start, cpu := time.Now(), machine.CPUTime()
-	for range iterations {
-		if err := work(ctx); err != nil {
-			return Sample{}, err
+	err := e.prepare(preparing)
+	if err != nil {
+		return Sample{}, err
+	}
+	sample, err := c.iterate(ctx, e, 0)
+	e.warm = true
+	c.learn(e, sample.Real)
+	return sample, err
+}
+
+// iterate times a row's work, and profiles it if that was asked for.
+func (c *contest) iterate(ctx context.Context, e *entrant, atLeast time.Duration) (Sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, atLeast+c.Timeout)
+	defer cancel()
+	spent := map[string]time.Duration{} // on each operation: one iteration may be shorter than the clock's tick
+	sample, err := measure(atLeast, func() error {
+		err := e.run(ctx)
+		if c.Options.Profile {
+			for _, op := range e.profile() {
+				spent[op.Name] += op.Time
+			}
+		}
+		return err
+	})
+	if err == nil && c.Options.Profile {
+		e.row.Profile = slices.Clone(e.profile())
+		for i, op := range e.row.Profile {
+			e.row.Profile[i].Time = spent[op.Name] / time.Duration(sample.Iterations)
 		}
 	}
-	n := time.Duration(iterations)
-	return Sample{Real: max(time.Since(start)/n, 1), CPU: (machine.CPUTime() - cpu) / n, Iterations: iterations}, nil
+	return sample, err
 }
 
 // finish checks and reports a row, and frees its memory.
@@ -194,8 +211,7 @@ func (c *contest) finish(ctx context.Context, e *entrant) error {
 		_, ok := Agree(got, want, c.precision())
 		e.row.Verified = &ok
 	}
-	c.report(e)
-	return nil
+	return c.report(e)
 }
 
 // evidence is a row's results with the scalar kernel's: all of them if its row ran, and else a sample.
@@ -228,19 +244,20 @@ func (c *contest) precision() string {
 }
 
 // salvage reports, unchecked, the rows that an interruption found half measured.
-func (c *contest) salvage() {
+func (c *contest) salvage() (err error) {
 	for _, e := range c.entrants {
-		if len(e.row.Samples) > 0 {
-			c.report(e)
+		if err == nil && len(e.row.Samples) > 0 {
+			err = c.report(e)
 		}
 	}
+	return err
 }
 
-func (c *contest) report(e *entrant) {
+func (c *contest) report(e *entrant) error {
 	if !e.row.TimedOut {
 		c.baseline = cmp.Or(c.baseline, e.row.seconds())
 		e.row.SpeedUp = c.baseline / e.row.seconds()
 		e.row.setShare(e.limits, c.precision() == "exact" || e.Precision == "exact")
 	}
-	c.emit(e.row)
+	return c.emit(e.row)
 }

@@ -50,6 +50,7 @@ type jsonRow struct {
 	Share           float64 `json:"share_of_limit,omitempty"`
 	Bound           string  `json:"bound,omitempty"`
 	Verified        *bool   `json:"verified,omitempty"`
+	Reference       bool    `json:"reference,omitempty"`
 	TimedOut        bool    `json:"timed_out,omitempty"`
 }
 
@@ -74,7 +75,8 @@ func (r *Row) jsonRows(family int) (rows []jsonRow) {
 	timed := func(wall, cpu float64, isRate bool) jsonRow {
 		row := jsonRow{
 			Name: r.Name, FamilyIndex: family, RunName: r.Name, RunType: "iteration", Repetitions: len(r.Samples), Threads: r.Threads,
-			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA, Verified: r.Verified, TimedOut: r.TimedOut,
+			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA,
+			Verified: r.Verified, Reference: r.isReference(), TimedOut: r.TimedOut,
 		}
 		if isRate {
 			row.GFlops, row.GBytes, row.Tokens = r.Flops/wall/1e9, r.Bytes/wall/1e9, float64(r.Tokens)/wall

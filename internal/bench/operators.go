@@ -58,7 +58,8 @@ type operator struct {
 	memory   offheap.Arena
 	products []kernels.Product
 	results  []float32
-	elapsed  time.Duration // of the last iteration; 0 before the first
+	elapsed  time.Duration // of the last iteration
+	hasRun   bool
 }
 
 // newTeam makes the team that an engine with these options would have.
@@ -119,9 +120,9 @@ func (o *operator) fill() error {
 func (*operator) prepare(context.Context) error { return nil }
 
 func (o *operator) run(ctx context.Context) (err error) {
-	start := time.Now()
+	start := now()
 	o.team.Bound(func() { err = o.multiply(ctx) })
-	o.elapsed = max(time.Since(start), 1)
+	o.elapsed, o.hasRun = now().Sub(start), true
 	return err
 }
 
@@ -163,7 +164,8 @@ func (o *operator) output() []float32 { return o.results }
 func (o *operator) sample(context.Context) (rows []float32, err error) {
 	for _, corner := range [][2]int{{0, 0}, {o.shape.batch - 1, o.shape.m - 1}} {
 		p, row := o.products[corner[0]], corner[1]
-		if p.Out, p.A = p.Out.SliceRows(row, row+1), p.A.SliceRows(row, row+1); o.elapsed == 0 {
+		p.Out, p.A = p.Out.SliceRows(row, row+1), p.A.SliceRows(row, row+1)
+		if !o.hasRun {
 			err = errors.Join(err, o.backend.BatchMatMul(p))
 		}
 		rows = append(rows, p.Out.Row(0)...)

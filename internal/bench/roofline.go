@@ -26,6 +26,7 @@ type limits struct {
 func (l *limits) ridge() float64 { return l.compute.gflops() / l.memory.gbytesPerSecond() }
 
 const (
+	peakTime  = 5 * time.Millisecond
 	peakCalls = 100 // assembly cannot be preempted, so each call is short
 	// The buffer is read in pieces, and the matrix-vector kernel sees each piece as this many panels.
 	pieceBytes, piecePanels = 1 << 20, 4
@@ -55,9 +56,7 @@ func newLimits(who contender, buffer []byte) (_ *limits, err error) {
 	if l.team, err = newTeam(who.Options); err != nil {
 		return nil, err
 	}
-	for min(l.time(l.multiply).Real, l.time(l.multiply).Real) < 5*time.Millisecond {
-		l.rounds *= 2
-	}
+	l.calibrate()
 	l.compute = Row{Kernel: who.Kernel, ISA: l.table.Name, Threads: l.team.Threads()}
 	l.memory = l.compute
 	l.compute.Flops, l.memory.Bytes = float64(peakCalls*l.rounds*l.table.PeakFlops*l.team.Threads()), float64(len(buffer))
@@ -71,33 +70,43 @@ func newLimits(who contender, buffer []byte) (_ *limits, err error) {
 	return l, nil
 }
 
+// calibrate makes the arithmetic probe last at least peakTime.
+func (l *limits) calibrate() {
+	atLeast := shortestTiming()
+	for {
+		each := min(l.time(atLeast, l.multiply).Real, l.time(atLeast, l.multiply).Real)
+		if each >= peakTime {
+			return
+		}
+		l.rounds *= int(peakTime/each) + 1
+	}
+}
+
 // improve tries each probe again, and keeps what beats the best so far.
 func (l *limits) improve(tries int) {
-	keep := func(row *Row, sample Sample) {
+	atLeast := shortestTiming() // the best of timings any shorter would be the one that the clock most understates
+	try := func(row *Row, probe func(*parallel.Thread)) {
+		sample := l.time(atLeast, probe)
 		if row.Samples == nil || sample.Real < row.Samples[0].Real {
 			row.Samples = []Sample{sample}
 		}
 	}
 	for range tries {
-		for range 4 {
-			keep(&l.compute, l.time(l.multiply))
+		for spent := time.Duration(0); spent < 4*peakTime; spent += max(peakTime, atLeast) {
+			try(&l.compute, l.multiply)
 		}
-		keep(&l.memory, l.time(l.reading(l.readOneStream)))
-		keep(&l.memory, l.time(l.reading(l.readPanels)))
+		try(&l.memory, l.reading(l.readOneStream))
+		try(&l.memory, l.reading(l.readPanels))
 	}
 }
 
 // time runs work on all threads at once.
-func (l *limits) time(work func(*parallel.Thread)) (sample Sample) {
+func (l *limits) time(atLeast time.Duration, work func(*parallel.Thread)) (sample Sample) {
 	l.team.Bound(func() {
-		l.team.Parallel(parallel.Clauses{}, func(th *parallel.Thread) {
-			th.Barrier()
-			start, cpu := time.Now(), machine.CPUTime()
-			th.Barrier()
-			work(th)
-			if th.Barrier(); th.ID() == 0 {
-				sample = Sample{Real: max(time.Since(start), 1), CPU: machine.CPUTime() - cpu, Iterations: 1}
-			}
+		l.team.Parallel(parallel.Clauses{}, func(*parallel.Thread) {}) // waking the threads is not timed
+		sample, _ = measure(atLeast, func() error {
+			l.team.Parallel(parallel.Clauses{}, work)
+			return nil
 		})
 	})
 	return sample

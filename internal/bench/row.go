@@ -34,9 +34,12 @@ type Row struct {
 	// Share is the row's part of the limit that binds it, which Bound names. It is 0 where that is not known.
 	Share float64
 	Bound string
-	// Profile is the operations of the last iteration.
+	// Profile is the operations of an iteration, with their mean times in the last repetition.
 	Profile []infer.Operation
 }
+
+// isReference says that the row was compared only with itself, which shows no more than that its results are numbers.
+func (r *Row) isReference() bool { return r.Kernel == scalarKernel && r.Verified != nil && *r.Verified }
 
 func (r *Row) times(pick func(Sample) time.Duration) []float64 {
 	seconds := make([]float64, len(r.Samples))

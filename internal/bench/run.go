@@ -24,7 +24,7 @@ type Run struct {
 
 	limits     map[limitsKey]*limits
 	progress   *progress
-	print      func(Row)
+	nameWidth  int
 	readBuffer []byte
 }
 
@@ -42,11 +42,10 @@ func (r *Run) Execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	nameWidth, err := r.longestName(benchmarks)
+	r.nameWidth, err = r.longestName(benchmarks)
 	if err != nil {
 		return err
 	}
-	r.print = rowPrinter(r.Out, r.Format, nameWidth)
 	r.limits, r.progress = map[limitsKey]*limits{}, startProgress()
 	defer r.progress.stop()
 	var memory offheap.Arena
@@ -92,9 +91,13 @@ func (r *Run) longestName(benchmarks []benchmark) (width int, err error) {
 	return max(width, len("PEAK_BANDWIDTH/isa:generic/threads:1")), nil
 }
 
-func (r *Run) emit(row Row) {
+func (r *Run) emit(row Row) (err error) {
+	text := formatRow(row, r.Format, len(r.Rows) == 0, r.nameWidth)
 	r.Rows = append(r.Rows, row)
-	r.progress.aside(func() { r.print(row) })
+	if text != "" {
+		r.progress.aside(func() { _, err = io.WriteString(r.Out, text) })
+	}
+	return err
 }
 
 func (r *Run) limitsOf(who contender) (_ *limits, err error) {
@@ -137,8 +140,12 @@ func (r *Run) reportLimits() error {
 		}
 		l.improve(r.tries())
 		l.compute.Name, l.memory.Name = "PEAK_FLOPS"+who.sweep, "PEAK_BANDWIDTH"+who.sweep
-		r.emit(l.compute)
-		r.emit(l.memory)
+		for _, row := range []Row{l.compute, l.memory} {
+			err = r.emit(row)
+			if err != nil {
+				return err
+			}
+		}
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 )
@@ -14,7 +13,7 @@ var Formats = []string{"table", "md", "csv", "json"}
 
 var (
 	headings = []string{"Benchmark", "Time", "CPU", "Iterations", "Spread", "Speed-up", "GFLOP/s", "GB/s", "Tokens/s", "Of limit", "Check"}
-	widths   = []int{0, 11, 11, 10, 6, 8, 8, 6, 8, 12, 5}
+	widths   = []int{0, 11, 11, 10, 6, 8, 8, 6, 8, 12, 9}
 
 	csvHeadings = []string{
 		"name", "iterations", "real_time", "cpu_time", "time_unit", "spread", "speedup", "gflops", "gbytes_per_second",
@@ -22,32 +21,33 @@ var (
 	}
 )
 
-// rowPrinter returns a function that prints rows in a format, after its headings.
-func rowPrinter(w io.Writer, format string, nameWidth int) func(Row) {
-	started := false
-	return func(row Row) {
-		first := !started
-		started = true
-		switch format {
-		case "table":
-			if first {
-				rule := strings.Repeat("-", len(aligned(headings, nameWidth)))
-				fmt.Fprintf(w, "%s\n%s\n%s\n", rule, aligned(headings, nameWidth), rule)
-			}
-			fmt.Fprintln(w, strings.TrimRight(aligned(row.cells(), nameWidth), " "))
-		case "md":
-			if first {
-				fmt.Fprintf(w, "| %s |\n|---%s|\n", strings.Join(headings, " | "), strings.Repeat("|--:", len(headings)-1))
-			}
-			fmt.Fprintf(w, "| %s |\n", strings.Join(row.cells(), " | "))
-		case "csv":
-			records := [][]string{csvHeadings, row.record()}
-			if !first {
-				records = records[1:]
-			}
-			_ = csv.NewWriter(w).WriteAll(records)
-		}
+// formatRow gives a row's line in a format, after the headings if it is the first. JSON has no such lines.
+func formatRow(row Row, format string, isFirst bool, nameWidth int) string {
+	var head, line string
+	switch format {
+	case "table":
+		titles := aligned(headings, nameWidth)
+		rule := strings.Repeat("-", len(titles))
+		head = rule + "\n" + titles + "\n" + rule + "\n"
+		line = strings.TrimRight(aligned(row.cells(), nameWidth), " ") + "\n"
+	case "md":
+		head = markdownLine(headings) + "|---" + strings.Repeat("|--:", len(headings)-1) + "|\n"
+		line = markdownLine(row.cells())
+	case "csv":
+		head, line = csvLine(csvHeadings), csvLine(row.record())
 	}
+	if isFirst {
+		return head + line
+	}
+	return line
+}
+
+func markdownLine(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func csvLine(record []string) string {
+	var line strings.Builder
+	_ = csv.NewWriter(&line).WriteAll([][]string{record}) // a Builder never fails
+	return line.String()
 }
 
 func aligned(cells []string, nameWidth int) string {
@@ -62,6 +62,8 @@ func (r *Row) check() string {
 	switch {
 	case r.Verified == nil:
 		return ""
+	case r.isReference():
+		return "reference"
 	case *r.Verified:
 		return "PASS"
 	}
