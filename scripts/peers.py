@@ -1,8 +1,9 @@
 """Time infer against llama.cpp, PyTorch and ONNX Runtime on the same weights, threads and work.
 
-The table goes to stdout as Markdown, a row at a time, and each measurement to stderr. It needs Linux, Go,
-CMake and a C++ compiler. The first run installs the peers and their models into the cache, and tries each
-peer's settings to find its fastest: leave the machine idle for that too.
+The table for the docs goes to stdout as Markdown, a row at a time; a second table then holds the results to
+their targets. Each measurement goes to stderr. It needs Linux, Go, CMake and a C++ compiler. The first run
+installs the peers and their models into the cache, and tries each peer's settings to find its fastest: leave
+the machine idle for that too.
 
 Examples:
     python3 scripts/peers.py > table.md
@@ -90,11 +91,15 @@ def compare(args: argparse.Namespace) -> None:
         tuner = Tuner(cache.root / "settings.json", f"{report.cpu_name()}, {args.threads} threads", args.retune)
         limits = infer.limits()
         print(report.heading(infer, limits, args.rounds, builds.used() + args.llama_bench, cache), flush=True)
+        verdicts: list[str] = []
         for row in rows:
             ours, peers = race(row, tuner, args.rounds)
             worker.unload()
             limits = limits.higher(infer.limits())  # On a shared host, a row's own probes can fall in a slow spell.
             print(report.lines(row, ours, peers, limits), flush=True)
+            verdicts += report.verdict_lines(row, ours, peers, limits)
+        if verdicts:
+            print(report.verdict_table(verdicts))
 
 
 def main() -> None:

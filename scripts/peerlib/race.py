@@ -29,9 +29,10 @@ class Row:
     work: str
     ours: Measure
     peers: list[Peer]
-    target: float | None = None
+    target: float | None = None  # The ratio to reach.
     limit: Limit | None = None
     tokens: int | None = None  # If set, the row is given in tokens a second.
+    share_target: float | None = None  # Of the limit.
 
 
 @dataclass(frozen=True)

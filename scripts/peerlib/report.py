@@ -1,4 +1,4 @@
-"""Write the results as a Markdown table."""
+"""Write the results as Markdown: a table for the docs, and another that holds them to their targets."""
 
 import platform
 import re
@@ -13,7 +13,8 @@ from peerlib.race import Result, Row
 
 PACKAGES = ["torch", "transformers", "sentence-transformers", "onnxruntime"]
 PRINT_VERSIONS = "import importlib.metadata as m, sys; print(*(f'{p} {m.version(p)}' for p in sys.argv[1:]), sep=', ')"
-COLUMNS = ["Work", "Peer", "infer", "Peer's", "Ratio (range)", "Target", "infer's share of the limit"]
+COLUMNS = ["Work", "Peer", "infer", "Peer's", "Ratio (range)", "infer's share of the limit"]
+VERDICT_COLUMNS = ["Work", "Measure", "Measured", "Target", "Verdict"]
 
 
 def cpu_name() -> str:
@@ -30,10 +31,10 @@ def heading(infer: Infer, limits: Limits, rounds: int, benches: list[LlamaBench]
         *(describe(bench) for bench in benches),
         f"{cache.run_python('-c', PRINT_VERSIONS, *PACKAGES).strip()}: free to use all that the CPU has.",
         f"Medians of interleaved rounds: {rounds}. A ratio above 1 means that infer is faster; its range is over "
-        "the rounds. A target stands beside the fastest peer. A limit is the highest that `infer bench roofline`, "
+        "the rounds. A limit is the highest that `infer bench roofline`, "
         "which runs between rows, has found so far.",
     ]
-    return "\n".join([*(f"- {fact}" for fact in facts), "", table_line(COLUMNS), "|---" * len(COLUMNS) + "|"])
+    return "\n".join([*(f"- {fact}" for fact in facts), "", table_head(COLUMNS)])
 
 
 def describe(bench: LlamaBench) -> str:
@@ -42,14 +43,35 @@ def describe(bench: LlamaBench) -> str:
     return f"{bench.name}: `{' '.join([Path(bench.command[0]).name, *bench.command[1:]])}`, as given."
 
 
+def fastest_judged(peers: list[Result]) -> Result:
+    return min((peer for peer in peers if peer.judged), key=lambda peer: peer.milliseconds)
+
+
 def lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -> str:
-    fastest = min((peer for peer in peers if peer.judged), key=lambda peer: peer.milliseconds)
+    fastest = fastest_judged(peers)
     table = []
     for peer in sorted(peers, key=lambda peer: peer is not fastest):
         cells = [row.work, peer.name, speed(row, ours), speed(row, peer), ratio(ours, peer)]
-        verdict = [str(row.target or ""), share(row, ours, limits)] if peer is fastest else ["", ""]
-        table.append(table_line(cells + verdict))
+        cells.append(describe_share(row, ours, limits) if peer is fastest else "")
+        table.append(table_line(cells))
     return "\n".join(table)
+
+
+def verdict_lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -> list[str]:
+    fastest = fastest_judged(peers)
+    measures = [
+        (f"Ratio to {fastest.name}", fastest.milliseconds / ours.milliseconds, row.target),
+        (f"Share of the {row.limit}", share(row, ours, limits), row.share_target),
+    ]
+    return [
+        table_line([row.work, name, f"{measured:.3f}", str(target), "met" if measured >= target else "**missed**"])
+        for name, measured, target in measures
+        if target is not None
+    ]
+
+
+def verdict_table(verdicts: list[str]) -> str:
+    return "\n".join(["", "## Targets (not for the docs)", "", table_head(VERDICT_COLUMNS), *verdicts])
 
 
 def speed(row: Row, result: Result) -> str:
@@ -63,14 +85,21 @@ def ratio(ours: Result, peer: Result) -> str:
     return f"{peer.milliseconds / ours.milliseconds:.2f} ({min(rounds):.2f} to {max(rounds):.2f})"
 
 
-def share(row: Row, ours: Result, limits: Limits) -> str:
+def share(row: Row, ours: Result, limits: Limits) -> float:
     if row.limit == "FMA peak":
-        gflops = statistics.median(sample.gflops for sample in ours.samples)
-        return f"{gflops / limits.gflops:.0%} of {limits.gflops:.0f} GFLOP/s"
-    if row.limit == "read bandwidth":
-        gbytes = statistics.median(sample.gbytes_per_second for sample in ours.samples)
-        return f"{gbytes / limits.gbytes_per_second:.0%} of {limits.gbytes_per_second:.1f} GB/s"
-    return ""
+        return statistics.median(sample.gflops for sample in ours.samples) / limits.gflops
+    return statistics.median(sample.gbytes_per_second for sample in ours.samples) / limits.gbytes_per_second
+
+
+def describe_share(row: Row, ours: Result, limits: Limits) -> str:
+    if row.limit is None:
+        return ""
+    limit = f"{limits.gflops:.0f} GFLOP/s" if row.limit == "FMA peak" else f"{limits.gbytes_per_second:.1f} GB/s"
+    return f"{share(row, ours, limits):.0%} of {limit}"
+
+
+def table_head(columns: list[str]) -> str:
+    return table_line(columns) + "\n" + "|---" * len(columns) + "|"
 
 
 def table_line(cells: list[str]) -> str:

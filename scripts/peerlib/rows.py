@@ -29,12 +29,21 @@ class Lineup:
     def tinyllama_suite(self) -> Row:
         model = models.tinyllama(self.cache)
         ours = partial(self.infer.suite, "tinyllama", "--model", model)
-        return Row("TinyLlama, 40 tokens", ours, [self._pytorch("torch_decoder", model, 40)], 2.0, "FMA peak")
+        peer = self._pytorch("torch_decoder", model, 40)
+        return Row("TinyLlama, 40 tokens", ours, [peer], 2.0, "FMA peak", share_target=0.8)
 
     def tinyllama_prefill(self) -> Row:
         build = self.builds.without_bf16_dot
         target = 1.4 if "AVX512" in build.features else 2.0
-        return self._throughput("TinyLlama", models.tinyllama(self.cache), PP512, build, ["F16", "BF16"], target)
+        row = self._throughput("TinyLlama", models.tinyllama(self.cache), PP512, build, ["F16", "BF16"], target)
+        return replace(row, share_target=0.8)
+
+    def tinyllama_prefill_stock(self) -> Row | None:
+        """Our default against llama.cpp as people build it, though it then rounds activations to bf16."""
+        if BF16_DOT not in self.builds.best.features:
+            say("leaving out tinyllama-pp512-stock: with no bf16 dot instruction, it is the same as tinyllama-pp512")
+            return None
+        return self._throughput("TinyLlama", models.tinyllama(self.cache), PP512, self.builds.best, ["BF16"], None)
 
     def tinyllama_prefill_bf16(self) -> Row | None:
         if BF16_DOT not in self.builds.best.features:
@@ -45,7 +54,8 @@ class Lineup:
 
     def tinyllama_decode(self) -> Row:
         model = models.tinyllama(self.cache)
-        return self._throughput("TinyLlama", model, TG128, self.builds.best, ["F16", "BF16"], 1.4)
+        row = self._throughput("TinyLlama", model, TG128, self.builds.best, ["F16", "BF16"], 1.4)
+        return replace(row, share_target=0.9)
 
     def tinyllama_deep_decode(self) -> Row:
         decode = partial(self.infer.throughput, models.tinyllama(self.cache), TG128)
@@ -59,9 +69,9 @@ class Lineup:
         peer = Peer("One copy of the file", {"into fresh memory": copy})
         return Row("TinyLlama, start to first token, less the prefill", ours, [peer], 0.67)
 
-    def tinyllama_quantised(self, test: Throughput, precision: str) -> Row:
+    def tinyllama_quantised(self, test: Throughput, precision: str, target: float) -> Row:
         model, weights = models.tinyllama(self.cache), f"{precision.upper()}_0"
-        return self._throughput("TinyLlama", model, test, self.builds.best, [weights], None, precision)
+        return self._throughput("TinyLlama", model, test, self.builds.best, [weights], target, precision)
 
     def smollm2(self, test: Throughput, target: float) -> Row:
         model = models.smollm2(self.cache)
@@ -126,6 +136,7 @@ class Lineup:
 
 FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "tinyllama-40": Lineup.tinyllama_suite,
+    "tinyllama-pp512-stock": Lineup.tinyllama_prefill_stock,
     "tinyllama-pp512": Lineup.tinyllama_prefill,
     "tinyllama-pp512-bf16": Lineup.tinyllama_prefill_bf16,
     "tinyllama-tg128": Lineup.tinyllama_decode,
@@ -140,9 +151,8 @@ FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "minilm": Lineup.minilm,
 }
 QUANTISED: dict[str, Callable[[Lineup], Row | None]] = {
-    f"tinyllama-{test}-{precision}": partial(Lineup.tinyllama_quantised, test=test, precision=precision)
-    for precision in ("q8", "q4")
-    for test in (PP512, TG128)
+    f"tinyllama-{test}-{precision}": partial(Lineup.tinyllama_quantised, test=test, precision=precision, target=target)
+    for precision, test, target in [("q8", PP512, 2.0), ("q8", TG128, 1.5), ("q4", PP512, 1.7), ("q4", TG128, 1.5)]
 }
 ROWS = FULL_PRECISION | QUANTISED
 DEFAULT_ROWS = list(FULL_PRECISION)
