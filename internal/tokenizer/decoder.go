@@ -66,7 +66,9 @@ func (t *Tokenizer) addDecoder(spec step) error {
 			return spaceBetween(token, isFirst)
 		})
 		if isSet(spec.Cleanup) {
-			d.rewrites = append(d.rewrites, closeUpPunctuation)
+			d.rewrites = append(d.rewrites, func(token string, _ bool) string {
+				return strings.ReplaceAll(closeUpPunctuation(token), " do not", " don't")
+			})
 		}
 	default:
 		return errUnsupported
@@ -81,14 +83,11 @@ func spaceBetween(token string, isFirst bool) string {
 	return " " + token
 }
 
-func closeUpPunctuation(token string, _ bool) string {
-	for _, fix := range [...][2]string{
-		{" .", "."}, {" ?", "?"}, {" !", "!"}, {" ,", ","}, {" ' ", "'"}, {" n't", "n't"},
-		{" 'm", "'m"}, {" do not", " don't"}, {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"},
-	} {
-		token = strings.ReplaceAll(token, fix[0], fix[1])
+func closeUpPunctuation(s string) string {
+	for _, spaced := range [...]string{" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"} {
+		s = strings.ReplaceAll(s, spaced, strings.TrimSpace(spaced))
 	}
-	return token
+	return s
 }
 
 // piece returns a token's bytes, and whether it is a fallback byte such as <0x0A>.
@@ -120,6 +119,7 @@ func (d *decoder) stripStart(s string, count int) (string, int) {
 }
 
 // Decode returns the text of ids, leaving out those that the vocabulary lacks. Broken characters read as U+FFFD.
+// Unlike a Stream, it follows the setting clean_up_tokenization_spaces.
 func (t *Tokenizer) Decode(ids []int, skipSpecial bool) string {
 	var out, fallbackBytes []byte
 	endFallbackBytes := func() {
@@ -146,6 +146,9 @@ func (t *Tokenizer) Decode(ids []int, skipSpecial bool) string {
 	}
 	endFallbackBytes()
 	decoded, _ := t.decoder.stripStart(validText(out), t.decoder.stripCount)
+	if t.settings.closesUpPunctuation {
+		return closeUpPunctuation(decoded)
+	}
 	return decoded
 }
 

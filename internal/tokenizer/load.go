@@ -13,18 +13,23 @@ import (
 
 const maxFileBytes = 128 << 20
 
-// Load reads a model folder's tokenizer.json or, failing that, its vocab.txt.
+// Load reads a model folder's tokenizer.json or, failing that, its vocab.txt, and applies the settings beside it.
 func Load(dir string) (*Tokenizer, error) {
-	t, err := loadFile(filepath.Join(dir, "tokenizer.json"), parseJSON)
+	settings, err := ReadSettings(dir)
+	if err != nil {
+		return nil, err
+	}
+	t, err := loadFile(filepath.Join(dir, "tokenizer.json"), settings.jsonSpec)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return t, err
 	}
-	t, err = loadFile(filepath.Join(dir, "vocab.txt"), func(lines string) (*spec, error) { return bertSpec(lines, dir) })
+	t, err = loadFile(filepath.Join(dir, "vocab.txt"), settings.bertSpec)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return t, err
 	}
 	for _, name := range []string{"tokenizer.model", "sentencepiece.bpe.model", "spiece.model", "vocab.json"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		_, err := os.Stat(filepath.Join(dir, name))
+		if err == nil {
 			return nil, fmt.Errorf("%s has %s but no tokenizer.json: %s", dir, name, howToConvert)
 		}
 	}

@@ -137,18 +137,23 @@ func (c *cursor) otherMembers(readers map[string]func()) []byte {
 			read()
 			return
 		}
-		var value json.RawMessage
-		decoder := json.NewDecoder(strings.NewReader(c.s[c.at:]))
-		err := decoder.Decode(&value)
-		c.at += int(decoder.InputOffset())
-		if err != nil {
-			c.fail(fmt.Errorf("the JSON of %q is broken (%w)", key, err))
-		}
-		others[key] = value
+		others[key] = c.value(key)
 	})
 	object, err := json.Marshal(others)
 	c.fail(err)
 	return object
+}
+
+// value returns a member's JSON, unread.
+func (c *cursor) value(key string) json.RawMessage {
+	var value json.RawMessage
+	decoder := json.NewDecoder(strings.NewReader(c.s[c.at:]))
+	err := decoder.Decode(&value)
+	c.at += int(decoder.InputOffset())
+	if err != nil {
+		c.fail(fmt.Errorf("the JSON of %q is broken (%w)", key, err))
+	}
+	return value
 }
 
 func (c *cursor) text() string {

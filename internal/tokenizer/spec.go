@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,15 +11,21 @@ const maxSteps = 16
 
 var errUnsupported = errors.New("not supported")
 
-// spec is what tokenizer.json says. Its truncation and padding are left out, because the caller decides those.
+// spec is what tokenizer.json says. Its padding and its length limit are left out, because the caller decides those.
 type spec struct {
 	AddedTokens   []addedToken `json:"added_tokens"`
 	Normalizer    *step        `json:"normalizer"`
 	PreTokenizer  *step        `json:"pre_tokenizer"`
 	PostProcessor *step        `json:"post_processor"`
 	Decoder       *step        `json:"decoder"`
+	Truncation    struct {
+		Direction string `json:"direction"`
+	} `json:"truncation"`
 
-	model modelSpec
+	model    modelSpec
+	settings appliedSettings
+	// If set, these name the post-processor's Cls and Sep, which may be added tokens with no id yet.
+	opening, closing string
 }
 
 type modelSpec struct {
@@ -86,28 +93,41 @@ type step struct {
 }
 
 // isSet reads a setting that is true unless the file says otherwise.
-func isSet(setting *bool) bool { return setting == nil || *setting }
+func isSet(setting *bool) bool { return settingOr(setting, true) }
+
+func settingOr(setting *bool, fallback bool) bool {
+	if setting == nil {
+		return fallback
+	}
+	return *setting
+}
 
 func (s *spec) build() (*Tokenizer, error) {
 	s.model.vocabulary.index()
-	t := &Tokenizer{vocabulary: s.model.vocabulary, layout: plainLayout()}
-	var err error
-	if t.model, err = s.model.build(); err != nil {
+	model, err := s.model.build()
+	if err != nil {
 		return nil, fmt.Errorf("model %q: %w", s.model.kind(), err)
 	}
-	if err := s.Normalizer.each("normalizer", t.addNormalizer); err != nil {
+	t := &Tokenizer{vocabulary: s.model.vocabulary, model: model, layout: plainLayout(), settings: s.settings}
+	err = s.Normalizer.each("normalizer", t.addNormalizer)
+	if err != nil {
 		return nil, err
 	}
-	if err := t.addTokens(s.AddedTokens); err != nil {
+	err = t.addTokens(s.AddedTokens)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.PreTokenizer.each("pre-tokenizer", t.addPreTokenizer); err != nil {
-		return nil, err
+	if s.opening != "" {
+		opening, _ := t.ID(s.opening)
+		closing, _ := t.ID(s.closing)
+		s.PostProcessor.Cls, s.PostProcessor.Sep = namedID(opening), namedID(closing)
 	}
-	if err := s.PostProcessor.each("post-processor", t.addPostProcessor); err != nil {
-		return nil, err
-	}
-	if err := s.Decoder.each("decoder", t.addDecoder); err != nil {
+	err = cmp.Or(
+		s.PreTokenizer.each("pre-tokenizer", t.addPreTokenizer),
+		s.PostProcessor.each("post-processor", t.addPostProcessor),
+		s.Decoder.each("decoder", t.addDecoder),
+	)
+	if err != nil {
 		return nil, err
 	}
 	if s.Decoder == nil {
@@ -148,9 +168,6 @@ func (s *modelSpec) kind() string {
 
 // each hands the steps of a stage to add, with sequences flattened.
 func (s *step) each(stage string, add func(step) error) error {
-	if s == nil {
-		return nil
-	}
 	steps := s.flatten(nil)
 	if len(steps) > maxSteps {
 		return fmt.Errorf("the %s is over the limit of %d steps", stage, maxSteps)
@@ -168,6 +185,9 @@ func (s *step) each(stage string, add func(step) error) error {
 }
 
 func (s *step) flatten(steps []step) []step {
+	if s == nil {
+		return steps
+	}
 	if s.Type != "Sequence" {
 		return append(steps, *s)
 	}
@@ -185,6 +205,22 @@ func (s *step) checkGrowth(stage string, earlier []step) error {
 	lengthens := s.Type == "ByteLevel" || s.Type == "Metaspace" || s.Type == "Replace" && stage != "normalizer"
 	if lengthens && slices.ContainsFunc(earlier, func(e step) bool { return e.Type == s.Type }) {
 		return fmt.Errorf("using it twice is %w", errUnsupported)
+	}
+	return nil
+}
+
+// find returns a stage's first step of a type, or nil.
+func (s *step) find(stepType string) *step {
+	if s == nil || s.Type == stepType {
+		return s
+	}
+	for _, steps := range [][]step{s.Normalizers, s.PreTokenizers, s.Processors, s.Decoders} {
+		for i := range steps {
+			found := steps[i].find(stepType)
+			if found != nil {
+				return found
+			}
+		}
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ type Tokenizer struct {
 	model         model
 	layout        layout
 	decoder       decoder
+	settings      appliedSettings
 
 	needsOrigins   bool // a step treats the start of the text specially
 	decodesEveryID bool

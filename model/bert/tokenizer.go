@@ -1,11 +1,6 @@
 package bert
 
-import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"math"
-)
+import "github.com/infer/infer/internal/tokenizer"
 
 // TokenizerSettings are what an encoder needs of the tokenizer's settings files.
 type TokenizerSettings struct {
@@ -17,25 +12,9 @@ type TokenizerSettings struct {
 
 // ReadTokenizerSettings reads a folder's tokenizer_config.json and special_tokens_map.json, if it has them.
 func ReadTokenizerSettings(dir string) (TokenizerSettings, error) {
-	var file struct {
-		MaxTokens      float64   `json:"model_max_length"` // no limit is written as 1e30
-		OlderMaxTokens float64   `json:"max_len"`
-		Mask           tokenName `json:"mask_token"`
+	settings, err := tokenizer.ReadSettings(dir)
+	if err != nil {
+		return TokenizerSettings{}, err
 	}
-	err := errors.Join(readOptional(dir, "special_tokens_map.json", &file), readOptional(dir, "tokenizer_config.json", &file))
-	limit := cmp.Or(file.MaxTokens, file.OlderMaxTokens)
-	if limit < 1 || limit > math.MaxInt32 {
-		limit = math.MaxInt32
-	}
-	return TokenizerSettings{MaxTokens: int(limit), Mask: file.Mask.Content}, err
-}
-
-// tokenName is a token's spelling, alone or in an object.
-type tokenName struct{ Content string }
-
-func (t *tokenName) UnmarshalJSON(text []byte) error {
-	if text[0] == '{' {
-		return json.Unmarshal(text, (*struct{ Content string })(t))
-	}
-	return json.Unmarshal(text, &t.Content)
+	return TokenizerSettings{MaxTokens: settings.MaxTokens(), Mask: settings.NamedTokens()["mask_token"]}, nil
 }
