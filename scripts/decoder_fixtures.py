@@ -5,7 +5,7 @@ import random
 import shutil
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -37,6 +37,7 @@ class Family:
     bos: str | None
     ends: list[str]
     template: str | None
+    settings: dict[str, object] = field(default_factory=dict)  # More of tokenizer_config.json.
     template_in_own_file: bool = False
     sharded: bool = False
 
@@ -76,6 +77,7 @@ FAMILIES = [
         bos="<s>",
         ends=["</s>"],
         template=templates.TINYLLAMA,
+        settings={"tokenizer_class": "LlamaTokenizer", "legacy": False},
     ),
     Family(
         name="smollm2",
@@ -206,7 +208,8 @@ FAMILIES = [
 
 
 def write_text_files(folder: Path, family: Family, tokenizer: Tokenizer) -> None:
-    settings = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": family.bos, "eos_token": family.ends[-1]}
+    generic = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": family.bos, "eos_token": family.ends[-1]}
+    settings = generic | family.settings
     if family.template is not None and family.template_in_own_file:
         (folder / "chat_template.jinja").write_text(family.template, encoding="utf-8")
     elif family.template is not None:

@@ -15,8 +15,8 @@ from typing import Literal, NotRequired, TypedDict
 
 import torch
 from huggingface_hub import snapshot_download
-from tokenizers import Tokenizer
-from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
+from reference_tokenizer import open_tokenizer
+from transformers import AutoModelForCausalLM
 
 TOP = 5
 
@@ -87,20 +87,17 @@ class Reference:
 
     def __init__(self, folder: Path) -> None:
         self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-        # transformers rebuilds some tokenizers from their class, so it only renders the template.
-        self.renderer = PreTrainedTokenizerFast.from_pretrained(folder)
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer = open_tokenizer(folder)
         end = self.model.generation_config.eos_token_id
         self.end_tokens: list[int] = end if isinstance(end, list) else [end]
 
     def encode(self, prompt: Prompt) -> list[int]:
-        if prompt.raw or self.renderer.chat_template is None:
-            return list(self.tokenizer.encode(prompt.text).ids)
+        if prompt.raw or self.tokenizer.chat_template is None:
+            return self.tokenizer.encode(prompt.text)
         messages = [{"role": "user", "content": prompt.text}]
         if prompt.system is not None:
             messages.insert(0, {"role": "system", "content": prompt.system})
-        text = self.renderer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+        return list(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False))
 
     def logits(self, tokens: list[int]) -> torch.Tensor:
         """Return a row of logits for each position."""
@@ -131,7 +128,7 @@ class Reference:
             "prompt_tokens": prompt_tokens,
             "tokens": tokens,
             "finish_reason": "stop" if len(tokens) < len(steps) else "length",
-            "text": self.tokenizer.decode(tokens, skip_special_tokens=True),
+            "text": self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False),
             "steps": steps,
         }
         if prompt.system is not None:

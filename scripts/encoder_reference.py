@@ -15,8 +15,9 @@ from typing import Any, TypedDict
 import torch
 from encoder_texts import SAMPLES, Sample, masked, unmasked
 from huggingface_hub import snapshot_download
+from reference_tokenizer import open_tokenizer
 from sentence_transformers import CrossEncoder, SentenceTransformer
-from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase, PreTrainedTokenizerFast, pipeline
+from transformers import PreTrainedModel, pipeline
 
 MODELS = {
     "google-bert/bert-base-uncased": "fill-mask",
@@ -91,21 +92,8 @@ def flat(values: torch.Tensor) -> list[float]:
     return [round(value, 6) for value in values.flatten().tolist()]
 
 
-def read_tokenizer(folder: Path) -> PreTrainedTokenizerBase:
-    """Take the steps from tokenizer.json, since transformers 5 rebuilds some tokenizers from their class."""
-    rebuilt = AutoTokenizer.from_pretrained(folder)
-    if not (folder / "tokenizer.json").exists():
-        return rebuilt
-    return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
-        tokenizer_file=str(folder / "tokenizer.json"),
-        model_max_length=rebuilt.model_max_length,
-        model_input_names=rebuilt.model_input_names,
-        **{role: getattr(rebuilt, role) for role in ("pad_token", "unk_token", "mask_token", "cls_token", "sep_token")},
-    )
-
-
 def open_pipeline(task: str, folder: Path) -> Any:  # noqa: ANN401 (its declared types are not what it returns)
-    return pipeline(task, str(folder), tokenizer=read_tokenizer(folder), dtype=torch.float32)  # type: ignore[call-overload]
+    return pipeline(task, str(folder), tokenizer=open_tokenizer(folder), dtype=torch.float32)  # type: ignore[call-overload]
 
 
 def plain(sample: Sample) -> tuple[str, str | None]:
@@ -114,7 +102,7 @@ def plain(sample: Sample) -> tuple[str, str | None]:
 
 def embed(folder: Path, samples: list[Sample]) -> Iterator[Case]:
     model: Any = SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
-    model[0].tokenizer = read_tokenizer(folder)
+    model[0].tokenizer = open_tokenizer(folder)
     tap = Tap(model[0].auto_model)
     for sample in samples:
         text, pair = plain(sample)
@@ -173,7 +161,7 @@ def fill_mask(folder: Path, samples: list[Sample]) -> Iterator[Case]:
 
 def rerank(folder: Path, samples: list[Sample]) -> Iterator[Case]:
     model = CrossEncoder(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
-    model.tokenizer = read_tokenizer(folder)
+    model.tokenizer = open_tokenizer(folder)
     tap = Tap(model.model)
     for text, pair in map(plain, samples):
         query, document = (text, pair) if pair else (QUERY, text)

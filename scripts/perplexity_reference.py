@@ -27,7 +27,7 @@ def start_of_opticks() -> str:
 
 
 def scored(model: Reference, against: Reference, text: str, max_tokens: int, context: int) -> dict[str, object]:
-    tokens, score = model.tokenizer.encode(text).ids[:max_tokens], Score()
+    tokens, score = model.tokenizer.encode(text)[:max_tokens], Score()
     assert len(tokens) == max_tokens
     for window in windows(tokens, context):
         logits = model.logits(window)

@@ -1,4 +1,4 @@
-"""Writes the tokenizer's character table, test tokenizers and expected values, all from Hugging Face's tokenizers.
+"""Writes the tokenizer's character table, test tokenizers and expected values, from tokenizers and transformers.
 
 Usage: python scripts/tokenizer_fixtures.py [classes] [small] [real]
 
@@ -16,9 +16,10 @@ from typing import Any
 
 import sentencepiece
 from huggingface_hub import snapshot_download
+from reference_tokenizer import open_tokenizer
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
-from transformers import BertTokenizer
+from transformers import BertTokenizer, TokenizersBackend
 
 PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "tokenizer"
 TESTDATA = PACKAGE / "testdata"
@@ -263,7 +264,7 @@ def save(tokenizer: Tokenizer, folder: Path) -> None:
 
 
 def save_vocab_txt(folder: Path, lowercase: bool) -> None:
-    vocabulary = reference(TESTDATA / "small" / "bert").get_vocab()
+    vocabulary = open_small(TESTDATA / "small" / "bert").get_vocab()
     tokens = [*sorted(vocabulary, key=vocabulary.__getitem__), "Hello", "café"]
     folder.mkdir()
     (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", encoding="utf-8")
@@ -272,13 +273,15 @@ def save_vocab_txt(folder: Path, lowercase: bool) -> None:
         (folder / "added_tokens.json").write_text(json.dumps({"NewWord": len(tokens)}) + "\n")
 
 
-def reference(folder: Path) -> Tokenizer:
-    if (folder / "tokenizer.json").exists():
-        return Tokenizer.from_file(str(folder / "tokenizer.json"))
-    return BertTokenizer.from_pretrained(folder).backend_tokenizer
+def open_small(folder: Path) -> TokenizersBackend:
+    """Name the class, as these folders have no config.json for AutoTokenizer to tell it by."""
+    kind = TokenizersBackend if (folder / "tokenizer.json").exists() else BertTokenizer
+    tokenizer: TokenizersBackend = kind.from_pretrained(folder)
+    return tokenizer
 
 
-def expect(tokenizer: Tokenizer, given: dict[str, Any]) -> dict[str, Any]:
+def expect(reference: TokenizersBackend, given: dict[str, Any]) -> dict[str, Any]:
+    tokenizer = reference.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
     whole = tokenizer.encode(given["text"], given.get("pair"))
@@ -295,9 +298,10 @@ def expect(tokenizer: Tokenizer, given: dict[str, Any]) -> dict[str, Any]:
         "special": [at for at, special in enumerate(encoding.special_tokens_mask) if special],
         "offsets": [bound for span in encoding.offsets for bound in span],
         "dropped": dropped,
-        "decoded": tokenizer.decode(encoding.ids, skip_special_tokens=False),
-        "plain": tokenizer.decode(encoding.ids),
-        "backwards": tokenizer.decode(encoding.ids[::-1][:12]),  # breaks characters, and starts in mid-word
+        "decoded": reference.decode(encoding.ids),
+        "plain": reference.decode(encoding.ids, skip_special_tokens=True),
+        # This breaks characters, and starts in mid-word.
+        "backwards": reference.decode(encoding.ids[::-1][:12], skip_special_tokens=True),
     }
 
 
@@ -307,8 +311,7 @@ def write_lines(path: Path, rows: list[dict[str, Any]]) -> None:
     path.write_text(f"[\n{lines}\n]\n", encoding="utf-8")
 
 
-def write_expected(folder: Path, path: Path) -> None:
-    tokenizer = reference(folder)
+def write_expected(tokenizer: TokenizersBackend, path: Path) -> None:
     write_lines(path, [expect(tokenizer, given) for given in INPUTS])
 
 
@@ -323,13 +326,14 @@ def write_small() -> None:
         shutil.rmtree(small / name, ignore_errors=True)
         save_vocab_txt(small / name, lowercase)
     for folder in small.iterdir():
-        write_expected(folder, folder / "expected.json")
+        write_expected(open_small(folder), folder / "expected.json")
 
 
 def write_real() -> None:
-    files = ["tokenizer*.json", "vocab.txt", "special_tokens_map.json", "added_tokens.json"]
+    files = ["config.json", "tokenizer*.json", "vocab.txt", "special_tokens_map.json", "added_tokens.json"]
     for name in REAL_MODELS:
-        write_expected(Path(snapshot_download(name, allow_patterns=files)), TESTDATA / "real" / f"{name}.json")
+        folder = Path(snapshot_download(name, allow_patterns=files))
+        write_expected(open_tokenizer(folder), TESTDATA / "real" / f"{name}.json")
 
 
 def write_class_table() -> None:
