@@ -21,7 +21,7 @@ def step_types(tokenizer: Tokenizer) -> set[str]:
 
 
 def open_tokenizer(folder: Path) -> TokenizersBackend:
-    """Return AutoTokenizer's, unless its class drops a step of tokenizer.json, as GPT2Tokenizer does SmolLM2's Digits."""
+    """Return AutoTokenizer's, unless its class drops a step of tokenizer.json, such as SmolLM2's Digits."""
     tokenizer: TokenizersBackend = AutoTokenizer.from_pretrained(folder)
     file = folder / "tokenizer.json"
     if file.exists() and not step_types(Tokenizer.from_file(str(file))) <= step_types(tokenizer.backend_tokenizer):

@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,12 +30,29 @@ func withSteps(steps string) files {
 	return files{"tokenizer.json": "{" + steps + "," + tinyModel + "}"}
 }
 
+// with adds a model family and the content of tokenizer_config.json.
+func (f files) with(family, config string) files {
+	f["config.json"], f["tokenizer_config.json"] = `{"model_type": "`+family+`"}`, config
+	return f
+}
+
+// largeModel has as many tokens as Mistral's Tekken.
+func largeModel() string {
+	entries := make([]string, 1<<17)
+	for id := range entries {
+		entries[id] = fmt.Sprintf(`"%d": %d`, id, id)
+	}
+	return `{"type": "BPE", "vocab": {` + strings.Join(entries, ",") + `}}`
+}
+
 func sequenceOf(list, step string, count int) string {
 	return `{"type": "Sequence", "` + list + `": [` + strings.Repeat(step+",", count-1) + step + `]}`
 }
 
 func TestLoadNamesWhatItRefuses(t *testing.T) {
 	const bertVocabulary = "[UNK]\n[CLS]\n[SEP]\n"
+	const digitsThenBytes = `"pre_tokenizer": {"type": "Sequence",
+		"pretokenizers": [{"type": "Digits"}, {"type": "ByteLevel", "add_prefix_space": false}]}`
 	for want, folder := range map[string]files{
 		"no tokenizer.json or vocab.txt":          {},
 		"tokenizer.model but no tokenizer.json":   {"tokenizer.model": "\n\x0e"},
@@ -63,6 +81,11 @@ func TestLoadNamesWhatItRefuses(t *testing.T) {
 		"pattern is not supported":                withSteps(`"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "("}}`),
 		"precompiled_charsmap is damaged":         withSteps(`"normalizer": {"type": "Precompiled", "precompiled_charsmap": "////////////"}`),
 		"lacks the special id 7":                  withSteps(`"post_processor": {"type": "BertProcessing", "cls": ["a", 0], "sep": ["x", 7]}`),
+		"tokenizer_config.json is not":            {"tokenizer_config.json": `{"legacy": "no"}`},
+		`"eos_token" holds something that is not`: {"special_tokens_map.json": `{"eos_token": 2}`},
+		"do_lower_case in tokenizer_config.json":  withModel(`{"type": "WordPiece", "vocab": {"a": 0}}`).with("bert", `{"do_lower_case": true}`),
+		"add_prefix_space in tokenizer_config":    withSteps(digitsThenBytes).with("roberta", `{"add_prefix_space": true}`),
+		"fix_mistral_regex in tokenizer_config":   withModel(largeModel()).with("mistral", `{"fix_mistral_regex": true}`),
 		"limit of 16 steps":                       withSteps(`"normalizer": ` + sequenceOf("normalizers", `{"type": "NFC"}`, 17)),
 		`"ByteLevel": using it twice is not supp`: withSteps(`"pre_tokenizer": ` + sequenceOf("pretokenizers", `{"type": "ByteLevel"}`, 2)),
 	} {
@@ -103,7 +126,7 @@ func TestFilesSavedOnWindowsReadTheSame(t *testing.T) {
 	}
 }
 
-func TestTokenizerJSONIsTheAuthority(t *testing.T) {
+func TestTokenizerJSONOfAnotherKindThanItsClassStaysAsItIs(t *testing.T) {
 	dir := files{
 		"tokenizer.json":        readFile(t, filepath.Join(smallDir("xlm_roberta"), "tokenizer.json")),
 		"vocab.txt":             readFile(t, filepath.Join(smallDir("vocab_cased"), "vocab.txt")),

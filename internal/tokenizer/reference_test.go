@@ -127,7 +127,11 @@ func checkInput(t *testing.T, tokenizer *Tokenizer, given testInput, want expect
 	sameText("Decode", tokenizer.Decode(want.IDs, false), want.Decoded)
 	sameText("Decode without special tokens", tokenizer.Decode(want.IDs, true), want.Plain)
 	sameText("Decode backwards", tokenizer.Decode(backwards[:min(12, len(backwards))], true), want.Backwards)
-	sameText("Stream", streamed(t, tokenizer.NewStream(false), want.IDs), want.Plain)
+	stream := streamed(t, tokenizer.NewStream(false), want.IDs)
+	if tokenizer.settings.closesUpPunctuation {
+		stream = closeUpPunctuation(stream)
+	}
+	sameText("Stream", stream, want.Plain)
 }
 
 func streamed(t *testing.T, stream *Stream, ids []int) string {
