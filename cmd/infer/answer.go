@@ -7,11 +7,12 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 // answer is an encoder's result for one text, in the form of --json. Each task fills its own field.
 type answer struct {
-	origin
+	texts.Origin
 	Embedding []float32       `json:"embedding,omitzero"`
 	Labels    []infer.Label   `json:"labels,omitzero"`
 	Entities  []infer.Entity  `json:"entities,omitzero"`
@@ -69,8 +70,8 @@ func excerpt(text string) string {
 	return console.SafeLine(start)
 }
 
-func warnOfTruncation(texts int, model *infer.Model) {
-	if texts > 0 {
-		console.Notef("warning: cut %s to the model's limit of %d tokens", count(texts, "text"), model.Info().Context)
+func warnOfTruncation(cut int, model *infer.Model) {
+	if cut > 0 {
+		console.Notef("warning: cut %s to the model's limit of %d tokens", count(cut, "text"), model.Info().Context)
 	}
 }

@@ -118,10 +118,10 @@ func (f *benchFlags) run(ctx context.Context) (err error) {
 			return fmt.Errorf("--plot: %w", err)
 		}
 	}
-	run := &bench.Run{Config: f.config, Out: os.Stdout, Format: f.format}
+	run := &bench.Run{Config: f.config, Out: stdout, Format: f.format}
 	err = run.Execute(ctx)
 	if f.format == "json" && (err == nil || len(run.Rows) > 0) {
-		err = errors.Join(err, run.WriteJSON(os.Stdout))
+		err = errors.Join(err, run.WriteJSON(stdout))
 	}
 	if plot != nil {
 		_, writeErr := plot.WriteString(run.Plot())

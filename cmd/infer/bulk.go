@@ -2,10 +2,9 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 // bulkJob is a command that takes many texts through an encoder.
@@ -26,13 +26,13 @@ type bulkJob struct {
 
 	answer answerer
 	// accept, if set, takes the answers in place of print. Then finish is called after the last.
-	accept func(inputText, answer) error
+	accept func(texts.Text, answer) error
 	finish func() error
 	stdout *bufio.Writer
 }
 
 func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, answer answerer) *bulkJob {
-	j := &bulkJob{modelOptions: infer.ModelOptions{Task: task, Progress: downloadReporter()}, answer: answer, stdout: bufio.NewWriter(os.Stdout)}
+	j := &bulkJob{modelOptions: infer.ModelOptions{Task: task, Progress: downloadReporter()}, answer: answer, stdout: bufio.NewWriter(stdout)}
 	registerModel(cmd, &j.model, defaultModel)
 	j.textFlags.register(cmd)
 	cmd.Flags().IntVar(&j.modelOptions.Context, "context", 0, "the most tokens in a text (default the model's limit)")
@@ -42,10 +42,11 @@ func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, answer
 }
 
 func (j *bulkJob) run(ctx context.Context, args []string) error {
-	texts, err := j.texts(args)
+	input, err := j.open(args)
 	if err != nil {
 		return err
 	}
+	defer input.close()
 	warnOfRandomWeights(j.model)
 	return j.withEngine(func(engine *infer.Engine) error {
 		model, err := engine.Open(ctx, j.model, j.modelOptions)
@@ -54,13 +55,13 @@ func (j *bulkJob) run(ctx context.Context, args []string) error {
 		}
 		start := time.Now()
 		// Results on a terminal are their own sign of life.
-		progress := newBulkProgress(j.countLines(args), engine, j.accept != nil || !console.IsTerminal(os.Stdout))
-		err = j.answerAll(ctx, model, texts, progress)
+		progress := newBulkProgress(input, engine, j.accept != nil || !console.IsTerminal(os.Stdout))
+		err = j.answerAll(ctx, model, input.Stream, progress)
 		progress.stop()
 		if err == nil && j.finish != nil {
 			err = j.finish()
 		}
-		err = errors.Join(err, j.stdout.Flush())
+		err = cmp.Or(err, j.stdout.Flush())
 		warnOfTruncation(progress.truncated, model)
 		if err != nil {
 			return err
@@ -77,8 +78,8 @@ func describeEngine(engine *infer.Engine) string {
 	return strings.Join([]string{engine.Kernel(), engine.ISA(), count(engine.Threads(), "thread"), engine.Precision()}, ", ")
 }
 
-func (j *bulkJob) answerAll(ctx context.Context, model *infer.Model, texts iter.Seq2[inputText, error], progress *bulkProgress) error {
-	for group, err := range groups(ctx, texts) {
+func (j *bulkJob) answerAll(ctx context.Context, model *infer.Model, stream texts.Stream, progress *bulkProgress) error {
+	for group, err := range texts.Groups(ctx, stream) {
 		if err == nil {
 			err = j.answerGroup(ctx, model, group, progress)
 		}
@@ -92,20 +93,21 @@ func (j *bulkJob) answerAll(ctx context.Context, model *infer.Model, texts iter.
 	return nil
 }
 
-func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []inputText, progress *bulkProgress) error {
+func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []texts.Text, progress *bulkProgress) error {
 	inputs := make([]infer.Input, len(group))
 	for i, text := range group {
-		inputs[i] = infer.Input{Text: text.text, Pair: text.pair, NoTruncate: j.noTruncate}
+		inputs[i] = infer.Input{Text: text.Text, Pair: text.Pair, NoTruncate: j.noTruncate}
 	}
 	answers, err := j.answer(ctx, model, inputs)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil && len(group) == 1:
-		return fmt.Errorf("line %d: %w", group[0].Line, err)
+		return fmt.Errorf("%s: %w", group[0].Place(), err)
 	case err != nil:
 		// Halving finds the text at fault, and answers those before it.
-		if err := j.answerGroup(ctx, model, group[:len(group)/2], progress); err != nil {
+		err := j.answerGroup(ctx, model, group[:len(group)/2], progress)
+		if err != nil {
 			return err
 		}
 		return j.answerGroup(ctx, model, group[len(group)/2:], progress)
@@ -115,8 +117,9 @@ func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []i
 		accept = j.print
 	}
 	for i, a := range answers {
-		a.origin = group[i].origin
-		if err := accept(group[i], a); err != nil {
+		a.Origin = group[i].Origin
+		err := accept(group[i], a)
+		if err != nil {
 			return err
 		}
 	}
@@ -124,11 +127,11 @@ func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []i
 	return nil
 }
 
-func (j *bulkJob) print(text inputText, a answer) error {
+func (j *bulkJob) print(text texts.Text, a answer) error {
 	if j.json {
 		return console.WriteJSON(j.stdout, a)
 	}
-	_, err := fmt.Fprintf(j.stdout, "%d: %s\n   %s\n", text.Line, excerpt(text.text), strings.Join(a.readable(), "\n   "))
+	_, err := fmt.Fprintf(j.stdout, "%d: %s\n   %s\n", text.Line, excerpt(text.Text), strings.Join(a.readable(), "\n   "))
 	return err
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -26,7 +25,8 @@ type bulkProgress struct {
 	stopHeartbeat func()
 }
 
-func newBulkProgress(lines int, engine *infer.Engine, wantsBar bool) *bulkProgress {
+func newBulkProgress(input *textInput, engine *infer.Engine, wantsBar bool) *bulkProgress {
+	lines := input.lastLine()
 	p := &bulkProgress{lines: lines, start: time.Now(), cheaper: "fewer lines, a smaller --context, or a smaller --model"}
 	if engine.Kernel() != "matmul_opt_omp" {
 		p.cheaper = "--kernel=omp"
@@ -36,7 +36,7 @@ func newBulkProgress(lines int, engine *infer.Engine, wantsBar bool) *bulkProgre
 			progressbar.OptionShowIts(), progressbar.OptionSetItsString("lines"), progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionClearOnFinish())
 	}
-	typed := lines == 0 && console.IsTerminal(os.Stdin)
+	typed := input.isTyped()
 	p.stopHeartbeat = console.Heartbeat(func() string {
 		if p.bar != nil || typed {
 			return ""
@@ -50,7 +50,8 @@ func newBulkProgress(lines int, engine *infer.Engine, wantsBar bool) *bulkProgre
 func (p *bulkProgress) add(answers []answer, line int) {
 	p.texts.Add(int64(len(answers)))
 	for _, a := range answers {
-		if p.tokens += a.tokens; a.Truncated {
+		p.tokens += a.tokens
+		if a.Truncated {
 			p.truncated++
 		}
 	}
@@ -71,35 +72,4 @@ func (p *bulkProgress) stop() {
 	if p.bar != nil {
 		_ = p.bar.Finish()
 	}
-}
-
-// countLines is about the number of lines in the input, or 0 for a pipe. It leaves the input where it is.
-func (f *textFlags) countLines(args []string) (lines int) {
-	if len(args) > 0 {
-		return len(args)
-	}
-	file := os.Stdin
-	info, err := file.Stat()
-	named := f.input != "" && f.input != "-"
-	if named {
-		info, err = os.Stat(f.input)
-	}
-	if err != nil || !info.Mode().IsRegular() {
-		return 0
-	}
-	if named {
-		if file, err = os.Open(f.input); err != nil {
-			return 0
-		}
-		defer file.Close()
-	}
-	buffer := make([]byte, 64<<10)
-	for offset := int64(0); err == nil; offset += int64(len(buffer)) {
-		var n int
-		n, err = file.ReadAt(buffer, offset)
-		if lines += bytes.Count(buffer[:n], []byte("\n")); err != nil && n > 0 && buffer[n-1] != '\n' {
-			lines++
-		}
-	}
-	return lines
 }

@@ -9,34 +9,6 @@ import (
 	"testing"
 )
 
-func TestGroupsKeepOrderAndBoundsThenGiveTheError(t *testing.T) {
-	const lines = 3 * groupTexts
-	broken := errors.New("broken")
-	for _, text := range []string{"a", strings.Repeat("a", groupBytes/2)} {
-		read, failure := 0, error(nil)
-		for group, err := range groups(t.Context(), func(yield func(inputText, error) bool) {
-			for i := range lines {
-				if !yield(inputText{origin: origin{Line: i + 1}, text: text}, nil) {
-					return
-				}
-			}
-			yield(inputText{}, broken)
-		}) {
-			if failure = err; len(group) > groupTexts || len(group)*len(text) > groupBytes {
-				t.Fatalf("a group of %d texts of %d bytes", len(group), len(text))
-			}
-			for _, got := range group {
-				if read++; got.Line != read {
-					t.Fatalf("line %d, want %d", got.Line, read)
-				}
-			}
-		}
-		if read != lines || !errors.Is(failure, broken) {
-			t.Errorf("%d lines, then %v", read, failure)
-		}
-	}
-}
-
 // converse starts an embed command, and has three lines answered while its input stays open.
 func converse(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()

@@ -8,14 +8,15 @@ import (
 	"testing"
 )
 
-func TestAnInterruptedEmbedLeavesNoFile(t *testing.T) {
+func TestAnInterruptedEmbedKeepsItsRowsUnderAnotherName(t *testing.T) {
 	dir := t.TempDir()
 	cmd := converse(t, "--output", filepath.Join(dir, "vectors.npy"))
 	if err := cmd.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
 	err := cmd.Wait()
-	if left, _ := os.ReadDir(dir); cmd.ProcessState.ExitCode() != exitInterrupted || len(left) > 0 {
+	left, _ := os.ReadDir(dir)
+	if cmd.ProcessState.ExitCode() != exitInterrupted || len(left) != 1 || left[0].Name() != "vectors.partial.npy" {
 		t.Errorf("%v, and left %v", err, left)
 	}
 }

@@ -96,15 +96,16 @@ func (c *conversation) talk(ctx context.Context) error {
 
 // replay takes a turn for each line of standard input.
 func (c *conversation) replay(ctx context.Context) error {
-	lines, err := (&textFlags{format: "text"}).texts(nil)
+	input, err := openInput(standardInput)
 	if err != nil {
 		return err
 	}
-	for line, err := range lines {
+	for line, err := range newTextReader().Read(input, standardInput) {
 		if err != nil {
 			return err
 		}
-		if more, err := c.obey(ctx, line.text); err != nil || !more {
+		more, err := c.obey(ctx, line.Text)
+		if err != nil || !more {
 			return err
 		}
 	}

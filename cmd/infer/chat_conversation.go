@@ -57,7 +57,7 @@ func (c *conversation) answer(ctx context.Context, question string) error {
 	if !c.json {
 		return nil
 	}
-	return console.WriteJSON(os.Stdout, chatAnswer{text, result.PromptTokens, result.CachedTokens, append([]int{}, result.Tokens...), result.FinishReason})
+	return console.WriteJSON(stdout, chatAnswer{text, result.PromptTokens, result.CachedTokens, append([]int{}, result.Tokens...), result.FinishReason})
 }
 
 func (c *conversation) ask(question string, turns []infer.Message) infer.Request {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -41,7 +40,7 @@ func (j promptJob) reportTrials(trials []*generation) (err error) {
 	leader := trials[len(trials)-1]
 	if j.json {
 		for _, t := range trials {
-			err = errors.Join(err, console.WriteJSON(os.Stdout, t))
+			err = errors.Join(err, console.WriteJSON(stdout, t))
 		}
 	} else {
 		printLogprobs(leader.Logprobs)
@@ -60,8 +59,8 @@ func printTrials(trials []*generation) error {
 		slowest.Prefill, slowest.Decode = max(slowest.Prefill, t.Timings.Prefill), max(slowest.Decode, t.Timings.Decode)
 	}
 	leader := trials[len(trials)-1]
-	fmt.Printf("\nPrefill of %s, decode of %s:\n", count(len(leader.PromptTokens), "token"), count(leader.result.Steps-1, "token"))
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(stdout, "\nPrefill of %s, decode of %s:\n", count(len(leader.PromptTokens), "token"), count(leader.result.Steps-1, "token"))
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tprefill ms\tspeed-up\tdecode ms\tspeed-up\tlogits")
 	for _, t := range trials {
 		decode := "-\t-"

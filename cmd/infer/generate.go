@@ -88,7 +88,7 @@ func showText(text string, last bool) error {
 	if last {
 		text += "\n"
 	}
-	_, err := os.Stdout.WriteString(console.Safe(text))
+	_, err := fmt.Fprint(stdout, console.Safe(text))
 	return err
 }
 
@@ -108,7 +108,7 @@ func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptToke
 // report ends a single kernel's run.
 func (j promptJob) report(run *generation, context int) error {
 	if j.json {
-		if err := console.WriteJSON(os.Stdout, run); err != nil {
+		if err := console.WriteJSON(stdout, run); err != nil {
 			return err
 		}
 	} else {
@@ -133,7 +133,7 @@ func printLogprobs(steps [][]infer.Logprob) {
 		for _, candidate := range top {
 			fmt.Fprintf(&line, "  %q %.4f", candidate.Token, candidate.Logprob)
 		}
-		fmt.Printf("%4d%s\n", step+1, &line)
+		fmt.Fprintf(stdout, "%4d%s\n", step+1, &line)
 	}
 }
 

@@ -1,28 +1,25 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"iter"
+	"cmp"
 	"os"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
-// openInput opens a file, or standard input for "-".
+// standardInput stands for it in place of a path.
+const standardInput = "-"
+
+func newTextReader() texts.Reader {
+	return texts.Reader{MaxBytes: infer.MaxTextBytes, Note: func(message string) { console.Notef("%s", message) }}
+}
+
 func openInput(path string) (*os.File, error) {
-	if path != "-" {
+	if path != standardInput {
 		return os.Open(path)
 	}
 	if console.IsTerminal(os.Stdin) {
@@ -31,157 +28,85 @@ func openInput(path string) (*os.File, error) {
 	return os.Stdin, nil
 }
 
-// decoded reads UTF-8, or what a byte order mark says.
-func decoded(r io.Reader) io.Reader {
-	return transform.NewReader(r, &eagerDecoder{Transformer: unicode.BOMOverride(transform.Nop)})
-}
-
-// eagerDecoder does not wait for three bytes when the first cannot start a mark: a typed line may be shorter.
-type eagerDecoder struct {
-	transform.Transformer
-	started bool
-}
-
-func (d *eagerDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	if !d.started && len(src) > 0 {
-		d.started, atEOF = true, atEOF || src[0] < utf8.RuneSelf
-	}
-	return d.Transformer.Transform(dst, src, atEOF)
-}
-
-// readWhole returns a file as one text, whatever its line ends, without the empty lines round it.
+// readWhole returns a file as one text.
 func readWhole(path string) (string, error) {
 	file, err := openInput(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(decoded(file), infer.MaxTextBytes+1))
-	if err != nil {
-		return "", err
+	return newTextReader().Whole(file)
+}
+
+// noteUnreadInput is for the end of a job that read the file at path, or none: by then, whatever feeds standard
+// input has had time to write.
+func noteUnreadInput(path, advice string) {
+	if path != standardInput && !isStandardInput(path) && console.HasUnreadData(os.Stdin) {
+		console.Notef("note: standard input has text that was not read; %s", advice)
 	}
-	if len(content) > infer.MaxTextBytes {
-		return "", fmt.Errorf("%s is over the limit of %d MiB for one text: shorten it", file.Name(), infer.MaxTextBytes>>20)
-	}
-	return strings.Trim(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n"), nil
+}
+
+// isStandardInput knows it by another name, such as /dev/stdin.
+func isStandardInput(path string) bool {
+	named, namedErr := os.Stat(path)
+	standard, standardErr := os.Stdin.Stat()
+	return namedErr == nil && standardErr == nil && os.SameFile(named, standard)
 }
 
 // textFlags are the flags of the commands that take many texts.
 type textFlags struct {
-	input, format string
-	// keepsBlankLines makes an empty text of each, where results must line up with lines.
-	keepsBlankLines bool
+	input  string
+	reader texts.Reader
 }
 
 func (f *textFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.input, "input", "", "read texts from this `file`, one a line (default the arguments, else standard input)")
-	cmd.Flags().StringVar(&f.format, "input-format", "text", `text, or jsonl for lines of {"id", "text", "pair"}`)
-	complete(cmd, "input-format", []string{"text", "jsonl"})
+	f.reader = newTextReader()
+	flags := cmd.Flags()
+	flags.StringVar(&f.input, "input", "", "read texts from this `file` (default the arguments, else standard input)")
+	flags.StringVar(&f.reader.Format, "input-format", "auto", "text (one a line), jsonl, json, csv or tsv; auto goes by the file's extension")
+	flags.StringVar(&f.reader.Field, "field", "", "the `name` of the key or column that has the text (default text)")
+	flags.StringVar(&f.reader.Delimiter, "delimiter", "", "the `character` between a table's cells (default a comma; for tsv, a tab)")
+	complete(cmd, "input-format", texts.Formats)
 }
 
-// origin says where a text came from. It starts each line of JSON output.
-type origin struct {
-	Line int             `json:"line"`
-	ID   json.RawMessage `json:"id,omitempty"`
+// textInput is where a command's texts come from.
+type textInput struct {
+	texts.Stream
+	// lastLine is about the last text's, or 0 if that is not known.
+	lastLine func() int
+	// file is nil for arguments.
+	file *os.File
+	path string
 }
 
-type inputText struct {
-	origin
-	text string
-	pair *string
-}
-
-// texts checks the flags and opens the input. The texts stream, without blank lines, and an error ends them.
-func (f *textFlags) texts(args []string) (iter.Seq2[inputText, error], error) {
+// open checks the flags and opens the input.
+func (f *textFlags) open(args []string) (*textInput, error) {
+	err := f.reader.Check(f.input)
 	switch {
-	case f.format != "text" && f.format != "jsonl":
-		return nil, usagef("unknown --input-format %q: use text or jsonl", f.format)
+	case err != nil:
+		return nil, usageError{err}
 	case len(args) > 0 && f.input != "":
 		return nil, usagef("give texts as arguments or with --input, not both")
 	case len(args) > 0:
-		return func(yield func(inputText, error) bool) {
-			for i, arg := range args {
-				if text, err := f.parse(i+1, arg); !yield(text, err) || err != nil {
-					return
-				}
-			}
-		}, nil
+		stream, err := f.reader.Arguments(args)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return &textInput{Stream: stream, lastLine: func() int { return len(args) }}, nil
 	}
-	path := f.input
-	if path == "" {
-		path = "-"
-	}
+	path := cmp.Or(f.input, standardInput)
 	file, err := openInput(path)
 	if err != nil {
 		return nil, err
 	}
-	return f.lines(file), nil
+	return &textInput{f.reader.Read(file, path), func() int { return f.reader.LastLine(file, path) }, file, path}, nil
 }
 
-func (f *textFlags) lines(file *os.File) iter.Seq2[inputText, error] {
-	return func(yield func(inputText, error) bool) {
-		defer file.Close()
-		scanner := bufio.NewScanner(decoded(file))
-		scanner.Buffer(nil, infer.MaxTextBytes)
-		scanner.Split(splitAtAnyLineEnd())
-		line, warned := 1, false
-		for ; scanner.Scan(); line++ {
-			if line == 1 && strings.Contains(fmt.Sprintf("%.2s", scanner.Bytes()), "\x00") {
-				yield(inputText{}, errors.New("the input looks like UTF-16 without a byte order mark, or binary data: save it as UTF-8"))
-				return
-			}
-			if !warned && !utf8.Valid(scanner.Bytes()) {
-				console.Notef("warning: line %d is the first that is not UTF-8; such bytes read as U+FFFD, so save the input as UTF-8", line)
-				warned = true
-			}
-			if strings.TrimSpace(scanner.Text()) == "" {
-				if f.keepsBlankLines && !yield(inputText{origin: origin{Line: line}}, nil) {
-					return
-				}
-				continue
-			}
-			if text, err := f.parse(line, scanner.Text()); !yield(text, err) || err != nil {
-				return
-			}
-		}
-		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(inputText{}, fmt.Errorf("line %d is over the limit of %d MiB for one text: split it", line, infer.MaxTextBytes>>20))
-		} else if err != nil {
-			yield(inputText{}, err)
-		}
-	}
-}
+func (in *textInput) isTyped() bool { return in.file != nil && console.IsTerminal(in.file) }
 
-// splitAtAnyLineEnd ends a line at LF, CRLF or CR, as Python does, without waiting to see what follows a CR.
-func splitAtAnyLineEnd() bufio.SplitFunc {
-	afterCR := false
-	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
-			advance, data = 1, data[1:]
-		}
-		if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
-			afterCR = data[end] == '\r'
-			return advance + end + 1, data[:end], nil
-		} else if atEOF && len(data) > 0 {
-			return advance + len(data), data, nil
-		}
-		return 0, nil, nil
+func (in *textInput) close() {
+	noteUnreadInput(in.path, "to read it, give no texts as arguments and no --input")
+	if in.file != nil && in.file != os.Stdin {
+		in.file.Close()
 	}
-}
-
-func (f *textFlags) parse(line int, content string) (inputText, error) {
-	if f.format == "text" {
-		return inputText{origin: origin{Line: line}, text: content}, nil
-	}
-	var record struct {
-		ID         json.RawMessage
-		Text, Pair *string
-	}
-	if err := json.Unmarshal([]byte(content), &record); err != nil {
-		return inputText{}, fmt.Errorf(`line %d is not a JSON object like {"text": "…"}: %w`, line, err)
-	}
-	if record.Text == nil {
-		return inputText{}, fmt.Errorf(`line %d has no "text" field`, line)
-	}
-	return inputText{origin{line, record.ID}, *record.Text, record.Pair}, nil
 }

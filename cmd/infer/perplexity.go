@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 const defaultWindow = 512
@@ -43,6 +45,9 @@ func newPerplexityCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(args) > 0 || f.input != "" {
+				defer noteUnreadInput(f.input, "to read it, give no text as arguments and no --input")
+			}
 			return f.withEngine(func(engine *infer.Engine) error { return f.run(interruptible(cmd.Context()), engine, text) })
 		},
 	}
@@ -67,10 +72,10 @@ func (f *perplexityFlags) readText(args []string) (string, error) {
 		return "", usagef("give the text as arguments or with --input, not both")
 	case len(args) > 0:
 		return strings.Join(args, "\n"), nil
-	case f.input == "":
-		return readWhole("-")
+	case texts.FormatOf(f.input) != "text":
+		console.Notef("note: perplexity reads %s as one plain text, syntax included", f.input)
 	}
-	return readWhole(f.input)
+	return readWhole(cmp.Or(f.input, standardInput))
 }
 
 func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text string) error {
@@ -115,7 +120,8 @@ func (f *perplexityFlags) measure(ctx context.Context, precision string, model, 
 	console.Announce(fmt.Sprintf("Predicting %d tokens", len(tokens)), estimate, "-n 2048 uses the start of the text")
 	progress, stop := followPerplexity(len(tokens))
 	result, err := model.Perplexity(ctx, tokens, infer.PerplexityOptions{Against: reference, Progress: progress})
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 
@@ -126,9 +132,9 @@ func (f *perplexityFlags) measure(ctx context.Context, precision string, model, 
 		line += fmt.Sprintf("; against %s: KL %.3g nats, top-1 agreement %.2f%%", f.against, result.KL, 100*result.Top1)
 	}
 	if f.json {
-		return console.WriteJSON(os.Stdout, report)
+		return console.WriteJSON(stdout, report)
 	}
-	_, err = fmt.Println(line)
+	_, err = fmt.Fprintln(stdout, line)
 	return err
 }
 

@@ -44,13 +44,19 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 		return err
 	}
 	job := promptJob{promptFlags: f, defaultLimit: !cmd.Flags().Changed("max-tokens")}
-	if job.request, err = f.newRequest(cmd); err != nil {
+	job.request, err = f.newRequest(cmd)
+	if err != nil {
 		return err
 	}
-	if job.request.Prompt, err = f.readPrompt(cmd); err != nil {
+	job.request.Prompt, err = f.readPrompt(cmd)
+	if err != nil {
 		return err
 	}
-	if warnOfRandomWeights(f.model); isRandom(f.model) && !cmd.Flags().Changed("speculate") {
+	if f.prompt != standardInput {
+		defer noteUnreadInput(f.promptFile, "--prompt - takes it as the prompt")
+	}
+	warnOfRandomWeights(f.model)
+	if isRandom(f.model) && !cmd.Flags().Changed("speculate") {
 		job.request.Speculate = 0 // random weights tend to repeat themselves, which would flatter the timing
 	}
 	info, err := infer.Describe(ctx, f.model, infer.ModelOptions{Progress: downloadReporter()})
@@ -81,8 +87,8 @@ func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
 		return "", usagef(`give one prompt: --prompt "some text", --prompt - for standard input, or --prompt-file F`)
 	case !given:
 		return readWhole(f.promptFile)
-	case f.prompt == "-":
-		return readWhole("-")
+	case f.prompt == standardInput:
+		return readWhole(standardInput)
 	}
 	return f.prompt, nil
 }

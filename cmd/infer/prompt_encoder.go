@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -110,7 +109,7 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 // showEncoding gives the fastest kernel's answer without waiting for the others.
 func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infer.Model) {
 	if !j.json {
-		fmt.Println(strings.Join(run.readable(), "\n"))
+		fmt.Fprintln(stdout, strings.Join(run.readable(), "\n"))
 	}
 	if run.Truncated {
 		warnOfTruncation(1, model)
@@ -122,7 +121,7 @@ func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infe
 func (j promptJob) reportEncodings(runs []encoding) (err error) {
 	if j.json {
 		for _, run := range runs {
-			err = errors.Join(err, console.WriteJSON(os.Stdout, run))
+			err = errors.Join(err, console.WriteJSON(stdout, run))
 		}
 	} else if len(runs) > 1 {
 		err = printEncodings(runs)
@@ -139,8 +138,8 @@ func printEncodings(runs []encoding) error {
 	for _, run := range runs {
 		slowest = max(slowest, run.Timings.Prefill)
 	}
-	fmt.Printf("\nOne forward pass of %s:\n", count(runs[0].tokens, "token"))
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(stdout, "\nOne forward pass of %s:\n", count(runs[0].tokens, "token"))
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tms\tspeed-up\tlogits")
 	for _, run := range runs {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\n",

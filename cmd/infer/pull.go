@@ -19,7 +19,7 @@ func newPullCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			folder, err := infer.Pull(interruptible(cmd.Context()), model, dir, downloadReporter())
 			if err == nil {
-				_, err = fmt.Println(console.SafeLine(folder))
+				_, err = fmt.Fprintln(stdout, console.SafeLine(folder))
 			}
 			return err
 		},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 // ranking is the documents so far. With a top-k it holds at most twice that many.
@@ -47,7 +48,8 @@ func newRerankCommand() *cobra.Command {
 func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
 	documents := make([]string, len(inputs))
 	for i, input := range inputs {
-		if documents[i] = input.Text; input.Pair != nil {
+		documents[i] = input.Text
+		if input.Pair != nil {
 			return nil, usagef(`a document is paired with --query, so it cannot have a "pair" of its own`)
 		}
 	}
@@ -64,8 +66,9 @@ func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.
 	return answers, err
 }
 
-func (r *ranking) add(_ inputText, a answer) error {
-	if r.answers = append(r.answers, a); len(r.answers) == 2*r.topK {
+func (r *ranking) add(_ texts.Text, a answer) error {
+	r.answers = append(r.answers, a)
+	if len(r.answers) == 2*r.topK {
 		r.keepBest()
 	}
 	return nil

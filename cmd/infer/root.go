@@ -23,7 +23,7 @@ const shortHelp = `infer runs language models and BERT encoders from Hugging Fac
 "infer --help" lists every command and flag.
 `
 
-func newRootCommand() *cobra.Command {
+func newRootCommand() program {
 	var flags promptFlags
 	cmd := &cobra.Command{
 		Use:   "infer",
@@ -38,8 +38,8 @@ func newRootCommand() *cobra.Command {
 		Args:          refuseRootArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().NFlag() == 0 {
-				_, err := fmt.Print(shortHelp)
-				return err
+				fmt.Fprint(stdout, shortHelp)
+				return nil
 			}
 			return runPrompt(interruptible(cmd.Context()), cmd, &flags)
 		},
@@ -64,7 +64,7 @@ func newRootCommand() *cobra.Command {
 		newTagCommand(),
 		newTokenizeCommand(),
 	)
-	return cmd
+	return program{cmd}
 }
 
 func refuseRootArguments(cmd *cobra.Command, args []string) error {

@@ -2,24 +2,24 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 type tokenized struct {
-	origin
+	texts.Origin
 	IDs    []int    `json:"ids"`
 	Tokens []string `json:"tokens"`
 }
 
 func newTokenizeCommand() *cobra.Command {
 	var (
-		input  textFlags
+		flags  textFlags
 		model  string
 		asJSON bool
 	)
@@ -28,15 +28,16 @@ func newTokenizeCommand() *cobra.Command {
 		Short:   "Print the token ids of texts, special tokens included",
 		Example: "  infer tokenize --model smollm2 \"What is RISC-V?\"\n  infer tokenize --model smollm2 --input texts.txt --json",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			texts, err := input.texts(args)
+			input, err := flags.open(args)
 			if err != nil {
 				return err
 			}
+			defer input.close()
 			tokenizer, err := infer.OpenTokenizer(interruptible(cmd.Context()), model, downloadReporter())
 			if err != nil {
 				return err
 			}
-			for text, err := range texts {
+			for text, err := range input.Stream {
 				if err == nil {
 					err = printTokens(tokenizer, text, asJSON)
 				}
@@ -48,29 +49,33 @@ func newTokenizeCommand() *cobra.Command {
 		},
 	}
 	registerModel(cmd, &model, "tinyllama")
-	input.register(cmd)
+	flags.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print results as JSON")
 	return cmd
 }
 
-func printTokens(tokenizer *infer.Tokenizer, text inputText, asJSON bool) error {
-	ids, err := tokenizer.Encode(text.text)
-	if text.pair != nil {
-		ids, err = tokenizer.EncodePair(text.text, *text.pair)
+func encodeText(tokenizer *infer.Tokenizer, text texts.Text) ([]int, error) {
+	if text.Pair != nil {
+		return tokenizer.EncodePair(text.Text, *text.Pair)
 	}
+	return tokenizer.Encode(text.Text)
+}
+
+func printTokens(tokenizer *infer.Tokenizer, text texts.Text, asJSON bool) error {
+	ids, err := encodeText(tokenizer, text)
 	if err != nil {
-		return fmt.Errorf("line %d: %w", text.Line, err)
+		return fmt.Errorf("%s: %w", text.Place(), err)
 	}
-	result := tokenized{origin: text.origin, IDs: append([]int{}, ids...), Tokens: make([]string, len(ids))}
+	result := tokenized{Origin: text.Origin, IDs: append([]int{}, ids...), Tokens: make([]string, len(ids))}
 	for i, id := range ids {
 		result.Tokens[i] = tokenizer.Token(id)
 	}
 	if asJSON {
-		return console.WriteJSON(os.Stdout, result)
+		return console.WriteJSON(stdout, result)
 	}
 	for i, id := range ids {
 		result.Tokens[i] = fmt.Sprintf("%d:%q", id, result.Tokens[i])
 	}
-	_, err = fmt.Println(strings.Join(result.Tokens, " "))
+	_, err = fmt.Fprintln(stdout, strings.Join(result.Tokens, " "))
 	return err
 }

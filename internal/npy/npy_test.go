@@ -7,6 +7,10 @@ import (
 	"testing"
 )
 
+// numpy.save(path, numpy.float32([[1, -2]]))
+var oneRow = "\x93NUMPY\x01\x00v\x00{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2), }" + strings.Repeat(" ", 58) +
+	"\n\x00\x00\x80?\x00\x00\x00\xc0"
+
 func started(t *testing.T, path string) *Writer {
 	t.Helper()
 	w, err := Create(path, 2)
@@ -16,7 +20,7 @@ func started(t *testing.T, path string) *Writer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(w.Discard)
+	t.Cleanup(func() { w.partial.Close() })
 	return w
 }
 
@@ -29,11 +33,11 @@ func TestAFileHasTheBytesThatNumPyWrites(t *testing.T) {
 	if err := w.Commit(); err != nil {
 		t.Fatal(err)
 	}
-	w.Discard()
-	// numpy.save(path, numpy.float32([[1, -2]]))
-	want := "\x93NUMPY\x01\x00v\x00{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2), }" + strings.Repeat(" ", 58) +
-		"\n\x00\x00\x80?\x00\x00\x00\xc0"
-	if got, err := os.ReadFile(path); string(got) != want {
+	kept, rows, err := w.Salvage()
+	if rows != 0 || err != nil {
+		t.Errorf("%d rows were kept again in %q, %v", rows, kept, err)
+	}
+	if got, err := os.ReadFile(path); string(got) != oneRow {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -51,10 +55,29 @@ func TestAnUnfinishedFileHasNoHeaderAndSparesTheOldOne(t *testing.T) {
 	if partial, err := os.ReadFile(w.partial.Name()); len(partial) != headerBytes+8 || strings.Contains(string(partial), "NUMPY") {
 		t.Errorf("the partial file is %q, %v", partial, err)
 	}
-	w.Discard()
-	files, _ := os.ReadDir(dir)
-	if old, err := os.ReadFile(path); string(old) != "old" || len(files) != 1 {
-		t.Errorf("left %v with %q, %v", files, old, err)
+	_, _, salvageErr := w.Salvage()
+	if old, err := os.ReadFile(path); string(old) != "old" || salvageErr != nil {
+		t.Errorf("left %q, %v, %v", old, err, salvageErr)
+	}
+}
+
+func TestSalvageKeepsWholeRowsAndSparesEarlierOnes(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a.partial.npy", "a.partial-2.npy"} {
+		w := started(t, filepath.Join(dir, "a.npy"))
+		_, _ = w.buffer.WriteString("cut") // as a full disk leaves a row
+		path, rows, err := w.Salvage()
+		got, _ := os.ReadFile(path)
+		if path != filepath.Join(dir, name) || rows != 1 || string(got) != oneRow {
+			t.Errorf("%d rows in %s: %q, %v", rows, path, got, err)
+		}
+	}
+	empty, err := Create(filepath.Join(dir, "a.npy"), 2)
+	if err == nil {
+		_, _, err = empty.Salvage()
+	}
+	if files, _ := os.ReadDir(dir); len(files) != 2 || err != nil {
+		t.Errorf("left %v, %v", files, err)
 	}
 }
 

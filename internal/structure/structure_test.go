@@ -53,7 +53,7 @@ var layers = [][]string{
 	{"kernels", "weights"},
 	{"internal/ukernel"},
 	{"parallel", "tensor"},
-	{"internal/hub/layout", "internal/console", "internal/machine", "internal/modelfile", "internal/npy", "internal/offheap"},
+	{"internal/hub/layout", "internal/console", "internal/machine", "internal/modelfile", "internal/npy", "internal/offheap", "internal/texts"},
 }
 
 func layerOf(t *testing.T, dir string) int {

@@ -1,4 +1,4 @@
-package main
+package texts
 
 import (
 	"context"
@@ -11,13 +11,13 @@ const (
 	groupBytes = 16 << 10
 )
 
-// groups reads ahead while its caller works, and yields whatever has arrived. So a file fills its groups, and a line
+// Groups reads ahead while its caller works, and yields whatever has arrived. So a file fills its groups, and a line
 // typed at a pipe waits for no other. An error comes after the texts before it.
-func groups(ctx context.Context, texts iter.Seq2[inputText, error]) iter.Seq2[[]inputText, error] {
-	return func(yield func([]inputText, error) bool) {
+func Groups(ctx context.Context, texts Stream) iter.Seq2[[]Text, error] {
+	return func(yield func([]Text, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		arrived, ready := make(chan inputText), make(chan []inputText)
+		arrived, ready := make(chan Text), make(chan []Text)
 		var readErr error
 		go func() {
 			defer close(arrived)
@@ -30,15 +30,15 @@ func groups(ctx context.Context, texts iter.Seq2[inputText, error]) iter.Seq2[[]
 			}
 		}
 		// After an interrupt, the reader may still be waiting for a line.
-		if err := ctx.Err(); err != nil {
-			yield(nil, err)
+		if ctx.Err() != nil {
+			yield(nil, ctx.Err())
 		} else if readErr != nil {
 			yield(nil, readErr)
 		}
 	}
 }
 
-func sendAll(ctx context.Context, texts iter.Seq2[inputText, error], out chan<- inputText) error {
+func sendAll(ctx context.Context, texts Stream, out chan<- Text) error {
 	for text, err := range texts {
 		if err != nil {
 			return err
@@ -53,9 +53,9 @@ func sendAll(ctx context.Context, texts iter.Seq2[inputText, error], out chan<- 
 }
 
 // gather offers its group as soon as that has a text, and goes on filling it until it is taken.
-func gather(ctx context.Context, arrived <-chan inputText, ready chan<- []inputText) {
+func gather(ctx context.Context, arrived <-chan Text, ready chan<- []Text) {
 	defer close(ready)
-	var group []inputText
+	var group []Text
 	for size := 0; arrived != nil || group != nil; {
 		in, out := arrived, ready
 		if group == nil {
@@ -69,8 +69,10 @@ func gather(ctx context.Context, arrived <-chan inputText, ready chan<- []inputT
 				arrived = nil
 				continue
 			}
-			if group, size = append(group, text), size+len(text.text)+len(text.ID); text.pair != nil {
-				size += len(*text.pair)
+			group = append(group, text)
+			size += len(text.Text) + len(text.ID)
+			if text.Pair != nil {
+				size += len(*text.Pair)
 			}
 		case out <- group:
 			group, size = nil, 0

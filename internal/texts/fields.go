@@ -1,0 +1,51 @@
+package texts
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// fields are the positions of the names that matter, among an object's keys or a table's columns. One that is not
+// there has -1.
+type fields struct{ text, id, pair int }
+
+func (r Reader) findFields(names []string) (found fields, err error) {
+	found.text, err = findName(names, r.textField())
+	if err != nil {
+		return found, err
+	}
+	found.id, err = findName(names, "id")
+	if err != nil {
+		return found, err
+	}
+	found.pair, err = findName(names, "pair")
+	if found.pair == found.text {
+		found.pair = -1
+	}
+	return found, err
+}
+
+// findName takes any letter case and spaces round the name, unless it is there as it is spelled.
+func findName(names []string, wanted string) (int, error) {
+	matches := func(name string) bool { return name == wanted }
+	if !slices.Contains(names, wanted) {
+		matches = func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), wanted) }
+	}
+	first := slices.IndexFunc(names, matches)
+	if slices.ContainsFunc(names[first+1:], matches) {
+		return -1, fmt.Errorf("has %q twice: rename one", wanted)
+	}
+	return first, nil
+}
+
+// missingField lists the names that there are, and every way out.
+func (r Reader) missingField(origin Origin, noun string, names []string) error {
+	const mostNames = 30
+	listed := fmt.Sprintf("%.60q", names[:min(len(names), mostNames)])
+	if len(names) > mostNames {
+		listed += fmt.Sprintf(" and %d more", len(names)-mostNames)
+	}
+	return fmt.Errorf("%s has no %q %s, only %s: name the text's with --field, give a table's separator with --delimiter, "+
+		"or take each line as a text with --input-format text", origin.Place(), r.textField(), noun, listed)
+}

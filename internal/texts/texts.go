@@ -1,0 +1,192 @@
+// Package texts reads users' texts from files, standard input and arguments: as lines, JSON or a table, or as one
+// whole. It streams, and guesses at nothing but whether its input is text at all.
+package texts
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Formats are the values of Reader.Format.
+var Formats = []string{"auto", "text", "jsonl", "json", "csv", "tsv"}
+
+// Origin says where a text came from.
+type Origin struct {
+	// Line counts from 1. In a JSON array and among arguments, it is the text's position.
+	Line int             `json:"line"`
+	ID   json.RawMessage `json:"id,omitempty"`
+
+	inArray bool
+}
+
+// Place names the origin in a message.
+func (o Origin) Place() string {
+	if o.inArray {
+		return fmt.Sprint("item ", o.Line)
+	}
+	return fmt.Sprint("line ", o.Line)
+}
+
+// Text is one text of many.
+type Text struct {
+	Origin
+	Text string
+	Pair *string
+}
+
+// Stream gives texts in order. An error ends it.
+type Stream = iter.Seq2[Text, error]
+
+// Reader says how to read. Its messages name the command line's flags.
+type Reader struct {
+	// Format, Field and Delimiter are the values of --input-format, --field and --delimiter, or empty.
+	Format, Field, Delimiter string
+	// KeepBlank makes an empty text of a blank line or of a row of empty cells, where results must line up with those.
+	KeepBlank bool
+	// MaxBytes is the most that a line, a row, an item or a whole text may have.
+	MaxBytes int
+	// Note takes warnings.
+	Note func(message string)
+}
+
+// parser returns a format's next text, or io.EOF.
+type parser func() (Text, error)
+
+// FormatOf is the format that a file's extension stands for.
+func FormatOf(path string) string {
+	switch extension := strings.ToLower(filepath.Ext(path)); extension {
+	case ".jsonl", ".json", ".csv", ".tsv":
+		return extension[1:]
+	case ".ndjson":
+		return "jsonl"
+	}
+	return "text"
+}
+
+func (r Reader) choosesFormat() bool { return r.Format == "" || r.Format == "auto" }
+
+func (r Reader) formatFor(path string) string {
+	if r.choosesFormat() {
+		return FormatOf(path)
+	}
+	return r.Format
+}
+
+func (r Reader) textField() string { return cmp.Or(r.Field, "text") }
+
+// Check reports settings that are wrong, or that would do nothing for the file at this path.
+func (r Reader) Check(path string) error {
+	format := r.formatFor(path)
+	switch {
+	case !slices.Contains(Formats, format):
+		return fmt.Errorf("unknown --input-format %q: use %s", format, strings.Join(Formats, ", "))
+	case r.Field != "" && format == "text":
+		return errors.New("--field names a key or a column, but this input is read as plain text: give its --input-format too")
+	case r.Delimiter == "":
+		return nil
+	case format != "csv" && format != "tsv":
+		return fmt.Errorf("--delimiter is for a table, but this input is read as %s: add --input-format csv", format)
+	}
+	_, err := parseDelimiter(r.Delimiter)
+	return err
+}
+
+// Read streams the texts of an input. Its path may decide the format.
+func (r Reader) Read(input io.Reader, path string) Stream {
+	return func(yield func(Text, error) bool) {
+		next, err := r.newParser(input, path)
+		for err == nil {
+			var text Text
+			text, err = next()
+			if err == nil && !yield(text, nil) {
+				return
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield(Text{}, err)
+		}
+	}
+}
+
+func (r Reader) newParser(input io.Reader, path string) (parser, error) {
+	in, err := r.newSource(input)
+	if err != nil {
+		return nil, err
+	}
+	switch format := r.formatFor(path); format {
+	case "json":
+		return r.arrayParser(in)
+	case "csv", "tsv":
+		return r.tableParser(in, format)
+	default:
+		return r.lineParser(in, format), nil
+	}
+}
+
+func (r Reader) lineParser(in *source, format string) parser {
+	return func() (Text, error) {
+		for {
+			in.startText()
+			line, err := in.readLine()
+			if err != nil {
+				return Text{}, err
+			}
+			if !isBlank(line) {
+				return r.parseLine(in.lines, strings.TrimSuffix(line, "\n"), format)
+			}
+			if r.KeepBlank {
+				return Text{Origin: Origin{Line: in.lines}}, nil
+			}
+		}
+	}
+}
+
+func (r Reader) parseLine(number int, line, format string) (Text, error) {
+	if format == "jsonl" {
+		return r.parseJSON(Origin{Line: number}, []byte(line))
+	}
+	return Text{Origin: Origin{Line: number}, Text: line}, nil
+}
+
+// Arguments streams one text for each argument, even a blank one.
+func (r Reader) Arguments(args []string) (Stream, error) {
+	format := r.formatFor("")
+	if format != "text" && format != "jsonl" {
+		return nil, fmt.Errorf("--input-format %s is for --input or standard input: arguments can be text or jsonl", format)
+	}
+	return func(yield func(Text, error) bool) {
+		for i, arg := range args {
+			text, err := r.parseLine(i+1, arg, format)
+			if !yield(text, err) || err != nil {
+				return
+			}
+		}
+	}, nil
+}
+
+// Whole reads an input as one text, without the empty lines round it.
+func (r Reader) Whole(input io.Reader) (string, error) {
+	in, err := r.newSource(input)
+	var whole strings.Builder
+	for err == nil {
+		var line string
+		line, err = in.readLine()
+		whole.WriteString(line)
+	}
+	if errors.Is(err, errOverLimit) {
+		return "", fmt.Errorf("the input is %w of %d MiB for one text: shorten it", errOverLimit, r.MaxBytes>>20)
+	}
+	if !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	return strings.Trim(whole.String(), "\n"), nil
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
