@@ -13,6 +13,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/console/editor"
 )
 
 const chatKeys = "Ctrl-C stops an answer, /clear starts again, and Ctrl-D or /exit ends the chat."
@@ -72,9 +73,9 @@ func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Mode
 func (c *conversation) talk(ctx context.Context) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // one that comes just after an answer is ignored
 	console.Notef("Chatting with %s. %s", c.model.Info().Name, chatKeys)
-	editor := newLineEditor()
+	lines := editor.New()
 	for {
-		line, err := editor.read()
+		line, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
