@@ -15,12 +15,13 @@ import (
 
 const left, right, upArrow, downArrow, backspace = "\x1b[D", "\x1b[C", "\x1b[A", "\x1b[B", "\x7f"
 
-func newTestEditor(keys io.Reader, out io.Writer, columns, rows int) *Editor {
-	return &Editor{keys: bufio.NewReader(keys), screen: &screen{out: out, size: func() (int, int) { return columns, rows }}}
+// newTestEditor has a screen of 10 columns and 3 rows.
+func newTestEditor(keys io.Reader, out io.Writer) *Editor {
+	return &Editor{keys: bufio.NewReader(keys), screen: &screen{out: out, size: func() (int, int) { return 10, 3 }}}
 }
 
 func linesOf(typed string, out io.Writer) (lines []string) {
-	e := newTestEditor(strings.NewReader(typed), out, 10, 3)
+	e := newTestEditor(strings.NewReader(typed), out)
 	for {
 		line, err := e.edit()
 		if err != nil {
@@ -53,7 +54,7 @@ func TestKeysEditTheLine(t *testing.T) {
 	}
 }
 
-// terminal is a model of one with no width of its own, in which Chinese and Japanese characters take two cells.
+// terminal models a screen on which Chinese and Japanese characters take two cells.
 type terminal struct {
 	cells       [][]string
 	row, column int
@@ -126,7 +127,7 @@ func TestTheScreenShowsTheLine(t *testing.T) {
 		var screen terminal
 		var got string
 		keys := io.MultiReader(iotest.OneByteReader(strings.NewReader(typed)), whenIdle(func() { got = screen.String() }))
-		_, err := newTestEditor(keys, &screen, 10, 3).edit()
+		_, err := newTestEditor(keys, &screen).edit()
 		if got != want || !errors.Is(err, io.EOF) {
 			t.Errorf("%q showed %q, %v; want %q", typed, got, err, want)
 		}
@@ -135,7 +136,7 @@ func TestTheScreenShowsTheLine(t *testing.T) {
 
 func TestAPlainTerminalGetsNoEscapeCodes(t *testing.T) {
 	var out strings.Builder
-	line, err := newTestEditor(strings.NewReader("日本\r\n"), &out, 10, 3).readPlainly()
+	line, err := newTestEditor(strings.NewReader("日本\r\n"), &out).readPlainly()
 	if line != "日本" || err != nil || out.String() != prompt {
 		t.Errorf("read %q, %v, and wrote %q", line, err, &out)
 	}
@@ -146,7 +147,7 @@ func FuzzKeys(f *testing.F) {
 	ownCodes := regexp.MustCompile(`\x1b\[(\d+A|2?J|H)|\r\n?`)
 	f.Fuzz(func(t *testing.T, typed string) {
 		var out strings.Builder
-		e := newTestEditor(iotest.OneByteReader(strings.NewReader(typed)), &out, 10, 3)
+		e := newTestEditor(iotest.OneByteReader(strings.NewReader(typed)), &out)
 		for err := error(nil); err == nil; {
 			_, err = e.edit()
 		}
