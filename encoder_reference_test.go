@@ -23,6 +23,9 @@ type encoderCase struct {
 	Pair, Prefix *string
 	Tokens       []int
 	encoderAnswer
+	// Aggregated has the entities under the other aggregations.
+	Aggregated  map[string][]Entity
+	aggregation string
 }
 
 // encoderAnswer is a result of any task.
@@ -51,6 +54,12 @@ func readEncoderReference(t *testing.T, path string) (reference encoderReference
 	if err != nil || len(reference.Cases) == 0 {
 		t.Fatalf("%s has no cases: %v", path, err)
 	}
+	for _, c := range reference.Cases {
+		for _, c.aggregation = range slices.Sorted(maps.Keys(c.Aggregated)) {
+			c.Entities = c.Aggregated[c.aggregation]
+			reference.Cases = append(reference.Cases, c)
+		}
+	}
 	return reference
 }
 
@@ -59,7 +68,9 @@ func tinyEncoderCases(t *testing.T, name string) []encoderCase {
 	return readEncoderReference(t, filepath.Join(tinyEncoderDir(name), "expected.json")).Cases
 }
 
-func (c encoderCase) input() Input { return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix} }
+func (c encoderCase) input() Input {
+	return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix, Aggregation: c.aggregation}
+}
 
 // answerCases runs cases of one task in one call; for reranking, in one call for each query.
 func answerCases(t *testing.T, model *Model, cases []encoderCase) (answers []encoderAnswer) {

@@ -88,6 +88,7 @@ func TestEncodersRefuseBadInput(t *testing.T) {
 		{errorOf(masks.Embed(ctx, Input{Tokens: []int{}})), ErrInvalid, "no tokens"},
 		{errorOf(masks.Embed(ctx, Input{Tokens: []int{1, -1}})), ErrInvalid, "outside the vocabulary"},
 		{errorOf(masks.Embed(ctx, Input{Tokens: []int{masks.Info().Vocabulary}})), ErrInvalid, "outside the vocabulary"},
+		{errorOf(tags.Tag(ctx, Input{Text: "a", Aggregation: "mean"})), ErrInvalid, "first, average or max"},
 		{errorOf(tags.Tag(ctx, Input{Text: "a", Pair: new("b")})), ErrInvalid, "no pair"},
 	} {
 		if !errors.Is(c.err, c.mark) || !strings.Contains(c.err.Error(), c.says) {

@@ -21,6 +21,9 @@ type Input struct {
 	NoTruncate bool
 	// Prefix, for Embed, goes before Text in place of the model's default prompt.
 	Prefix *string
+	// Aggregation, for Tag, is how a word of several tokens gets its label: from the "first", from their "average", or
+	// from the surest ("max"). With "simple", the default, each token has its own, so a name can be cut inside a word.
+	Aggregation string
 }
 
 // Texts makes an input of each text.
@@ -78,7 +81,7 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 			return encoded{}, err
 		}
 		defer done()
-		encoding, err = m.tokenizer.inner.EncodeInputContext(ctx, request)
+		encoding, err = m.tokenizer.inner.EncodeInput(ctx, request)
 		if err != nil && max(len(request.Text), len(request.Pair)) > MaxTextBytes {
 			return encoded{}, tooLong(err)
 		} else if err != nil {

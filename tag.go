@@ -1,10 +1,11 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/infer/infer/model/bert"
 )
@@ -19,26 +20,21 @@ type Tagging struct {
 	Truncated bool
 }
 
-// Entity is a run of tokens with one label.
+// Entity is a run of tokens, or of words, with one label.
 type Entity struct {
 	Label string `json:"label"`
 	// Text is the input from Start up to End, which count code points.
 	Text  string `json:"text"`
 	Start int    `json:"start"`
 	End   int    `json:"end"`
-	// Score is the mean probability of the tokens' labels.
+	// Score is the mean probability of the tokens' or words' labels.
 	Score float32 `json:"score"`
 }
 
-// Tag finds the entities in each input, which must be a single text. It groups tokens as transformers' "simple"
-// strategy does, and leaves out those labelled "O".
+// Tag finds the entities in each input, which must be a single text. It groups tokens as transformers does under the
+// input's Aggregation, and leaves out those labelled "O".
 func (m *Model) Tag(ctx context.Context, inputs ...Input) ([]Tagging, error) {
-	texts, err := m.encodeAll(ctx, TaskTag, inputs, func(ctx context.Context, input Input) (encoded, error) {
-		if input.Pair != nil || input.Tokens != nil {
-			return encoded{}, invalid(errors.New("an entity is a slice of one text, so tagging takes no pair and no token ids"))
-		}
-		return m.tokenize(ctx, input, true)
-	})
+	texts, err := m.encodeAll(ctx, TaskTag, inputs, m.encodeForTagging)
 	if err != nil {
 		return nil, err
 	}
@@ -50,36 +46,18 @@ func (m *Model) Tag(ctx context.Context, inputs ...Input) ([]Tagging, error) {
 		return nil, err
 	}
 	for i, text := range texts {
-		r, characters := &results[i], []rune(inputs[i].Text)
-		r.Entities, r.Tokens, r.Truncated = groupEntities(text, r.Logits, m.encoder.config.Labels), len(text.Tokens), text.truncated
-		for j, entity := range r.Entities {
-			r.Entities[j].Text = string(characters[entity.Start:max(entity.Start, entity.End)])
-		}
+		r := &results[i]
+		r.Entities, r.Tokens, r.Truncated = m.entities(inputs[i], text, r.Logits), len(text.Tokens), text.truncated
 	}
 	return results, nil
 }
 
-func groupEntities(text encoded, logits [][]float32, labels []string) []Entity {
-	entities, openKind, tokens := []Entity{}, "", 0
-	for i, row := range logits {
-		if text.special[i] {
-			continue
-		}
-		best := slices.Max(row)
-		label := labels[slices.Index(row, best)]
-		kind, begins := strings.CutPrefix(label, "B-")
-		if !begins {
-			kind = strings.TrimPrefix(label, "I-")
-		}
-		if begins || kind != openKind || tokens == 0 {
-			// A label loses all up to its first hyphen, whatever its scheme.
-			entities = append(entities, Entity{Label: label[strings.Index(label, "-")+1:], Start: text.offsets[i].Start})
-			openKind, tokens = kind, 0
-		}
-		tokens++
-		open := &entities[len(entities)-1]
-		open.End = text.offsets[i].End
-		open.Score += (bert.Softmax.Scorer(row)(best) - open.Score) / float32(tokens)
+func (m *Model) encodeForTagging(ctx context.Context, input Input) (encoded, error) {
+	switch {
+	case input.Pair != nil || input.Tokens != nil:
+		return encoded{}, invalid(errors.New("an entity is a slice of one text, so tagging takes no pair and no token ids"))
+	case !slices.Contains([]string{"simple", "first", "average", "max"}, cmp.Or(input.Aggregation, "simple")):
+		return encoded{}, invalid(fmt.Errorf("the aggregation must be simple, first, average or max, not %q", input.Aggregation))
 	}
-	return slices.DeleteFunc(entities, func(e Entity) bool { return e.Label == "O" })
+	return m.tokenize(ctx, input, true)
 }

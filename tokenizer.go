@@ -46,7 +46,7 @@ func (t *Tokenizer) Encode(text string) ([]int, error) {
 
 // EncodePair returns the ids of two texts as one input, such as a query and a passage.
 func (t *Tokenizer) EncodePair(first, second string) ([]int, error) {
-	encoding, err := t.inner.EncodeInput(tokenizer.Input{Text: first, Pair: second, HasPair: true})
+	encoding, err := t.inner.EncodeInput(context.Background(), tokenizer.Input{Text: first, Pair: second, HasPair: true})
 	return encoding.IDs, invalid(err)
 }
 

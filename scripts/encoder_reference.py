@@ -17,7 +17,7 @@ from encoder_texts import SAMPLES, Sample, masked, unmasked
 from huggingface_hub import snapshot_download
 from reference_tokenizer import open_tokenizer
 from sentence_transformers import CrossEncoder, SentenceTransformer
-from transformers import PreTrainedModel, pipeline
+from transformers import PreTrainedModel, TokenClassificationPipeline, pipeline
 
 MODELS = {
     "google-bert/bert-base-uncased": "fill-mask",
@@ -63,6 +63,7 @@ class Case(TypedDict, total=False):
     logits: list[float]
     labels: list[Label]
     entities: list[Entity]
+    aggregated: dict[str, list[Entity]]
     masks: list[list[Guess]]
     score: float
 
@@ -125,18 +126,24 @@ def tag(folder: Path, samples: list[Sample]) -> Iterator[Case]:
     run = open_pipeline("token-classification", folder)
     tap = Tap(run.model)
     for text in (unmasked(sample.text) for sample in samples if not sample.pair):
-        [answer] = run([text], aggregation_strategy="simple")
-        entities = [
-            Entity(
-                label=found["entity_group"],
-                text=text[found["start"] : found["end"]],
-                start=found["start"],
-                end=found["end"],
-                score=short(found["score"]),
-            )
-            for found in answer
-        ]
-        yield Case(text=text, tokens=tap.tokens, logits=flat(tap.logits), entities=entities)
+        entities = {strategy: find_entities(run, text, strategy) for strategy in ("simple", "first", "average", "max")}
+        yield Case(
+            text=text, tokens=tap.tokens, logits=flat(tap.logits), entities=entities.pop("simple"), aggregated=entities
+        )
+
+
+def find_entities(run: TokenClassificationPipeline, text: str, strategy: str) -> list[Entity]:
+    [answer] = run([text], aggregation_strategy=strategy)
+    return [
+        Entity(
+            label=found["entity_group"],
+            text=text[int(found["start"]) : int(found["end"])],
+            start=int(found["start"]),
+            end=int(found["end"]),
+            score=short(float(found["score"])),
+        )
+        for found in answer
+    ]
 
 
 def fill_mask(folder: Path, samples: list[Sample]) -> Iterator[Case]:

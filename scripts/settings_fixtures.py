@@ -20,6 +20,7 @@ TEXTS = [
     "[CLS] <x> a <y>b <X> ａ<z> <mask> [MASK] NewWord newwords",
 ]
 PAIR = ("the", "fox")
+CUT = "the quick brown fox jumps over the lazy dog"
 
 Json = Mapping[str, object]
 
@@ -171,7 +172,7 @@ def observe(tokenizer: PreTrainedTokenizerBase) -> Json:
         ],
         "pair": tokenizer(*PAIR).input_ids,
         "endToken": tokenizer.eos_token_id,
-        "truncatesLeft": tokenizer.truncation_side == "left",
+        "cut": tokenizer(CUT, CUT, truncation=True, max_length=9).input_ids,
     }
 
 

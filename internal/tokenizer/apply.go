@@ -8,10 +8,10 @@ import (
 
 // appliedSettings are the settings that are no step of the pipeline.
 type appliedSettings struct {
-	endToken            string
-	truncatesLeft       bool // transformers would cut the start of a long text, not its end
-	splitsSpecialTokens bool // written in a text, they are plain text
-	closesUpPunctuation bool
+	endToken, unknownToken string
+	truncatesLeft          bool // transformers would cut the start of a long text, not its end
+	splitsSpecialTokens    bool // written in a text, they are plain text
+	closesUpPunctuation    bool
 }
 
 // EndToken returns the id of the settings' eos_token.
@@ -35,6 +35,7 @@ func (s *Settings) apply(file *spec) error {
 	}
 	file.settings = appliedSettings{
 		endToken:            s.NamedTokens()["eos_token"],
+		unknownToken:        s.NamedTokens()["unk_token"],
 		truncatesLeft:       strings.EqualFold(cmp.Or(s.config.TruncationSide, file.Truncation.Direction), "left"),
 		splitsSpecialTokens: s.config.SplitSpecial,
 		closesUpPunctuation: s.config.CleanUpSpaces,

@@ -47,8 +47,9 @@ type sequence struct {
 	partial bool
 }
 
-func (s sequence) first(count int) sequence {
-	return sequence{ids: s.ids[:count], offsets: s.offsets[:min(count, len(s.offsets))]}
+func (s sequence) split(at int) (before, after sequence) {
+	offsetsAt := min(at, len(s.offsets))
+	return sequence{ids: s.ids[:at], offsets: s.offsets[:offsetsAt]}, sequence{ids: s.ids[at:], offsets: s.offsets[offsetsAt:]}
 }
 
 // encoder runs the steps for one goroutine at a time. Each step hands its pieces straight to the next.

@@ -41,7 +41,7 @@ func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, e
 		}
 		settled := t.settled(start, n.exact)
 		if settled > n.tokens {
-			start = start.first(settled)
+			start, _ = start.split(settled)
 			start.partial = true
 			return start, nil
 		}

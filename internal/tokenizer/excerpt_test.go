@@ -39,14 +39,14 @@ func cutAfterReadingAll(t *testing.T, tokenizer *Tokenizer, in Input) Encoding {
 	if in.HasPair {
 		template = tokenizer.layout.pair
 	}
-	dropped := truncate(&texts, in.MaxTokens-template.specialCount())
+	dropped := tokenizer.truncate(&texts, in.MaxTokens-template.specialCount())
 	encoding := template.fill(texts, true)
 	encoding.Dropped = dropped
 	return encoding
 }
 
 func checkCut(t *testing.T, what string, tokenizer *Tokenizer, in Input) {
-	got, err := tokenizer.EncodeInputContext(t.Context(), in)
+	got, err := tokenizer.EncodeInput(t.Context(), in)
 	want := cutAfterReadingAll(t, tokenizer, in)
 	if err != nil || !slices.Equal(got.IDs, want.IDs) || !slices.Equal(got.Offsets, want.Offsets) {
 		t.Errorf("%s: got %v at %v (%v), want %v at %v", what, got.IDs, got.Offsets, err, want.IDs, want.Offsets)
@@ -140,7 +140,7 @@ func BenchmarkOverlongText(b *testing.B) {
 			b.Run(fmt.Sprintf("cut/%s/%s", name, kind), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					_, _ = tokenizer.EncodeInputContext(b.Context(), Input{Text: texts[kind], MaxTokens: 512})
+					_, _ = tokenizer.EncodeInput(b.Context(), Input{Text: texts[kind], MaxTokens: 512})
 				}
 			})
 		}

@@ -139,14 +139,17 @@ func (t template) fill(texts [2]sequence, withOffsets bool) Encoding {
 }
 
 // truncate cuts the longer text first. If both must shrink they share the room, and the longer gets any odd token.
-func truncate(texts *[2]sequence, room int) (dropped []int) {
+func (t *Tokenizer) truncate(texts *[2]sequence, room int) (dropped []int) {
 	shorter, longer := byLength(texts)
 	var keep [2]int
 	keep[shorter] = min(len(texts[shorter].ids), room/2)
 	keep[longer] = min(len(texts[longer].ids), room-keep[shorter])
 	for i, s := range texts {
-		dropped = append(dropped, s.ids[keep[i]:]...)
-		texts[i] = s.first(keep[i])
+		kept, cut := s.split(keep[i])
+		if t.settings.truncatesLeft {
+			cut, kept = s.split(len(s.ids) - keep[i])
+		}
+		texts[i], dropped = kept, append(dropped, cut.ids...)
 	}
 	return dropped
 }

@@ -148,7 +148,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil {
 			return
 		}
-		encoding, err := tokenizer.EncodeInput(Input{Text: text, Pair: text, HasPair: true, MaxTokens: 99, Offsets: true})
+		encoding, err := tokenizer.EncodeInput(t.Context(), Input{Text: text, Pair: text, HasPair: true, MaxTokens: 99, Offsets: true})
 		if err != nil {
 			return
 		}

@@ -98,7 +98,7 @@ func checkInput(t *testing.T, tokenizer *Tokenizer, given testInput, want expect
 		}
 	}
 
-	encoding, err := tokenizer.EncodeInput(in)
+	encoding, err := tokenizer.EncodeInput(t.Context(), in)
 	var offsets, special, ordinary []int
 	var typeIDs strings.Builder
 	for i, id := range encoding.IDs {

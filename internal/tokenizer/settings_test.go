@@ -15,9 +15,8 @@ type lesson struct {
 		Text, Plain  string
 		IDs, Offsets []int
 	}
-	Pair          []int
-	EndToken      *int
-	TruncatesLeft bool
+	Pair, Cut []int
+	EndToken  *int
 }
 
 func (l lesson) load(t *testing.T) *Tokenizer {
@@ -42,7 +41,7 @@ func TestSettingsEqualTransformers(t *testing.T) {
 func (l lesson) check(t *testing.T) {
 	tokenizer := l.load(t)
 	for _, want := range l.Texts {
-		got, err := tokenizer.EncodeInput(Input{Text: want.Text, Offsets: true})
+		got, err := tokenizer.EncodeInput(t.Context(), Input{Text: want.Text, Offsets: true})
 		var offsets []int
 		for _, span := range got.Offsets {
 			offsets = append(offsets, span.Start, span.End)
@@ -55,7 +54,7 @@ func (l lesson) check(t *testing.T) {
 			t.Errorf("decoded %+q, want %+q", plain, want.Plain)
 		}
 	}
-	pair, err := tokenizer.EncodeInput(Input{Text: "the", Pair: "fox", HasPair: true})
+	pair, err := tokenizer.EncodeInput(t.Context(), Input{Text: "the", Pair: "fox", HasPair: true})
 	if err != nil || !slices.Equal(pair.IDs, l.Pair) {
 		t.Errorf("the pair is %v, %v, want %v", pair.IDs, err, l.Pair)
 	}
@@ -63,8 +62,10 @@ func (l lesson) check(t *testing.T) {
 	if hasEnd != (l.EndToken != nil) || hasEnd && end != *l.EndToken {
 		t.Errorf("the end token is %d, %t", end, hasEnd)
 	}
-	if tokenizer.settings.truncatesLeft != l.TruncatesLeft {
-		t.Errorf("truncatesLeft is %t", tokenizer.settings.truncatesLeft)
+	const long = "the quick brown fox jumps over the lazy dog"
+	cut, err := tokenizer.EncodeInput(t.Context(), Input{Text: long, Pair: long, HasPair: true, MaxTokens: 9})
+	if err != nil || !slices.Equal(cut.IDs, l.Cut) {
+		t.Errorf("the cut pair is %v, %v, want %v", cut.IDs, err, l.Cut)
 	}
 }
 

@@ -65,13 +65,8 @@ func (t *Tokenizer) EncodeUpTo(ctx context.Context, text string, addSpecial bool
 	return t.layout.single.fill([2]sequence{tokens}, false).IDs, tokens.partial, nil
 }
 
-// EncodeInput is EncodeInputContext with no cancellation.
-func (t *Tokenizer) EncodeInput(in Input) (Encoding, error) {
-	return t.EncodeInputContext(context.Background(), in)
-}
-
-// EncodeInputContext encodes a text or a pair with its special tokens. It reads little more than MaxTokens leaves.
-func (t *Tokenizer) EncodeInputContext(ctx context.Context, in Input) (Encoding, error) {
+// EncodeInput encodes a text or a pair with its special tokens. It reads little more than MaxTokens leaves.
+func (t *Tokenizer) EncodeInput(ctx context.Context, in Input) (Encoding, error) {
 	template := t.layout.single
 	if in.HasPair {
 		template = t.layout.pair
@@ -88,7 +83,7 @@ func (t *Tokenizer) EncodeInputContext(ctx context.Context, in Input) (Encoding,
 	partial := texts[0].partial || texts[1].partial
 	var dropped []int
 	if in.MaxTokens != 0 {
-		dropped = truncate(&texts, room)
+		dropped = t.truncate(&texts, room)
 	}
 	encoding := template.fill(texts, in.Offsets)
 	encoding.Dropped, encoding.Partial = dropped, partial
@@ -98,6 +93,9 @@ func (t *Tokenizer) EncodeInputContext(ctx context.Context, in Input) (Encoding,
 // readInput reads as far as truncation needs, which includes knowing which text of a pair is the shorter.
 func (t *Tokenizer) readInput(ctx context.Context, in Input) (texts [2]sequence, err error) {
 	n := need{tokens: in.MaxTokens, exact: true, offsets: in.Offsets}
+	if t.settings.truncatesLeft {
+		n.tokens = 0
+	}
 	texts[0], err = t.read(ctx, in.Text, n)
 	if err != nil || !in.HasPair {
 		return texts, err

@@ -21,8 +21,8 @@ func mustEncode(t testing.TB, tokenizer *Tokenizer, text string) []int {
 func TestInvalidBytesReadAsReplacementCharacters(t *testing.T) {
 	for _, name := range smallNames(t) {
 		tokenizer := mustLoad(t, smallDir(name))
-		got, err := tokenizer.EncodeInput(Input{Text: "a\xff\xe4\xbd fox\xc3", Offsets: true})
-		want, _ := tokenizer.EncodeInput(Input{Text: "a\ufffd\ufffd\ufffd fox\ufffd", Offsets: true})
+		got, err := tokenizer.EncodeInput(t.Context(), Input{Text: "a\xff\xe4\xbd fox\xc3", Offsets: true})
+		want, _ := tokenizer.EncodeInput(t.Context(), Input{Text: "a\ufffd\ufffd\ufffd fox\ufffd", Offsets: true})
 		if err != nil || !slices.Equal(got.IDs, want.IDs) || !slices.Equal(got.Offsets, want.Offsets) {
 			t.Errorf("%s: got %v, %v, want %v", name, got, err, want)
 		}
@@ -61,7 +61,7 @@ func TestLimitsOnInput(t *testing.T) {
 		"limit of 16 MiB":      {HasPair: true, Pair: strings.Repeat("a", MaxTextBytes+1)},
 		"the 3 special tokens": {HasPair: true, MaxTokens: 2},
 	} {
-		if _, err := tokenizer.EncodeInput(in); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := tokenizer.EncodeInput(t.Context(), in); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -174,7 +174,7 @@ func TestStreamKeepsTheLeadingSpaceOfAContinuation(t *testing.T) {
 
 func TestBytesTokenizer(t *testing.T) {
 	tokenizer := Bytes()
-	got, err := tokenizer.EncodeInput(Input{Text: "é ", Pair: "abc", HasPair: true, MaxTokens: 5})
+	got, err := tokenizer.EncodeInput(t.Context(), Input{Text: "é ", Pair: "abc", HasPair: true, MaxTokens: 5})
 	if err != nil || !slices.Equal(got.IDs, []int{0xc3, 0xa9, 'a', 'b', 'c'}) {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -1,0 +1,87 @@
+package infer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/model/bert"
+)
+
+// word is the tokens that get one label together: a single token, under the aggregation "simple".
+type word struct {
+	tokenizer.Span
+	// probabilities has a row for each token, and a column for each label.
+	probabilities [][]float32
+}
+
+// entities groups the neighbouring words that have one kind of label.
+func (m *Model) entities(input Input, text encoded, logits [][]float32) []Entity {
+	characters, aggregation := []rune(input.Text), cmp.Or(input.Aggregation, "simple")
+	entities, openKind, words := []Entity{}, "", 0
+	for _, w := range m.words(characters, text, logits, aggregation != "simple") {
+		probabilities := w.aggregate(aggregation)
+		best := slices.Max(probabilities)
+		label := m.encoder.config.Labels[slices.Index(probabilities, best)]
+		kind, begins := strings.CutPrefix(label, "B-")
+		if !begins {
+			kind = strings.TrimPrefix(label, "I-")
+		}
+		if begins || kind != openKind || words == 0 {
+			// A label loses all up to its first hyphen, whatever its scheme.
+			entities = append(entities, Entity{Label: label[strings.Index(label, "-")+1:], Start: w.Start})
+			openKind, words = kind, 0
+		}
+		words++
+		open := &entities[len(entities)-1]
+		open.End = w.End
+		open.Score += (best - open.Score) / float32(words)
+	}
+	entities = slices.DeleteFunc(entities, func(e Entity) bool { return e.Label == "O" })
+	for i, e := range entities {
+		entities[i].Text = string(characters[e.Start:max(e.Start, e.End)])
+	}
+	return entities
+}
+
+func (m *Model) words(characters []rune, text encoded, logits [][]float32, joinTokens bool) (words []word) {
+	for i, row := range logits {
+		if text.special[i] {
+			continue
+		}
+		at := text.offsets[i]
+		if !joinTokens || words == nil || !m.tokenizer.inner.ContinuesWord(text.Tokens[i], at, characters) {
+			words = append(words, word{Span: at})
+		}
+		open := &words[len(words)-1]
+		open.End = at.End
+		open.probabilities = append(open.probabilities, softmax(row))
+	}
+	return words
+}
+
+func softmax(logits []float32) []float32 {
+	probabilities, score := make([]float32, len(logits)), bert.Softmax.Scorer(logits)
+	for i, logit := range logits {
+		probabilities[i] = score(logit)
+	}
+	return probabilities
+}
+
+// aggregate gives the word's own probability of each label.
+func (w word) aggregate(aggregation string) []float32 {
+	switch aggregation {
+	case "max":
+		return slices.MaxFunc(w.probabilities, func(a, b []float32) int { return cmp.Compare(slices.Max(a), slices.Max(b)) })
+	case "average":
+		mean := make([]float32, len(w.probabilities[0]))
+		for _, row := range w.probabilities {
+			for label, probability := range row {
+				mean[label] += probability / float32(len(w.probabilities))
+			}
+		}
+		return mean
+	}
+	return w.probabilities[0]
+}
