@@ -54,7 +54,12 @@ func (f *decoderFamily) load(ctx context.Context, m *Model, source weights.Sourc
 	}
 	pages := (generate.MaxActive + idleContexts) * kv.Pages(c.Context)
 	if available, known := machine.AvailableMemory(); known {
-		pages = min(pages, max(int(available*3/4)/c.CacheShape().PageBytes(), 1))
+		pages = min(pages, max(int(machine.CacheShare(available))/c.CacheShape().PageBytes(), 1))
+	}
+	// A chat model's configs often name only the end of a document, and its tokenizer the end of a turn.
+	endOfTurn, named := m.tokenizer.inner.EndToken()
+	if named {
+		c.EndTokens = append(c.EndTokens, endOfTurn)
 	}
 	loop := generate.NewLoop(generate.Config{
 		Decoder: network, Pool: kv.NewPool(c.CacheShape(), pages), Math: &runtime.Table.Math,

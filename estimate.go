@@ -22,10 +22,17 @@ func (e *Engine) flopsPerSecond() float64 {
 	const rows, size, tries = 24, 128, 3 // too few columns to be shared out, so this is one thread's rate
 	product := kernels.Product{Out: tensor.NewMatrix(rows, 32), A: tensor.NewMatrix(rows, size), B: tensor.NewMatrix(size, 32)}
 	best := time.Hour
-	for range tries {
-		start := time.Now()
+	// A coarse clock can read 0 for many products, so each try lasts until the clock has moved.
+	for start, products, done := time.Now(), 1, 0; done <= tries; products++ {
 		_ = e.runtime.Kernels.BatchMatMul(product) // its shapes are right
-		best = min(best, max(time.Since(start), time.Microsecond))
+		elapsed := time.Since(start)
+		if elapsed == 0 {
+			continue
+		}
+		if done > 0 { // the first began between two ticks
+			best = min(best, elapsed/time.Duration(products))
+		}
+		start, products, done = time.Now(), 0, done+1
 	}
 	return 2 * rows * size * 32 / best.Seconds() * float64(min(e.Threads(), DetectCPU().CPUs))
 }

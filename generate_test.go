@@ -131,6 +131,18 @@ func TestAStopStringCanBeASpecialToken(t *testing.T) {
 	}
 }
 
+func TestTheTokenizersEndTokenEndsATurnToo(t *testing.T) {
+	dir := editedDecoder(t, "smollm2", "generation_config.json", withKeys(`"eos_token_id": 0`))
+	model := openModel(t, dir, Options{})
+	for _, end := range []string{"<|im_end|>", "<|endoftext|>"} {
+		forced := succeeds(model.Tokenizer().Encode("one" + end + "two"))(t)
+		result := mustComplete(t, model, Request{Prompt: "hi", Force: forced, MaxTokens: len(forced)})
+		if result.Text != "one" || result.FinishReason != FinishStop {
+			t.Errorf("%s: got %q, ended by %q", end, result.Text, result.FinishReason)
+		}
+	}
+}
+
 func TestATinySettingIsNotOff(t *testing.T) {
 	model := openModel(t, tinyDecoderDir("qwen2"), Options{})
 	tokens := func(r Request) []int {

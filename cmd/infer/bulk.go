@@ -49,7 +49,7 @@ func (j *bulkJob) run(ctx context.Context, args []string) error {
 	defer input.close()
 	warnOfRandomWeights(j.model)
 	return j.withEngine(func(engine *infer.Engine) error {
-		model, err := engine.Open(ctx, j.model, j.modelOptions)
+		model, err := openModel(ctx, engine, j.model, j.modelOptions)
 		if err != nil {
 			return err
 		}

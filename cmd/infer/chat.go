@@ -58,7 +58,7 @@ func newChatCommand() *cobra.Command {
 func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Model, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	model, err := engine.Open(ctx, f.model, infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()})
+	model, err := openModel(ctx, engine, f.model, infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()})
 	if err != nil {
 		return nil, err
 	}

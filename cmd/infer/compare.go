@@ -22,12 +22,13 @@ func (j promptJob) compare(ctx context.Context, kernels []string) error {
 	j.request.KeepLogits, j.request.Speculate = true, 0
 	trials, last := make([]*generation, len(kernels)), len(kernels)-1
 	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
-		if trials[i], err = j.generate(ctx, engine, model, load, !j.json && i == last); err != nil {
+		trials[i], err = j.generate(ctx, engine, model, load, !j.json && i == last)
+		if err != nil {
 			return err
 		}
 		leader := trials[last]
 		j.request.Force, j.request.MaxTokens = leader.Tokens, leader.result.Steps
-		trials[i].agreement = agreementOf(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision)
+		trials[i].agreement = agreementOf(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision, i == last)
 		return nil
 	})
 	if err != nil {
@@ -65,10 +66,10 @@ func printTrials(trials []*generation) error {
 	for _, t := range trials {
 		decode := "-\t-"
 		if leader.result.Steps > 1 {
-			decode = fmt.Sprintf("%.1f\t%.2fx", t.Timings.Decode, slowest.Decode/t.Timings.Decode)
+			decode = fmt.Sprintf("%.1f\t%s", t.Timings.Decode, speedUp(slowest.Decode, t.Timings.Decode))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\t%s\n",
-			t.Kernel, t.ISA, t.Threads, t.Timings.Prefill, slowest.Prefill/t.Timings.Prefill, decode, t.verdict())
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%s\t%s\t%s\n",
+			t.Kernel, t.ISA, t.Threads, t.Timings.Prefill, speedUp(slowest.Prefill, t.Timings.Prefill), decode, t.verdict())
 	}
 	return table.Flush()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -47,10 +46,11 @@ func newInfoCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
+					warnOfLargeCache(info, info.WeightBytes)
 					report.Model = &info
 				}
 				if compute.json {
-					return console.WriteJSON(os.Stdout, report)
+					return console.WriteJSON(stdout, report)
 				}
 				return report.print()
 			})
@@ -77,7 +77,7 @@ func newInfoReport(engine *infer.Engine) infoReport {
 }
 
 func (r infoReport) print() error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "CPU\t%s (%s), %d usable\nThreads\t%d\n", console.SafeLine(r.CPU), r.Arch, r.CPUs, r.Threads)
 	if r.VLEN > 0 {
 		fmt.Fprintf(table, "Instruction set\t%s, VLEN %d\n", r.ISA, r.VLEN)

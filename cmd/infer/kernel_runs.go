@@ -44,20 +44,33 @@ func warnOfOneThread(engine *infer.Engine) {
 
 // agreement is how a kernel's logits compare with the leader's. The zero value is that of a kernel that ran alone.
 type agreement struct {
-	Agrees     *bool `json:"agrees,omitempty"`
+	Agrees *bool `json:"agrees,omitempty"`
+	// Reference marks the leader, which is compared with itself.
+	Reference  bool `json:"reference,omitempty"`
 	difference float64
 }
 
-func agreementOf(logits, leaders []float32, precision string) agreement {
+func agreementOf(logits, leaders []float32, precision string, leads bool) agreement {
 	difference, agrees := bench.Agree(logits, leaders, precision)
-	return agreement{&agrees, difference}
+	return agreement{&agrees, leads, difference}
 }
 
 func (a agreement) verdict() string {
-	if !*a.Agrees {
+	switch {
+	case !*a.Agrees:
 		return fmt.Sprintf("DIFFER (%.1e)", a.difference)
+	case a.Reference:
+		return "reference"
 	}
 	return fmt.Sprintf("agree (%.1e)", a.difference)
+}
+
+// speedUp is "-" for a time that a coarse clock read as 0.
+func speedUp(slowest, milliseconds float64) string {
+	if milliseconds == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.2fx", slowest/milliseconds)
 }
 
 func (a agreement) check(kernel, leader string) error {

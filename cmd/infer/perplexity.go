@@ -87,7 +87,7 @@ func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text st
 		}
 		options.Context = min(info.Context, defaultWindow)
 	}
-	model, err := engine.Open(ctx, f.model, options)
+	model, err := openModel(ctx, engine, f.model, options)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -25,9 +26,13 @@ func printProfile(title string, operations []infer.Operation) {
 	slices.SortStableFunc(operations, func(a, b infer.Operation) int { return cmp.Compare(b.Time, a.Time) })
 	fmt.Fprintf(os.Stderr, "\nProfile of %s:\n%-18s %8s %11s %7s %9s %8s\n", title, "operation", "calls", "ms", "share", "GFLOP/s", "GB/s")
 	for _, op := range append(operations, total) {
-		nanoseconds := float64(max(op.Time, 1))
-		fmt.Fprintf(os.Stderr, "%-18s %8d %11.2f %6.1f%% %9.2f %8.2f\n", op.Name, op.Calls, milliseconds(op.Time),
-			100*nanoseconds/float64(max(total.Time, 1)), float64(op.Flops)/nanoseconds, float64(op.Bytes)/nanoseconds)
+		fmt.Fprintf(os.Stderr, "%-18s %8d %11.2f", op.Name, op.Calls, milliseconds(op.Time))
+		if op.Time > 0 { // a coarse clock gives no rates
+			nanoseconds := float64(op.Time)
+			fmt.Fprintf(os.Stderr, " %6.1f%% %9.2f %8.2f",
+				100*nanoseconds/float64(total.Time), float64(op.Flops)/nanoseconds, float64(op.Bytes)/nanoseconds)
+		}
+		fmt.Fprintln(os.Stderr)
 	}
 }
 
@@ -43,10 +48,11 @@ func withCPUProfile(path string, work func() error) error {
 	if err != nil {
 		return fmt.Errorf("--cpuprofile: %w", err)
 	}
-	err = pprof.StartCPUProfile(file)
+	checked := bufio.NewWriter(file) // it keeps the errors that pprof drops
+	err = pprof.StartCPUProfile(checked)
 	if err == nil {
 		err = work()
 		pprof.StopCPUProfile()
 	}
-	return errors.Join(err, file.Close())
+	return errors.Join(err, checked.Flush(), file.Close())
 }

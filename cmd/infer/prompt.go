@@ -96,7 +96,7 @@ func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
 // open loads the job's model, and times that, downloads apart.
 func (j promptJob) open(ctx context.Context, engine *infer.Engine) (*infer.Model, time.Duration, error) {
 	start, report := time.Now(), downloadReporter()
-	model, err := engine.Open(ctx, j.model, infer.ModelOptions{Context: j.context, Progress: func(d infer.Download) {
+	model, err := openModel(ctx, engine, j.model, infer.ModelOptions{Context: j.context, Progress: func(d infer.Download) {
 		report(d)
 		start = time.Now()
 	}})

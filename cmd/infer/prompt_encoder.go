@@ -40,14 +40,15 @@ func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels
 	leader := &runs[len(runs)-1]
 	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
 		run := &runs[i]
-		if *run, err = j.encode(ctx, engine, model, load); err != nil {
+		*run, err = j.encode(ctx, engine, model, load)
+		if err != nil {
 			return err
 		}
 		if run == leader {
 			j.showEncoding(run, engine, model)
 		}
 		if len(kernels) > 1 {
-			run.agreement = agreementOf(run.logits, leader.logits, leader.Precision)
+			run.agreement = agreementOf(run.logits, leader.logits, leader.Precision, run == leader)
 		}
 		return nil
 	})
@@ -142,8 +143,8 @@ func printEncodings(runs []encoding) error {
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tms\tspeed-up\tlogits")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%.2fx\t%s\n",
-			run.Kernel, run.ISA, run.Threads, run.Timings.Prefill, slowest/run.Timings.Prefill, run.verdict())
+		fmt.Fprintf(table, "%s\t%s\t%d\t%.1f\t%s\t%s\n",
+			run.Kernel, run.ISA, run.Threads, run.Timings.Prefill, speedUp(slowest, run.Timings.Prefill), run.verdict())
 	}
 	return table.Flush()
 }

@@ -139,7 +139,7 @@ func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error
 		if strings.HasPrefix(name, "random:") {
 			console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", name)
 		}
-		model, err := engine.Open(ctx, name, options[i])
+		model, err := openModel(ctx, engine, name, options[i])
 		if err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (f *serveFlags) announce(address *net.TCPAddr) error {
 	if !f.json {
 		return nil
 	}
-	return console.WriteJSON(os.Stdout, struct {
+	return console.WriteJSON(stdout, struct {
 		URL    string   `json:"url"`
 		Models []string `json:"models"`
 	}{url, f.models})
