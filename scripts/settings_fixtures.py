@@ -63,7 +63,9 @@ LESSONS = [
     Lesson("legacy with the generic class", "tinyllama", "llama", GENERIC | {"legacy": False}),
     Lesson("legacy with another family's class", "tinyllama", "mistral", LLAMA | {"legacy": False}),
     Lesson("legacy in CodeLlama", "tinyllama", "llama", {"tokenizer_class": "CodeLlamaTokenizer", "legacy": True}),
-    Lesson("class in config.json", "tinyllama", "llama", {}, {"config.json": {"model_type": "llama"} | LLAMA}),
+    Lesson("no class named", "tinyllama", "llama", {"legacy": True}),
+    Lesson("an ordinary token named", "qwen", "llama", GENERIC | {"eos_token": "<tool>"}),
+    Lesson("class in config.json", "tinyllama", "mistral", {}, {"config.json": {"model_type": "mistral"} | LLAMA}),
     Lesson("byte level named Llama", "llama3", "llama", LLAMA | {"legacy": True}, keeps_file=True),
     Lesson("no prefix space in Llama", "tinyllama", "llama", LLAMA | {"add_prefix_space": False}),
     Lesson("no prefix space in XLM-R", "xlm_roberta", "xlm-roberta", {"add_prefix_space": False}),
@@ -123,6 +125,13 @@ LESSONS = [
         GENERIC
         | {"additional_special_tokens": ["<tool>"], "video_token": "<z>", "image_token": "<y>", "eos_token": "<X>"}
         | {"pad_token": {"__type": "AddedToken", **token("<x>", lstrip=True)}, "bos_token": "<mask>"},
+    ),
+    Lesson(
+        "named twice",
+        "llama3",
+        "llama",
+        GENERIC | {"bos_token": "<x>"},
+        {MAP: {"pad_token": token("<x>", lstrip=True)}},
     ),
     Lesson("extra tokens by role", "llama3", "llama", GENERIC | {"extra_special_tokens": {"b": "<y>", "a": "<x>"}}),
     Lesson(

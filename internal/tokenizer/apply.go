@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -60,7 +61,6 @@ func (s *Settings) addedTokens(inFile []addedToken) []addedToken {
 	for _, token := range inFile {
 		list.replace(token)
 	}
-	isGeneric := s.class.adjust == nil
 	named := map[string]bool{}
 	for _, spelling := range s.NamedTokens() {
 		named[spelling] = true
@@ -69,15 +69,19 @@ func (s *Settings) addedTokens(inFile []addedToken) []addedToken {
 		switch {
 		case s.config.Listed == nil: // added_tokens.json gives way to tokenizer.json
 			list.addIfNew(token)
-		case isGeneric:
+		case s.class.adjust == nil: // the generic class starts from the file's tokens
 			list.amend(token)
 		default:
 			list.replace(token)
 		}
 	}
+	listed := maps.Clone(list.places)
 	for _, token := range s.special.all(s.class.tokens) {
-		list.addIfNew(token)
-		if named[token.Content] && !isGeneric {
+		_, isListed := listed[token.Content]
+		if !isListed {
+			list.amend(token)
+		}
+		if named[token.Content] {
 			list.tokens[list.places[token.Content]].Special = true
 		}
 		if s.class.resetsSpecialTokens {

@@ -86,6 +86,7 @@ func TestLoadNamesWhatItRefuses(t *testing.T) {
 		"do_lower_case in tokenizer_config.json":  withModel(`{"type": "WordPiece", "vocab": {"a": 0}}`).with("bert", `{"do_lower_case": true}`),
 		"add_prefix_space in tokenizer_config":    withSteps(digitsThenBytes).with("roberta", `{"add_prefix_space": true}`),
 		"fix_mistral_regex in tokenizer_config":   withModel(largeModel()).with("mistral", `{"fix_mistral_regex": true}`),
+		"bos_token in tokenizer_config":           files{"tokenizer.json": readFile(t, smallDir("mistral/tokenizer.json"))}.with("llama", `{"bos_token": "</s>"}`),
 		"limit of 16 steps":                       withSteps(`"normalizer": ` + sequenceOf("normalizers", `{"type": "NFC"}`, 17)),
 		`"ByteLevel": using it twice is not supp`: withSteps(`"pre_tokenizer": ` + sequenceOf("pretokenizers", `{"type": "ByteLevel"}`, 2)),
 	} {

@@ -62,6 +62,9 @@ func className(named string, family modelFile) string {
 	if named != "" && usual != "" && named != usual {
 		return genericClass
 	}
+	if family.Type == "llama" { // transformers registers only this class for its config
+		usual = "CodeLlamaTokenizer"
+	}
 	return cmp.Or(named, strings.TrimSuffix(family.Class, "Fast"), usual)
 }
 
@@ -86,6 +89,10 @@ func adjustLlama(s *spec, settings *Settings) error {
 }
 
 func adjustCodeLlama(s *spec, settings *Settings) error {
+	template, start := s.PostProcessor.find("TemplateProcessing"), settings.NamedTokens()["bos_token"]
+	if template != nil && template.SpecialTokens[start].IDs == nil {
+		return fmt.Errorf("a bos_token in tokenizer_config.json that this file's template lacks is %w", errUnsupported)
+	}
 	s.markSpaces(isSet(settings.config.AddPrefixSpace), false)
 	return nil
 }

@@ -90,7 +90,13 @@ func (s *Settings) readOlderFiles(dir string) error {
 		return err
 	}
 	s.special.add(names)
-	isSpecial := contentsOf(s.special.all(nil))
+	isSpecial := map[string]bool{}
+	for _, role := range standardRoles {
+		isSpecial[s.special.byRole[role].Content] = true
+	}
+	for _, token := range s.special.unnamed {
+		isSpecial[token.Content] = true
+	}
 	listed := map[int]addedToken{}
 	for _, content := range slices.Sorted(maps.Keys(ids)) {
 		listed[ids[content]] = addedToken{Content: content, Special: isSpecial[content], Normalized: !isSpecial[content]}

@@ -107,11 +107,3 @@ func (s *specialTokens) all(defaults map[string]string) (tokens []addedToken) {
 	}
 	return append(tokens, s.unnamed...)
 }
-
-func contentsOf(tokens []addedToken) map[string]bool {
-	contents := map[string]bool{}
-	for _, token := range tokens {
-		contents[token.Content] = true
-	}
-	return contents
-}
