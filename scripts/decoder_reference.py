@@ -93,7 +93,7 @@ class Reference:
 
     def encode(self, prompt: Prompt) -> list[int]:
         if prompt.raw or self.tokenizer.chat_template is None:
-            return self.tokenizer.encode(prompt.text)
+            return list(self.tokenizer.encode(prompt.text))
         messages = [{"role": "user", "content": prompt.text}]
         if prompt.system is not None:
             messages.insert(0, {"role": "system", "content": prompt.system})

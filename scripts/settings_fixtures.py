@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tokenizer_fixtures import TESTDATA, write_lines
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, TokenizersBackend
@@ -22,7 +23,7 @@ TEXTS = [
 PAIR = ("the", "fox")
 CUT = "the quick brown fox jumps over the lazy dog"
 
-Json = Mapping[str, object]
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ def listing(*tokens: Json) -> Json:
     return {"added_tokens_decoder": {str(999 + place): each for place, each in enumerate(tokens)}}
 
 
-LLAMA = {"tokenizer_class": "LlamaTokenizer"}
-GENERIC = {"tokenizer_class": "PreTrainedTokenizerFast"}
-QWEN = {"tokenizer_class": "Qwen2Tokenizer"}
+LLAMA: Json = {"tokenizer_class": "LlamaTokenizer"}
+GENERIC: Json = {"tokenizer_class": "PreTrainedTokenizerFast"}
+QWEN: Json = {"tokenizer_class": "Qwen2Tokenizer"}
 QWEN_TOKENS = [
     token("<|im_start|>", special=True),
     token("<|im_end|>", special=True),
@@ -196,4 +197,4 @@ def record(lesson: Lesson) -> Json:
 
 
 if __name__ == "__main__":
-    write_lines(TESTDATA / "settings.json", [dict(record(lesson)) for lesson in LESSONS])
+    write_lines(TESTDATA / "settings.json", [record(lesson) for lesson in LESSONS])
