@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/internal/network"
 )
 
 // Classification is a text's labels.
@@ -30,8 +30,8 @@ func (m *Model) Classify(ctx context.Context, inputs ...Input) ([]Classification
 	if err != nil {
 		return nil, err
 	}
-	c, results := &m.encoder.config, make([]Classification, len(texts))
-	err = m.forward(ctx, bert.Classifier, texts, func(i int, logits []float32) {
+	c, results := m.plan, make([]Classification, len(texts))
+	err = m.forward(ctx, network.TextLabels, texts, func(i int, logits []float32) {
 		labels, score := make([]Label, len(logits)), c.LabelScoring.Scorer(logits)
 		for id, logit := range logits {
 			labels[id] = Label{c.Labels[id], score(logit)}
@@ -67,8 +67,8 @@ func (m *Model) Rerank(ctx context.Context, query string, documents ...string) (
 		return nil, err
 	}
 	results := make([]Ranked, len(texts))
-	err = m.forward(ctx, bert.Classifier, texts, func(i int, logits []float32) {
-		results[i] = Ranked{i, m.encoder.config.RankScoring.Scorer(logits)(logits[0]), len(texts[i].Tokens), texts[i].truncated}
+	err = m.forward(ctx, network.TextLabels, texts, func(i int, logits []float32) {
+		results[i] = Ranked{i, m.plan.RankScoring.Scorer(logits)(logits[0]), len(texts[i].Tokens), texts[i].truncated}
 	})
 	if err != nil {
 		return nil, err

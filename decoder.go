@@ -1,31 +1,19 @@
 package infer
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/hub"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/machine"
-	"github.com/infer/infer/model/tinyllama"
-	"github.com/infer/infer/weights"
+	"github.com/infer/infer/internal/source"
 )
 
-const (
-	defaultContext = 4096
-	// idleContexts is how much finished texts may keep for later ones, in full contexts.
-	idleContexts = 2
-)
-
-type decoderFamily struct {
-	config tinyllama.Config
-	files  *hub.Model // nil for random weights
-}
+// idleContexts is how much finished texts may keep for later ones, in full contexts.
+const idleContexts = 2
 
 // decoder is the part of a Model that generates.
 type decoder struct {
@@ -34,58 +22,24 @@ type decoder struct {
 	template func() (*chat.Template, error)
 }
 
-func (f *decoderFamily) configure(options ModelOptions) (ModelInfo, error) {
-	c := &f.config
-	var layersErr, contextErr error
-	c.Layers, layersErr = limit("the layers", options.Layers, c.Layers, c.Layers)
-	c.Context, contextErr = limit("the context", options.Context, c.Context, min(c.Context, defaultContext))
-	return ModelInfo{
-		Tasks: []Task{TaskGenerate}, Layers: c.Layers, Hidden: c.Hidden, Heads: c.Heads, KVHeads: c.KVHeads,
-		FeedForward: c.FeedForward, Vocabulary: c.Vocabulary, Context: c.Context, Parameters: c.Parameters(),
-		CacheBytes: int64(kv.Pages(c.Context)) * int64(c.CacheShape().PageBytes()),
-	}, errors.Join(layersErr, contextErr)
-}
-
-func (f *decoderFamily) load(ctx context.Context, m *Model, source weights.Source) error {
-	c, runtime := f.config, m.engine.runtime
-	network, err := tinyllama.Load(ctx, runtime, c, source, generate.MaxBatchTokens)
-	if err != nil {
-		return err
-	}
-	pages := (generate.MaxActive + idleContexts) * kv.Pages(c.Context)
-	if available, known := machine.AvailableMemory(); known {
-		pages = min(pages, max(int(machine.CacheShare(available))/c.CacheShape().PageBytes(), 1))
+func (m *Model) newDecoder(from source.Source) *decoder {
+	p := m.plan
+	pages := (generate.MaxActive + idleContexts) * kv.Pages(m.info.Context)
+	available, known := machine.AvailableMemory()
+	if known {
+		pages = min(pages, max(int(machine.CacheShare(available))/p.CacheShape().PageBytes(), 1))
 	}
 	// A chat model's configs often name only the end of a document, and its tokenizer the end of a turn.
+	endTokens := slices.Clone(p.EndTokens)
 	endOfTurn, named := m.tokenizer.inner.EndToken()
 	if named {
-		c.EndTokens = append(c.EndTokens, endOfTurn)
+		endTokens = append(endTokens, endOfTurn)
 	}
 	loop := generate.NewLoop(generate.Config{
-		Decoder: network, Pool: kv.NewPool(c.CacheShape(), pages), Math: &runtime.Table.Math,
-		Vocabulary: c.Vocabulary, EndTokens: c.EndTokens, IdlePages: idleContexts * kv.Pages(c.Context),
+		Decoder: m.network, Pool: kv.NewPool(m.network.NewPages(p.Heads), p.Layers, pages), Math: &m.engine.device.Table.Math,
+		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdlePages: idleContexts * kv.Pages(m.info.Context),
 	})
-	m.decoder = &decoder{loop: loop, template: sync.OnceValues(f.loadTemplate)}
-	m.free = func() error {
-		loop.Close()
-		return network.Close()
-	}
-	return nil
-}
-
-// loadTemplate returns nil for a base model, but does not take a partly cached chat model for one.
-func (f *decoderFamily) loadTemplate() (*chat.Template, error) {
-	if f.files == nil {
-		return nil, nil
-	}
-	template, err := chat.Load(f.files.Dir)
-	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja"} {
-		if template == nil && err == nil && slices.Contains(f.files.Skipped, name) {
-			err = fmt.Errorf("the cache does not say whether %s has a chat template in %s, and the hub is out of reach: "+
-				"pull the model once while online, or use a raw prompt", f.files.Name, name)
-		}
-	}
-	return template, err
+	return &decoder{loop: loop, template: sync.OnceValues(from.Template)}
 }
 
 func (m *Model) checkTokens(tokens []int) error {

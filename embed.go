@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/internal/network"
 )
 
 // Embedding is a text's vector.
@@ -19,15 +19,15 @@ type Embedding struct {
 // Embed returns a vector for each input, with the prompt, pooling and normalising that the model's
 // sentence-transformers files ask for. A model without them gives the mean of its last hidden states.
 func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error) {
-	if m.encoder != nil && m.encoder.cannotEmbed != nil {
-		return nil, m.encoder.cannotEmbed
+	if m.cannotEmbed != nil {
+		return nil, m.cannotEmbed
 	}
 	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.encodeSentence)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Embedding, len(texts))
-	err = m.forward(ctx, bert.Pooler, texts, func(i int, vector []float32) {
+	err = m.forward(ctx, network.Vectors, texts, func(i int, vector []float32) {
 		results[i] = Embedding{Vector: slices.Clone(vector), Tokens: len(texts[i].Tokens), Truncated: texts[i].truncated}
 	})
 	if err != nil {
@@ -37,7 +37,7 @@ func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error)
 }
 
 func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error) {
-	sentence := &m.encoder.config.Sentence
+	sentence := &m.plan.Sentence
 	prompt := *cmp.Or(input.Prefix, &sentence.Prompt)
 	input.Text = sentence.Prepare(prompt + input.Text)
 	if input.Pair != nil {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/cpu"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 )
@@ -32,8 +32,8 @@ type Options struct {
 
 // Engine is a kernel with its threads. Its models take turns, a forward pass at a time.
 type Engine struct {
-	team    *parallel.Team
-	runtime *nn.Runtime
+	team   *parallel.Team
+	device *cpu.Device
 
 	mu     sync.Mutex
 	models map[*Model]struct{} // nil once closed
@@ -44,33 +44,34 @@ func NewEngine(options Options) (*Engine, error) {
 	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
 	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "exact"))
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
-	if err := errors.Join(kernelErr, precisionErr, teamErr); err != nil {
+	err := errors.Join(kernelErr, precisionErr, teamErr)
+	if err != nil {
 		return nil, invalid(err)
 	}
 	team, err := parallel.NewTeam(teamConfig)
 	if err != nil {
 		return nil, invalid(err)
 	}
-	runtime, err := nn.NewRuntime(kernels.Config{Variant: variant, ISA: options.ISA, Precision: precision, Team: team}, options.Profile)
+	device, err := cpu.New(kernels.Config{Variant: variant, ISA: options.ISA, Precision: precision, Team: team}, options.Profile)
 	if err != nil {
 		team.Close()
 		return nil, invalid(err)
 	}
-	return &Engine{team: team, runtime: runtime, models: map[*Model]struct{}{}}, nil
+	return &Engine{team: team, device: device, models: map[*Model]struct{}{}}, nil
 }
 
 // Kernel is the full name of the kernel in use.
-func (e *Engine) Kernel() string { return e.runtime.Kernels.Variant().String() }
+func (e *Engine) Kernel() string { return e.device.Kernels.Variant().String() }
 
 // ISA is the instruction set in use, which for the scalar kernel is always "generic".
-func (e *Engine) ISA() string { return e.runtime.Kernels.ISA() }
+func (e *Engine) ISA() string { return e.device.Kernels.ISA() }
 
 // Precision is the precision in use: "exact", where the instruction set cannot run the one asked for.
-func (e *Engine) Precision() string { return e.runtime.Kernels.Precision().String() }
+func (e *Engine) Precision() string { return e.device.Kernels.Precision().String() }
 
 // Threads is the number of threads that compute.
 func (e *Engine) Threads() int {
-	if e.runtime.Kernels.Variant() != kernels.MatmulOptOMP {
+	if e.device.Kernels.Variant() != kernels.MatmulOptOMP {
 		return 1
 	}
 	return e.team.Threads()
@@ -88,7 +89,7 @@ type Operation struct {
 // TakeProfile returns the operations since the last call, if Options.Profile is set.
 func (e *Engine) TakeProfile() []Operation {
 	var operations []Operation
-	for _, op := range e.runtime.TakeProfile() {
+	for _, op := range e.device.TakeProfile() {
 		operations = append(operations, Operation(op))
 	}
 	return operations

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/tokenizer"
-	"github.com/infer/infer/model/bert"
 )
 
 // word is the tokens that get one label together: a single token, under the aggregation "simple".
@@ -23,7 +23,7 @@ func (m *Model) entities(input Input, text encoded, logits [][]float32) []Entity
 	for _, w := range m.words(characters, text, logits, aggregation != "simple") {
 		probabilities := w.aggregate(aggregation)
 		best := slices.Max(probabilities)
-		label := m.encoder.config.Labels[slices.Index(probabilities, best)]
+		label := m.plan.Labels[slices.Index(probabilities, best)]
 		kind, begins := strings.CutPrefix(label, "B-")
 		if !begins {
 			kind = strings.TrimPrefix(label, "I-")
@@ -62,7 +62,7 @@ func (m *Model) words(characters []rune, text encoded, logits [][]float32, joinT
 }
 
 func softmax(logits []float32) []float32 {
-	probabilities, score := make([]float32, len(logits)), bert.Softmax.Scorer(logits)
+	probabilities, score := make([]float32, len(logits)), network.Softmax.Scorer(logits)
 	for i, logit := range logits {
 		probabilities[i] = score(logit)
 	}

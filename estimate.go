@@ -13,7 +13,7 @@ func (m *Model) Estimate(read, written int) time.Duration {
 	const bytesPerSecondAndThread, busyThreads = 15e9, 4
 	e := m.engine
 	perToken := 2 * float64(m.info.Parameters) / e.flopsPerSecond()
-	weightBytes := e.runtime.Kernels.Precision().Bytes(m.info.Parameters, m.info.WeightBytes)
+	weightBytes := e.device.Kernels.Precision().Bytes(m.info.Parameters, m.info.WeightBytes)
 	perPass := float64(weightBytes) / (bytesPerSecondAndThread * float64(min(e.Threads(), busyThreads)))
 	return time.Duration((float64(read)*perToken + float64(written)*max(perToken, perPass)) * float64(time.Second))
 }
@@ -24,7 +24,7 @@ func (e *Engine) flopsPerSecond() float64 {
 	best := time.Hour
 	// A coarse clock can read 0 for many products, so each try lasts until the clock has moved.
 	for start, products, done := time.Now(), 1, 0; done <= tries; products++ {
-		_ = e.runtime.Kernels.BatchMatMul(product) // its shapes are right
+		_ = e.device.Kernels.BatchMatMul(product) // its shapes are right
 		elapsed := time.Since(start)
 		if elapsed == 0 {
 			continue

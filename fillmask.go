@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/internal/network"
 )
 
 // anyMask stands for the mask token of every model.
@@ -42,8 +42,8 @@ func (m *Model) FillMask(ctx context.Context, topK int, inputs ...Input) ([]Fill
 		return nil, err
 	}
 	results := make([]Filling, len(texts))
-	err = m.forward(ctx, bert.MaskedLM, texts, func(i int, logits []float32) {
-		guesses, score := bestGuesses(logits, min(topK, len(logits))), bert.Softmax.Scorer(logits)
+	err = m.forward(ctx, network.MaskLogits, texts, func(i int, logits []float32) {
+		guesses, score := bestGuesses(logits, min(topK, len(logits))), network.Softmax.Scorer(logits)
 		for j, guess := range guesses {
 			guesses[j].Token, guesses[j].Score = m.tokenizer.inner.Decode([]int{guess.ID}, false), score(guess.Logit)
 		}
@@ -67,7 +67,7 @@ func (m *Model) encodeMasked(ctx context.Context, input Input) (encoded, error) 
 	}
 	text, err := m.encode(ctx, input)
 	for place, token := range text.Tokens {
-		if token == m.encoder.mask {
+		if token == m.mask {
 			text.Masks = append(text.Masks, place)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/tokenizer"
-	"github.com/infer/infer/model/bert"
 )
 
 // Input is a text for an encoder. Its result has the same bits alone and among other inputs.
@@ -37,7 +37,7 @@ func Texts(texts ...string) []Input {
 
 // encoded is an input as the network reads it.
 type encoded struct {
-	bert.Text
+	network.Text
 	truncated bool
 	// Only for Tag: which tokens the tokenizer added, and where in the text the others are.
 	special []bool
@@ -90,7 +90,7 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 	}
 	text := encoded{truncated: len(encoding.Dropped) > 0, special: encoding.Special, offsets: encoding.Offsets}
 	text.Tokens = encoding.IDs
-	if m.encoder.config.Segments > 1 {
+	if m.plan.Segments > 1 {
 		text.Segments = encoding.TypeIDs
 	}
 	length := len(encoding.IDs) + len(encoding.Dropped)
@@ -100,7 +100,7 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 	case length > m.info.Context && (input.NoTruncate || input.Tokens != nil):
 		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
 			tokenCount(length, encoding.Partial), m.info.Name, m.info.Context))
-	case text.Segments != nil && slices.Max(text.Segments) >= m.encoder.config.Segments:
+	case text.Segments != nil && slices.Max(text.Segments) >= m.plan.Segments:
 		return text, fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
 			slices.Max(text.Segments), m.info.Name)
 	}

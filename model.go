@@ -1,27 +1,17 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/machine"
-	"github.com/infer/infer/weights"
-)
-
-// Task is something that a model can do.
-type Task string
-
-// The tasks.
-const (
-	TaskGenerate Task = "generate"
-	TaskEmbed    Task = "embed"
-	TaskClassify Task = "classify"
-	TaskTag      Task = "tag"
-	TaskFillMask Task = "fill-mask"
-	TaskRerank   Task = "rerank"
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/source"
 )
 
 // ModelOptions adjust how a model is opened. The zero value suits most uses.
@@ -36,57 +26,20 @@ type ModelOptions struct {
 	Progress func(Download)
 }
 
-// ModelInfo is a model's shape and needs.
-type ModelInfo struct {
-	Name string `json:"name"`
-	// Dir is the folder of the model's files, and empty for random weights.
-	Dir string `json:"dir,omitempty"`
-	// Tasks starts with the one that the model was trained for.
-	Tasks       []Task `json:"tasks"`
-	Layers      int    `json:"layers"`
-	Hidden      int    `json:"hidden"`
-	Heads       int    `json:"heads"`
-	KVHeads     int    `json:"kv_heads"`
-	FeedForward int    `json:"feed_forward"`
-	Vocabulary  int    `json:"vocabulary"`
-	Context     int    `json:"context"`
-	Parameters  int64  `json:"parameters"`
-	// WeightBytes is the size of the weights as stored, and CacheBytes that of the KV cache for a full context.
-	WeightBytes int64 `json:"weight_bytes"`
-	CacheBytes  int64 `json:"cache_bytes"`
-	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.
-	Dimensions int    `json:"dimensions,omitempty"`
-	MaskToken  string `json:"mask_token,omitempty"`
-}
-
-// Can reports whether the model can do a task.
-func (info ModelInfo) Can(task Task) bool { return slices.Contains(info.Tasks, task) }
-
-func (info ModelInfo) require(task Task) error {
-	if task == "" || info.Can(task) {
-		return nil
-	}
-	return invalid(fmt.Errorf("%s cannot do %q; it can do %q", info.Name, task, info.Tasks))
-}
-
-// family is what differs between decoders and encoders until they are loaded.
-type family interface {
-	// configure applies the options, and describes the result but for its name and files.
-	configure(ModelOptions) (ModelInfo, error)
-	// load sets m up to run its tasks.
-	load(ctx context.Context, m *Model, source weights.Source) error
-}
-
 // Model is a loaded model. It is safe for concurrent use.
 type Model struct {
 	engine     *Engine
 	ownsEngine bool
 	info       ModelInfo
 	tokenizer  *Tokenizer
-	decoder    *decoder
-	encoder    *encoder
+	plan       *network.Plan
+	network    *network.Network
+	decoder    *decoder // nil for a model that does not generate
 
-	free     func() error
+	mask int
+	// cannotEmbed is set where the files that decide the pooling could not be had.
+	cannotEmbed error
+
 	unloaded sync.Once
 }
 
@@ -107,32 +60,18 @@ func Open(ctx context.Context, name string) (*Model, error) {
 
 // Open loads a model, named as for the function [Open].
 func (e *Engine) Open(ctx context.Context, name string, options ModelOptions) (*Model, error) {
-	s, err := locate(ctx, name, options.Progress, false)
+	from, err := locate(ctx, name, options.Progress, false)
 	if err != nil {
 		return nil, err
 	}
 	m := &Model{engine: e}
-	if m.info, err = s.describe(ctx, options); err != nil {
-		return nil, err
-	}
-	if err := m.info.require(options.Task); err != nil {
-		return nil, err
-	}
-	if available, known := machine.AvailableMemory(); known {
-		if err := e.checkMemory(m.info, available); err != nil {
-			return nil, err
-		}
-	}
-	if m.tokenizer, err = s.openTokenizer(ctx); err != nil {
-		return nil, err
-	}
-	source, release, err := s.openWeights(ctx)
+	err = m.prepare(ctx, from, options)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = release() }() // the files were only read
-	if err := s.family.load(ctx, m, source); err != nil {
-		return nil, fmt.Errorf("loading %s: %w", m.info.Name, err)
+	err = m.load(ctx, from, options.Task)
+	if err != nil {
+		return nil, err
 	}
 
 	e.mu.Lock()
@@ -144,9 +83,58 @@ func (e *Engine) Open(ctx context.Context, name string, options ModelOptions) (*
 	return m, nil
 }
 
+// prepare does all that can refuse a model before its weights are fetched.
+func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOptions) (err error) {
+	m.plan, m.info, err = describe(ctx, from, options)
+	if err != nil {
+		return err
+	}
+	err = cmp.Or(m.info.require(options.Task), m.checkMemory())
+	if err != nil {
+		return err
+	}
+	m.cannotEmbed = checkSentenceFiles(from, m.plan)
+	if options.Task == TaskEmbed && m.cannotEmbed != nil {
+		return m.cannotEmbed
+	}
+	m.tokenizer, err = openTokenizer(ctx, from)
+	if err == nil && !m.plan.Causal {
+		m.applyTokenizerSettings(options)
+	}
+	return err
+}
+
+func (m *Model) load(ctx context.Context, from source.Source, task Task) (err error) {
+	size := network.Size{Context: m.info.Context, BatchTokens: generate.MaxBatchTokens}
+	if !m.plan.Causal {
+		size.BatchTokens = max(batchTokens, m.info.Context)
+	}
+	m.network, err = m.plan.Load(ctx, m.engine.device, from, size)
+	if err != nil {
+		return fmt.Errorf("loading %s: %w", m.info.Name, err)
+	}
+	m.info.Tasks = tasks(m.plan, m.network.Has)
+	err = m.info.require(task)
+	if err != nil {
+		return errors.Join(fmt.Errorf("its weights lack the head that config.json names, so %w", err), m.network.Close())
+	}
+	if m.info.Can(TaskGenerate) {
+		m.decoder = m.newDecoder(from)
+	}
+	return nil
+}
+
+func (m *Model) checkMemory() error {
+	available, known := machine.AvailableMemory()
+	if !known {
+		return nil
+	}
+	return m.engine.checkMemory(m.info, available)
+}
+
 func (e *Engine) checkMemory(info ModelInfo, available int64) error {
 	const scratchShare = 1.03
-	needed := int64(scratchShare * float64(e.runtime.Kernels.Precision().Bytes(info.Parameters, info.WeightBytes)))
+	needed := int64(scratchShare * float64(e.device.Kernels.Precision().Bytes(info.Parameters, info.WeightBytes)))
 	if needed > available {
 		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or the precision q8 or q4",
 			ErrNoMemory, info.Name, machine.FormatBytes(needed), machine.FormatBytes(available))
@@ -176,17 +164,11 @@ func (m *Model) Close() error {
 }
 
 func (m *Model) unload() (err error) {
-	m.unloaded.Do(func() { err = m.free() })
+	m.unloaded.Do(func() {
+		if m.decoder != nil {
+			m.decoder.loop.Close()
+		}
+		err = m.network.Close()
+	})
 	return err
-}
-
-// limit applies an option that may lower one of a model's sizes; 0 leaves the fallback.
-func limit(what string, asked, most, fallback int) (int, error) {
-	switch {
-	case asked == 0:
-		return fallback, nil
-	case asked < 0 || asked > most:
-		return 0, fmt.Errorf("%s must be from 1 to %d for this model, not %d", what, most, asked)
-	}
-	return asked, nil
 }

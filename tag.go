@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/internal/network"
 )
 
 // Tagging is the entities in a text.
@@ -39,7 +39,7 @@ func (m *Model) Tag(ctx context.Context, inputs ...Input) ([]Tagging, error) {
 		return nil, err
 	}
 	results := make([]Tagging, len(texts))
-	err = m.forward(ctx, bert.Tagger, texts, func(i int, logits []float32) {
+	err = m.forward(ctx, network.TokenLabels, texts, func(i int, logits []float32) {
 		results[i].Logits = append(results[i].Logits, slices.Clone(logits))
 	})
 	if err != nil {

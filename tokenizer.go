@@ -3,35 +3,28 @@ package infer
 import (
 	"context"
 
+	"github.com/infer/infer/internal/source"
 	"github.com/infer/infer/internal/tokenizer"
 )
 
 // MaxTextBytes is the longest text that a model or tokenizer takes.
 const MaxTextBytes = tokenizer.MaxTextBytes
 
-// Tokenizer converts between text and token ids as Hugging Face's tokenizers library does.
+// Tokenizer converts between text and token ids as transformers does.
 // It is safe for concurrent use.
 type Tokenizer struct{ inner *tokenizer.Tokenizer }
 
 // OpenTokenizer loads a model's tokenizer without its weights. Progress may be nil.
 func OpenTokenizer(ctx context.Context, name string, progress func(Download)) (*Tokenizer, error) {
-	s, err := locate(ctx, name, progress, false)
+	from, err := locate(ctx, name, progress, false)
 	if err != nil {
 		return nil, err
 	}
-	return s.openTokenizer(ctx)
+	return openTokenizer(ctx, from)
 }
 
-func (s *source) openTokenizer(ctx context.Context) (*Tokenizer, error) {
-	if _, isEncoder := s.family.(*encoderFamily); s.files == nil && isEncoder {
-		return &Tokenizer{tokenizer.EncoderBytes()}, nil
-	} else if s.files == nil {
-		return &Tokenizer{tokenizer.Bytes()}, nil
-	}
-	if err := s.files.FetchTokenizer(ctx); err != nil {
-		return nil, err
-	}
-	inner, err := tokenizer.Load(s.files.Dir)
+func openTokenizer(ctx context.Context, from source.Source) (*Tokenizer, error) {
+	inner, err := from.Tokenizer(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -44,9 +44,10 @@ type Kernel struct {
 
 	// The call in progress, and its loops' bodies, which are bound once so that calls allocate nothing.
 	Operands
-	layer                               int
-	tasks                               []task
-	storeBody, causalBody, bothWaysBody func(thread, lo, hi int)
+	pages                            *Pages
+	layer                            int
+	tasks                            []task
+	storeBody, cachedBody, wholeBody func(thread, lo, hi int)
 }
 
 // method is what differs between the variants.
@@ -62,7 +63,6 @@ type task struct {
 	cache    *kv.Cache
 	head     int
 	row      int // the sequence's first row that takes part
-	outRow   int // where that row's result goes
 	position int // its position in the sequence
 	lo, hi   int // counted from there: tokens to store, or queries (token × group + head in the group) to attend
 }
@@ -84,7 +84,7 @@ func New(shape Shape, variant kernels.Variant, table *ukernel.Table, team *paral
 		Shape: shape, group: shape.Heads / shape.KVHeads, scale: float32(1 / math.Sqrt(float64(shape.Dim))),
 		math: &table.Math, team: team, serial: variant != kernels.MatmulOptOMP, workers: parallel.NewPrivate[worker](team),
 	}
-	k.storeBody, k.causalBody, k.bothWaysBody = k.storeTasks, k.causalTasks, k.bothWaysTasks
+	k.storeBody, k.cachedBody, k.wholeBody = k.storeTasks, k.cachedTasks, k.wholeTasks
 	if variant == kernels.Scalar {
 		k.method = scalar{dim: shape.Dim}
 	} else {
@@ -103,7 +103,7 @@ func scratch(cols int) tensor.Matrix {
 
 // attend answers the queries of a task from lo up to hi, whose visible counts and blocks are in w.
 func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
-	q, out := k.queryHeads(k.Q, t, t.row, lo, hi), k.queryHeads(k.Out, t, t.outRow, lo, hi)
+	q, out := k.queryHeads(k.Q, t, lo, hi), k.queryHeads(k.Out, t, lo, hi)
 	ukernel.Prefetch(out)
 	for i, head := range k.eachHead(q, lo, hi) {
 		k.math.Scale(w.queries.Row(i), head, k.scale)
@@ -115,9 +115,9 @@ func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
 }
 
 // queryHeads is the part of m that has a task's queries from lo up to hi: their tokens, and the heads of their group.
-func (k *Kernel) queryHeads(m tensor.Matrix, t *task, firstRow, lo, hi int) tensor.Matrix {
+func (k *Kernel) queryHeads(m tensor.Matrix, t *task, lo, hi int) tensor.Matrix {
 	width := k.group * k.Dim
-	return m.SliceRows(firstRow+lo/k.group, firstRow+(hi-1)/k.group+1).SliceCols(t.head*width, (t.head+1)*width)
+	return m.SliceRows(t.row+lo/k.group, t.row+(hi-1)/k.group+1).SliceCols(t.head*width, (t.head+1)*width)
 }
 
 // eachHead walks those queries in the result of queryHeads, counting from 0.

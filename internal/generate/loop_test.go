@@ -14,12 +14,22 @@ import (
 
 // summer is a decoder whose next token is the sum of all before it, which it reads back from the cache.
 type summer struct {
+	pages          [][kv.PageTokens]int
 	tokens, widest int
 	// during, if set, runs at the start of each pass.
 	during func(ctx context.Context, spans []kv.Span)
 }
 
 const testVocabulary = 97
+
+func (d *summer) Take(int) (int, error) {
+	d.pages = append(d.pages, [kv.PageTokens]int{})
+	return len(d.pages) - 1, nil
+}
+
+func (d *summer) Copy(dst, src int) { d.pages[dst] = d.pages[src] }
+
+func (d *summer) Release(number int) { clear(d.pages[number][:]) }
 
 func (d *summer) Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error {
 	if d.during != nil {
@@ -31,15 +41,15 @@ func (d *summer) Forward(ctx context.Context, spans []kv.Span, logits tensor.Mat
 	clear(logits.Data)
 	row := 0
 	for _, span := range spans {
-		slot := func(position int) *float32 {
-			return &span.Cache.Block(position/kv.PageTokens, 0, 0)[position%kv.PageTokens]
+		slot := func(position int) *int {
+			return &d.pages[span.Cache.Page(position/kv.PageTokens)][position%kv.PageTokens]
 		}
 		for i, token := range span.Tokens {
-			*slot(span.Cache.Len() + i) = float32(token)
+			*slot(span.Cache.Len() + i) = token
 			if i >= len(span.Tokens)-span.Outputs {
 				sum := 0
 				for position := range span.Cache.Len() + i + 1 {
-					sum += int(*slot(position))
+					sum += *slot(position)
 				}
 				logits.Row(row)[sum%testVocabulary] = 1
 				row++
@@ -61,7 +71,7 @@ func (silence) Special(int) string { return "" }
 func newTestLoop(t *testing.T, pages int) (*Loop, *summer) {
 	decoder := &summer{}
 	loop := NewLoop(Config{
-		Decoder: decoder, Pool: kv.NewPool(kv.Shape{Layers: 1, Heads: 1, BlockLen: kv.PageTokens}, pages),
+		Decoder: decoder, Pool: kv.NewPool(decoder, 1, pages),
 		Math: newSampler(t).math, Vocabulary: testVocabulary, IdlePages: 4,
 	})
 	t.Cleanup(func() {

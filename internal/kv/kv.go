@@ -1,5 +1,5 @@
 // Package kv is the decoder's memory of keys and values: pages from a bounded pool, taken as a sequence grows.
-// Nothing here is safe for concurrent use, except reading blocks.
+// It numbers and counts them; a device has their bytes. Nothing here is safe for concurrent use, except reading.
 package kv
 
 import (
@@ -15,7 +15,7 @@ const PageTokens = 128
 // Pages is how many pages that many positions take.
 func Pages(tokens int) int { return (tokens + PageTokens - 1) / PageTokens }
 
-// Shape is what a page holds: a block for each layer and key-value head. The attention kernel lays the blocks out.
+// Shape is what a page holds on the host: a block of float32 values for each layer and key-value head.
 type Shape struct{ Layers, Heads, BlockLen int }
 
 // PageBytes is the size of a page.
@@ -24,14 +24,24 @@ func (s Shape) PageBytes() int { return 4 * s.Layers * s.Heads * s.BlockLen }
 // ErrFull says that the pool is at its limit.
 var ErrFull = fmt.Errorf("%w for the KV cache: shorten the text, let go of other sequences, or free some memory", offheap.ErrNoMemory)
 
-// Pool counts the pages in use. A released page goes straight back to the system.
+// Storage has the bytes of pages, and knows their format.
+type Storage interface {
+	// Take makes a page for the keys and values of so many layers.
+	Take(layers int) (number int, err error)
+	Copy(dst, src int)
+	Release(number int)
+}
+
+// Pool counts the pages in use.
 type Pool struct {
-	shape       Shape
-	limit, used int
+	storage             Storage
+	layers, limit, used int
 }
 
 // NewPool returns a pool of at most limit pages.
-func NewPool(shape Shape, limit int) *Pool { return &Pool{shape: shape, limit: limit} }
+func NewPool(storage Storage, layers, limit int) *Pool {
+	return &Pool{storage: storage, layers: layers, limit: limit}
+}
 
 // Limit is the most pages that can be in use.
 func (p *Pool) Limit() int { return p.limit }
@@ -39,29 +49,25 @@ func (p *Pool) Limit() int { return p.limit }
 // Used is the pages in use.
 func (p *Pool) Used() int { return p.used }
 
-type page struct {
-	memory offheap.Arena
-	data   []float32
-	users  int
-}
+type page struct{ number, users int }
 
 func (p *Pool) take() (*page, error) {
 	if p.used >= p.limit {
 		return nil, ErrFull
 	}
-	pg := &page{users: 1}
-	var err error
-	if pg.data, err = pg.memory.Float32s(p.shape.PageBytes() / 4); err != nil {
+	number, err := p.storage.Take(p.layers)
+	if err != nil {
 		return nil, err
 	}
 	p.used++
-	return pg, nil
+	return &page{number: number, users: 1}, nil
 }
 
 func (p *Pool) release(pg *page) {
-	if pg.users--; pg.users == 0 {
+	pg.users--
+	if pg.users == 0 {
 		p.used--
-		_ = pg.memory.Free() // unmapping our own whole mapping cannot fail
+		p.storage.Release(pg.number)
 	}
 }
 
@@ -85,7 +91,7 @@ func (c *Cache) Reserve(n int) error {
 		if err != nil {
 			return err
 		}
-		copy(own.data, c.pages[next].data)
+		c.pool.storage.Copy(own.number, c.pages[next].number)
 		c.pool.release(c.pages[next])
 		c.pages[next] = own
 	}
@@ -121,14 +127,12 @@ func (c *Cache) Fork(n int) *Cache {
 	return fork
 }
 
-// Block is one head's part of a page.
-func (c *Cache) Block(page, layer, head int) []float32 {
-	shape := &c.pool.shape
-	return c.pages[page].data[(layer*shape.Heads+head)*shape.BlockLen:][:shape.BlockLen]
-}
+// Page is the number of the page with this index.
+func (c *Cache) Page(index int) int { return c.pages[index].number }
 
 // Span is one sequence's part of a forward pass: tokens that follow those in its cache, with room reserved for them.
 type Span struct {
+	// Cache is nil for a whole text that will not be continued.
 	Cache  *Cache
 	Tokens []int
 	// Outputs is how many of the last tokens need logits.

@@ -46,9 +46,13 @@ var layers = [][]string{
 	{"cmd/infer"},
 	{"internal/server", "internal/bench"},
 	{"."},
+	{"internal/families"},
 	{"model"},
-	{"internal/generate"},
+	{"internal/network"},
+	{"internal/generate", "internal/family"},
+	{"internal/source"},
 	{"internal/tokenizer", "internal/chat", "internal/hub"},
+	{"internal/cpu"},
 	{"internal/nn", "internal/attention", "internal/kv"},
 	{"kernels", "weights"},
 	{"internal/ukernel"},
@@ -76,7 +80,24 @@ func TestImportsPointDownwards(t *testing.T) {
 	}
 }
 
-// Everything in api.txt is a promise: a release may add lines, and never change or remove one.
+func TestFamiliesSeeOnlyTheSeams(t *testing.T) {
+	seams := []string{module + "/internal/family", module + "/internal/nn", module + "/internal/modelfile"}
+	for dir, p := range packages(t) {
+		for path, places := range p.ImportPos {
+			isFamily, isOurs := strings.HasPrefix(path, module+"/model/"), strings.HasPrefix(path, module)
+			if isFamily && dir != "internal/families" {
+				t.Errorf("%s names the family %s", dir, path)
+			}
+			for _, place := range places {
+				if strings.HasPrefix(dir, "model/") && isOurs && !slices.Contains(seams, path) && filepath.Base(place.Filename) != "released.go" {
+					t.Errorf("%s imports %s", place.Filename, path)
+				}
+			}
+		}
+	}
+}
+
+// Everything in api.txt is a promise, which .ci/apidiff holds us to. This shows each addition for review.
 func TestTheExportedAPIIsListed(t *testing.T) {
 	var lines []string
 	for dir, p := range packages(t) {

@@ -4,19 +4,27 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 )
 
 // appliedSettings are the settings that are no step of the pipeline.
 type appliedSettings struct {
-	endToken, unknownToken string
-	truncatesLeft          bool // transformers would cut the start of a long text, not its end
-	splitsSpecialTokens    bool // written in a text, they are plain text
-	closesUpPunctuation    bool
+	endToken, unknownToken, maskToken string
+	maxTokens                         int
+	truncatesLeft                     bool // transformers would cut the start of a long text, not its end
+	splitsSpecialTokens               bool // written in a text, they are plain text
+	closesUpPunctuation               bool
 }
 
 // EndToken returns the id of the settings' eos_token.
 func (t *Tokenizer) EndToken() (id int, ok bool) { return t.ID(t.settings.endToken) }
+
+// MaskToken is the spelling of the settings' mask_token, or "".
+func (t *Tokenizer) MaskToken() string { return t.settings.maskToken }
+
+// MaxTokens is where transformers cuts a text.
+func (t *Tokenizer) MaxTokens() int { return cmp.Or(t.settings.maxTokens, math.MaxInt32) }
 
 // jsonSpec describes the tokenizer that a tokenizer.json makes with these settings.
 func (s Settings) jsonSpec(content string) (*spec, error) {
@@ -37,6 +45,8 @@ func (s *Settings) apply(file *spec) error {
 	file.settings = appliedSettings{
 		endToken:            s.NamedTokens()["eos_token"],
 		unknownToken:        s.NamedTokens()["unk_token"],
+		maskToken:           s.NamedTokens()["mask_token"],
+		maxTokens:           s.MaxTokens(),
 		truncatesLeft:       strings.EqualFold(cmp.Or(s.config.TruncationSide, file.Truncation.Direction), "left"),
 		splitsSpecialTokens: s.config.SplitSpecial,
 		closesUpPunctuation: s.config.CleanUpSpaces,

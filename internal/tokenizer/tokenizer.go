@@ -1,5 +1,5 @@
-// Package tokenizer turns text into token ids and back, as Hugging Face's tokenizers library does for the same
-// tokenizer.json.
+// Package tokenizer turns text into token ids and back, as transformers does for the same tokenizer.json and
+// settings.
 package tokenizer
 
 import (

@@ -1,140 +1,102 @@
-// Package bert is the BERT encoder and its heads: BERT, DistilBERT, RoBERTa and XLM-RoBERTa.
-// Programs run it through package infer, which supplies the runtime that it works with.
 package bert
 
 import (
-	"context"
-	"errors"
 	"fmt"
 
-	"github.com/infer/infer/internal/attention"
+	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/internal/nn"
-	"github.com/infer/infer/kernels"
-	"github.com/infer/infer/tensor"
-	"github.com/infer/infer/weights"
 )
 
-// Model is a loaded encoder.
-type Model struct {
-	config  Config
-	runtime *nn.Runtime
-	memory  []*nn.Memory
-	closed  bool
-
-	words               *nn.Embedding
-	positions, segments tensor.Matrix
-	embeddingNorm       *nn.Norm
+type body struct {
+	settings            settings
+	words               nn.Embedding
+	positions, segments nn.Rows
+	embeddingNorm       nn.Norm
 	layers              []layer
-	attention           *nn.Attention
-	heads               map[Head]head
 
-	scratch               activations
-	tokens, lengths, kept []int
+	scratch nn.Activations
+	places  []int
 }
 
 type layer struct {
-	qkv, output, up, down          *nn.Linear
-	attentionNorm, feedForwardNorm *nn.Norm
+	qkv, output, up, down          nn.Linear
+	attention                      nn.Attention
+	attentionNorm, feedForwardNorm nn.Norm
 }
 
-// activations have a row for each token of a batch.
-type activations struct{ hidden, qkv, mixed, inner tensor.Matrix }
-
-func (a activations) top(rows int) activations {
-	top := func(m tensor.Matrix) tensor.Matrix { return m.SliceRows(0, rows) }
-	return activations{top(a.hidden), top(a.qkv), top(a.mixed), top(a.inner)}
-}
-
-// Load packs a checkpoint's weights, for batches of up to maxTokens tokens.
-func Load(ctx context.Context, runtime *nn.Runtime, c Config, source weights.Source, maxTokens int) (*Model, error) {
-	load := runtime.NewLoader(ctx, source)
-	encoder := load
-	if prefixed := load.At(c.family.prefix); prefixed.Has("embeddings.position_embeddings.weight") {
-		encoder = prefixed
+func (m *body) Forward(batch *nn.Batch) nn.Rows {
+	x := m.scratch.Top(len(batch.Tokens))
+	m.words.Lookup(x.Residual, batch.Tokens)
+	if m.settings.Segments > 0 {
+		x.Residual.AddFrom(m.segments, batch.Segments)
 	}
-	m := &Model{config: c, runtime: runtime, heads: map[Head]head{}}
-	for i := range c.Layers {
-		m.layers = append(m.layers, loadLayer(encoder.At(fmt.Sprint(c.family.layers, ".", i)), c))
-	}
-	m.attention = load.Attention(attention.Shape{Heads: c.Heads, KVHeads: c.Heads, Dim: c.Hidden / c.Heads})
-	m.scratch = activations{
-		hidden: load.Scratch(maxTokens, c.Hidden),
-		qkv:    load.Scratch(maxTokens, 3*c.Hidden),
-		mixed:  load.Scratch(maxTokens, c.Hidden),
-		inner:  load.Scratch(maxTokens, c.FeedForward),
-	}
-	m.loadEmbeddings(load, encoder.At("embeddings"))
-	m.loadLabelHeads(load, encoder, maxTokens)
-	err := m.keep(load)
-	if err == nil && c.Offers(Pooler) {
-		err = m.loadPooler(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
-	return m, nil
-}
-
-// keep finishes a loader, and takes over its memory.
-func (m *Model) keep(load nn.Loader) error {
-	memory, err := load.Finish()
-	if err == nil {
-		m.memory = append(m.memory, memory)
-	}
-	return err
-}
-
-func loadLayer(load nn.Loader, c Config) layer {
-	f := &c.family
-	square := func(name string) kernels.Linear { return load.Stored(name, c.Hidden, c.Hidden, true) }
-	return layer{
-		qkv:             load.Linear("qkv", kernels.Identity, square(f.query), square(f.key), nn.Sensitive(square(f.value))),
-		output:          load.Linear("attention output", kernels.Identity, square(f.output)),
-		attentionNorm:   load.LayerNorm(f.attentionNorm, c.Hidden, c.epsilon),
-		up:              load.Linear("up", c.activation, load.Stored(f.up, c.FeedForward, c.Hidden, true)),
-		down:            load.Linear("down", kernels.Identity, load.Stored(f.down, c.Hidden, c.FeedForward, true)),
-		feedForwardNorm: load.LayerNorm(f.feedForwardNorm, c.Hidden, c.epsilon),
-	}
-}
-
-// loadEmbeddings also loads the masked-LM head, whose decoder is usually the table of words.
-func (m *Model) loadEmbeddings(load, embeddings nn.Loader) {
-	c, f := &m.config, &m.config.family
-	table := func(name string, rows int) tensor.Matrix {
-		return tensor.Matrix{Data: embeddings.Values(name+".weight", rows, c.Hidden), Rows: rows, Cols: c.Hidden, Stride: c.Hidden}
-	}
-	m.positions = table("position_embeddings", c.firstPosition()+c.Positions)
-	if c.Segments > 0 {
-		m.segments = table(f.segments, c.Segments)
-	}
-	m.embeddingNorm = embeddings.LayerNorm("LayerNorm", c.Hidden, c.epsilon)
-
-	home, name := embeddings, "word_embeddings"
-	if c.tied && !home.Has(name+".weight") && load.Has(f.decoder+".weight") {
-		home, name = load, f.decoder
-	}
-	stored := home.Stored(name, c.Vocabulary, c.Hidden, false)
-	// Many sentence-transformers models keep the architecture of the model that they began as, but not its head.
-	fills := c.Offers(MaskedLM) && load.Has(f.transform+".weight")
-	if fills && c.tied {
-		stored.Bias = m.decoderBias(load)
-	}
-	words := load.Linear("logits", kernels.Identity, nn.Sensitive(stored))
-	if m.words = words.Embedding(); fills {
-		m.loadMaskedLM(load, words)
-	}
-}
-
-// Has reports whether the checkpoint really has a head that its config offers.
-func (m *Model) Has(head Head) bool { return m.heads[head] != nil }
-
-// Close waits for the running pass, and frees the weights.
-func (m *Model) Close() (err error) {
-	return m.runtime.Pass(context.Background(), func() error {
-		m.closed = true
-		for _, memory := range m.memory {
-			err = errors.Join(err, memory.Close())
+	x.Residual.AddFrom(m.positions, m.place(batch))
+	m.embeddingNorm.Apply(x.Residual, x.Residual)
+	for i := range m.layers {
+		l := &m.layers[i]
+		l.qkv.Apply(x.QKV, x.Residual)
+		l.attention.Apply(x.Mixed, x.QKV, batch)
+		if i == len(m.layers)-1 {
+			x = x.KeepWanted(batch)
 		}
-		return err
-	})
+		l.output.AddTo(x.Residual, x.Mixed)
+		l.attentionNorm.Apply(x.Residual, x.Residual)
+
+		l.up.Apply(x.Inner, x.Residual)
+		l.down.AddTo(x.Residual, x.Inner)
+		l.feedForwardNorm.Apply(x.Residual, x.Residual)
+	}
+	return x.Residual
+}
+
+// place returns each token's row in the table of positions.
+func (m *body) place(batch *nn.Batch) []int {
+	s := &m.settings
+	if !s.skipsPadding {
+		return batch.Positions
+	}
+	m.places = m.places[:0]
+	for _, span := range batch.Spans {
+		next := s.firstPosition()
+		for _, token := range span.Tokens {
+			if token == s.Padding {
+				m.places = append(m.places, s.Padding)
+			} else {
+				m.places = append(m.places, next)
+				next++
+			}
+		}
+	}
+	return m.places
+}
+
+func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
+	embeddings := load.At("embeddings")
+	m := &body{
+		settings: s, words: parts.Words,
+		positions:     embeddings.Table("position_embeddings", s.Positions, s.Hidden),
+		embeddingNorm: embeddings.LayerNorm("LayerNorm", s.Hidden, s.Epsilon, true),
+		scratch:       load.Activations(s.Hidden, s.heads, s.FeedForward),
+	}
+	if s.Segments > 0 {
+		m.segments = embeddings.Table(s.segments, s.Segments, s.Hidden)
+	}
+	for i := range parts.Layers {
+		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Last: i == parts.Layers-1}
+		m.layers = append(m.layers, s.buildLayer(load.At(fmt.Sprint(s.layers, ".", i)), attention))
+	}
+	return m
+}
+
+func (s settings) buildLayer(load nn.Loader, attention nn.AttentionSpec) layer {
+	square := func(name string) nn.Stored { return load.Stored(name, s.Hidden, s.Hidden, true) }
+	return layer{
+		qkv:             load.Linear("qkv", nn.Identity, square(s.query), square(s.key), nn.Sensitive(square(s.value))),
+		attention:       load.Attention(attention),
+		output:          load.Linear("attention output", nn.Identity, square(s.output)),
+		attentionNorm:   load.LayerNorm(s.attentionNorm, s.Hidden, s.Epsilon, true),
+		up:              load.Linear("up", s.activation, load.Stored(s.up, s.FeedForward, s.Hidden, true)),
+		down:            load.Linear("down", nn.Identity, load.Stored(s.down, s.Hidden, s.FeedForward, true)),
+		feedForwardNorm: load.LayerNorm(s.feedForwardNorm, s.Hidden, s.Epsilon, true),
+	}
 }

@@ -1,4 +1,4 @@
-package bert
+package network
 
 import (
 	"fmt"

@@ -6,15 +6,15 @@ import (
 	"github.com/infer/infer/parallel"
 )
 
-// Causal stores each span's keys and values in its cache, and lets each token attend to itself and those before it.
-// With outputsOnly, only the tokens that need logits attend, and their results are packed at the top of Out.
+// Cached stores each span's keys and values in its cache, and lets each token attend to itself and those before it.
+// With outputsOnly, only the tokens that need logits attend.
 // It returns the pairs of a token and a position that it sees, and the positions read.
-func (k *Kernel) Causal(operands Operands, spans []kv.Span, layer int, outputsOnly bool) (pairs, positions int) {
-	k.Operands, k.layer = operands, layer
+func (k *Kernel) Cached(operands Operands, spans []kv.Span, pages *Pages, layer int, outputsOnly bool) (pairs, positions int) {
+	k.Operands, k.pages, k.layer = operands, pages, layer
 	k.storeSpans(spans)
 
 	k.tasks = k.tasks[:0]
-	row, outRow := 0, 0
+	row := 0
 	for _, span := range spans {
 		count, end := len(span.Tokens), span.Cache.Len()+len(span.Tokens)
 		row += count
@@ -22,11 +22,11 @@ func (k *Kernel) Causal(operands Operands, spans []kv.Span, layer int, outputsOn
 			count = span.Outputs
 		}
 		if count > 0 {
-			k.addQueries(task{cache: span.Cache, row: row - count, outRow: outRow, position: end - count}, count, len(spans))
-			outRow, pairs, positions = outRow+count, pairs+count*(2*end-count+1)/2, positions+end
+			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count, len(spans))
+			pairs, positions = pairs+count*(2*end-count+1)/2, positions+end
 		}
 	}
-	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.causalBody)
+	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.cachedBody)
 	return pairs, positions
 }
 
@@ -50,7 +50,7 @@ func (k *Kernel) storeSpans(spans []kv.Span) {
 func (k *Kernel) storeTasks(_, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
-		k.store(t.cache.Block((t.position+t.lo)/kv.PageTokens, k.layer, t.head), t, t.lo, t.hi)
+		k.store(k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.layer, t.head), t, t.lo, t.hi)
 	}
 }
 
@@ -67,7 +67,7 @@ func (k *Kernel) addQueries(t task, tokens, sequences int) {
 	}
 }
 
-func (k *Kernel) causalTasks(thread, lo, hi int) {
+func (k *Kernel) cachedTasks(thread, lo, hi int) {
 	w := k.workers.At(thread)
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
@@ -76,11 +76,11 @@ func (k *Kernel) causalTasks(thread, lo, hi int) {
 		}
 		w.blocks = w.blocks[:0]
 		for page := range kv.Pages(w.visible[t.hi-t.lo-1]) {
-			w.blocks = append(w.blocks, t.cache.Block(page, k.layer, t.head))
+			w.blocks = append(w.blocks, k.pages.block(t.cache, page, k.layer, t.head))
 		}
 		if i+1 < len(k.tasks) {
 			next := &k.tasks[i+1]
-			ukernel.Prefetch(k.queryHeads(k.Q, next, next.row, next.lo, next.hi))
+			ukernel.Prefetch(k.queryHeads(k.Q, next, next.lo, next.hi))
 		}
 		k.attend(w, t, t.lo, t.hi)
 	}

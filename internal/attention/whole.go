@@ -6,23 +6,24 @@ import (
 	"github.com/infer/infer/parallel"
 )
 
-// Bidirectional lets each token attend to its whole sequence. The sequences lie one after another in the operands'
-// rows. It returns the pairs of a token and a position that it sees.
-func (k *Kernel) Bidirectional(operands Operands, lengths []int) (pairs int) {
+// Whole lets each token attend to its whole sequence, with no cache. It returns the pairs of a token and a position
+// that it sees.
+func (k *Kernel) Whole(operands Operands, spans []kv.Span) (pairs int) {
 	k.Operands, k.tasks = operands, k.tasks[:0]
 	row := 0
-	for _, length := range lengths {
+	for _, span := range spans {
+		length := len(span.Tokens)
 		for head := range k.KVHeads {
-			k.tasks = append(k.tasks, task{head: head, row: row, outRow: row, hi: length})
+			k.tasks = append(k.tasks, task{head: head, row: row, hi: length})
 		}
 		row, pairs = row+length, pairs+length*length
 	}
-	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.bothWaysBody)
+	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.wholeBody)
 	return pairs
 }
 
-// bothWaysTasks lay each head's keys and values out in the thread's own blocks, where they stay in the cache.
-func (k *Kernel) bothWaysTasks(thread, lo, hi int) {
+// wholeTasks lay each head's keys and values out in the thread's own blocks, where they stay in the cache.
+func (k *Kernel) wholeTasks(thread, lo, hi int) {
 	w := k.workers.At(thread)
 	for i := lo; i < hi; i++ {
 		t, length := &k.tasks[i], k.tasks[i].hi
@@ -49,5 +50,5 @@ func (k *Kernel) bothWaysTasks(thread, lo, hi int) {
 func (k *Kernel) prefetchOperands(t *task) {
 	ukernel.Prefetch(k.kvHead(k.K, t, 0, t.hi))
 	ukernel.Prefetch(k.kvHead(k.V, t, 0, t.hi))
-	ukernel.Prefetch(k.queryHeads(k.Q, t, t.row, 0, t.hi*k.group))
+	ukernel.Prefetch(k.queryHeads(k.Q, t, 0, t.hi*k.group))
 }

@@ -1,13 +1,11 @@
-package bert
+package network
 
 import (
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,7 +14,8 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/infer/infer/internal/modelfile"
-	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/source"
 )
 
 // Sentence is how a model turns a text into one vector, as its sentence-transformers files say.
@@ -30,22 +29,23 @@ type Sentence struct {
 	PoolsPrompt bool
 
 	strips, lowers bool
-	modes          []poolingMode // their results lie side by side
-	steps          []step
+	modes          []nn.Pooling // their results lie side by side
+	modules        []module
 	keptDimensions int // 0 for all
 	rankActivation string
 }
 
-// step is a Dense module after the pooling or, without a folder, a Normalize module.
-type step struct {
-	dir             string
+// module is a Dense module after the pooling or, without a folder, a Normalize module.
+type module struct {
+	folder          string
 	inputs, outputs int
 	biased          bool
-	activation      kernels.Activation
+	activation      nn.Activation
 }
 
-func meanPooling() Sentence {
-	return Sentence{PoolsPrompt: true, strips: true, modes: []poolingMode{poolMean}}
+// MeanPooling is what a model without modules.json gets.
+func MeanPooling() Sentence {
+	return Sentence{PoolsPrompt: true, strips: true, modes: []nn.Pooling{nn.PoolMean}}
 }
 
 // Prepare does to a text what sentence-transformers does before it tokenizes.
@@ -60,63 +60,56 @@ func (s Sentence) Prepare(text string) string {
 	return text
 }
 
-// Dimensions is the length of a sentence vector.
-func (c Config) Dimensions() int {
-	width := len(c.Sentence.modes) * c.Hidden
-	for _, step := range c.Sentence.steps {
-		width = cmp.Or(step.outputs, width)
+// Dimensions is the length of a sentence vector, made of hidden states of a size.
+func (s Sentence) Dimensions(hidden int) int {
+	width := len(s.modes) * hidden
+	for _, m := range s.modules {
+		width = cmp.Or(m.outputs, width)
 	}
-	return min(width, cmp.Or(c.Sentence.keptDimensions, width))
+	return min(width, cmp.Or(s.keptDimensions, width))
 }
 
 func (s Sentence) check(hidden int) error {
 	width := len(s.modes) * hidden
-	for _, step := range s.steps {
-		if step.dir != "" && step.inputs != width {
-			return fmt.Errorf("the Dense module in %s takes %d values, and the module before it gives %d", step.dir, step.inputs, width)
+	for _, m := range s.modules {
+		if m.folder != "" && m.inputs != width {
+			return fmt.Errorf("the Dense module in %s takes %d values, and the module before it gives %d", m.folder, m.inputs, width)
 		}
-		width = cmp.Or(step.outputs, width)
+		width = cmp.Or(m.outputs, width)
 	}
 	return nil
 }
 
-func readOptional[T any](dir, name string, into *T) error {
-	err := modelfile.ReadJSON(filepath.Join(dir, name), modelfile.MaxConfigBytes, into)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func readSentence(dir string) (Sentence, error) {
-	var modules []struct{ Path, Type string }
-	if err := readOptional(dir, "modules.json", &modules); err != nil || modules == nil {
-		return meanPooling(), err
+func readSentence(settings source.Settings) (Sentence, error) {
+	var listed []struct{ Path, Type string }
+	err := source.ReadOptional(settings, "modules.json", &listed)
+	if err != nil || listed == nil {
+		return MeanPooling(), err
 	}
 	s := Sentence{Declared: true}
-	for i, module := range modules {
-		var err error
-		switch class, folder := className(module.Type, "sentence_transformers."), filepath.Join(dir, module.Path); {
-		case class == "Transformer" && i == 0 && path.Clean(module.Path) == ".":
+	for i, m := range listed {
+		class, folder := className(m.Type, "sentence_transformers."), path.Clean(m.Path)
+		switch {
+		case class == "Transformer" && i == 0 && folder == ".":
 		case class == "Pooling" && i == 1:
-			err = s.readPooling(folder)
+			err = s.readPooling(settings, folder)
 		case class == "Dense" && s.modes != nil:
-			err = s.readDense(folder)
+			err = s.readDense(settings, folder)
 		case class == "Normalize" && s.modes != nil:
-			s.steps = append(s.steps, step{})
+			s.modules = append(s.modules, module{})
 		default:
 			err = fmt.Errorf("%s: the module %q in %q is not supported there: a model must be a Transformer in its top folder, "+
-				"then Pooling, then any Dense and Normalize modules", filepath.Join(dir, "modules.json"), module.Type, module.Path)
+				"then Pooling, then any Dense and Normalize modules", settings.Path("modules.json"), m.Type, m.Path)
 		}
 		if err != nil {
 			return s, err
 		}
 	}
-	err := s.readSettings(dir)
+	err = s.readSettings(settings)
 	return s, err
 }
 
-func (s *Sentence) readSettings(dir string) error {
+func (s *Sentence) readSettings(settings source.Settings) error {
 	var transformer struct {
 		MaxTokens uint16 `json:"max_seq_length"`
 		Lowers    bool   `json:"do_lower_case"`
@@ -131,7 +124,8 @@ func (s *Sentence) readSettings(dir string) error {
 		RankActivation string            `json:"activation_fn"`
 	}
 	const modelFile = "config_sentence_transformers.json"
-	if err := errors.Join(readOptional(dir, "sentence_bert_config.json", &transformer), readOptional(dir, modelFile, &model)); err != nil {
+	err := errors.Join(source.ReadOptional(settings, "sentence_bert_config.json", &transformer), source.ReadOptional(settings, modelFile, &model))
+	if err != nil {
 		return err
 	}
 	var major, minor int
@@ -141,16 +135,17 @@ func (s *Sentence) readSettings(dir string) error {
 	s.keptDimensions, s.rankActivation = int(model.KeptDimensions), model.RankActivation
 
 	var listed bool
-	if s.Prompt, listed = model.Prompts[model.DefaultPrompt]; !listed && model.DefaultPrompt != "" {
-		return fmt.Errorf("%s: default_prompt_name is %q, which is not among its prompts", filepath.Join(dir, modelFile), model.DefaultPrompt)
+	s.Prompt, listed = model.Prompts[model.DefaultPrompt]
+	if !listed && model.DefaultPrompt != "" {
+		return fmt.Errorf("%s: default_prompt_name is %q, which is not among its prompts", settings.Path(modelFile), model.DefaultPrompt)
 	}
 	if s.Prompt != "" && s.modes == nil {
-		return fmt.Errorf("%s: a default prompt is supported only in a model with a Pooling module", filepath.Join(dir, modelFile))
+		return fmt.Errorf("%s: a default prompt is supported only in a model with a Pooling module", settings.Path(modelFile))
 	}
 	return nil
 }
 
-func (s *Sentence) readPooling(dir string) error {
+func (s *Sentence) readPooling(settings source.Settings, folder string) error {
 	file := struct {
 		Modes       modeList `json:"pooling_mode"`
 		First       bool     `json:"pooling_mode_cls_token"`
@@ -161,35 +156,36 @@ func (s *Sentence) readPooling(dir string) error {
 		Last        bool     `json:"pooling_mode_lasttoken"`
 		PoolsPrompt bool     `json:"include_prompt"`
 	}{Mean: true, PoolsPrompt: true}
-	path := filepath.Join(dir, "config.json")
-	if err := modelfile.ReadJSON(path, modelfile.MaxConfigBytes, &file); err != nil {
+	name := path.Join(folder, configName)
+	err := source.ReadJSON(settings, name, &file)
+	if err != nil {
 		return fmt.Errorf("the Pooling module's settings: %w", err)
 	}
-	known := []poolingMode{poolFirst, poolMax, poolMean, poolRootMean, poolWeighted, poolLast}
+	known := []nn.Pooling{nn.PoolFirst, nn.PoolMax, nn.PoolMean, nn.PoolRootMean, nn.PoolWeighted, nn.PoolLast}
 	s.modes, s.PoolsPrompt = file.Modes, file.PoolsPrompt
 	for i, on := range []bool{file.First, file.Max, file.Mean, file.RootMean, file.Weighted, file.Last} {
 		if on && file.Modes == nil {
 			s.modes = append(s.modes, known[i])
 		}
 	}
-	unknown := slices.ContainsFunc(s.modes, func(mode poolingMode) bool { return !slices.Contains(known, mode) })
+	unknown := slices.ContainsFunc(s.modes, func(mode nn.Pooling) bool { return !slices.Contains(known, mode) })
 	if unknown || len(s.modes) == 0 || len(s.modes) > len(known) {
-		return fmt.Errorf("%s: the pooling %.40q is not supported: use one or more of %q", path, s.modes, known)
+		return fmt.Errorf("%s: the pooling %.40q is not supported: use one or more of %q", settings.Path(name), s.modes, known)
 	}
 	return nil
 }
 
 // modeList is one mode or a list of them.
-type modeList []poolingMode
+type modeList []nn.Pooling
 
 func (l *modeList) UnmarshalJSON(text []byte) error {
 	if text[0] == '"' {
 		text = fmt.Appendf(nil, "[%s]", text)
 	}
-	return json.Unmarshal([]byte(strings.ToLower(string(text))), (*[]poolingMode)(l))
+	return json.Unmarshal([]byte(strings.ToLower(string(text))), (*[]nn.Pooling)(l))
 }
 
-func (s *Sentence) readDense(dir string) error {
+func (s *Sentence) readDense(settings source.Settings, folder string) error {
 	const vector = "sentence_embedding"
 	file := struct {
 		Inputs     int    `json:"in_features"`
@@ -200,22 +196,24 @@ func (s *Sentence) readDense(dir string) error {
 		Output     string `json:"module_output_name"`
 		Residual   bool   `json:"use_residual"`
 	}{Biased: true, Activation: "torch.nn.Tanh", Input: vector, Output: vector}
-	path := filepath.Join(dir, "config.json")
-	if err := modelfile.ReadJSON(path, modelfile.MaxConfigBytes, &file); err != nil {
+	name := path.Join(folder, configName)
+	err := source.ReadJSON(settings, name, &file)
+	if err != nil {
 		return fmt.Errorf("a Dense module's settings: %w", err)
 	}
-	activation, known := map[string]kernels.Activation{
-		"Identity": kernels.Identity, "Tanh": kernels.Tanh, "ReLU": kernels.ReLU, "GELU": kernels.GELU, "SiLU": kernels.SiLU,
+	activation, known := map[string]nn.Activation{
+		"Identity": nn.Identity, "Tanh": nn.Tanh, "ReLU": nn.ReLU, "GELU": nn.GELU, "SiLU": nn.SiLU,
 	}[className(file.Activation, "torch.")]
 	if !known {
-		return fmt.Errorf("%s: the activation %q is not supported: torch's Identity, Tanh, ReLU, GELU and SiLU are", path, file.Activation)
+		return fmt.Errorf("%s: the activation %q is not supported: torch's Identity, Tanh, ReLU, GELU and SiLU are", settings.Path(name), file.Activation)
 	}
 	if file.Input != vector || file.Output != vector || file.Residual {
-		return fmt.Errorf("%s: only a Dense module that replaces the %s, with no residual, is supported", path, vector)
+		return fmt.Errorf("%s: only a Dense module that replaces the %s, with no residual, is supported", settings.Path(name), vector)
 	}
-	if err := modelfile.CheckSize("out_features", file.Outputs, 1<<16); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	err = modelfile.CheckSize("out_features", file.Outputs, 1<<16)
+	if err != nil {
+		return fmt.Errorf("%s: %w", settings.Path(name), err)
 	}
-	s.steps = append(s.steps, step{dir, file.Inputs, file.Outputs, file.Biased, activation})
+	s.modules = append(s.modules, module{folder, file.Inputs, file.Outputs, file.Biased, activation})
 	return nil
 }

@@ -1,4 +1,4 @@
-package nn
+package cpu
 
 import (
 	"slices"
@@ -41,10 +41,10 @@ func (p *profile) record(name string, flops, bytes int) {
 }
 
 // TakeProfile returns the operations since the last call, in the order of their first use.
-func (r *Runtime) TakeProfile() []Operation {
-	r.turn <- struct{}{}
-	defer func() { <-r.turn }()
-	operations := r.profile.operations
-	r.profile.operations = nil
+func (d *Device) TakeProfile() []Operation {
+	d.turn <- struct{}{}
+	defer func() { <-d.turn }()
+	operations := d.profile.operations
+	d.profile.operations = nil
 	return operations
 }

@@ -1,10 +1,21 @@
-package tinyllama
+package family
 
 import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/internal/nn"
 )
+
+// RoPEKeys are the keys of config.json that describe the rotation. A family embeds them in its own.
+type RoPEKeys struct {
+	Theta       float64 `json:"rope_theta"`
+	Scaling     rope    `json:"rope_scaling"`
+	Parameters  rope    `json:"rope_parameters"`
+	RotaryShare float64 `json:"partial_rotary_factor"`
+}
 
 // rope is config.json's rope_parameters, or the older rope_scaling.
 type rope struct {
@@ -18,24 +29,36 @@ type rope struct {
 	RotaryShare     float64 `json:"partial_rotary_factor"`
 }
 
-func (f configFile) resolveRope() (rope, error) {
-	r := cmp.Or(f.RopeScaling, f.RopeParameters)
+// Resolve describes the rotation of heads of a size, in a model that was built for so many positions.
+func (k RoPEKeys) Resolve(headDim, positions int) (nn.RoPESpec, error) {
+	r := cmp.Or(k.Scaling, k.Parameters)
 	r.Type = cmp.Or(r.Type, r.OlderType, "default")
-	r.Theta = cmp.Or(r.Theta, f.RopeTheta)
-	r.OriginalContext = cmp.Or(r.OriginalContext, float32(f.Positions))
-	switch share := cmp.Or(r.RotaryShare, f.RotaryShare); {
-	case r.Type != "default" && r.Type != "linear" && r.Type != "llama3":
-		return r, fmt.Errorf("the RoPE type %q is not supported: default, linear and llama3 are", r.Type)
-	case share != 1:
-		return r, fmt.Errorf("partial_rotary_factor is %v, and only 1 is supported", share)
-	case r.Theta < 1:
-		return r, fmt.Errorf("rope_theta is %v, and must be at least 1", r.Theta)
-	case r.Type != "default" && r.Factor < 1:
-		return r, fmt.Errorf("%s RoPE scaling needs a factor of at least 1", r.Type)
-	case r.Type == "llama3" && (r.LowFactor <= 0 || r.HighFactor < r.LowFactor):
-		return r, fmt.Errorf("llama3 RoPE scaling needs 0 < low_freq_factor <= high_freq_factor, not %v and %v", r.LowFactor, r.HighFactor)
+	r.Theta = cmp.Or(r.Theta, k.Theta)
+	r.OriginalContext = cmp.Or(r.OriginalContext, float32(positions))
+	r.RotaryShare = cmp.Or(r.RotaryShare, k.RotaryShare, 1)
+	err := cmp.Or(modelfile.CheckSize("head_dim", headDim, 1<<10), r.check(headDim))
+	if err != nil {
+		return nn.RoPESpec{}, err
 	}
-	return r, nil
+	return nn.RoPESpec{Frequencies: r.frequencies(headDim)}, nil
+}
+
+func (r rope) check(headDim int) error {
+	switch {
+	case headDim%2 != 0:
+		return fmt.Errorf("head_dim is %d, and RoPE needs it even", headDim)
+	case r.Type != "default" && r.Type != "linear" && r.Type != "llama3":
+		return fmt.Errorf("the RoPE type %q is not supported: default, linear and llama3 are", r.Type)
+	case r.RotaryShare != 1:
+		return fmt.Errorf("partial_rotary_factor is %v, and only 1 is supported", r.RotaryShare)
+	case r.Theta < 1:
+		return fmt.Errorf("rope_theta is %v, and must be at least 1", r.Theta)
+	case r.Type != "default" && r.Factor < 1:
+		return fmt.Errorf("%s RoPE scaling needs a factor of at least 1", r.Type)
+	case r.Type == "llama3" && (r.LowFactor <= 0 || r.HighFactor < r.LowFactor):
+		return fmt.Errorf("llama3 RoPE scaling needs 0 < low_freq_factor <= high_freq_factor, not %v and %v", r.LowFactor, r.HighFactor)
+	}
+	return nil
 }
 
 // frequencies are the radians that each pair turns by from one position to the next. They round to float32 where

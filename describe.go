@@ -1,0 +1,132 @@
+package infer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/infer/infer/internal/families"
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/source"
+)
+
+// Task is something that a model can do.
+type Task string
+
+// The tasks.
+const (
+	TaskGenerate Task = "generate"
+	TaskEmbed    Task = "embed"
+	TaskClassify Task = "classify"
+	TaskTag      Task = "tag"
+	TaskFillMask Task = "fill-mask"
+	TaskRerank   Task = "rerank"
+)
+
+// ModelInfo is a model's shape and needs.
+type ModelInfo struct {
+	Name string `json:"name"`
+	// Dir is the folder of the model's files, and empty for random weights.
+	Dir string `json:"dir,omitempty"`
+	// Tasks starts with the one that the model was trained for.
+	Tasks       []Task `json:"tasks"`
+	Layers      int    `json:"layers"`
+	Hidden      int    `json:"hidden"`
+	Heads       int    `json:"heads"`
+	KVHeads     int    `json:"kv_heads"`
+	FeedForward int    `json:"feed_forward"`
+	Vocabulary  int    `json:"vocabulary"`
+	Context     int    `json:"context"`
+	Parameters  int64  `json:"parameters"`
+	// WeightBytes is the size of the weights as stored, and CacheBytes that of the KV cache for a full context.
+	WeightBytes int64 `json:"weight_bytes"`
+	CacheBytes  int64 `json:"cache_bytes"`
+	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.
+	Dimensions int    `json:"dimensions,omitempty"`
+	MaskToken  string `json:"mask_token,omitempty"`
+}
+
+// Can reports whether the model can do a task.
+func (info ModelInfo) Can(task Task) bool { return slices.Contains(info.Tasks, task) }
+
+func (info ModelInfo) require(task Task) error {
+	if task == "" || info.Can(task) {
+		return nil
+	}
+	return invalid(fmt.Errorf("%s cannot do %q; it can do %q", info.Name, task, info.Tasks))
+}
+
+// Describe reports a model's shape and needs without fetching its weights.
+func Describe(ctx context.Context, name string, options ModelOptions) (ModelInfo, error) {
+	from, err := locate(ctx, name, options.Progress, false)
+	if err != nil {
+		return ModelInfo{}, err
+	}
+	_, info, err := describe(ctx, from, options)
+	return info, err
+}
+
+// describe reads a model's settings, and applies the options to them.
+func describe(ctx context.Context, from source.Source, options ModelOptions) (*network.Plan, ModelInfo, error) {
+	p, err := network.Read(from, families.All...)
+	if err != nil {
+		return nil, ModelInfo{}, err
+	}
+	layers, layersErr := limit("the layers", options.Layers, p.Layers, p.Layers)
+	context, contextErr := limit("the context", options.Context, p.Positions, min(usualContext(p), p.Positions))
+	err = errors.Join(layersErr, contextErr)
+	if err != nil {
+		return nil, ModelInfo{}, invalid(err)
+	}
+	p.Layers = layers
+	info := ModelInfo{
+		Name: from.Name(), Dir: from.Dir(), Tasks: tasks(p, p.Offers), Layers: p.Layers, Hidden: p.Hidden,
+		Heads: p.Heads.Heads, KVHeads: p.Heads.KVHeads, FeedForward: p.FeedForward, Vocabulary: p.Vocabulary,
+		Context: context, Parameters: p.Parameters(), Dimensions: p.Sentence.Dimensions(p.Hidden),
+	}
+	if info.Can(TaskGenerate) {
+		info.CacheBytes = int64(kv.Pages(context)) * int64(p.CacheShape().PageBytes())
+	}
+	info.WeightBytes, err = from.WeightBytes(ctx, info.Parameters)
+	return p, info, err
+}
+
+func usualContext(p *network.Plan) int {
+	const decoderContext = 4096
+	if p.Causal {
+		return decoderContext
+	}
+	return cmp.Or(p.Sentence.MaxTokens, p.Positions)
+}
+
+// limit applies an option that may lower one of a model's sizes; 0 leaves the fallback.
+func limit(what string, asked, most, fallback int) (int, error) {
+	switch {
+	case asked == 0:
+		return fallback, nil
+	case asked < 0 || asked > most:
+		return 0, fmt.Errorf("%s must be from 1 to %d for this model, not %d", what, most, asked)
+	}
+	return asked, nil
+}
+
+var taskOf = map[network.Output]Task{
+	network.NextLogits: TaskGenerate, network.Vectors: TaskEmbed, network.TextLabels: TaskClassify,
+	network.TokenLabels: TaskTag, network.MaskLogits: TaskFillMask,
+}
+
+func tasks(p *network.Plan, has func(network.Output) bool) (tasks []Task) {
+	for _, output := range p.Offered {
+		if !has(output) {
+			continue
+		}
+		tasks = append(tasks, taskOf[output])
+		if output == network.TextLabels && len(p.Labels) == 1 {
+			tasks = append(tasks, TaskRerank)
+		}
+	}
+	return tasks
+}

@@ -1,0 +1,40 @@
+package cpu
+
+import (
+	"github.com/infer/infer/internal/attention"
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/nn"
+)
+
+type attentionLayer struct {
+	*memory
+	nn.AttentionSpec
+	kernel *attention.Kernel
+}
+
+func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
+	if m.attentionKernels[spec.Heads] == nil {
+		m.attentionKernels[spec.Heads] = attention.New(attention.Shape(spec.Heads), m.Kernels.Variant(), m.Table, m.team)
+	}
+	return &attentionLayer{m, spec, m.attentionKernels[spec.Heads]}, nil
+}
+
+func (m *memory) NewPages(heads nn.Heads) kv.Storage {
+	m.pages = attention.NewPages(attention.Shape(heads))
+	return m.pages
+}
+
+func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
+	if a.stopped() {
+		return
+	}
+	queries, keys, values := a.Split(qkv)
+	operands := attention.Operands{Out: a.matrix(out), Q: a.matrix(queries), K: a.matrix(keys), V: a.matrix(values)}
+	var pairs, positions int
+	if batch.Spans[0].Cache != nil {
+		pairs, positions = a.kernel.Cached(operands, batch.Spans, a.pages, a.Layer, a.Last)
+	} else {
+		pairs, positions = a.kernel.Whole(operands, batch.Spans), qkv.Rows
+	}
+	a.profile.record("attention", 4*pairs*queries.Cols, 8*positions*keys.Cols)
+}

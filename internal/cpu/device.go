@@ -1,0 +1,78 @@
+// Package cpu is the device that computes on the host, in the chosen variant, instruction set and precision.
+package cpu
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/parallel"
+)
+
+// Device is an nn.Device. It runs each operation as it is recorded.
+type Device struct {
+	Kernels *kernels.Backend
+	Table   *ukernel.Table
+	team    *parallel.Team
+
+	turn chan struct{} // holds a value during a pass, to which the rest belongs
+	ctx  context.Context
+	err  error
+
+	profile profile
+	rowJob  rowJob
+	rowBody func(thread, lo, hi int) // bound once, so that a loop allocates nothing
+}
+
+// New builds on a configuration that has a team.
+func New(config kernels.Config, profiled bool) (*Device, error) {
+	backend, err := kernels.New(config)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{Kernels: backend, team: config.Team, turn: make(chan struct{}, 1), profile: profile{on: profiled}}
+	d.rowBody = func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			d.rowJob.row(row)
+		}
+	}
+	d.Table, err = ukernel.Select(backend.ISA())
+	return d, err
+}
+
+// Pass runs a forward pass, unless ctx ends while it waits for others.
+func (d *Device) Pass(ctx context.Context, record func() error) (err error) {
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	d.ctx, d.err = ctx, nil
+	d.profile.start()
+	d.team.Bound(func() { err = record() })
+	d.ctx = nil
+	return cmp.Or(d.err, err)
+}
+
+// stopped says that the pass has failed or is no longer wanted.
+func (d *Device) stopped() bool {
+	if d.err == nil {
+		d.err = d.ctx.Err()
+	}
+	return d.err != nil
+}
+
+// rowJob is work on one row of activations after another. Layers keep its arguments in their own fields.
+type rowJob interface{ row(i int) }
+
+func (d *Device) eachRow(job rowJob, rows, cols int) {
+	const minParallelElements = 8 << 10
+	if d.stopped() {
+		return
+	}
+	d.rowJob = job
+	serial := d.Kernels.Variant() != kernels.MatmulOptOMP || rows*cols < minParallelElements
+	d.team.For(rows, parallel.Clauses{Serial: serial}, d.rowBody)
+}

@@ -1,0 +1,74 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/tensor"
+)
+
+func (m *memory) Gather(dst, src nn.Rows, from []int) {
+	out, x := m.matrix(dst), m.matrix(src)
+	for i, row := range from {
+		if &out.Row(i)[0] != &x.Row(row)[0] {
+			copy(out.Row(i), x.Row(row))
+		}
+	}
+}
+
+func (m *memory) Read(dst tensor.Matrix, src nn.Rows) error {
+	x := m.matrix(src)
+	for i := range x.Rows {
+		copy(dst.Row(i), x.Row(i))
+	}
+	return m.err
+}
+
+// sum adds listed rows of x to those of out.
+type sum struct {
+	math   *ukernel.Math
+	out, x tensor.Matrix
+	from   []int
+}
+
+func (m *memory) Add(dst, src nn.Rows, from []int) {
+	m.sum = sum{&m.Table.Math, m.matrix(dst), m.matrix(src), from}
+	m.eachRow(&m.sum, dst.Rows, dst.Cols)
+}
+
+func (s *sum) row(i int) { s.math.Add(s.out.Row(i), s.out.Row(i), s.x.Row(s.from[i])) }
+
+func (m *memory) Pool(dst, src nn.Rows, mode nn.Pooling, skipped int) {
+	out, states, count := m.matrix(dst).Row(0), m.matrix(src), src.Rows-skipped
+	clear(out)
+	switch mode {
+	case nn.PoolFirst:
+		copy(out, states.Row(0))
+	case nn.PoolLast:
+		copy(out, states.Row(states.Rows-1))
+	case nn.PoolMax:
+		copy(out, states.Row(skipped))
+		for row := skipped + 1; row < states.Rows; row++ {
+			for i, x := range states.Row(row) {
+				out[i] = max(out[i], x)
+			}
+		}
+	case nn.PoolWeighted:
+		for row := skipped; row < states.Rows; row++ {
+			for i, x := range states.Row(row) {
+				out[i] += float32(row+1) * x
+			}
+		}
+		m.Table.Scale(out, out, 2/float32(count*(skipped+1+states.Rows)))
+	case nn.PoolMean, nn.PoolRootMean:
+		for row := skipped; row < states.Rows; row++ {
+			m.Table.Add(out, out, states.Row(row))
+		}
+		divisor := float64(count)
+		if mode == nn.PoolRootMean {
+			divisor = math.Sqrt(divisor)
+		}
+		m.Table.Scale(out, out, float32(1/divisor))
+	}
+}

@@ -1,0 +1,14 @@
+// Package families is the table of model families.
+package families
+
+import (
+	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/model/tinyllama"
+)
+
+// All has a row for each folder of model/.
+var All = []family.Entry{
+	tinyllama.Family(),
+	bert.Family(),
+}

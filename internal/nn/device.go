@@ -1,0 +1,44 @@
+// Package nn is what models are built from: rows of activations, and the layers that work on them. Both belong to a
+// device, which hides where they lie and how they are computed, so that a family has one forward pass.
+package nn
+
+import (
+	"context"
+	"errors"
+
+	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/tensor"
+)
+
+// ErrClosed is the answer of a model whose weights have been freed.
+var ErrClosed = errors.New("the model is closed")
+
+// Device computes. Its models take turns, a forward pass at a time.
+type Device interface {
+	NewMemory() Memory
+	// Pass runs the operations that record asks for, which may be used nowhere else. Once ctx has ended or an operation
+	// has failed, the rest do nothing and Pass returns the cause, so a model checks nothing itself.
+	Pass(ctx context.Context, record func() error) error
+}
+
+// Memory holds one model on a device. Models use it through a Loader, and through their Rows.
+type Memory interface {
+	NewLinear(LinearSpec) (Linear, error)
+	NewNorm(NormSpec) (Norm, error)
+	NewRoPE(RoPESpec) (RoPE, error)
+	NewAttention(AttentionSpec) (Attention, error)
+	// NewRows reserves room for activations, and Upload fills it.
+	NewRows(rows, cols int) (Rows, error)
+	Upload(values tensor.Matrix) (Rows, error)
+	// NewPages returns where this model's attention keeps the keys and values of its caches.
+	NewPages(Heads) kv.Storage
+
+	// These are the methods of Rows.
+	Gather(dst, src Rows, from []int)
+	Add(dst, src Rows, from []int)
+	Pool(dst, src Rows, mode Pooling, skipped int)
+	Read(dst tensor.Matrix, src Rows) error
+
+	// Close frees it all. No pass may be using it.
+	Close() error
+}
