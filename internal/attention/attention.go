@@ -4,7 +4,6 @@ package attention
 
 import (
 	"iter"
-	"math"
 
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/ukernel"
@@ -31,11 +30,41 @@ const (
 // Operands are the activations of a batch, with a row for each token and the heads side by side.
 type Operands struct{ Out, Q, K, V tensor.Matrix }
 
+// Rules are what differs between a model's layers.
+type Rules struct {
+	Layer int
+	// A token sees those that are fewer than Window positions away; if Causal, only before it, and itself.
+	Causal bool
+	Window int
+	Scale  float32
+	// OutputsOnly spares a cached span's tokens that need no logits.
+	OutputsOnly bool
+}
+
+// sight is the positions that a token sees, from first up to end.
+type sight struct{ first, end int }
+
+func (r Rules) sight(position, length int) sight {
+	first := max(position-r.Window+1, 0)
+	if r.Causal {
+		return sight{first, position + 1}
+	}
+	return sight{first, min(position+r.Window, length)}
+}
+
+// pairs counts the positions that a text's tokens see, from a position on.
+func (r Rules) pairs(from, length int) (count int) {
+	for position := from; position < length; position++ {
+		seen := r.sight(position, length)
+		count += seen.end - seen.first
+	}
+	return count
+}
+
 // Kernel is attention for one shape, for one goroutine at a time.
 type Kernel struct {
 	Shape
 	group   int // query heads for each key-value head
-	scale   float32
 	math    *ukernel.Math
 	method  method
 	team    *parallel.Team
@@ -44,8 +73,8 @@ type Kernel struct {
 
 	// The call in progress, and its loops' bodies, which are bound once so that calls allocate nothing.
 	Operands
+	Rules
 	pages                            *Pages
-	layer                            int
 	tasks                            []task
 	storeBody, cachedBody, wholeBody func(thread, lo, hi int)
 }
@@ -70,9 +99,9 @@ type task struct {
 // worker is one thread's scratch.
 type worker struct {
 	queries, mixed, scores tensor.Matrix
-	visible                [maxQueries]int // how many keys each query sees; never decreasing
+	sights                 [maxQueries]sight // neither end of which ever goes back
 	peaks, totals, shrinks [maxQueries]float32
-	blocks                 [][]float32 // the keys and values
+	blocks                 [][]float32 // the keys and values, by page; nil for those that no query sees
 	own                    []float32   // where they lie when there is no cache
 	weights                []float32   // the scalar method's one row of scores
 	product                ukernel.Block
@@ -81,7 +110,7 @@ type worker struct {
 // New folds a shape and a variant into a kernel.
 func New(shape Shape, variant kernels.Variant, table *ukernel.Table, team *parallel.Team) *Kernel {
 	k := &Kernel{
-		Shape: shape, group: shape.Heads / shape.KVHeads, scale: float32(1 / math.Sqrt(float64(shape.Dim))),
+		Shape: shape, group: shape.Heads / shape.KVHeads,
 		math: &table.Math, team: team, serial: variant != kernels.MatmulOptOMP, workers: parallel.NewPrivate[worker](team),
 	}
 	k.storeBody, k.cachedBody, k.wholeBody = k.storeTasks, k.cachedTasks, k.wholeTasks
@@ -101,12 +130,24 @@ func scratch(cols int) tensor.Matrix {
 	return tensor.NewMatrix(maxQueries, ukernel.SpreadStride(4*cols)/4).SliceCols(0, cols)
 }
 
-// attend answers the queries of a task from lo up to hi, whose visible counts and blocks are in w.
+// look sets the sights of a task's queries from lo up to hi, in a text of a length, and returns the pages in them.
+func (k *Kernel) look(w *worker, t *task, lo, hi, length int) (firstPage, endPage int) {
+	for query := lo; query < hi; query++ {
+		w.sights[query-lo] = k.sight(t.position+query/k.group, length)
+	}
+	return w.pages(hi - lo)
+}
+
+func (w *worker) pages(queries int) (first, end int) {
+	return w.sights[0].first / kv.PageTokens, kv.Pages(w.sights[queries-1].end)
+}
+
+// attend answers the queries of a task from lo up to hi, whose sights and blocks are in w.
 func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
 	q, out := k.queryHeads(k.Q, t, lo, hi), k.queryHeads(k.Out, t, lo, hi)
 	ukernel.Prefetch(out)
 	for i, head := range k.eachHead(q, lo, hi) {
-		k.math.Scale(w.queries.Row(i), head, k.scale)
+		k.math.Scale(w.queries.Row(i), head, k.Scale)
 	}
 	k.method.attend(w, hi-lo)
 	for i, head := range k.eachHead(out, lo, hi) {

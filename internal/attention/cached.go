@@ -6,11 +6,10 @@ import (
 	"github.com/infer/infer/parallel"
 )
 
-// Cached stores each span's keys and values in its cache, and lets each token attend to itself and those before it.
-// With outputsOnly, only the tokens that need logits attend.
+// Cached stores each span's keys and values in its cache, and lets its tokens attend under causal rules.
 // It returns the pairs of a token and a position that it sees, and the positions read.
-func (k *Kernel) Cached(operands Operands, spans []kv.Span, pages *Pages, layer int, outputsOnly bool) (pairs, positions int) {
-	k.Operands, k.pages, k.layer = operands, pages, layer
+func (k *Kernel) Cached(operands Operands, rules Rules, spans []kv.Span, pages *Pages) (pairs, positions int) {
+	k.Operands, k.Rules, k.pages = operands, rules, pages
 	k.storeSpans(spans)
 
 	k.tasks = k.tasks[:0]
@@ -18,12 +17,12 @@ func (k *Kernel) Cached(operands Operands, spans []kv.Span, pages *Pages, layer 
 	for _, span := range spans {
 		count, end := len(span.Tokens), span.Cache.Len()+len(span.Tokens)
 		row += count
-		if outputsOnly {
+		if k.OutputsOnly {
 			count = span.Outputs
 		}
 		if count > 0 {
 			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count, len(spans))
-			pairs, positions = pairs+count*(2*end-count+1)/2, positions+end
+			pairs, positions = pairs+k.pairs(end-count, end), positions+end-k.sight(end-count, end).first
 		}
 	}
 	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.cachedBody)
@@ -50,7 +49,7 @@ func (k *Kernel) storeSpans(spans []kv.Span) {
 func (k *Kernel) storeTasks(_, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
-		k.store(k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.layer, t.head), t, t.lo, t.hi)
+		k.store(k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.Layer, t.head), t, t.lo, t.hi)
 	}
 }
 
@@ -71,12 +70,10 @@ func (k *Kernel) cachedTasks(thread, lo, hi int) {
 	w := k.workers.At(thread)
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
-		for query := t.lo; query < t.hi; query++ {
-			w.visible[query-t.lo] = t.position + query/k.group + 1
-		}
-		w.blocks = w.blocks[:0]
-		for page := range kv.Pages(w.visible[t.hi-t.lo-1]) {
-			w.blocks = append(w.blocks, k.pages.block(t.cache, page, k.layer, t.head))
+		firstPage, endPage := k.look(w, t, t.lo, t.hi, 0)
+		w.blocks = append(w.blocks[:0], make([][]float32, firstPage)...)
+		for page := firstPage; page < endPage; page++ {
+			w.blocks = append(w.blocks, k.pages.block(t.cache, page, k.Layer, t.head))
 		}
 		if i+1 < len(k.tasks) {
 			next := &k.tasks[i+1]

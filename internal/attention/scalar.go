@@ -27,8 +27,9 @@ func (s scalar) store(block []float32, slot int, keys, values tensor.Matrix) {
 func (s scalar) attend(w *worker, count int) {
 	for i := range count {
 		query, mixed := w.queries.Row(i), w.mixed.Row(i)
+		seen := w.sights[i]
 		w.weights = w.weights[:0]
-		for position := range w.visible[i] {
+		for position := seen.first; position < seen.end; position++ {
 			key, _ := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
 			var score float32
 			for d := range key {
@@ -39,7 +40,8 @@ func (s scalar) attend(w *worker, count int) {
 		peak := slices.Max(w.weights)
 		clear(mixed)
 		w.totals[i] = 0
-		for position, score := range w.weights {
+		for offset, score := range w.weights {
+			position := seen.first + offset
 			_, value := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
 			weight := float32(math.Exp(float64(score - peak)))
 			for d := range value {

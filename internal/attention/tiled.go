@@ -1,6 +1,8 @@
 package attention
 
 import (
+	"math"
+
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/ukernel"
@@ -45,11 +47,19 @@ func (t tiled) panels(data []float32, depth, width int) ukernel.Strided {
 }
 
 func (t tiled) attend(w *worker, count int) {
-	p := &w.product
-	for page, block := range w.blocks {
-		keys, values := t.split(block)
-		start := page * kv.PageTokens
-		positions := min(kv.PageTokens, w.visible[count-1]-start)
+	p, cols := &w.product, t.entry.Cols()
+	firstPage, endPage := w.pages(count)
+	for i := range count {
+		w.peaks[i], w.totals[i] = float32(math.Inf(-1)), 0
+	}
+	for page := firstPage; page < endPage; page++ {
+		// The products cover the whole panels of the page that any query sees.
+		pageStart := page * kv.PageTokens
+		skipped := max(w.sights[0].first-pageStart, 0) / cols * cols
+		start := pageStart + skipped
+		positions := min(pageStart+kv.PageTokens, w.sights[count-1].end) - start
+		keys, values := t.split(w.blocks[page])
+		keys, values = keys[skipped*t.Dim:], values[skipped*cols:]
 
 		p.A, p.B, p.C = ukernel.RowsOf(w.queries.SliceRows(0, count)), t.panels(keys, t.Dim, positions), w.scores
 		p.Depth, p.Accumulate, p.Next = t.Dim, false, offheap.AsBytes(values)
@@ -58,23 +68,25 @@ func (t tiled) attend(w *worker, count int) {
 		t.weigh(w, count, start, positions)
 
 		p.A, p.B, p.C = ukernel.RowsOf(w.scores.SliceRows(0, count)), t.panels(values, kv.PageTokens, t.Dim), w.mixed
-		p.Depth, p.Accumulate, p.Next = positions, page > 0, offheap.AsBytes(w.blocks[min(page+1, len(w.blocks)-1)])
+		p.Depth, p.Accumulate, p.Next = positions, page > firstPage, offheap.AsBytes(w.blocks[min(page+1, endPage-1)])
 		t.entry.Multiply(p)
 	}
 }
 
-// weigh turns each query's scores for a block into weights relative to its highest score so far. When that rises,
-// what has been summed shrinks to match. It goes in passes, so that the queries' steps overlap.
+// weigh turns each query's scores for some positions into weights relative to its highest score so far. When that
+// rises, what has been summed shrinks to match. It goes in passes, so that the queries' steps overlap.
 func (t tiled) weigh(w *worker, count, start, positions int) {
-	seen := func(query int) []float32 { return w.scores.Row(query)[:min(max(w.visible[query]-start, 0), positions)] }
+	seen := func(query int) (lo, hi int) {
+		return min(max(w.sights[query].first-start, 0), positions), min(max(w.sights[query].end-start, 0), positions)
+	}
 	for i := range count {
-		peak := t.table.Max(seen(i))
-		if start == 0 {
-			w.peaks[i], w.totals[i] = peak, 0
+		lo, hi := seen(i)
+		peak := t.table.Max(w.scores.Row(i)[lo:hi])
+		w.shrinks[i] = 0
+		if peak > w.peaks[i] && w.totals[i] != 0 {
+			w.shrinks[i] = w.peaks[i] - peak
 		}
-		if w.shrinks[i] = 0; peak > w.peaks[i] {
-			w.peaks[i], w.shrinks[i] = peak, w.peaks[i]-peak
-		}
+		w.peaks[i] = max(w.peaks[i], peak)
 	}
 	t.table.Exp(w.shrinks[:count], w.shrinks[:count])
 	for i, shrink := range w.shrinks[:count] {
@@ -82,8 +94,10 @@ func (t tiled) weigh(w *worker, count, start, positions int) {
 			t.table.Scale(w.mixed.Row(i), w.mixed.Row(i), shrink)
 			w.totals[i] *= shrink
 		}
-		scores := seen(i)
-		w.totals[i] += t.table.ExpSum(scores, scores, w.peaks[i])
-		clear(w.scores.Row(i)[len(scores):positions]) // a weight of exactly 0 changes no sum
+		lo, hi := seen(i)
+		scores := w.scores.Row(i)
+		w.totals[i] += t.table.ExpSum(scores[lo:hi], scores[lo:hi], w.peaks[i])
+		clear(scores[:lo]) // a weight of exactly 0 changes no sum
+		clear(scores[hi:positions])
 	}
 }

@@ -6,17 +6,16 @@ import (
 	"github.com/infer/infer/parallel"
 )
 
-// Whole lets each token attend to its whole sequence, with no cache. It returns the pairs of a token and a position
-// that it sees.
-func (k *Kernel) Whole(operands Operands, spans []kv.Span) (pairs int) {
-	k.Operands, k.tasks = operands, k.tasks[:0]
+// Whole is attention within whole texts, with no cache. It returns the pairs of a token and a position that it sees.
+func (k *Kernel) Whole(operands Operands, rules Rules, spans []kv.Span) (pairs int) {
+	k.Operands, k.Rules, k.tasks = operands, rules, k.tasks[:0]
 	row := 0
 	for _, span := range spans {
 		length := len(span.Tokens)
 		for head := range k.KVHeads {
 			k.tasks = append(k.tasks, task{head: head, row: row, hi: length})
 		}
-		row, pairs = row+length, pairs+length*length
+		row, pairs = row+length, pairs+k.pairs(0, length)
 	}
 	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.wholeBody)
 	return pairs
@@ -27,7 +26,8 @@ func (k *Kernel) wholeTasks(thread, lo, hi int) {
 	w := k.workers.At(thread)
 	for i := lo; i < hi; i++ {
 		t, length := &k.tasks[i], k.tasks[i].hi
-		if size := kv.Pages(length) * k.BlockLen(); len(w.own) < size {
+		size := kv.Pages(length) * k.BlockLen()
+		if len(w.own) < size {
 			w.own = make([]float32, size)
 		}
 		w.blocks = w.blocks[:0]
@@ -38,11 +38,10 @@ func (k *Kernel) wholeTasks(thread, lo, hi int) {
 		if i+1 < len(k.tasks) {
 			k.prefetchOperands(&k.tasks[i+1])
 		}
-		for query := range w.visible {
-			w.visible[query] = length
-		}
 		for query, queries := 0, length*k.group; query < queries; query += maxQueries {
-			k.attend(w, t, query, min(query+maxQueries, queries))
+			end := min(query+maxQueries, queries)
+			k.look(w, t, query, end, length)
+			k.attend(w, t, query, end)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package cpu
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/infer/infer/internal/attention"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
@@ -9,6 +12,7 @@ import (
 type attentionLayer struct {
 	*memory
 	nn.AttentionSpec
+	rules  attention.Rules
 	kernel *attention.Kernel
 }
 
@@ -16,7 +20,11 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	if m.attentionKernels[spec.Heads] == nil {
 		m.attentionKernels[spec.Heads] = attention.New(attention.Shape(spec.Heads), m.Kernels.Variant(), m.Table, m.team)
 	}
-	return &attentionLayer{m, spec, m.attentionKernels[spec.Heads]}, nil
+	rules := attention.Rules{
+		Layer: spec.Layer, Causal: spec.Causal, Window: cmp.Or(spec.Window, nn.MaxPosition), OutputsOnly: spec.Last,
+		Scale: cmp.Or(spec.Scale, float32(1/math.Sqrt(float64(spec.Dim)))),
+	}
+	return &attentionLayer{m, spec, rules, m.attentionKernels[spec.Heads]}, nil
 }
 
 func (m *memory) NewPages(heads nn.Heads) kv.Storage {
@@ -32,9 +40,9 @@ func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	operands := attention.Operands{Out: a.matrix(out), Q: a.matrix(queries), K: a.matrix(keys), V: a.matrix(values)}
 	var pairs, positions int
 	if batch.Spans[0].Cache != nil {
-		pairs, positions = a.kernel.Cached(operands, batch.Spans, a.pages, a.Layer, a.Last)
+		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, a.pages)
 	} else {
-		pairs, positions = a.kernel.Whole(operands, batch.Spans), qkv.Rows
+		pairs, positions = a.kernel.Whole(operands, a.rules, batch.Spans), qkv.Rows
 	}
 	a.profile.record("attention", 4*pairs*queries.Cols, 8*positions*keys.Cols)
 }

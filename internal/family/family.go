@@ -43,6 +43,8 @@ type Blueprint struct {
 	// Causal says that a token sees only those before it, so that the model can generate. EndTokens end what it writes.
 	Causal    bool
 	EndTokens []int
+	// Windows, if not nil, has the Window of each layer's attention, so that a cache can let go of what lies behind it.
+	Windows []int
 	// Gated and TableRows, those of tables other than the words', serve to count the parameters.
 	Gated     bool
 	TableRows int

@@ -125,6 +125,12 @@ func (h Heads) QueriesAndKeys(qkv Rows) Rows { return qkv.SliceCols(0, (h.Heads+
 type AttentionSpec struct {
 	Heads
 	Layer int
+	// Causal hides the tokens after each. Only such attention can use a cache.
+	Causal bool
+	// Window, if not 0, hides the tokens that are so many positions away or more.
+	Window int
+	// Scale multiplies the scores, and 0 stands for 1/√Dim.
+	Scale float32
 	// Last says that no attention follows, so only the batch's wanted rows need results.
 	Last bool
 }
