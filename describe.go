@@ -24,6 +24,7 @@ const (
 	TaskTag      Task = "tag"
 	TaskFillMask Task = "fill-mask"
 	TaskRerank   Task = "rerank"
+	TaskAnswer   Task = "answer"
 )
 
 // ModelInfo is a model's shape and needs.
@@ -115,7 +116,7 @@ func limit(what string, asked, most, fallback int) (int, error) {
 
 var taskOf = map[network.Output]Task{
 	network.NextLogits: TaskGenerate, network.Vectors: TaskEmbed, network.TextLabels: TaskClassify,
-	network.TokenLabels: TaskTag, network.MaskLogits: TaskFillMask,
+	network.TokenLabels: TaskTag, network.MaskLogits: TaskFillMask, network.SpanLogits: TaskAnswer,
 }
 
 func tasks(p *network.Plan, has func(network.Output) bool) (tasks []Task) {

@@ -55,6 +55,8 @@ type Blueprint struct {
 	// Words is the body's table of token vectors. If it is Tied, it is also the last layer of Logits.
 	Words string
 	Tied  bool
+	// WordSize is the length of those vectors, where it is not Hidden. Such a model has no Logits.
+	WordSize int
 	// Logits gives a token's, Classifier a text's labels, and Tagger each token's. A family need not have all.
 	Logits, Classifier, Tagger *Head
 

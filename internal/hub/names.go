@@ -17,6 +17,11 @@ var aliases = []struct{ alias, id string }{
 	{"sentiment", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"},
 	{"ner", "dslim/bert-base-NER"},
 	{"ms-marco", "cross-encoder/ms-marco-MiniLM-L6-v2"},
+	{"gpt2", "openai-community/gpt2"},
+	{"smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct"},
+	{"mpnet", "sentence-transformers/all-mpnet-base-v2"},
+	{"modernbert", "answerdotai/ModernBERT-base"},
+	{"squad", "distilbert/distilbert-base-cased-distilled-squad"},
 }
 
 // Aliases lists the short names of models.

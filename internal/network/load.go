@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,9 +40,11 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 		case NextLogits, MaskLogits:
 			n.heads[output] = b.head(p.Logits, logits, p.Vocabulary, output == MaskLogits)
 		case TextLabels:
-			n.heads[output] = b.labelHead(p.Classifier)
+			n.heads[output] = b.labelHead(p.Classifier, len(p.Labels))
 		case TokenLabels:
-			n.heads[output] = b.labelHead(p.Tagger)
+			n.heads[output] = b.labelHead(p.Tagger, len(p.Labels))
+		case SpanLogits:
+			n.heads[output] = b.labelHead(&family.Head{Output: "qa_outputs", Biased: true}, 2)
 		case Vectors:
 			n.heads[output], err = b.sentenceHead(ctx, from)
 		}
@@ -56,7 +59,9 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 // vocabulary loads the table of words and, if the model predicts tokens, the last layer of that head. As in
 // transformers, tied weights are stored once, under either name.
 func (b builder) vocabulary() (words nn.Embedding, logits nn.Linear) {
-	stored := func(load nn.Loader, name string) nn.Stored { return load.Stored(name, b.Vocabulary, b.Hidden, false) }
+	stored := func(load nn.Loader, name string) nn.Stored {
+		return load.Stored(name, b.Vocabulary, cmp.Or(b.WordSize, b.Hidden), false)
+	}
 	hasWords, hasOutput := b.body.Has(b.Words+".weight"), b.Logits != nil && b.top.Has(b.Logits.Output+".weight")
 	var table nn.Stored
 	if b.Tied && !hasWords && hasOutput {
@@ -98,12 +103,12 @@ func (b builder) output(operation string, names *family.Head, weight nn.Stored, 
 	return b.top.Linear(operation, nn.Identity, nn.Sensitive(weight))
 }
 
-func (b builder) labelHead(names *family.Head) *head {
+func (b builder) labelHead(names *family.Head, labels int) *head {
 	if !b.top.Has(names.Output + ".weight") {
 		return nil
 	}
-	weight := b.top.Stored(names.Output, len(b.Labels), b.Hidden, false)
-	return b.head(names, b.output("head", names, weight, len(b.Labels)), len(b.Labels), false)
+	weight := b.top.Stored(names.Output, labels, b.Hidden, false)
+	return b.head(names, b.output("head", names, weight, labels), labels, false)
 }
 
 // head is nil if its last layer is.

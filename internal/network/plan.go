@@ -25,6 +25,7 @@ const (
 	TextLabels                // the labels' logits for each text
 	TokenLabels               // the labels' logits for each token
 	MaskLogits                // the vocabulary's logits for each mask
+	SpanLogits                // for each token, the logits of an answer's starting and ending there
 )
 
 // Plan is a checked description of a model whose weights have not been read.
@@ -113,6 +114,9 @@ func (p *Plan) offerHeads(f configFile) error {
 	labelled := len(p.Offered) > 0
 	if p.Logits != nil && (savedAs("ForMaskedLM") || savedAs("ForPreTraining")) {
 		p.Offered = append(p.Offered, MaskLogits)
+	}
+	if savedAs("ForQuestionAnswering") {
+		p.Offered = append(p.Offered, SpanLogits)
 	}
 	pools := len(p.Sentence.modes) > 0
 	switch {

@@ -1,0 +1,33 @@
+package nn
+
+// Attention mixes each token with the others of its text.
+type Attention interface {
+	// Apply takes queries, keys and values side by side. It adds the keys and values to the batch's caches, if it has any.
+	Apply(out, qkv Rows, batch *Batch)
+}
+
+// Heads is the shape of attention. Consecutive query heads share a key-value head.
+type Heads struct{ Heads, KVHeads, Dim int }
+
+// Split views the output of a fused projection as queries, keys and values.
+func (h Heads) Split(qkv Rows) (queries, keys, values Rows) {
+	q, k := h.Heads*h.Dim, h.KVHeads*h.Dim
+	return qkv.SliceCols(0, q), qkv.SliceCols(q, q+k), qkv.SliceCols(q+k, q+2*k)
+}
+
+// QueriesAndKeys is the part of a fused projection that RoPE turns.
+func (h Heads) QueriesAndKeys(qkv Rows) Rows { return qkv.SliceCols(0, (h.Heads+h.KVHeads)*h.Dim) }
+
+// AttentionSpec describes one layer's attention.
+type AttentionSpec struct {
+	Heads
+	Layer int
+	// Causal hides the tokens after each. Only such attention can use a cache.
+	Causal bool
+	// Window, if not 0, hides the tokens that are so many positions away or more.
+	Window int
+	// Scale multiplies the scores, and 0 stands for 1/√Dim.
+	Scale float32
+	// Last says that no attention follows, so only the batch's wanted rows need results.
+	Last bool
+}

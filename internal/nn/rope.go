@@ -1,0 +1,19 @@
+package nn
+
+// MaxPosition is the end of the range where the vector sine and cosine keep their error bound.
+const MaxPosition = 1 << 20
+
+// RoPE is the rotary position embedding. It pairs element i of a head with element i + dim/2, as transformers does.
+type RoPE interface {
+	// SetPositions computes each row's angles, once for all layers.
+	SetPositions(positions []int)
+	// Apply rotates every head in each row, in place.
+	Apply(heads Rows)
+}
+
+// RoPESpec describes a rotation, for batches of up to MaxRows tokens.
+type RoPESpec struct {
+	// Frequencies are the radians that each pair turns by from one position to the next.
+	Frequencies []float32
+	MaxRows     int
+}
