@@ -21,6 +21,10 @@ type Input struct {
 	NoTruncate bool
 	// Prefix, for Embed, goes before Text in place of the model's default prompt.
 	Prefix *string
+	// PromptName, for Embed, picks another of the model's prompts, such as "query". It cannot go with Prefix.
+	PromptName string
+	// Dimensions, for Embed, keeps only so many values of the vector, which is then normalised if the model's are.
+	Dimensions int
 	// Aggregation, for Tag, is how a word of several tokens gets its label: from the "first", from their "average", or
 	// from the surest ("max"). With "simple", the default, each token has its own, so a name can be cut inside a word.
 	Aggregation string
