@@ -23,11 +23,11 @@ type decoder struct {
 }
 
 func (m *Model) newDecoder(from source.Source) *decoder {
-	p := m.plan
-	pages := (generate.MaxActive + idleContexts) * kv.Pages(m.info.Context)
+	p, layout := m.plan, m.plan.CacheLayout()
+	size := (generate.MaxActive + idleContexts) * layout.Size(m.info.Context)
 	available, known := machine.AvailableMemory()
 	if known {
-		pages = min(pages, max(int(machine.CacheShare(available))/p.CacheShape().PageBytes(), 1))
+		size = min(size, max(int(machine.CacheShare(available))/p.CacheShape(1).PageBytes(), layout.Size(1)))
 	}
 	// A chat model's configs often name only the end of a document, and its tokenizer the end of a turn.
 	endTokens := slices.Clone(p.EndTokens)
@@ -36,8 +36,8 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 		endTokens = append(endTokens, endOfTurn)
 	}
 	loop := generate.NewLoop(generate.Config{
-		Decoder: m.network, Pool: kv.NewPool(m.network.NewPages(p.Heads), p.Layers, pages), Math: &m.engine.device.Table.Math,
-		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdlePages: idleContexts * kv.Pages(m.info.Context),
+		Decoder: m.network, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.device.Table.Math,
+		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
 	})
 	return &decoder{loop: loop, template: sync.OnceValues(from.Template)}
 }

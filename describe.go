@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/families"
-	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/source"
 )
@@ -89,7 +88,7 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 		Context: context, Parameters: p.Parameters(), Dimensions: p.Sentence.Dimensions(p.Hidden),
 	}
 	if info.Can(TaskGenerate) {
-		info.CacheBytes = int64(kv.Pages(context)) * int64(p.CacheShape().PageBytes())
+		info.CacheBytes = int64(p.CacheLayout().Size(context)) * int64(p.CacheShape(1).PageBytes())
 	}
 	info.WeightBytes, err = from.WeightBytes(ctx, info.Parameters)
 	return p, info, err

@@ -196,7 +196,7 @@ func TestNoCallWaitsPastItsDeadlineForAnotherModel(t *testing.T) {
 
 func TestDroppedSequencesAreFreedAndKeptOnesRunOut(t *testing.T) {
 	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
-	pages := model.decoder.loop.Pool.Limit()
+	pages := model.decoder.loop.Pool.Limit() / model.Info().Layers
 	begin := func() (*Sequence, error) {
 		sequence := succeeds(model.NewSequence())(t)
 		return sequence, sequence.Append(t.Context(), []int{5}, nil)

@@ -43,5 +43,5 @@ func (s *Sequence) Append(ctx context.Context, tokens []int, logits []float32) e
 	return s.inner.Append(ctx, tokens, tensor.Matrix{Data: logits, Rows: rows, Cols: info.Vocabulary, Stride: info.Vocabulary})
 }
 
-// Truncate keeps the first n tokens.
+// Truncate keeps the first n tokens. If that goes back past a sliding window, the next Append computes them again.
 func (s *Sequence) Truncate(n int) { s.inner.Truncate(max(n, 0)) }

@@ -84,7 +84,7 @@ func checkAgainstFloat64(t *testing.T, o Operands, r Rules) {
 // inChunks takes the text through a cache.
 func inChunks(t *testing.T, k *Kernel, r Rules, size int) []float32 {
 	o, pages := newOperands(), NewPages(testShape)
-	cache := kv.NewPool(pages, 1, 9).NewCache()
+	cache := kv.NewPool(pages, kv.NewLayout(r.Window), 9).NewCache()
 	defer cache.Truncate(0)
 	for lo := 0; lo < testLength; lo += size {
 		hi := min(lo+size, testLength)

@@ -30,6 +30,7 @@ func (p *Pages) Take(layers int) (number int, err error) {
 	}
 	pg := &p.pages[number]
 	pg.data, err = pg.memory.Float32s(layers * p.shape.KVHeads * p.shape.BlockLen())
+	pg.memory.Finish()
 	return number, err
 }
 
@@ -45,5 +46,6 @@ func (p *Pages) Release(number int) {
 // block is one head's part of a cache's page.
 func (p *Pages) block(cache *kv.Cache, index, layer, head int) []float32 {
 	size := p.shape.BlockLen()
-	return p.pages[cache.Page(index)].data[(layer*p.shape.KVHeads+head)*size:][:size]
+	number, place := cache.Page(layer, index)
+	return p.pages[number].data[(place*p.shape.KVHeads+head)*size:][:size]
 }

@@ -86,10 +86,8 @@ func newJob(c *call, index int, request Request) *job {
 	return j
 }
 
-// pages is the most that the job can need until it has its next token.
-func (j *job) pages() int {
-	return kv.Pages(min(len(j.tokens)+j.Speculate, len(j.Prompt)+j.MaxTokens-1))
-}
+// reach is the longest that the job's cache can get until it has its next token.
+func (j *job) reach() int { return min(len(j.tokens)+j.Speculate, len(j.Prompt)+j.MaxTokens-1) }
 
 func (j *job) uncomputed() int { return len(j.tokens) - j.cache.Len() }
 

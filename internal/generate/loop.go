@@ -24,7 +24,7 @@ type Decoder interface {
 }
 
 // MaxBatchTokens is the most tokens in one forward pass.
-const MaxBatchTokens = 512
+const MaxBatchTokens = kv.MaxSpan
 
 // ErrNotFinite ends a text whose logits are not numbers.
 var ErrNotFinite = errors.New("the model's output holds NaN or Inf: its weights are damaged or its numbers overflow; " +
@@ -37,8 +37,8 @@ type Config struct {
 	Math       *ukernel.Math
 	Vocabulary int
 	EndTokens  []int
-	// IdlePages limits what finished texts keep for later ones that start the same way.
-	IdlePages int
+	// IdleSize limits the room that finished texts keep for later ones that start the same way.
+	IdleSize int
 }
 
 // Loop shares a decoder among goroutines. It keeps none of its own: whoever waits for a token takes the turn and starts

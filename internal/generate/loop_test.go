@@ -42,7 +42,8 @@ func (d *summer) Forward(ctx context.Context, spans []kv.Span, logits tensor.Mat
 	row := 0
 	for _, span := range spans {
 		slot := func(position int) *int {
-			return &d.pages[span.Cache.Page(position/kv.PageTokens)][position%kv.PageTokens]
+			number, _ := span.Cache.Page(0, position/kv.PageTokens)
+			return &d.pages[number][position%kv.PageTokens]
 		}
 		for i, token := range span.Tokens {
 			*slot(span.Cache.Len() + i) = token
@@ -68,11 +69,13 @@ func (silence) Next(int) string    { return "" }
 func (silence) Flush() string      { return "" }
 func (silence) Special(int) string { return "" }
 
-func newTestLoop(t *testing.T, pages int) (*Loop, *summer) {
+// newTestLoop adds a layer for each window, which the decoder never looks at.
+func newTestLoop(t *testing.T, pages int, windows ...int) (*Loop, *summer) {
+	windows = append([]int{0}, windows...)
 	decoder := &summer{}
 	loop := NewLoop(Config{
-		Decoder: decoder, Pool: kv.NewPool(decoder, 1, pages),
-		Math: newSampler(t).math, Vocabulary: testVocabulary, IdlePages: 4,
+		Decoder: decoder, Pool: kv.NewPool(decoder, kv.NewLayout(windows...), pages),
+		Math: newSampler(t).math, Vocabulary: testVocabulary, IdleSize: 4,
 	})
 	t.Cleanup(func() {
 		loop.Close()
@@ -215,5 +218,15 @@ func TestAPassEndsWhenAllItsCallersHaveLeft(t *testing.T) {
 	}
 	if decoder.tokens != 0 {
 		t.Errorf("%d tokens were computed", decoder.tokens)
+	}
+}
+
+func TestAPrefixBehindAWindowIsComputedAgain(t *testing.T) {
+	loop, _ := newTestLoop(t, 100, 20)
+	loop.IdleSize = 50
+	text := slices.Repeat([]int{3}, 600)
+	generate(t, loop, request(text, 1))
+	if cached := generate(t, loop, request(text[:590], 1), request(text[:300], 1)); !slices.Equal(cached, []int{589, 0}) {
+		t.Errorf("cached %v", cached)
 	}
 }

@@ -35,7 +35,7 @@ func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
 			return
 		}
 		shared := commonLength(j.tokens[:len(j.tokens)-1], p.tokens)
-		if shared > longest && shared >= minSharedTokens {
+		if shared > longest && shared >= minSharedTokens && p.cache.CanResume(shared) {
 			best, longest = p.cache, shared
 		}
 	}
@@ -62,10 +62,10 @@ func awaitsPrefix(j *job, active []*job) bool {
 	})
 }
 
-// keep stores a finished text in place of those that it extends, and evicts the oldest beyond the limit.
+// keep stores a finished text in place of those that it can stand in for, and evicts the oldest beyond the limit.
 func (l *Loop) keep(p prefix) {
 	l.idle = slices.DeleteFunc(l.idle, func(old prefix) bool {
-		extended := old.salt == p.salt && commonLength(old.tokens, p.tokens) == len(old.tokens)
+		extended := old.salt == p.salt && commonLength(old.tokens, p.tokens) == len(old.tokens) && p.cache.CanResume(len(old.tokens))
 		if extended {
 			old.cache.Truncate(0)
 		}
@@ -73,16 +73,16 @@ func (l *Loop) keep(p prefix) {
 	})
 	p.cache.Truncate(len(p.tokens))
 	l.idle = append(l.idle, p)
-	for l.idlePages() > l.IdlePages {
+	for l.idleSize() > l.IdleSize {
 		l.evict()
 	}
 }
 
-func (l *Loop) idlePages() (pages int) {
+func (l *Loop) idleSize() (size int) {
 	for _, p := range l.idle {
-		pages += kv.Pages(len(p.tokens))
+		size += p.cache.Size()
 	}
-	return pages
+	return size
 }
 
 // evict frees the oldest finished text.

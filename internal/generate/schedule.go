@@ -20,17 +20,18 @@ const (
 func (l *Loop) activate() {
 	clear(l.active)
 	l.active = l.active[:0]
-	pages := l.Pool.Limit() - l.sequencePages()
+	room := l.Pool.Limit() - l.sequencesSize()
 	for rank := range MaxActive {
 		for _, c := range l.calls {
 			if rank >= len(c.jobs) {
 				continue
 			}
 			j := c.jobs[rank]
-			j.active = len(l.active) == 0 || len(l.active) < MaxActive && j.pages() <= pages
+			size := l.Pool.Size(j.reach())
+			j.active = len(l.active) == 0 || len(l.active) < MaxActive && size <= room
 			if j.active {
 				l.active = append(l.active, j)
-				pages -= j.pages()
+				room -= size
 			}
 		}
 	}

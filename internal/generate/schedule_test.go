@@ -79,7 +79,7 @@ func TestLongPromptsShareFullPassesByCall(t *testing.T) {
 func TestAnyLoadFinishesInASmallPool(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		loop, _ := newTestLoop(t, 4+random.IntN(12))
+		loop, _ := newTestLoop(t, 8+random.IntN(12), 1+random.IntN(200))
 		var clients sync.WaitGroup
 		for range 6 {
 			requests := make([]Request, 1+random.IntN(8))

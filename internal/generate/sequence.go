@@ -13,11 +13,13 @@ import (
 
 // Sequence is a cache that its owner feeds by hand, in passes of its own. It is for one goroutine at a time.
 type Sequence struct {
-	loop *Loop
-	// length is what the owner wants kept. The next holder of the turn trims the cache to it, so the owner need not wait.
-	length atomic.Int64
-	cache  *kv.Cache
-	span   [1]kv.Span
+	loop   *Loop
+	tokens []int
+	// computed counts those whose keys and values may stay. The next holder of the turn trims the cache to it, so the
+	// owner need not wait. A cache that cannot go back so far loses them all, and the next pass starts again.
+	computed atomic.Int64
+	cache    *kv.Cache
+	span     [1]kv.Span
 }
 
 // NewSequence returns an empty sequence. Truncating it to nothing frees it, and so does dropping it.
@@ -28,25 +30,24 @@ func (l *Loop) NewSequence() *Sequence {
 }
 
 // Len is the number of tokens in the sequence.
-func (s *Sequence) Len() int { return int(s.length.Load()) }
+func (s *Sequence) Len() int { return len(s.tokens) }
 
 // Append adds tokens, and fills logits for the last logits.Rows of them. After an error the sequence is as before.
 func (s *Sequence) Append(ctx context.Context, tokens []int, logits tensor.Matrix) error {
 	length := s.Len()
-	for len(tokens) > 0 {
-		count := min(len(tokens), MaxBatchTokens)
-		outputs := max(logits.Rows-(len(tokens)-count), 0)
-		err := s.pass(ctx, tokens[:count], logits.SliceRows(0, outputs))
+	s.tokens = append(s.tokens, tokens...)
+	for len(tokens) > 0 && int(s.computed.Load()) < s.Len() {
+		err := s.pass(ctx, logits)
 		if err != nil {
 			s.Truncate(length)
 			return err
 		}
-		tokens, logits = tokens[count:], logits.SliceRows(outputs, logits.Rows)
 	}
 	return nil
 }
 
-func (s *Sequence) pass(ctx context.Context, tokens []int, logits tensor.Matrix) error {
+// pass computes the next tokens, and any of the logits that are theirs.
+func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 	l := s.loop
 	select {
 	case l.turn <- struct{}{}:
@@ -58,17 +59,20 @@ func (s *Sequence) pass(ctx context.Context, tokens []int, logits tensor.Matrix)
 		return nn.ErrClosed
 	}
 	l.update()
-	err := l.reserve(s.cache, len(tokens))
+	start := s.cache.Len()
+	end, firstOutput := min(start+MaxBatchTokens, s.Len()), s.Len()-logits.Rows
+	logits = logits.SliceRows(max(start-firstOutput, 0), max(end-firstOutput, 0))
+	err := l.reserve(s.cache, end-start)
 	l.sequences[weak.Make(s)] = s.cache
 	if err != nil {
 		return err
 	}
-	s.span[0] = kv.Span{Cache: s.cache, Tokens: tokens, Outputs: logits.Rows}
+	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows}
 	err = l.Decoder.Forward(ctx, s.span[:], logits)
 	if err != nil {
 		return err
 	}
-	s.length.Store(int64(s.cache.Len()))
+	s.computed.Store(int64(end))
 	if !AllFinite(l.Math, logits.Data[:logits.Rows*logits.Stride]) {
 		return ErrNotFinite
 	}
@@ -77,7 +81,8 @@ func (s *Sequence) pass(ctx context.Context, tokens []int, logits tensor.Matrix)
 
 // Truncate keeps the first n tokens.
 func (s *Sequence) Truncate(n int) {
-	s.length.Store(int64(min(n, s.Len())))
+	s.tokens = s.tokens[:min(n, s.Len())]
+	s.computed.Store(min(s.computed.Load(), int64(n)))
 	s.loop.tidy()
 }
 
@@ -87,7 +92,7 @@ func (l *Loop) trimSequences() {
 		wanted := 0
 		s := pointer.Value()
 		if s != nil && !l.closed {
-			wanted = s.Len()
+			wanted = int(s.computed.Load())
 		}
 		cache.Truncate(wanted)
 		if wanted == 0 {
@@ -96,9 +101,9 @@ func (l *Loop) trimSequences() {
 	}
 }
 
-func (l *Loop) sequencePages() (pages int) {
+func (l *Loop) sequencesSize() (size int) {
 	for _, cache := range l.sequences {
-		pages += kv.Pages(cache.Len())
+		size += cache.Size()
 	}
-	return pages
+	return size
 }

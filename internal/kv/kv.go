@@ -4,7 +4,6 @@ package kv
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/infer/infer/internal/offheap"
 )
@@ -32,103 +31,45 @@ type Storage interface {
 	Release(number int)
 }
 
-// Pool counts the pages in use.
+// Pool counts the room in use.
 type Pool struct {
-	storage             Storage
-	layers, limit, used int
+	Layout
+	storage     Storage
+	limit, used int
 }
 
-// NewPool returns a pool of at most limit pages.
-func NewPool(storage Storage, layers, limit int) *Pool {
-	return &Pool{storage: storage, layers: layers, limit: limit}
+// NewPool returns a pool of up to a size.
+func NewPool(storage Storage, layout Layout, limit int) *Pool {
+	return &Pool{Layout: layout, storage: storage, limit: limit}
 }
 
-// Limit is the most pages that can be in use.
+// Limit is the most room that can be in use.
 func (p *Pool) Limit() int { return p.limit }
 
-// Used is the pages in use.
+// Used is the room in use.
 func (p *Pool) Used() int { return p.used }
 
-type page struct{ number, users int }
+type page struct{ number, layers, users int }
 
-func (p *Pool) take() (*page, error) {
-	if p.used >= p.limit {
+func (p *Pool) take(layers int) (*page, error) {
+	if p.used+layers > p.limit {
 		return nil, ErrFull
 	}
-	number, err := p.storage.Take(p.layers)
+	number, err := p.storage.Take(layers)
 	if err != nil {
 		return nil, err
 	}
-	p.used++
-	return &page{number: number, users: 1}, nil
+	p.used += layers
+	return &page{number: number, layers: layers, users: 1}, nil
 }
 
 func (p *Pool) release(pg *page) {
 	pg.users--
 	if pg.users == 0 {
-		p.used--
+		p.used -= pg.layers
 		p.storage.Release(pg.number)
 	}
 }
-
-// Cache is the keys and values of one sequence.
-type Cache struct {
-	pool   *Pool
-	pages  []*page
-	length int
-}
-
-// NewCache returns an empty cache. Truncate(0) releases what it has taken.
-func (p *Pool) NewCache() *Cache { return &Cache{pool: p} }
-
-// Len is the number of positions held.
-func (c *Cache) Len() int { return c.length }
-
-// Reserve makes room for n more positions. A partly filled page that others share is copied first.
-func (c *Cache) Reserve(n int) error {
-	if next := c.length / PageTokens; next < len(c.pages) && c.pages[next].users > 1 {
-		own, err := c.pool.take()
-		if err != nil {
-			return err
-		}
-		c.pool.storage.Copy(own.number, c.pages[next].number)
-		c.pool.release(c.pages[next])
-		c.pages[next] = own
-	}
-	for len(c.pages) < Pages(c.length+n) {
-		pg, err := c.pool.take()
-		if err != nil {
-			return err
-		}
-		c.pages = append(c.pages, pg)
-	}
-	return nil
-}
-
-// Advance counts n reserved positions as filled.
-func (c *Cache) Advance(n int) { c.length += n }
-
-// Truncate keeps the first n positions.
-func (c *Cache) Truncate(n int) {
-	c.length = min(c.length, n)
-	keep := Pages(c.length)
-	for _, pg := range c.pages[keep:] {
-		c.pool.release(pg)
-	}
-	c.pages = slices.Delete(c.pages, keep, len(c.pages))
-}
-
-// Fork returns a cache that starts with the first n positions of this one, and shares their pages.
-func (c *Cache) Fork(n int) *Cache {
-	fork := &Cache{pool: c.pool, pages: slices.Clone(c.pages[:Pages(n)]), length: n}
-	for _, pg := range fork.pages {
-		pg.users++
-	}
-	return fork
-}
-
-// Page is the number of the page with this index.
-func (c *Cache) Page(index int) int { return c.pages[index].number }
 
 // Span is one sequence's part of a forward pass: tokens that follow those in its cache, with room reserved for them.
 type Span struct {

@@ -136,7 +136,14 @@ func (p *Plan) offerHeads(f configFile) error {
 // Offers reports whether the settings promise an output.
 func (p *Plan) Offers(output Output) bool { return slices.Contains(p.Offered, output) }
 
-// CacheShape describes the model's pages of keys and values on the host.
-func (p *Plan) CacheShape() kv.Shape {
-	return kv.Shape{Layers: p.Layers, Heads: p.Heads.KVHeads, BlockLen: attention.Shape(p.Heads).BlockLen()}
+// CacheLayout sorts the layers by their windows.
+func (p *Plan) CacheLayout() kv.Layout {
+	windows := make([]int, p.Layers)
+	copy(windows, p.Windows)
+	return kv.NewLayout(windows...)
+}
+
+// CacheShape describes a page of so many layers on the host.
+func (p *Plan) CacheShape(layers int) kv.Shape {
+	return kv.Shape{Layers: layers, Heads: p.Heads.KVHeads, BlockLen: attention.Shape(p.Heads).BlockLen()}
 }

@@ -5,6 +5,7 @@ package offheap
 import (
 	"errors"
 	"fmt"
+	"os"
 	"unsafe"
 )
 
@@ -45,6 +46,13 @@ func (a *Arena) Bytes(n int) ([]byte, error) {
 func (a *Arena) Float32s(n int) ([]float32, error) {
 	buffer, err := a.Bytes(4 * n)
 	return AsFloat32s(buffer), err
+}
+
+// Finish says that no more buffers will be asked for, so that the last one's end need not take a whole huge page.
+func (a *Arena) Finish() {
+	toBoundary := -uintptr(unsafe.Pointer(unsafe.SliceData(a.unused))) % uintptr(os.Getpagesize())
+	useSmallPages(a.unused[min(int(toBoundary), len(a.unused)):])
+	a.unused = nil
 }
 
 // Free gives every buffer back to the system. The arena can be used again.

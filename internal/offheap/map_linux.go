@@ -12,4 +12,6 @@ func mapMemory(size int) ([]byte, error) {
 	return memory, err
 }
 
+func useSmallPages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE) } // it only saves memory
+
 func unmapMemory(memory []byte) error { return unix.Munmap(memory) }

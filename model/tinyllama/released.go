@@ -55,4 +55,4 @@ func (c Config) plan() *network.Plan {
 func (c Config) Parameters() int64 { return c.plan().Parameters() }
 
 // CacheShape describes the model's pages of keys and values.
-func (c Config) CacheShape() kv.Shape { return c.plan().CacheShape() }
+func (c Config) CacheShape() kv.Shape { return c.plan().CacheShape(c.Layers) }
