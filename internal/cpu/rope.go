@@ -26,6 +26,10 @@ func (r *rope) SetPositions(positions []int) {
 		r.Table.Scale(sin, r.Frequencies, float32(position))
 		r.Table.Cos(cos, sin)
 		r.Table.Sin(sin, sin)
+		if r.Scale != 1 {
+			r.Table.Scale(cos, cos, r.Scale)
+			r.Table.Scale(sin, sin, r.Scale)
+		}
 	}
 }
 
@@ -37,7 +41,7 @@ func (r *rope) Apply(heads nn.Rows) {
 
 func (r *rope) row(i int) {
 	half, cos, sin := len(r.Frequencies), r.cos.Row(i), r.sin.Row(i)
-	for head := r.heads.Row(i); len(head) > 0; head = head[2*half:] {
+	for head := r.heads.Row(i); len(head) > 0; head = head[r.HeadDim:] {
 		r.Table.Rotate(head[:half], head[half:], cos, sin)
 	}
 }

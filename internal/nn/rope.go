@@ -3,7 +3,7 @@ package nn
 // MaxPosition is the end of the range where the vector sine and cosine keep their error bound.
 const MaxPosition = 1 << 20
 
-// RoPE is the rotary position embedding. It pairs element i of a head with element i + dim/2, as transformers does.
+// RoPE is the rotary position embedding. Of n pairs, it makes pair i of a head's elements i and i + n, as transformers does.
 type RoPE interface {
 	// SetPositions computes each row's angles, once for all layers.
 	SetPositions(positions []int)
@@ -15,5 +15,9 @@ type RoPE interface {
 type RoPESpec struct {
 	// Frequencies are the radians that each pair turns by from one position to the next.
 	Frequencies []float32
-	MaxRows     int
+	// HeadDim is the size of a head. What lies past the pairs is left as it is.
+	HeadDim int
+	// Scale multiplies what is turned.
+	Scale   float32
+	MaxRows int
 }

@@ -60,7 +60,7 @@ type settings struct {
 	heads                                nn.Heads
 	epsilon                              float32
 	activation                           nn.Activation
-	rope                                 nn.RoPESpec
+	rope                                 family.Rotation
 	headNorms                            bool
 	qkvBias, outputBias, feedForwardBias bool
 }
@@ -90,7 +90,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 	b := &family.Blueprint{
 		Layers: f.Layers, Hidden: f.Hidden, FeedForward: f.FeedForward, Vocabulary: f.Vocabulary, Heads: s.heads,
 		Positions: min(f.Positions, nn.MaxPosition), Causal: true, EndTokens: f.EndTokens, Gated: true,
-		Prefixes: []string{"model"}, Landmark: "norm.weight", Words: "embed_tokens", Tied: f.Tied,
+		Prefixes: []string{"model", ""}, Landmark: "norm.weight", Words: "embed_tokens", Tied: f.Tied,
 		Logits: &family.Head{Output: "lm_head"}, Build: s.build,
 	}
 	// Within its window, sliding attention is full attention.

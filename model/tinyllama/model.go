@@ -54,7 +54,7 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 }
 
 func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
-	m := &body{heads: s.heads, words: parts.Words, rope: load.RoPE(s.rope)}
+	m := &body{heads: s.heads, words: parts.Words, rope: load.RoPE(s.rope.Spec(parts.Context))}
 	for i := range parts.Layers {
 		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Causal: true, Last: i == parts.Layers-1}
 		m.layers = append(m.layers, s.buildLayer(load.At(fmt.Sprint("layers.", i)), attention))
