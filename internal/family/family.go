@@ -3,6 +3,7 @@
 package family
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ type Blueprint struct {
 	// Words is the body's table of token vectors. If it is Tied, it is also the last layer of Logits.
 	Words string
 	Tied  bool
-	// WordSize is the length of those vectors, where it is not Hidden. Such a model has no Logits.
+	// WordSize is the length of those vectors, where it is not Hidden.
 	WordSize int
 	// Logits gives a token's, Classifier a text's labels, and Tagger each token's. A family need not have all.
 	Logits, Classifier, Tagger *Head
@@ -88,9 +89,19 @@ type Head struct {
 	SharedBias string
 }
 
-// Step is a square layer with its activation, and any LayerNorm after it.
+// Inputs is the length of what the last layer reads, in a model whose hidden states have a size.
+func (h *Head) Inputs(hidden int) int {
+	if len(h.Steps) == 0 {
+		return hidden
+	}
+	return cmp.Or(h.Steps[len(h.Steps)-1].Outputs, hidden)
+}
+
+// Step is a layer with its activation, and any LayerNorm after it.
 type Step struct {
-	Dense      string
+	Dense string
+	// Outputs is 0 for as many as a hidden state has.
+	Outputs    int
 	Biased     bool
 	Activation nn.Activation
 	// InBody says that the names are under the body's prefix.
