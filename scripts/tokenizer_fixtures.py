@@ -8,6 +8,7 @@ Training breaks ties at random, so a small tokenizer is trained only if its fold
 import io
 import json
 import shutil
+import string
 import sys
 import tempfile
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from huggingface_hub import snapshot_download
 from reference_tokenizer import open_tokenizer
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
-from transformers import BertTokenizer, TokenizersBackend
+from transformers import BertTokenizer, GPT2Tokenizer, TokenizersBackend
 
 PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "tokenizer"
 TESTDATA = PACKAGE / "testdata"
@@ -36,6 +37,12 @@ REAL_MODELS = [
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "intfloat/e5-small-v2",
     "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "openai-community/gpt2",
+    "HuggingFaceTB/SmolLM3-3B",
+    "ibm-granite/granite-4.0-350m",
+    "sentence-transformers/all-mpnet-base-v2",
+    "answerdotai/ModernBERT-base",
+    "cross-encoder/nli-deberta-v3-xsmall",
 ]
 
 TEXTS = [
@@ -90,6 +97,11 @@ UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 TEKKEN_PATTERN = (
     rf"[^\r\n\p{{L}}\p{{N}}]?{UPPER}*{LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{UPPER}+{LOWER}*"
     r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+ENDING = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+O200K_PATTERN = (
+    rf"[^\r\n\p{{L}}\p{{N}}]?{UPPER}*{LOWER}+{ENDING}|[^\r\n\p{{L}}\p{{N}}]?{UPPER}+{LOWER}*{ENDING}"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 
 
@@ -146,6 +158,13 @@ def tekken() -> Tokenizer:
     return byte_level(split_then_bytes(TEKKEN_PATTERN), ["<s>", "</s>"])
 
 
+def o200k() -> Tokenizer:
+    """Keeps the matches by removing what lies between them, as Phi-4-mini and Granite 4 do."""
+    split = pre_tokenizers.Split(Regex(O200K_PATTERN), "removed", invert=True)
+    to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    return byte_level(pre_tokenizers.Sequence([split, to_bytes]), ["<|endoftext|>"])
+
+
 def roberta() -> Tokenizer:
     tokenizer = byte_level(pre_tokenizers.ByteLevel(add_prefix_space=False), ["<s>", "<pad>", "</s>"])
     tokenizer.add_special_tokens([AddedToken("<mask>", lstrip=True, normalized=True)])
@@ -184,6 +203,22 @@ def tinyllama() -> Tokenizer:
 def mistral() -> Tokenizer:
     tokenizer = byte_fallback()
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    return tokenizer
+
+
+def gemma() -> Tokenizer:
+    """Starts no text with a space, has added tokens for runs of white space, and ends a text as EmbeddingGemma does."""
+    tokenizer = byte_fallback()
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
+    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
+    runs = [character * count for character in "\n\t▁" for count in (2, 3)]
+    tokenizer.add_tokens([AddedToken(content, normalized=False) for content in ("<mask>", "\n", *runs)])
+    tokenizer.add_special_tokens(["<pad>", "<eos>", "<bos>"])
+    special = [(name, tokenizer.token_to_id(name)) for name in ("<bos>", "<eos>")]
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="<bos> $A <eos>", pair="<bos> $A <eos> <bos>:1 $B:1 <eos>:1", special_tokens=special
+    )
     return tokenizer
 
 
@@ -233,6 +268,32 @@ def xlm_roberta() -> Tokenizer:
     return tokenizer
 
 
+def deberta() -> Tokenizer:
+    """Has the steps that transformers 5 saves. Older files have Precompiled in place of NFC."""
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.Replace(Regex(r"\s{2,}|[\n\r\t]"), " "), normalizers.NFC(), normalizers.Strip(left=False)]
+    )
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    special = ["[PAD]", "[CLS]", "[SEP]", "[UNK]"]
+    trainer = trainers.UnigramTrainer(vocab_size=200, special_tokens=special, unk_token="[UNK]")
+    tokenizer.train_from_iterator(CORPUS, trainer)
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=[("[CLS]", 1), ("[SEP]", 2)]
+    )
+    return tokenizer
+
+
+def model2vec() -> Tokenizer:
+    """Sets each punctuation mark apart in a step of its own, and takes a whole text for one word."""
+    tokenizer = xlm_roberta()
+    apart = [normalizers.Replace(mark, f" {mark} ") for mark in string.punctuation]
+    tidy = [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
+    tokenizer.normalizer = normalizers.Sequence([tokenizer.normalizer, *apart, *tidy])
+    tokenizer.pre_tokenizer, tokenizer.post_processor = pre_tokenizers.Metaspace(split=False), None
+    return tokenizer
+
+
 def other_steps() -> Tokenizer:
     """Has the steps and settings that none of the families uses."""
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>"))
@@ -273,9 +334,15 @@ def save_vocab_txt(folder: Path, lowercase: bool) -> None:
         (folder / "added_tokens.json").write_text(json.dumps({"NewWord": len(tokens)}) + "\n")
 
 
+def save_vocab_and_merges(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    Tokenizer.from_file(str(TESTDATA / "small" / "roberta" / "tokenizer.json")).model.save(str(folder))
+
+
 def open_small(folder: Path) -> TokenizersBackend:
     """Name the class, as these folders have no config.json for AutoTokenizer to tell it by."""
-    kind = TokenizersBackend if (folder / "tokenizer.json").exists() else BertTokenizer
+    kinds = {"tokenizer.json": TokenizersBackend, "vocab.txt": BertTokenizer, "vocab.json": GPT2Tokenizer}
+    kind = next(kind for file, kind in kinds.items() if (folder / file).exists())
     tokenizer: TokenizersBackend = kind.from_pretrained(folder)
     return tokenizer
 
@@ -319,12 +386,13 @@ def write_small() -> None:
     write_lines(TESTDATA / "inputs.json", INPUTS)
     small = TESTDATA / "small"
     kinds = (smollm2, llama3, qwen, tekken, roberta, prefix_space, tinyllama, mistral, bert, xlm_roberta, other_steps)
-    for train in kinds:
+    for train in (*kinds, gemma, o200k, deberta, model2vec):
         if not (small / train.__name__).exists():
             save(train(), small / train.__name__)
     for name, lowercase in (("vocab_uncased", True), ("vocab_cased", False)):
         shutil.rmtree(small / name, ignore_errors=True)
         save_vocab_txt(small / name, lowercase)
+    save_vocab_and_merges(small / "vocab_merges")
     for folder in small.iterdir():
         write_expected(open_small(folder), folder / "expected.json")
 

@@ -30,6 +30,9 @@ func (m *Model) FetchTokenizer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(m.Skipped) == 0 {
+		return nil
+	}
 	missing := slices.DeleteFunc(m.filesThatDecideIDs(), func(name string) bool { return !slices.Contains(m.Skipped, name) })
 	if len(missing) > 0 {
 		slog.WarnContext(ctx, fmt.Sprintf("the cache lacks %s of %s, and cannot be completed now: if the model has such a file, "+
@@ -39,8 +42,8 @@ func (m *Model) FetchTokenizer(ctx context.Context) error {
 }
 
 func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
-	// tokenizer.model is fetched so that the tokenizer's loader can say why it is not enough.
-	vocabulary, err := m.firstOf(ctx, tokenizerFile, "vocab.txt", "tokenizer.model")
+	// SentencePiece's files are fetched so that the tokenizer's loader can say why they are not enough.
+	vocabulary, err := m.firstOf(ctx, tokenizerFile, "vocab.txt", "vocab.json", "tokenizer.model", "spm.model")
 	var files []file
 	if err == nil {
 		files, err = append(files, vocabulary), m.fetch(ctx, vocabulary)
@@ -49,16 +52,37 @@ func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
 		return nil, err
 	}
 	settings, err := m.fetchOptional(ctx, tokenizerConfigFile, specialTokensFile, addedTokensFile, "chat_template.jinja")
-	return append(files, settings...), err
+	if err != nil {
+		return nil, err
+	}
+	var rareNames []string
+	if vocabulary.name == "vocab.json" {
+		rareNames = append(rareNames, "merges.txt")
+	}
+	config := m.tokenizerConfig()
+	if config.Processor != "" && config.ChatTemplate == nil {
+		rareNames = append(rareNames, "chat_template.json")
+	}
+	rare, err := m.fetchOptional(ctx, rareNames...)
+	return slices.Concat(files, settings, rare), err
+}
+
+// tokenizerConfig is the part of tokenizer_config.json that says which other files matter.
+type tokenizerConfig struct {
+	AddedTokens  json.RawMessage  `json:"added_tokens_decoder"`
+	ChatTemplate *json.RawMessage `json:"chat_template"`
+	Processor    string           `json:"processor_class"` // of a multimodal model, which may keep the chat template
+}
+
+func (m *Model) tokenizerConfig() (config tokenizerConfig) {
+	// The tokenizer's loader reports a broken file.
+	_ = modelfile.ReadJSON(filepath.Join(m.Dir, tokenizerConfigFile), modelfile.MaxConfigBytes, &config)
+	return config
 }
 
 // filesThatDecideIDs leaves out the two older files where the config lists the added tokens, as transformers does.
 func (m *Model) filesThatDecideIDs() []string {
-	var config struct {
-		AddedTokens json.RawMessage `json:"added_tokens_decoder"`
-	}
-	err := modelfile.ReadJSON(filepath.Join(m.Dir, tokenizerConfigFile), modelfile.MaxConfigBytes, &config)
-	if err == nil && config.AddedTokens != nil {
+	if m.tokenizerConfig().AddedTokens != nil {
 		return []string{tokenizerFile}
 	}
 	return []string{tokenizerFile, tokenizerConfigFile, specialTokensFile, addedTokensFile}

@@ -89,6 +89,7 @@ func (s *Settings) addedTokens(inFile []addedToken) []addedToken {
 	for _, token := range s.special.all(s.class.tokens) {
 		_, isListed := listed[token.Content]
 		if !isListed {
+			token.LeftStrip = token.LeftStrip || s.class.maskTakesSpace && token.Content == s.NamedTokens()["mask_token"]
 			list.amend(token)
 		}
 		if named[token.Content] {

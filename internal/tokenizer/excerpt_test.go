@@ -18,6 +18,7 @@ func longTexts(size int) map[string]string {
 		"accents":     "a" + repeat("\u0301\u0316") + "\u0328 fox",
 		"emoji":       repeat("😀"),
 		"spaces":      "the" + repeat(" ") + "fox",
+		"lines":       "the" + repeat("\n") + "fox",
 		"stripped":    "the" + repeat(" ") + "<mask> fox",
 		"controls":    repeat("\x04") + "the fox",
 		"added":       repeat("[SEP]</s><|im_end|>"),
@@ -57,7 +58,7 @@ func checkCut(t *testing.T, what string, tokenizer *Tokenizer, in Input) {
 }
 
 func TestExcerptsGiveTheTokensOfTheWholeText(t *testing.T) {
-	for _, name := range []string{"bert", "roberta", "xlm_roberta", "qwen", "tinyllama"} {
+	for _, name := range []string{"bert", "roberta", "xlm_roberta", "qwen", "tinyllama", "gemma", "o200k", "deberta"} {
 		tokenizer := mustLoad(t, smallDir(name))
 		for kind, text := range longTexts(shortestExcerpt + 1001) {
 			checkCut(t, name+", "+kind, tokenizer, Input{Text: text, MaxTokens: 20, Offsets: true})

@@ -49,7 +49,7 @@ func (t *Tokenizer) addPostProcessor(spec step) error {
 		l.pair = template{cls, {text: 0}, sep, {text: 1, typeID: 1}, {special: true, id: sep.id, typeID: 1}}
 	case "RobertaProcessing":
 		l.single = template{cls, {text: 0}, sep}
-		l.pair = template{cls, {text: 0}, sep, sep, {text: 1}, sep}
+		l.pair = template{cls, {text: 0}, sep, sep, {text: 1, typeID: spec.secondTypeID}, {special: true, id: sep.id, typeID: spec.secondTypeID}}
 	case "TemplateProcessing":
 		if l.single, err = spec.template(spec.Single, "A"); err != nil {
 			return err

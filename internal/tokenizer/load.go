@@ -13,7 +13,8 @@ import (
 
 const maxFileBytes = 128 << 20
 
-// Load reads a model folder's tokenizer.json or, failing that, its vocab.txt, and applies the settings beside it.
+// Load reads a model folder's tokenizer.json or, failing that, its vocab.txt, or its vocab.json and merges.txt. It
+// applies the settings beside them.
 func Load(dir string) (*Tokenizer, error) {
 	settings, err := ReadSettings(dir)
 	if err != nil {
@@ -27,7 +28,11 @@ func Load(dir string) (*Tokenizer, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return t, err
 	}
-	for _, name := range []string{"tokenizer.model", "sentencepiece.bpe.model", "spiece.model", "vocab.json"} {
+	t, err = loadWithMerges(dir, settings)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return t, err
+	}
+	for _, name := range []string{"tokenizer.model", "spm.model", "sentencepiece.bpe.model", "spiece.model", "vocab.json"} {
 		_, err := os.Stat(filepath.Join(dir, name))
 		if err == nil {
 			return nil, fmt.Errorf("%s has %s but no tokenizer.json: %s", dir, name, howToConvert)
@@ -37,6 +42,16 @@ func Load(dir string) (*Tokenizer, error) {
 }
 
 const howToConvert = "write tokenizer.json with transformers' AutoTokenizer.from_pretrained(folder).save_pretrained(folder)"
+
+func loadWithMerges(dir string, settings *Settings) (*Tokenizer, error) {
+	merges, err := modelfile.Read(filepath.Join(dir, "merges.txt"), maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return loadFile(filepath.Join(dir, "vocab.json"), func(vocabulary string) (*spec, error) {
+		return settings.byteLevelSpec(vocabulary, string(merges))
+	})
+}
 
 func loadFile(path string, parse func(content string) (*spec, error)) (*Tokenizer, error) {
 	content, err := modelfile.Read(path, maxFileBytes)

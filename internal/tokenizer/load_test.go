@@ -63,6 +63,10 @@ func TestLoadNamesWhatItRefuses(t *testing.T) {
 		"not UTF-8":                               {"vocab.txt": "\xff\xfe[\x00"},
 		`lacks the token "[CLS]"`:                 {"vocab.txt": "a\nb\n"},
 		`"BertJapaneseTokenizer" is not`:          {"vocab.txt": bertVocabulary, "tokenizer_config.json": `{"tokenizer_class": "BertJapaneseTokenizer"}`},
+		"vocab.json but no tokenizer.json":        {"vocab.json": `{"a": 0}`},
+		"merges.txt beside it is empty":           {"vocab.json": `{"a": 0}`, "merges.txt": "#version: 0.2\n"},
+		`"CLIPTokenizer" is not`:                  files{"vocab.json": `{}`, "merges.txt": "a a"}.with("clip", `{"tokenizer_class": "CLIPTokenizer"}`),
+		"add_bos_token or add_eos_token is not":   files{"vocab.json": `{}`, "merges.txt": "a a"}.with("gpt2", `{"add_bos_token": true}`),
 		"vocabulary is empty":                     withModel(`{"type": "BPE"}`),
 		`model "WordLevel": not supported`:        withModel(`{"type": "WordLevel", "vocab": {"a": 0}}`),
 		"dropout is not supported":                withModel(`{"type": "BPE", "vocab": {"a": 0}, "dropout": 0.1}`),
@@ -87,7 +91,7 @@ func TestLoadNamesWhatItRefuses(t *testing.T) {
 		"add_prefix_space in tokenizer_config":    withSteps(digitsThenBytes).with("roberta", `{"add_prefix_space": true}`),
 		"fix_mistral_regex in tokenizer_config":   withModel(largeModel()).with("mistral", `{"fix_mistral_regex": true}`),
 		"bos_token in tokenizer_config":           files{"tokenizer.json": readFile(t, smallDir("mistral/tokenizer.json"))}.with("llama", `{"bos_token": "</s>"}`),
-		"limit of 16 steps":                       withSteps(`"normalizer": ` + sequenceOf("normalizers", `{"type": "NFC"}`, 17)),
+		"limit of 64 steps":                       withSteps(`"normalizer": ` + sequenceOf("normalizers", `{"type": "NFC"}`, 65)),
 		`"ByteLevel": using it twice is not supp`: withSteps(`"pre_tokenizer": ` + sequenceOf("pretokenizers", `{"type": "ByteLevel"}`, 2)),
 	} {
 		if _, err := Load(folder.write(t)); err == nil || !strings.Contains(err.Error(), want) {
@@ -116,14 +120,17 @@ func TestAddedTokensAreNumberedFromTheVocabularysCount(t *testing.T) {
 }
 
 func TestFilesSavedOnWindowsReadTheSame(t *testing.T) {
-	for name, file := range map[string]string{"vocab_uncased": "vocab.txt", "qwen": "tokenizer.json"} {
-		content := readFile(t, filepath.Join(smallDir(name), file))
-		if json.Valid([]byte(content)) {
-			indented, _ := json.MarshalIndent(json.RawMessage(content), "", "\t")
-			content = string(indented)
+	for name, fileNames := range map[string]string{"vocab_uncased": "vocab.txt", "qwen": "tokenizer.json", "vocab_merges": "vocab.json merges.txt"} {
+		folder := files{}
+		for file := range strings.FieldsSeq(fileNames) {
+			content := readFile(t, filepath.Join(smallDir(name), file))
+			if json.Valid([]byte(content)) {
+				indented, _ := json.MarshalIndent(json.RawMessage(content), "", "\t")
+				content = string(indented)
+			}
+			folder[file] = "\ufeff" + strings.ReplaceAll(content+"\n\n", "\n", "\r\n")
 		}
-		dir := files{file: "\ufeff" + strings.ReplaceAll(content+"\n\n", "\n", "\r\n")}.write(t)
-		checkAgainstPython(t, mustLoad(t, dir), filepath.Join(smallDir(name), "expected.json"))
+		checkAgainstPython(t, mustLoad(t, folder.write(t)), filepath.Join(smallDir(name), "expected.json"))
 	}
 }
 

@@ -13,9 +13,7 @@ func parseJSON(content string) (*spec, error) {
 	var s spec
 	c := &cursor{s: content}
 	settings := c.otherMembers(map[string]func(){"model": func() { c.model(&s.model) }})
-	if c.peek(); c.at < len(c.s) {
-		c.expected("the end of the file")
-	}
+	c.end()
 	c.fail(json.Unmarshal(settings, &s))
 	return &s, c.err
 }
@@ -100,6 +98,13 @@ func (c *cursor) peek() byte {
 	}
 	c.at = len(c.s)
 	return 0
+}
+
+func (c *cursor) end() {
+	c.peek()
+	if c.at < len(c.s) {
+		c.expected("the end of the file")
+	}
 }
 
 func (c *cursor) skip(b byte) {

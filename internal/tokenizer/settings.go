@@ -25,23 +25,26 @@ type Settings struct {
 	listed  []addedToken // in the order of their ids
 }
 
-// configFile is tokenizer_config.json. It lacks add_bos_token and add_eos_token because transformers 5 ignores them.
+// configFile is tokenizer_config.json.
 type configFile struct {
-	Class          string             `json:"tokenizer_class"`
-	Listed         map[int]addedToken `json:"added_tokens_decoder"`
-	Legacy         bool               `json:"legacy"`
-	AddPrefixSpace *bool              `json:"add_prefix_space"`
-	TrimOffsets    *bool              `json:"trim_offsets"`
-	Lowercase      *bool              `json:"do_lower_case"`
-	StripAccents   *bool              `json:"strip_accents"`
-	HandleChinese  *bool              `json:"tokenize_chinese_chars"`
-	SplitSpecial   bool               `json:"split_special_tokens"`
-	FixMistral     bool               `json:"fix_mistral_regex"`
-	CleanUpSpaces  bool               `json:"clean_up_tokenization_spaces"`
-	TruncationSide string             `json:"truncation_side"`
-	MaxTokens      float64            `json:"model_max_length"` // no limit is written as 1e30
-	OlderMaxTokens float64            `json:"max_len"`
-	ChatTemplate   json.RawMessage    `json:"chat_template"`
+	Class            string             `json:"tokenizer_class"`
+	Listed           map[int]addedToken `json:"added_tokens_decoder"`
+	Legacy           bool               `json:"legacy"`
+	AddPrefixSpace   *bool              `json:"add_prefix_space"`
+	TrimOffsets      *bool              `json:"trim_offsets"`
+	Lowercase        *bool              `json:"do_lower_case"`
+	StripAccents     *bool              `json:"strip_accents"`
+	HandleChinese    *bool              `json:"tokenize_chinese_chars"`
+	SplitPunctuation bool               `json:"split_by_punct"`
+	AddStart         bool               `json:"add_bos_token"` // transformers 5 ignores these two beside a tokenizer.json
+	AddEnd           bool               `json:"add_eos_token"`
+	SplitSpecial     bool               `json:"split_special_tokens"`
+	FixMistral       bool               `json:"fix_mistral_regex"`
+	CleanUpSpaces    bool               `json:"clean_up_tokenization_spaces"`
+	TruncationSide   string             `json:"truncation_side"`
+	MaxTokens        float64            `json:"model_max_length"` // no limit is written as 1e30
+	OlderMaxTokens   float64            `json:"max_len"`
+	ChatTemplate     json.RawMessage    `json:"chat_template"`
 
 	exists bool
 	names  tokenNames

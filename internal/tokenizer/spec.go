@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-const maxSteps = 16
+const maxSteps = 64 // model2vec writes a normalizer for each of the 32 ASCII punctuation marks
 
 var errUnsupported = errors.New("not supported")
 
@@ -90,6 +90,7 @@ type step struct {
 	Single        []slotSpec                     `json:"single"`
 	Pair          []slotSpec                     `json:"pair"`
 	SpecialTokens map[string]struct{ IDs []int } `json:"special_tokens"`
+	secondTypeID  int                            // in RobertaProcessing, which no file can set
 }
 
 // isSet reads a setting that is true unless the file says otherwise.

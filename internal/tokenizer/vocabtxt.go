@@ -8,11 +8,14 @@ import (
 
 // bertSpec describes the tokenizer that transformers' BertTokenizer builds from a vocabulary of one token a line.
 func (s Settings) bertSpec(lines string) (*spec, error) {
-	bertClasses := []string{"", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"}
+	bertClasses := []string{"", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "MPNetTokenizer"}
 	if !slices.Contains(bertClasses, strings.TrimSuffix(s.config.Class, "Fast")) {
 		return nil, fmt.Errorf("without tokenizer.json, tokenizer_class %q is %w", s.config.Class, errUnsupported)
 	}
 	s.class = bertClass
+	if s.classOfVocabulary() == "MPNetTokenizer" {
+		s.class = pythonClasses["MPNetTokenizer"]
+	}
 	file := &spec{
 		Normalizer:   &step{Type: "BertNormalizer"},
 		PreTokenizer: &step{Type: "BertPreTokenizer"},
