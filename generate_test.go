@@ -307,11 +307,11 @@ func TestNaNInTheWeightsIsAnError(t *testing.T) {
 
 func TestCheckpointsThatWeCannotRunAreRefused(t *testing.T) {
 	for keys, want := range map[string]string{
-		`"model_type": "gpt2"`:                            `model_type "gpt2"`,
-		`"quantization_config": {"quant_method": "gptq"}`: "quantised",
-		`"rope_scaling": {"type": "yarn", "factor": 4}`:   `RoPE type "yarn"`,
-		`"intermediate_size": 91`:                         "gate_proj",
-		`"num_hidden_layers": 3`:                          "model.layers.2",
+		`"model_type": "rwkv"`:                             `model_type "rwkv"`,
+		`"quantization_config": {"quant_method": "gptq"}`:  "quantised",
+		`"rope_scaling": {"type": "dynamic", "factor": 4}`: `RoPE type "dynamic"`,
+		`"intermediate_size": 91`:                          "gate_proj",
+		`"num_hidden_layers": 3`:                           "model.layers.2",
 	} {
 		dir := editedDecoder(t, "tinyllama", "config.json", withKeys(keys))
 		if _, err := Open(t.Context(), dir); !strings.Contains(fmt.Sprint(err), want) {

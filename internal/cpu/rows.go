@@ -25,7 +25,7 @@ func (m *memory) Read(dst tensor.Matrix, src nn.Rows) error {
 	return m.err
 }
 
-// sum adds listed rows of x to those of out.
+// sum adds rows of x to those of out: the listed ones, or without a list the same ones.
 type sum struct {
 	math   *ukernel.Math
 	out, x tensor.Matrix
@@ -37,7 +37,20 @@ func (m *memory) Add(dst, src nn.Rows, from []int) {
 	m.eachRow(&m.sum, dst.Rows, dst.Cols)
 }
 
-func (s *sum) row(i int) { s.math.Add(s.out.Row(i), s.out.Row(i), s.x.Row(s.from[i])) }
+func (s *sum) row(i int) {
+	from := i
+	if s.from != nil {
+		from = s.from[i]
+	}
+	s.math.Add(s.out.Row(i), s.out.Row(i), s.x.Row(from))
+}
+
+func (m *memory) Multiply(dst nn.Rows, factor float32) {
+	out := m.matrix(dst)
+	for i := range out.Rows {
+		m.Table.Scale(out.Row(i), out.Row(i), factor)
+	}
+}
 
 func (m *memory) Pool(dst, src nn.Rows, mode nn.Pooling, skipped int) {
 	out, states, count := m.matrix(dst).Row(0), m.matrix(src), src.Rows-skipped

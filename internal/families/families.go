@@ -4,11 +4,15 @@ package families
 import (
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/model/gemma"
+	"github.com/infer/infer/model/gpt2"
 	"github.com/infer/infer/model/tinyllama"
 )
 
 // All has a row for each folder of model/.
 var All = []family.Entry{
 	tinyllama.Family(),
+	gemma.Family(),
+	gpt2.Family(),
 	bert.Family(),
 }

@@ -36,6 +36,7 @@ type Memory interface {
 	// These are the methods of Rows.
 	Gather(dst, src Rows, from []int)
 	Add(dst, src Rows, from []int)
+	Multiply(dst Rows, factor float32)
 	Pool(dst, src Rows, mode Pooling, skipped int)
 	Read(dst tensor.Matrix, src Rows) error
 

@@ -99,6 +99,15 @@ func (l Loader) RMSNorm(name string, size int, epsilon float32) Norm {
 	return l.Norm(NormSpec{Weight: l.Values(name+".weight", size), Epsilon: epsilon})
 }
 
+// RMSNormPlusOne loads name.weight, which holds each weight less 1.
+func (l Loader) RMSNormPlusOne(name string, size int, epsilon float32) Norm {
+	weight := l.Values(name+".weight", size)
+	for i := range weight {
+		weight[i]++
+	}
+	return l.Norm(NormSpec{Weight: weight, Epsilon: epsilon})
+}
+
 // LayerNorm loads name.weight and, if it should have one, name.bias. Older checkpoints call them gamma and beta.
 func (l Loader) LayerNorm(name string, size int, epsilon float32, biased bool) Norm {
 	weight, bias := name+".weight", name+".bias"

@@ -29,6 +29,16 @@ func (r Rows) Keep(rows []int) Rows {
 	return kept
 }
 
+// Scale multiplies the rows by a factor. A factor of 1 costs nothing.
+func (r Rows) Scale(factor float32) {
+	if factor != 1 {
+		r.Memory.Multiply(r, factor)
+	}
+}
+
+// Add adds to each row the same row of x.
+func (r Rows) Add(x Rows) { r.Memory.Add(r, x, nil) }
+
 // AddFrom adds to each row the row of a table that is listed for it.
 func (r Rows) AddFrom(table Rows, rows []int) { r.Memory.Add(r, table, rows) }
 

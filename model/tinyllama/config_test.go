@@ -29,10 +29,10 @@ func TestAbsentAndNullKeysTakeTheFamilysDefaults(t *testing.T) {
 		`{"model_type": "llama"}`: {32, 128, 2048, 32000},
 		"\ufeff{\r\n\"model_type\": \"llama\", \"num_attention_heads\": 8, \"head_dim\": null, \"rope_scaling\": null}\r\n": {8, 512, 2048, 32000},
 		`{"model_type": "llama", "sliding_window": 16}`:                                                                     {32, 128, 2048, 32000},
-		`{"model_type": "mistral"}`: {8, 128, 4096, 32000},
+		`{"model_type": "mistral"}`: {8, 128, 131072, 32000},
 		`{"model_type": "mistral", "sliding_window": null, "num_key_value_heads": null}`: {32, 128, 131072, 32000},
 		`{"model_type": "qwen2", "sliding_window": 16}`:                                  {32, 128, 32768, 151936},
-		`{"model_type": "qwen2", "sliding_window": 16, "use_sliding_window": true}`:      {32, 128, 16, 151936},
+		`{"model_type": "qwen2", "sliding_window": 16, "use_sliding_window": true}`:      {32, 128, 32768, 151936},
 		`{"model_type": "qwen3", "hidden_size": 1024}`:                                   {32, 128, 32768, 151936},
 	} {
 		c, err := readConfig(t, config, "")

@@ -8,18 +8,20 @@ import (
 )
 
 type body struct {
-	heads   nn.Heads
-	words   nn.Embedding
-	rope    nn.RoPE
-	layers  []layer
-	norm    nn.Norm
-	scratch nn.Activations
+	heads                 nn.Heads
+	words                 nn.Embedding
+	wordScale, stateScale float32
+	rope                  nn.RoPE
+	layers                []layer
+	norm                  nn.Norm
+	scratch               nn.Activations
 }
 
 type layer struct {
 	attentionNorm      nn.Norm
 	qkv, output        nn.Linear
 	queryNorm, keyNorm nn.Norm // Qwen3 only
+	turns              bool
 	attention          nn.Attention
 	feedForwardNorm    nn.Norm
 	gateUp, down       nn.Linear
@@ -28,6 +30,7 @@ type layer struct {
 func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	x := m.scratch.Top(len(batch.Tokens))
 	m.words.Lookup(x.Residual, batch.Tokens)
+	x.Residual.Scale(m.wordScale)
 	m.rope.SetPositions(batch.Positions)
 	for i := range m.layers {
 		l := &m.layers[i]
@@ -38,7 +41,9 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 			l.queryNorm.Apply(queries, queries)
 			l.keyNorm.Apply(keys, keys)
 		}
-		m.rope.Apply(m.heads.QueriesAndKeys(x.QKV))
+		if l.turns {
+			m.rope.Apply(m.heads.QueriesAndKeys(x.QKV))
+		}
 		l.attention.Apply(x.Mixed, x.QKV, batch)
 		if i == len(m.layers)-1 {
 			x = x.KeepWanted(batch)
@@ -50,40 +55,72 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 		l.down.AddTo(x.Residual, x.Inner)
 	}
 	m.norm.Apply(x.Normed, x.Residual)
+	x.Normed.Scale(m.stateScale)
 	return x.Normed
 }
 
-func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
-	m := &body{heads: s.heads, words: parts.Words, rope: load.RoPE(s.rope.Spec(parts.Context))}
+func (s *settings) build(load nn.Loader, parts family.Parts) family.Body {
+	m := &body{
+		heads: s.heads, words: parts.Words, wordScale: s.wordScale, stateScale: s.stateScale,
+		rope: load.RoPE(s.rotation.Spec(parts.Context)),
+	}
 	for i := range parts.Layers {
-		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Causal: true, Last: i == parts.Layers-1}
+		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Causal: true, Scale: s.scoreScale, Last: i == parts.Layers-1}
+		if s.windows != nil {
+			attention.Window = s.windows[i]
+		}
 		m.layers = append(m.layers, s.buildLayer(load.At(fmt.Sprint("layers.", i)), attention))
 	}
-	m.norm = load.RMSNorm("norm", s.hidden, s.epsilon)
-	m.scratch = load.Activations(s.hidden, s.heads, s.feedForward)
+	m.norm = s.norm(load, "norm", s.Hidden)
+	m.scratch = load.Activations(s.Hidden, s.heads, s.FeedForward)
 	return m
 }
 
-func (s settings) buildLayer(load nn.Loader, spec nn.AttentionSpec) layer {
-	attention, mlp := load.At("self_attn"), load.At("mlp")
-	queries, keys := s.heads.Heads*s.heads.Dim, s.heads.KVHeads*s.heads.Dim
+func (s *settings) buildLayer(load nn.Loader, attention nn.AttentionSpec) layer {
+	query, key, value := s.storedQKV(load)
+	gate, up := s.storedGateUp(load)
+	output := load.Stored("self_attn.o_proj", s.Hidden, s.heads.Heads*s.heads.Dim, s.outputBias)
 	l := layer{
-		attentionNorm: load.RMSNorm("input_layernorm", s.hidden, s.epsilon),
-		qkv: load.Linear("qkv", nn.Identity,
-			attention.Stored("q_proj", queries, s.hidden, s.qkvBias),
-			attention.Stored("k_proj", keys, s.hidden, s.qkvBias),
-			nn.Sensitive(attention.Stored("v_proj", keys, s.hidden, s.qkvBias))),
-		attention:       load.Attention(spec),
-		output:          load.Linear("attention output", nn.Identity, attention.Stored("o_proj", s.hidden, queries, s.outputBias)),
-		feedForwardNorm: load.RMSNorm("post_attention_layernorm", s.hidden, s.epsilon),
-		gateUp: load.Gated("gate and up", s.activation,
-			mlp.Stored("gate_proj", s.feedForward, s.hidden, s.feedForwardBias),
-			mlp.Stored("up_proj", s.feedForward, s.hidden, s.feedForwardBias)),
-		down: load.Linear("down", nn.Identity, mlp.Stored("down_proj", s.hidden, s.feedForward, s.feedForwardBias)),
+		attentionNorm:   s.norm(load, "input_layernorm", s.Hidden),
+		qkv:             load.Linear("qkv", nn.Identity, query, key, nn.Sensitive(value)),
+		turns:           s.turns(attention.Layer),
+		attention:       load.Attention(attention),
+		output:          load.Linear("attention output", nn.Identity, output),
+		feedForwardNorm: s.norm(load, "post_attention_layernorm", s.Hidden),
+		gateUp:          load.Gated("gate and up", s.activation, gate, up),
+		down:            load.Linear("down", nn.Identity, load.Stored(s.down, s.Hidden, s.FeedForward, s.feedForwardBias)),
 	}
 	if s.headNorms {
-		l.queryNorm = attention.RMSNorm("q_norm", s.heads.Dim, s.epsilon)
-		l.keyNorm = attention.RMSNorm("k_norm", s.heads.Dim, s.epsilon)
+		l.queryNorm = s.norm(load, "self_attn.q_norm", s.heads.Dim)
+		l.keyNorm = s.norm(load, "self_attn.k_norm", s.heads.Dim)
 	}
 	return l
+}
+
+func (s *settings) norm(load nn.Loader, name string, size int) nn.Norm {
+	if s.normsAddOne {
+		return load.RMSNormPlusOne(name, size, s.Epsilon)
+	}
+	return load.RMSNorm(name, size, s.Epsilon)
+}
+
+func (s *settings) storedQKV(load nn.Loader) (query, key, value nn.Stored) {
+	stored := func(name string, outputs int) nn.Stored { return load.Stored(name, outputs, s.Hidden, s.qkvBias) }
+	q, k := s.heads.Heads*s.heads.Dim, s.heads.KVHeads*s.heads.Dim
+	if s.fusedQKV == "" {
+		return stored("self_attn.q_proj", q), stored("self_attn.k_proj", k), stored("self_attn.v_proj", k)
+	}
+	fused := stored(s.fusedQKV, q+2*k)
+	return nn.Outputs(fused, 0, q), nn.Outputs(fused, q, q+k), nn.Outputs(fused, q+k, q+2*k)
+}
+
+func (s *settings) storedGateUp(load nn.Loader) (gate, up nn.Stored) {
+	stored := func(name string, outputs int) nn.Stored {
+		return load.Stored(name, outputs, s.Hidden, s.feedForwardBias)
+	}
+	if s.fusedGateUp == "" {
+		return stored("mlp.gate_proj", s.FeedForward), stored("mlp.up_proj", s.FeedForward)
+	}
+	fused := stored(s.fusedGateUp, 2*s.FeedForward)
+	return nn.Outputs(fused, 0, s.FeedForward), nn.Outputs(fused, s.FeedForward, 2*s.FeedForward)
 }

@@ -1,0 +1,131 @@
+// Package gemma is Gemma 3's text model, which EmbeddingGemma is too. Programs run it through package infer.
+package gemma
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/nn"
+)
+
+// Family is the entry in the table of families.
+func Family() family.Entry {
+	return family.Entry{ModelTypes: []string{"gemma3", "gemma3_text"}, Configure: configure}
+}
+
+type configFile struct {
+	Layers        int               `json:"num_hidden_layers"`
+	Hidden        int               `json:"hidden_size"`
+	FeedForward   int               `json:"intermediate_size"`
+	Vocabulary    int               `json:"vocab_size"`
+	Heads         int               `json:"num_attention_heads"`
+	KVHeads       int               `json:"num_key_value_heads"`
+	HeadDim       int               `json:"head_dim"`
+	Positions     int               `json:"max_position_embeddings"`
+	Epsilon       float32           `json:"rms_norm_eps"`
+	Activation    string            `json:"hidden_activation"`
+	Tied          bool              `json:"tie_word_embeddings"`
+	EndTokens     family.TokenList  `json:"eos_token_id"`
+	AttentionBias bool              `json:"attention_bias"`
+	ScoreSquare   float64           `json:"query_pre_attn_scalar"` // scores are divided by its root
+	Bidirectional bool              `json:"use_bidirectional_attention"`
+	Window        int               `json:"sliding_window"`
+	FullInterval  int               `json:"sliding_window_pattern"`
+	LayerTypes    family.LayerTypes `json:"layer_types"`
+	SlidingTheta  float64           `json:"rope_local_base_freq"`
+	ScoreCap      *float64          `json:"attn_logit_softcapping"`
+	LogitCap      *float64          `json:"final_logit_softcapping"`
+	family.RoPEKeys
+	family.CausalKey
+}
+
+// multimodalFile is the config.json of a checkpoint that also sees pictures. Its own keys overrule the text model's.
+type multimodalFile struct {
+	Text      *configFile      `json:"text_config"`
+	Tied      bool             `json:"tie_word_embeddings"`
+	EndTokens family.TokenList `json:"eos_token_id"`
+}
+
+// settings are what the network is built from.
+type settings struct {
+	configFile
+	heads                         nn.Heads
+	activation                    nn.Activation
+	windows                       []int
+	fullRotation, slidingRotation family.Rotation
+}
+
+func readFile(config family.Config) (configFile, error) {
+	// These are what transformers assumes for the keys that are left out.
+	f := configFile{
+		Layers: 26, Hidden: 2304, FeedForward: 9216, Vocabulary: 262208, Heads: 8, KVHeads: 4, HeadDim: 256, Positions: 131072,
+		Epsilon: 1e-6, Activation: "gelu_pytorch_tanh", Tied: true, EndTokens: family.TokenList{1}, ScoreSquare: 256,
+		Window: 4096, FullInterval: 6, SlidingTheta: 1e4, RoPEKeys: family.RoPEKeys{Theta: 1e6},
+	}
+	if config.ModelType == "gemma3_text" {
+		err := family.Decode(config, &f)
+		return f, err
+	}
+	whole := multimodalFile{Text: &f, Tied: true}
+	err := family.Decode(config, &whole)
+	f.Tied = whole.Tied
+	if whole.EndTokens != nil {
+		f.EndTokens = whole.EndTokens
+	}
+	return f, err
+}
+
+func configure(config family.Config) (*family.Blueprint, error) {
+	f, err := readFile(config)
+	if err == nil {
+		err = f.check()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &settings{configFile: f, heads: nn.Heads{Heads: f.Heads, KVHeads: f.KVHeads, Dim: f.HeadDim}}
+	window := f.Window
+	if f.Bidirectional { // it then spans both sides of a token
+		window = f.Window/2 + 1
+	}
+	var activationErr, windowErr, fullErr, slidingErr error
+	s.activation, activationErr = nn.ParseActivation(f.Activation)
+	s.windows, windowErr = f.LayerTypes.Windows(f.Layers, window, func(layer int) bool { return (layer+1)%f.FullInterval != 0 })
+	s.fullRotation, fullErr = f.Of(family.FullAttention, f.Theta).Resolve(f.HeadDim, f.Positions)
+	s.slidingRotation, slidingErr = f.Unscaled().Of(family.SlidingAttention, f.SlidingTheta).Resolve(f.HeadDim, f.Positions)
+	b := s.blueprint(config.ModelType)
+	return b, cmp.Or(b.Check(), activationErr, windowErr, fullErr, slidingErr)
+}
+
+func (s *settings) blueprint(modelType string) *family.Blueprint {
+	b := &family.Blueprint{
+		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
+		Positions: s.fullRotation.Reach(s.Positions), Causal: !s.Bidirectional, EndTokens: s.EndTokens, Windows: s.windows, Gated: true,
+		Prefixes: []string{"model", ""}, Landmark: "norm.weight", Words: "embed_tokens", Tied: s.Tied,
+		Logits: &family.Head{Output: "lm_head"}, Build: s.build,
+	}
+	if modelType == "gemma3" {
+		b.Prefixes = []string{"language_model.model", "model.language_model", "language_model"}
+		b.Logits.Output = "language_model.lm_head"
+	}
+	if s.Bidirectional {
+		b.Logits = nil
+	}
+	return b
+}
+
+func (f configFile) check() error {
+	switch {
+	case f.ScoreCap != nil:
+		return errors.New("attn_logit_softcapping is set, and soft-capping is not supported")
+	case f.LogitCap != nil:
+		return errors.New("final_logit_softcapping is set, and soft-capping is not supported")
+	case f.ScoreSquare <= 0:
+		return fmt.Errorf("query_pre_attn_scalar is %v, and must be positive", f.ScoreSquare)
+	case f.LayerTypes == nil && f.FullInterval < 1:
+		return fmt.Errorf("sliding_window_pattern is %d, and must be at least 1", f.FullInterval)
+	}
+	return cmp.Or(f.CheckCausal(), family.CheckEpsilon("rms_norm_eps", f.Epsilon))
+}
