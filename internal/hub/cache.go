@@ -50,14 +50,14 @@ func (c cache) knowsAbsent(commit, name string) bool {
 	return err == nil && listing.Version == 1 && !listed
 }
 
-// commitOf is the commit that a revision is cached at, or "" if not even its config.json is.
+// commitOf is the commit that a revision is cached at, or "" if not even its landmark is.
 func (c cache) commitOf(revision string) string {
 	commit := revision
 	if !commitHash.MatchString(revision) {
 		content, _ := os.ReadFile(c.ref(revision))
 		commit = strings.TrimSpace(string(content))
 	}
-	if commitHash.MatchString(commit) && exists(c.file(commit, configFile)) {
+	if commitHash.MatchString(commit) && landmark(c.snapshot(commit)) != "" {
 		return commit
 	}
 	return ""

@@ -53,7 +53,7 @@ func (m *Model) allFiles(ctx context.Context) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	index, err := m.fetchOptional(ctx, layout.IndexFile)
+	index, err := m.fetchOptional(ctx, m.InBody(layout.IndexFile))
 	if err != nil {
 		return nil, err
 	}

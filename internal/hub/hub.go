@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/infer/infer/internal/hub/layout"
@@ -34,7 +33,7 @@ type Options struct {
 func Locate(ctx context.Context, name string, opts Options) (*Model, error) {
 	info, err := os.Stat(name)
 	// Whatever else happens to be called "bert" must not hide the alias.
-	shadowsAlias := Resolve(name) != name && !exists(filepath.Join(name, configFile))
+	shadowsAlias := Resolve(name) != name && landmark(name) == ""
 	switch {
 	case err != nil || shadowsAlias:
 		return locateOnHub(ctx, Resolve(name), opts)
@@ -51,10 +50,24 @@ func locateFolder(dir string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(files, configFile) {
+	if landmark(dir) == "" {
 		return nil, noConfig(dir, files)
 	}
-	return &Model{Name: dir, Dir: dir}, nil
+	m := &Model{Name: dir, Dir: dir}
+	return m, m.readModules()
+}
+
+// landmarks are the files of which every model has at least one in its top folder.
+var landmarks = []string{configFile, modulesFile}
+
+// landmark is the first of those that a folder has, or "".
+func landmark(dir string) string {
+	for _, name := range landmarks {
+		if exists(filepath.Join(dir, name)) {
+			return name
+		}
+	}
+	return ""
 }
 
 func locateOnHub(ctx context.Context, name string, opts Options) (*Model, error) {

@@ -6,20 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/infer/infer/internal/hub/layout"
-	"github.com/infer/infer/internal/modelfile"
 )
 
-const (
-	configFile  = "config.json"
-	modulesFile = "modules.json"
-	maxModules  = 64
-)
+const configFile = "config.json"
 
 // Model is a folder of model files: the user's own, or a snapshot in the cache that fills as it is asked to.
 // It is not safe for concurrent use.
@@ -30,7 +23,8 @@ type Model struct {
 	// Skipped lists the optional files that a partly cached model may have on the hub, but that could not be had.
 	Skipped []string
 
-	repo *repository // nil for the user's own folder
+	repo    *repository // nil for the user's own folder
+	modules []module
 }
 
 // WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
@@ -76,97 +70,53 @@ type file struct {
 
 // settingsFiles fetches what decides a model's shape and task.
 func (m *Model) settingsFiles(ctx context.Context) ([]file, error) {
-	files, err := m.fetchOptional(ctx, configFile, "generation_config.json",
-		modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json")
+	files, err := m.fetchOptional(ctx, modulesFile)
 	if err != nil {
 		return nil, err
 	}
-	modules, err := m.modules()
+	err = m.readModules()
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, module := range modules {
-		names = append(names, path.Join(module.Path, configFile))
+	body, err := m.fetchOptional(ctx, m.InBody(configFile), m.InBody("generation_config.json"))
+	if err != nil || m.modules == nil {
+		return append(files, body...), err
 	}
-	moduleFiles, err := m.fetchOptional(ctx, names...)
-	return append(files, moduleFiles...), err
+	modules, err := m.moduleSettings(ctx)
+	return slices.Concat(files, body, modules), err
 }
 
 // weightFiles finds the safetensors files, fetching at most their index.
 func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
-	first, err := m.firstOf(ctx, layout.SingleFile, layout.IndexFile)
+	first, err := m.firstOf(ctx, m.InBody(layout.SingleFile), m.InBody(layout.IndexFile))
 	if errors.Is(err, errAbsent) {
 		return nil, layout.NoWeights(m.Name, m.list(ctx))
 	} else if err != nil {
 		return nil, err
 	}
 	names := []string{first.name}
-	if first.name == layout.IndexFile {
-		if err := m.fetch(ctx, first); err != nil {
-			return nil, err
-		}
-		index, err := layout.ReadIndex(m.Dir)
+	if first.name == m.InBody(layout.IndexFile) {
+		err = m.fetch(ctx, first)
 		if err != nil {
 			return nil, err
 		}
-		names = index.Shards()
+		index, err := layout.ReadIndex(m.BodyDir())
+		if err != nil {
+			return nil, err
+		}
+		names = m.allInBody(index.Shards()...)
 	}
 	files := make([]file, len(names))
 	for i, name := range names {
-		if files[i], err = m.find(ctx, name); errors.Is(err, errAbsent) {
+		files[i], err = m.find(ctx, name)
+		if errors.Is(err, errAbsent) {
 			return nil, fmt.Errorf("%q lacks the shard %q, which its index lists: the model is incomplete", m.Name, name)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	dense, err := m.denseFiles(ctx)
-	return append(files, dense...), err
-}
-
-// denseFiles finds the weights of sentence-transformers' Dense modules.
-func (m *Model) denseFiles(ctx context.Context) ([]file, error) {
-	modules, err := m.modules()
-	if err != nil {
-		return nil, err
-	}
-	var files []file
-	for _, module := range modules {
-		if !strings.HasSuffix(module.Type, ".Dense") {
-			continue
-		}
-		dense, err := m.find(ctx, path.Join(module.Path, layout.SingleFile))
-		if errors.Is(err, errAbsent) {
-			return nil, fmt.Errorf("%q has no %s for its module %q: load and save it with sentence-transformers, which writes one",
-				m.Name, layout.SingleFile, module.Path)
-		} else if err != nil {
-			return nil, err
-		}
-		files = append(files, dense)
-	}
-	return files, nil
-}
-
-// module is a step of a sentence-transformers model.
-type module struct{ Path, Type string }
-
-// modules lists the steps that have a folder of their own.
-func (m *Model) modules() ([]module, error) {
-	var modules []module
-	err := modelfile.ReadJSON(filepath.Join(m.Dir, modulesFile), modelfile.MaxConfigBytes, &modules)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if len(modules) > maxModules {
-		return nil, fmt.Errorf("%q lists %d modules in %s, over the limit of %d", m.Name, len(modules), modulesFile, maxModules)
-	}
-	modules = slices.DeleteFunc(modules, func(step module) bool { return path.Clean(step.Path) == "." })
-	for _, step := range modules {
-		if !layout.IsInside(path.Clean(step.Path)) {
-			return nil, fmt.Errorf("%q names the path %q in %s, which is not inside the model's folder", m.Name, step.Path, modulesFile)
-		}
-	}
-	return modules, nil
+	modules, err := m.moduleWeights(ctx)
+	return append(files, modules...), err
 }
 
 // fetchOptional fetches those of the files that the model has, and returns them.
@@ -245,6 +195,6 @@ func (m *Model) list(ctx context.Context) []string {
 		names, _ := m.repo.client.list(ctx, m.repo.commit)
 		return names
 	}
-	names, _ := layout.List(m.Dir)
+	names, _ := layout.List(m.BodyDir())
 	return names
 }

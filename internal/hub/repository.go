@@ -41,21 +41,32 @@ func openRepository(ctx context.Context, id, revision string, opts Options) (*re
 		r.commit, r.fromCache = cached, true
 		return r, nil
 	}
-	config, commit, err := r.client.head(ctx, revision, configFile)
+	first, commit, err := r.findLandmark(ctx)
 	if errors.Is(err, errAbsent) {
 		return nil, r.explainNoConfig(ctx, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot download %q: %w", id, err)
 	}
 	r.commit, r.onHub, r.supersedes = commit, true, cached != "" && cached != commit
-	r.answers[configFile] = answer{config, true}
-	if err := r.fetch(ctx, config); err != nil {
+	r.answers[first.name] = answer{first, true}
+	err = r.fetch(ctx, first)
+	if err != nil {
 		return nil, err
 	}
 	if cached == "" {
 		return r, r.adopt()
 	}
 	return r, nil
+}
+
+func (r *repository) findLandmark(ctx context.Context) (f file, commit string, err error) {
+	for _, name := range landmarks {
+		f, commit, err = r.client.head(ctx, r.revision, name)
+		if !errors.Is(err, errAbsent) {
+			break
+		}
+	}
+	return f, commit, err
 }
 
 func (r *repository) explainNoConfig(ctx context.Context, absence error) error {
@@ -110,7 +121,8 @@ func (r *repository) ask(ctx context.Context, name string) (answer, error) {
 	f, _, err := r.client.head(ctx, r.commit, name)
 	if errors.Is(err, errBareNotFound) && !r.onHub {
 		// A mirror may lack the whole commit. Noting the file as absent would mislead every later run, Python's too.
-		if _, _, err = r.client.head(ctx, r.commit, configFile); err == nil {
+		_, _, err = r.client.head(ctx, r.commit, landmark(r.cache.snapshot(r.commit)))
+		if err == nil {
 			err = errAbsent
 		} else if errors.Is(err, errAbsent) {
 			err = unavailableError{errNoSuchRevision}

@@ -33,7 +33,7 @@ func (m *Model) FetchTokenizer(ctx context.Context) error {
 	if len(m.Skipped) == 0 {
 		return nil
 	}
-	missing := slices.DeleteFunc(m.filesThatDecideIDs(), func(name string) bool { return !slices.Contains(m.Skipped, name) })
+	missing := slices.DeleteFunc(m.filesThatDecideIDs(), func(name string) bool { return !slices.Contains(m.Skipped, m.InBody(name)) })
 	if len(missing) > 0 {
 		slog.WarnContext(ctx, fmt.Sprintf("the cache lacks %s of %s, and cannot be completed now: if the model has such a file, "+
 			"its token ids may be wrong. Run `infer pull` on it once while online", strings.Join(missing, ", "), m.Name))
@@ -42,8 +42,11 @@ func (m *Model) FetchTokenizer(ctx context.Context) error {
 }
 
 func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
+	if m.IsStatic() { // sentence-transformers reads nothing else
+		return m.fetchOptional(ctx, m.InBody(tokenizerFile))
+	}
 	// SentencePiece's files are fetched so that the tokenizer's loader can say why they are not enough.
-	vocabulary, err := m.firstOf(ctx, tokenizerFile, "vocab.txt", "vocab.json", "tokenizer.model", "spm.model")
+	vocabulary, err := m.firstOf(ctx, m.allInBody(tokenizerFile, "vocab.txt", "vocab.json", "tokenizer.model", "spm.model")...)
 	var files []file
 	if err == nil {
 		files, err = append(files, vocabulary), m.fetch(ctx, vocabulary)
@@ -51,19 +54,19 @@ func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
 	if err != nil && !errors.Is(err, errAbsent) {
 		return nil, err
 	}
-	settings, err := m.fetchOptional(ctx, tokenizerConfigFile, specialTokensFile, addedTokensFile, "chat_template.jinja")
+	settings, err := m.fetchOptional(ctx, m.allInBody(tokenizerConfigFile, specialTokensFile, addedTokensFile, "chat_template.jinja")...)
 	if err != nil {
 		return nil, err
 	}
 	var rareNames []string
-	if vocabulary.name == "vocab.json" {
+	if vocabulary.name == m.InBody("vocab.json") {
 		rareNames = append(rareNames, "merges.txt")
 	}
 	config := m.tokenizerConfig()
 	if config.Processor != "" && config.ChatTemplate == nil {
 		rareNames = append(rareNames, "chat_template.json")
 	}
-	rare, err := m.fetchOptional(ctx, rareNames...)
+	rare, err := m.fetchOptional(ctx, m.allInBody(rareNames...)...)
 	return slices.Concat(files, settings, rare), err
 }
 
@@ -76,7 +79,7 @@ type tokenizerConfig struct {
 
 func (m *Model) tokenizerConfig() (config tokenizerConfig) {
 	// The tokenizer's loader reports a broken file.
-	_ = modelfile.ReadJSON(filepath.Join(m.Dir, tokenizerConfigFile), modelfile.MaxConfigBytes, &config)
+	_ = modelfile.ReadJSON(filepath.Join(m.BodyDir(), tokenizerConfigFile), modelfile.MaxConfigBytes, &config)
 	return config
 }
 

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,6 +12,11 @@ import (
 	"github.com/infer/infer/internal/modelfile"
 	"github.com/infer/infer/internal/tokenizer"
 	"github.com/infer/infer/weights"
+)
+
+const (
+	configName            = "config.json"
+	transformerConfigName = "sentence_bert_config.json"
 )
 
 // Dir is the Settings in a folder.
@@ -25,29 +31,49 @@ func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
 // folder is what transformers' save_pretrained writes: the user's own, or a snapshot in the hub's cache.
 type folder struct {
-	Settings
 	files *hub.Model
 }
+
+// place finds a settings file. Those of the body are asked for as if it were in the top folder.
+func (f folder) place(name string) string {
+	switch name {
+	case configName, "generation_config.json":
+		return f.files.InBody(name)
+	case transformerConfigName:
+		for _, kin := range f.files.TransformerConfigs() {
+			_, err := os.Stat(filepath.Join(f.Dir(), kin))
+			if err == nil {
+				return kin
+			}
+		}
+		return f.files.InBody(name)
+	}
+	return name
+}
+
+func (f folder) Read(name string) ([]byte, error) { return Dir(f.Dir()).Read(f.place(name)) }
+
+func (f folder) Path(name string) string { return Dir(f.Dir()).Path(f.place(name)) }
 
 func (f folder) Name() string { return f.files.Name }
 
 func (f folder) Dir() string { return f.files.Dir }
 
-func (f folder) Unsure(name string) bool { return slices.Contains(f.files.Skipped, name) }
+func (f folder) Unsure(name string) bool { return slices.Contains(f.files.Skipped, f.place(name)) }
 
 func (f folder) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	err := f.files.FetchTokenizer(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return tokenizer.Load(f.Dir())
+	return tokenizer.Load(f.files.BodyDir())
 }
 
 // Template does not take a partly cached chat model for a base model.
 func (f folder) Template() (*chat.Template, error) {
-	template, err := chat.Load(f.Dir())
+	template, err := chat.Load(f.files.BodyDir())
 	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja"} {
-		if template == nil && err == nil && f.Unsure(name) {
+		if template == nil && err == nil && f.Unsure(f.files.InBody(name)) {
 			err = fmt.Errorf("the cache does not say whether %s has a chat template in %s, and the hub is out of reach: "+
 				"pull the model once while online, or use a raw prompt", f.Name(), name)
 		}
@@ -63,6 +89,9 @@ func (f folder) Tensors(ctx context.Context, module string) (Tensors, error) {
 	err := f.files.FetchWeights(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if module == "" {
+		return weights.Open(f.files.BodyDir())
 	}
 	return weights.Open(f.Path(module))
 }

@@ -43,7 +43,7 @@ func locateRandom(name string) (Source, error) {
 }
 
 func (r random) Read(name string) ([]byte, error) {
-	if name != "config.json" {
+	if name != configName {
 		return nil, fs.ErrNotExist
 	}
 	return []byte(r.config), nil

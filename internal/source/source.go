@@ -64,7 +64,11 @@ func Locate(ctx context.Context, name string, options hub.Options) (Source, erro
 	if err != nil {
 		return nil, err
 	}
-	return folder{Dir(files.Dir), files}, nil
+	found := folder{files}
+	if isStatic(found) {
+		return openStatic(ctx, found)
+	}
+	return found, nil
 }
 
 // Aliases lists the short names that stand for models.
