@@ -47,6 +47,10 @@ type ModelInfo struct {
 	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.
 	Dimensions int    `json:"dimensions,omitempty"`
 	MaskToken  string `json:"mask_token,omitempty"`
+	// PromptNames are the values that Input.PromptName may have.
+	PromptNames []string `json:"prompt_names,omitempty"`
+	// EmbedContext stands in for Context where a model that also generates embeds a text.
+	EmbedContext int `json:"embed_context,omitempty"`
 }
 
 // Can reports whether the model can do a task.
@@ -75,8 +79,14 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	if err != nil {
 		return nil, ModelInfo{}, err
 	}
+	if options.Task == TaskEmbed && p.NoVectors != nil {
+		return nil, ModelInfo{}, p.NoVectors
+	}
+	if options.Task == TaskEmbed && p.Causal && p.Offers(network.Vectors) {
+		p = p.AsEmbedder()
+	}
 	layers, layersErr := limit("the layers", options.Layers, p.Layers, p.Layers)
-	context, contextErr := limit("the context", options.Context, p.Positions, min(usualContext(p), p.Positions))
+	context, contextErr := limit("the context", options.Context, p.Positions, usualContext(p))
 	err = errors.Join(layersErr, contextErr)
 	if err != nil {
 		return nil, ModelInfo{}, invalid(err)
@@ -87,6 +97,12 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 		Heads: p.Heads.Heads, KVHeads: p.Heads.KVHeads, FeedForward: p.FeedForward, Vocabulary: p.Vocabulary,
 		Context: context, Parameters: p.Parameters(), Dimensions: p.Sentence.Dimensions(p.Hidden),
 	}
+	if info.Can(TaskEmbed) {
+		info.PromptNames = p.Sentence.PromptNames()
+	}
+	if info.Can(TaskEmbed) && info.Can(TaskGenerate) {
+		info.EmbedContext = cmp.Or(options.Context, usualContext(p.AsEmbedder()))
+	}
 	if info.Can(TaskGenerate) {
 		info.CacheBytes = int64(p.CacheLayout().Size(context)) * int64(p.CacheShape(1).PageBytes())
 	}
@@ -94,12 +110,19 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	return p, info, err
 }
 
+// usualContext has bounds where a model's positions have next to none, since scratch is reserved for a whole context.
 func usualContext(p *network.Plan) int {
-	const decoderContext = 4096
-	if p.Causal {
-		return decoderContext
+	const decoderContext, embeddingDecoderContext, staticContext = 4096, 32768, 65536
+	tokens := cmp.Or(p.Sentence.MaxTokens, p.Positions)
+	switch {
+	case p.Offers(network.NextLogits) || p.Causal && !p.Sentence.Declared:
+		tokens = decoderContext
+	case p.Causal:
+		tokens = min(tokens, embeddingDecoderContext)
+	case p.Sentence.Static:
+		tokens = min(tokens, staticContext)
 	}
-	return cmp.Or(p.Sentence.MaxTokens, p.Positions)
+	return min(tokens, p.Positions)
 }
 
 // limit applies an option that may lower one of a model's sizes; 0 leaves the fallback.

@@ -3,9 +3,13 @@ package infer
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/tokenizer"
 )
 
 // Embedding is a text's vector.
@@ -22,13 +26,13 @@ func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error)
 	if m.cannotEmbed != nil {
 		return nil, m.cannotEmbed
 	}
-	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.encodeSentence)
+	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.sentenceEncoder().encodeSentence)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Embedding, len(texts))
 	err = m.forward(ctx, network.Vectors, texts, func(i int, vector []float32) {
-		results[i] = Embedding{Vector: slices.Clone(vector), Tokens: len(texts[i].Tokens), Truncated: texts[i].truncated}
+		results[i] = Embedding{Vector: m.shorten(vector, inputs[i].Dimensions), Tokens: len(texts[i].Tokens), Truncated: texts[i].truncated}
 	})
 	if err != nil {
 		return nil, err
@@ -36,10 +40,59 @@ func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error)
 	return results, nil
 }
 
+// shorten copies a vector's first values, or with 0 all of them.
+func (m *Model) shorten(vector []float32, dimensions int) []float32 {
+	kept := slices.Clone(vector[:cmp.Or(dimensions, len(vector))])
+	if len(kept) == len(vector) || !m.plan.Sentence.Normalizes() {
+		return kept
+	}
+	squares := 0.0
+	for _, x := range kept {
+		squares += float64(x) * float64(x)
+	}
+	length := max(math.Sqrt(squares), 1e-12) // as torch has it, so that zeros stay zeros
+	for i, x := range kept {
+		kept[i] = float32(float64(x) / length)
+	}
+	return kept
+}
+
+// sentenceEncoder is as much of the model as tokenizes, with the context that it has for embedding.
+func (m *Model) sentenceEncoder() *Model {
+	encoder := &Model{info: m.info, tokenizer: m.tokenizer, plan: m.plan}
+	encoder.info.Context = cmp.Or(m.info.EmbedContext, m.info.Context)
+	return encoder
+}
+
+func (m *Model) promptFor(input Input) (string, error) {
+	if input.PromptName == "" {
+		return *cmp.Or(input.Prefix, &m.plan.Sentence.Prompt), nil
+	}
+	prompt, known := m.plan.Sentence.NamedPrompt(input.PromptName)
+	switch {
+	case !known:
+		return "", invalid(fmt.Errorf("%s has no prompt named %.100q: use one of %q", m.info.Name, input.PromptName, m.info.PromptNames))
+	case input.Prefix != nil:
+		return "", invalid(errors.New("give a prefix or a prompt's name, not both"))
+	case input.Tokens != nil:
+		return "", invalid(errors.New("a named prompt cannot go before token ids: give text"))
+	}
+	return prompt, nil
+}
+
 func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error) {
+	if input.Dimensions < 0 || input.Dimensions > m.info.Dimensions {
+		return encoded{}, invalid(fmt.Errorf("the dimensions must be from 1 to %d for this model, not %d", m.info.Dimensions, input.Dimensions))
+	}
+	prompt, err := m.promptFor(input)
+	if err != nil {
+		return encoded{}, err
+	}
 	sentence := &m.plan.Sentence
-	prompt := *cmp.Or(input.Prefix, &sentence.Prompt)
 	input.Text = sentence.Prepare(prompt + input.Text)
+	if sentence.Static && input.Tokens == nil {
+		return m.encodeStatic(ctx, input)
+	}
 	if input.Pair != nil {
 		input.Pair = new(sentence.Prepare(*input.Pair))
 	}
@@ -47,10 +100,36 @@ func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error
 	if err != nil || sentence.PoolsPrompt || prompt == "" || input.Tokens != nil {
 		return text, err
 	}
-	alone, err := m.encode(ctx, Input{Text: sentence.Prepare(prompt)})
-	text.Unpooled = len(alone.Tokens)
-	if err == nil && alone.special[text.Unpooled-1] {
+	alone, err := m.tokenizer.inner.EncodeInput(ctx, tokenizer.Input{Text: sentence.Prepare(prompt), MaxTokens: m.info.Context})
+	text.Unpooled = len(alone.IDs)
+	if text.Unpooled > 0 && alone.Special[text.Unpooled-1] {
 		text.Unpooled-- // the closing token is not where the text has it
 	}
+	return text, err
+}
+
+// encodeStatic adds no special tokens, so a text may have none at all.
+func (m *Model) encodeStatic(ctx context.Context, input Input) (encoded, error) {
+	if input.Pair != nil {
+		return encoded{}, invalid(errors.New("static embeddings take no pair: join the two texts"))
+	}
+	done, err := awaitTokenizing(ctx, len(input.Text))
+	if err != nil {
+		return encoded{}, err
+	}
+	defer done()
+	ids, _, err := m.tokenizer.inner.EncodeUpTo(ctx, input.Text, false, 0)
+	if len(input.Text) > MaxTextBytes {
+		return encoded{}, tooLong(err)
+	}
+	if err != nil || len(ids) == 0 {
+		return encoded{}, invalid(err)
+	}
+	truncated := len(ids) > m.info.Context && !input.NoTruncate
+	if truncated {
+		ids = slices.Clone(ids[:m.info.Context])
+	}
+	text, err := m.encode(ctx, Input{Tokens: ids})
+	text.truncated = truncated
 	return text, err
 }

@@ -32,7 +32,11 @@ func checkSentenceFiles(from source.Source, p *network.Plan) error {
 
 func (m *Model) applyTokenizerSettings(options ModelOptions) {
 	t := m.tokenizer.inner
-	if options.Context == 0 && m.plan.Sentence.MaxTokens == 0 {
+	switch {
+	case options.Context != 0 || m.plan.Sentence.MaxTokens != 0 || m.plan.Sentence.Static:
+	case m.info.Can(TaskGenerate):
+		m.info.EmbedContext = min(m.info.EmbedContext, t.MaxTokens())
+	default:
 		m.info.Context = min(m.info.Context, t.MaxTokens())
 	}
 	for _, spelling := range []string{t.MaskToken(), "<mask>", anyMask} {
@@ -69,7 +73,7 @@ func (m *Model) forward(ctx context.Context, output network.Output, texts []enco
 func nextBatch(batch []network.Text, texts []encoded) []network.Text {
 	tokens := 0
 	for i := range texts {
-		tokens += len(texts[i].Tokens)
+		tokens += max(len(texts[i].Tokens), 1) // an empty text still takes a row of the head
 		if i > 0 && tokens > batchTokens {
 			break
 		}

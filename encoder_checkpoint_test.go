@@ -24,8 +24,13 @@ type edits map[string]string
 
 func editedEncoder(t *testing.T, name string, changes edits) string {
 	t.Helper()
+	return editedModel(t, tinyEncoderDir(name), changes)
+}
+
+func editedModel(t *testing.T, original string, changes edits) string {
+	t.Helper()
 	dir := t.TempDir()
-	err := os.CopyFS(dir, os.DirFS(tinyEncoderDir(name)))
+	err := os.CopyFS(dir, os.DirFS(original))
 	for file, change := range changes {
 		path := filepath.Join(dir, file)
 		if change == "" {
@@ -39,7 +44,7 @@ func editedEncoder(t *testing.T, name string, changes edits) string {
 			maps.Copy(old, added)
 			content = succeeds(json.Marshal(old))(t)
 		}
-		err = errors.Join(err, os.WriteFile(path, content, 0o644))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
 	}
 	return succeeds(dir, err)(t)
 }

@@ -11,6 +11,9 @@ import (
 // then write another. It times a small product to find out.
 func (m *Model) Estimate(read, written int) time.Duration {
 	const bytesPerSecondAndThread, busyThreads = 15e9, 4
+	if m.plan.Sentence.Static {
+		return time.Duration(read) * time.Microsecond // it only looks tokens up
+	}
 	e := m.engine
 	perToken := 2 * float64(m.info.Parameters) / e.flopsPerSecond()
 	weightBytes := e.device.Kernels.Precision().Bytes(m.info.Parameters, m.info.WeightBytes)

@@ -16,9 +16,10 @@ import (
 
 // ModelOptions adjust how a model is opened. The zero value suits most uses.
 type ModelOptions struct {
-	// Task, if set, refuses a model that cannot do it before its weights are fetched.
+	// Task, if set, refuses a model that cannot do it before its weights are fetched. With TaskEmbed, a decoder is
+	// opened for that task alone.
 	Task Task
-	// Context is the most tokens in a sequence. The default is the model's own limit, but for a decoder at most 4096.
+	// Context is the most tokens in a sequence. The default is the model's own limit, but for generating at most 4096.
 	Context int
 	// Layers, if set, loads only that many layers. It is for timing: the output means nothing.
 	Layers int
@@ -98,22 +99,25 @@ func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOp
 		return m.cannotEmbed
 	}
 	m.tokenizer, err = openTokenizer(ctx, from)
-	if err == nil && !m.plan.Causal {
+	if err == nil {
 		m.applyTokenizerSettings(options)
 	}
 	return err
 }
 
 func (m *Model) load(ctx context.Context, from source.Source, task Task) (err error) {
-	size := network.Size{Context: m.info.Context, BatchTokens: generate.MaxBatchTokens}
-	if !m.plan.Causal {
-		size.BatchTokens = max(batchTokens, m.info.Context)
+	size := network.Size{Context: m.info.Context, BatchTokens: max(batchTokens, m.info.Context)}
+	if m.info.Can(TaskGenerate) {
+		size.BatchTokens = max(generate.MaxBatchTokens, batchTokens, m.info.EmbedContext)
 	}
 	m.network, err = m.plan.Load(ctx, m.engine.device, from, size)
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", m.info.Name, err)
 	}
 	m.info.Tasks = tasks(m.plan, m.network.Has)
+	if m.info.EmbedContext != 0 && !m.info.Can(TaskGenerate) {
+		m.info.Context, m.info.EmbedContext, m.info.CacheBytes = m.info.EmbedContext, 0, 0
+	}
 	err = m.info.require(task)
 	if err != nil {
 		return errors.Join(fmt.Errorf("its weights lack the head that config.json names, so %w", err), m.network.Close())
@@ -145,7 +149,7 @@ func (e *Engine) checkMemory(info ModelInfo, available int64) error {
 // Info describes the model.
 func (m *Model) Info() ModelInfo {
 	info := m.info
-	info.Tasks = slices.Clone(info.Tasks)
+	info.Tasks, info.PromptNames = slices.Clone(info.Tasks), slices.Clone(info.PromptNames)
 	return info
 }
 

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,26 +23,71 @@ func newEmbedCommand() *cobra.Command {
 		Example: `  infer embed "A cat sits on the mat." --json
   infer embed --input texts.txt --output vectors.npy
   infer embed --input reviews.csv --field body --json
-  infer embed --model intfloat/e5-small-v2 --prefix "query: " "how do tides work"`,
+  infer embed --model intfloat/e5-small-v2 --prefix "query: " "how do tides work"
+  infer embed --model Qwen/Qwen3-Embedding-0.6B --prompt-name query --dimensions 256 "how do tides work"`,
 	}
-	prefix := cmd.Flags().String("prefix", "", "put this before each text (default the model's own prompt, if it has one)")
-	output := cmd.Flags().String("output", "", "write a NumPy `file`, with a row for each line, item or row of the input, blank ones included")
+	var f embedFlags
+	f.register(cmd)
 	job := newBulkJob(cmd, infer.TaskEmbed, "minilm", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
-		if cmd.Flags().Changed("prefix") {
-			for i := range inputs {
-				inputs[i].Prefix = prefix
+		for i := range inputs {
+			inputs[i].PromptName, inputs[i].Dimensions = f.promptName, f.dimensions
+			if cmd.Flags().Changed("prefix") {
+				inputs[i].Prefix = &f.prefix
 			}
 		}
 		return embed(ctx, model, inputs)
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := interruptible(cmd.Context())
+		err := f.resolve(ctx, cmd, job)
+		if err != nil {
+			return err
+		}
 		if cmd.Flags().Changed("output") {
-			return embedToFile(ctx, job, args, *output)
+			return f.embedToFile(ctx, job, args)
 		}
 		return job.run(ctx, args)
 	}
 	return cmd
+}
+
+type embedFlags struct {
+	prefix, promptName, output string
+	dimensions                 int
+}
+
+func (f *embedFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.prefix, "prefix", "", "put this before each text (default the model's own prompt, if it has one)")
+	flags.StringVar(&f.promptName, "prompt-name", "", "put the model's prompt of this `name`, such as query, before each text")
+	flags.IntVar(&f.dimensions, "dimensions", 0, "keep only the first `N` values of each vector, normalised if the model's are (default all)")
+	flags.StringVar(&f.output, "output", "", "write a NumPy `file`, with a row for each line, item or row of the input, blank ones included")
+}
+
+// resolve checks the flags before any weights are fetched. With --output, it leaves the dimensions known.
+func (f *embedFlags) resolve(ctx context.Context, cmd *cobra.Command, job *bulkJob) error {
+	given := cmd.Flags().Changed
+	switch {
+	case given("prefix") && given("prompt-name"):
+		return usagef("give --prefix or --prompt-name, not both")
+	case given("output") && !strings.EqualFold(filepath.Ext(f.output), ".npy"):
+		return usagef("--output writes NumPy's format, so %q must end in .npy; for JSON, redirect the output of --json", f.output)
+	case !given("output") && !given("prompt-name") && !given("dimensions"):
+		return nil
+	}
+	info, err := infer.Describe(ctx, job.model, job.modelOptions)
+	switch {
+	case err != nil:
+		return err
+	case !info.Can(infer.TaskEmbed):
+		return usagef("%s cannot do %q; it can do %q", info.Name, infer.TaskEmbed, info.Tasks)
+	case given("prompt-name") && !slices.Contains(info.PromptNames, f.promptName):
+		return usagef("--prompt-name must be one of %q for this model, not %q", info.PromptNames, f.promptName)
+	case given("dimensions") && (f.dimensions < 1 || f.dimensions > info.Dimensions):
+		return usagef("--dimensions must be from 1 to %d for this model, not %d", info.Dimensions, f.dimensions)
+	}
+	f.dimensions = cmp.Or(f.dimensions, info.Dimensions)
+	return nil
 }
 
 func embed(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
@@ -52,15 +99,8 @@ func embed(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]ans
 	return answers, err
 }
 
-func embedToFile(ctx context.Context, job *bulkJob, args []string, path string) error {
-	if !strings.EqualFold(filepath.Ext(path), ".npy") {
-		return usagef("--output writes NumPy's format, so %q must end in .npy; for JSON, redirect the output of --json", path)
-	}
-	info, err := infer.Describe(ctx, job.model, job.modelOptions)
-	if err != nil {
-		return err
-	}
-	file, err := npy.Create(path, info.Dimensions)
+func (f *embedFlags) embedToFile(ctx context.Context, job *bulkJob, args []string) error {
+	file, err := npy.Create(f.output, f.dimensions)
 	if err != nil {
 		return fmt.Errorf("--output: %w", err)
 	}

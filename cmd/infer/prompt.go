@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,8 @@ type promptJob struct {
 	request infer.Request
 	// defaultLimit is true when the user did not choose the token limit.
 	defaultLimit bool
+	// task is set for a model that could generate, but is not asked to.
+	task infer.Task
 }
 
 func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
@@ -63,7 +66,10 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	if err != nil {
 		return err
 	}
-	if !info.Can(infer.TaskGenerate) {
+	if info.Can(infer.TaskGenerate) && !asksForText(cmd, info) {
+		job.task = info.Tasks[0]
+	}
+	if !info.Can(infer.TaskGenerate) || job.task != "" {
 		return withCPUProfile(f.cpuProfile, func() error { return job.encodeOnEach(ctx, cmd, kernels) })
 	}
 	if len(kernels) > 1 {
@@ -71,6 +77,11 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	}
 	f.options.Kernel = kernels[0]
 	return f.withEngine(func(engine *infer.Engine) error { return job.answer(ctx, engine) })
+}
+
+// asksForText is false for a decoder that was trained to embed, unless a flag that shapes its text is given.
+func asksForText(cmd *cobra.Command, info infer.ModelInfo) bool {
+	return info.Tasks[0] == infer.TaskGenerate || slices.ContainsFunc([]string{"max-tokens", "raw", "system", "temperature"}, cmd.Flags().Changed)
 }
 
 func isRandom(model string) bool { return strings.HasPrefix(model, "random:") }
@@ -96,7 +107,7 @@ func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
 // open loads the job's model, and times that, downloads apart.
 func (j promptJob) open(ctx context.Context, engine *infer.Engine) (*infer.Model, time.Duration, error) {
 	start, report := time.Now(), downloadReporter()
-	model, err := openModel(ctx, engine, j.model, infer.ModelOptions{Context: j.context, Progress: func(d infer.Download) {
+	model, err := openModel(ctx, engine, j.model, infer.ModelOptions{Task: j.task, Context: j.context, Progress: func(d infer.Download) {
 		report(d)
 		start = time.Now()
 	}})

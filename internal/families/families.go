@@ -6,6 +6,7 @@ import (
 	"github.com/infer/infer/model/bert"
 	"github.com/infer/infer/model/gemma"
 	"github.com/infer/infer/model/gpt2"
+	"github.com/infer/infer/model/static"
 	"github.com/infer/infer/model/tinyllama"
 )
 
@@ -15,4 +16,5 @@ var All = []family.Entry{
 	gemma.Family(),
 	gpt2.Family(),
 	bert.Family(),
+	static.Family(),
 }

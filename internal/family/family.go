@@ -54,6 +54,7 @@ type Blueprint struct {
 	Prefixes []string
 	Landmark string
 	// Words is the body's table of token vectors. If it is Tied, it is also the last layer of Logits.
+	// A body that loads its own leaves it empty.
 	Words string
 	Tied  bool
 	// WordSize is the length of those vectors, where it is not Hidden.

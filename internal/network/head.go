@@ -12,6 +12,7 @@ type head struct {
 	masksOnly bool
 	poolings  []nn.Pooling // their results lie side by side
 	pooled    nn.Rows
+	emptyText nn.Rows // the one state that a text without tokens is pooled from
 	steps     []step
 	// last gives the output. Without it, that is the first columns of what the steps gave.
 	last  nn.Linear
@@ -77,8 +78,11 @@ func (h *head) pool(states nn.Rows, texts []Text, counts []int) nn.Rows {
 	row := 0
 	for i, count := range counts {
 		own := states.SliceRows(row, row+count)
+		if count == 0 {
+			own = h.emptyText
+		}
 		for j, pooling := range h.poolings {
-			h.pooled.SliceRows(i, i+1).SliceCols(j*own.Cols, (j+1)*own.Cols).Pool(own, pooling, min(texts[i].Unpooled, count-1))
+			h.pooled.SliceRows(i, i+1).SliceCols(j*own.Cols, (j+1)*own.Cols).Pool(own, pooling, min(texts[i].Unpooled, own.Rows-1))
 		}
 		row += count
 	}

@@ -32,9 +32,16 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 	b := builder{Plan: p, top: nn.NewLoader(ctx, n.memory, tensors, size.BatchTokens)}
 	found := slices.IndexFunc(p.Prefixes, func(prefix string) bool { return b.top.At(prefix).Has(p.Landmark) })
 	b.body = b.top.At(p.Prefixes[max(found, 0)])
-	words, logits := b.vocabulary()
+	if b.lacksPromisedLogits() {
+		b.Plan = p.AsEmbedder()
+	}
+	var words nn.Embedding
+	var logits nn.Linear
+	if p.Words != "" {
+		words, logits = b.vocabulary()
+	}
 	n.body = p.Build(b.body, family.Parts{Words: words, Layers: p.Layers, Context: size.Context})
-	for _, output := range p.Offered {
+	for _, output := range b.Offered {
 		switch output {
 		case NextLogits, MaskLogits:
 			n.heads[output] = b.head(p.Logits, logits, p.Vocabulary, output == MaskLogits)
@@ -45,7 +52,7 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 		case SpanLogits:
 			n.heads[output] = b.labelHead(&family.Head{Output: "qa_outputs", Biased: true}, 2)
 		case Vectors:
-			n.heads[output], err = b.sentenceHead(ctx, from)
+			n.heads[output], err = b.sentenceHead(ctx, from, n.memory)
 		}
 	}
 	err = errors.Join(b.top.Err(), err)
@@ -55,23 +62,7 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 	return n, nil
 }
 
-func (b builder) sentenceHead(ctx context.Context, from source.Source) (*head, error) {
-	s := &b.Sentence
-	x := b.top.Rows(len(s.modes) * b.Hidden)
-	h := &head{poolings: s.modes, pooled: x, width: s.Dimensions(b.Hidden)}
-	for _, m := range s.modules {
-		if m.folder == "" {
-			h.steps = append(h.steps, step{b.top.Norm(nn.NormSpec{}), x})
-			continue
-		}
-		tensors, err := from.Tensors(ctx, m.folder)
-		if err != nil {
-			return nil, err
-		}
-		load := b.top.From(tensors)
-		x = load.Rows(m.outputs)
-		h.steps = append(h.steps, step{load.Linear("head", m.activation, nn.Sensitive(load.Stored("linear", m.outputs, m.inputs, m.biased))), x})
-		_ = tensors.Close() // they were only read
-	}
-	return h, nil
+// lacksPromisedLogits finds an embedder that keeps the architecture of the decoder that it began as, but not its head.
+func (b builder) lacksPromisedLogits() bool {
+	return b.Offers(NextLogits) && b.Offers(Vectors) && !b.Tied && !b.top.Has(b.Logits.Output+".weight")
 }

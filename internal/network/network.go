@@ -64,7 +64,7 @@ func (n *Network) recordDecode() error {
 
 // Text is one whole text of a batch.
 type Text struct {
-	// Tokens has at least one id. Segments is nil, for all 0, or has an id for each token.
+	// Tokens has at least one id, but for static embeddings. Segments is nil, for all 0, or has an id for each token.
 	Tokens, Segments []int
 	// Masks are the places, in order, that MaskLogits are for.
 	Masks []int

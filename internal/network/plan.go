@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -37,6 +38,8 @@ type Plan struct {
 	// LabelScoring is how a classifier's logits become scores, and RankScoring how a cross-encoder's one logit does.
 	LabelScoring, RankScoring Scoring
 	Sentence                  Sentence
+	// NoVectors is why a decoder that generates does not also embed, if it has sentence-transformers files.
+	NoVectors error
 }
 
 const configName = "config.json"
@@ -54,7 +57,10 @@ func Read(settings source.Settings, entries ...family.Entry) (*Plan, error) {
 	file := configFile{labelKeys: labelKeys{Count: 2}}
 	var content json.RawMessage
 	err := cmp.Or(source.ReadJSON(settings, configName, &content), source.ReadJSON(settings, configName, &file))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) { // modules.json may start with a module that has none
+		_, refusal := readSentence(settings)
+		return nil, cmp.Or(refusal, err)
+	} else if err != nil {
 		return nil, err
 	}
 	blueprint, err := file.configure(content, entries)
@@ -63,8 +69,7 @@ func Read(settings source.Settings, entries ...family.Entry) (*Plan, error) {
 	}
 	p := &Plan{Blueprint: *blueprint}
 	if p.Causal {
-		p.Offered = []Output{NextLogits}
-		return p, p.readEndTokens(settings)
+		return p, cmp.Or(p.offerDecoderHeads(settings, file), p.readEndTokens(settings))
 	}
 	p.Sentence, err = readSentence(settings)
 	if err != nil {
@@ -99,6 +104,45 @@ func (p *Plan) readEndTokens(settings source.Settings) error {
 	err := source.ReadOptional(settings, "generation_config.json", &generation)
 	p.EndTokens = generation.EndTokens
 	return err
+}
+
+// offerDecoderHeads gives no vectors from a model that was trained only to write, since they would mean little.
+func (p *Plan) offerDecoderHeads(settings source.Settings, f configFile) error {
+	sentence, err := readSentence(settings)
+	if err == nil && len(sentence.modes) == 0 {
+		err = fmt.Errorf("%s has no Pooling module", settings.Path("modules.json"))
+	}
+	err = cmp.Or(err, sentence.check(p.Hidden))
+	switch bare := f.savedBare(); {
+	case bare && err != nil:
+		return err
+	case err != nil || !bare && !sentence.Declared:
+		p.Offered, p.NoVectors = []Output{NextLogits}, err
+	case bare && !p.Tied:
+		p.Offered, p.Sentence = []Output{Vectors}, sentence
+	default:
+		p.Offered, p.Sentence = []Output{Vectors, NextLogits}, sentence
+	}
+	return nil
+}
+
+// savedBare tells a class such as Qwen3Model from Qwen3ForCausalLM and GPT2LMHeadModel.
+func (f configFile) savedBare() bool {
+	return len(f.Architectures) == 1 && strings.HasSuffix(f.Architectures[0], "Model") && !strings.Contains(f.Architectures[0], "Head")
+}
+
+// AsEmbedder is the plan with no output but vectors.
+func (p *Plan) AsEmbedder() *Plan {
+	embedder := *p
+	embedder.Offered = []Output{Vectors}
+	return &embedder
+}
+
+// Parameters leaves out the logits of a decoder that gives none.
+func (p *Plan) Parameters() int64 {
+	counted := p.Blueprint
+	counted.Causal = p.Causal && !slices.Equal(p.Offered, []Output{Vectors})
+	return counted.Parameters()
 }
 
 func (p *Plan) offerHeads(f configFile) error {

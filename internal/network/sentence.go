@@ -1,10 +1,10 @@
 package network
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
-	"github.com/infer/infer/internal/modelfile"
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/source"
 )
@@ -22,25 +21,20 @@ import (
 type Sentence struct {
 	// Declared is false for a model without modules.json, which gets plain mean pooling.
 	Declared bool
+	// Static embeddings take a text without special tokens, even an empty one, and only MaxTokens limits it.
+	Static bool
 	// MaxTokens is where texts are cut, or 0 if that is left to the tokenizer.
 	MaxTokens int
 	// Prompt goes before a text by default. Its tokens count in the pooling if PoolsPrompt is set.
 	Prompt      string
 	PoolsPrompt bool
 
+	ownPrompts     map[string]string
 	strips, lowers bool
 	modes          []nn.Pooling // their results lie side by side
 	modules        []module
 	keptDimensions int // 0 for all
 	rankActivation string
-}
-
-// module is a Dense module after the pooling or, without a folder, a Normalize module.
-type module struct {
-	folder          string
-	inputs, outputs int
-	biased          bool
-	activation      nn.Activation
 }
 
 // MeanPooling is what a model without modules.json gets.
@@ -60,24 +54,20 @@ func (s Sentence) Prepare(text string) string {
 	return text
 }
 
-// Dimensions is the length of a sentence vector, made of hidden states of a size.
-func (s Sentence) Dimensions(hidden int) int {
-	width := len(s.modes) * hidden
-	for _, m := range s.modules {
-		width = cmp.Or(m.outputs, width)
-	}
-	return min(width, cmp.Or(s.keptDimensions, width))
+// usualPrompts are those that sentence-transformers gives every model, empty unless it says otherwise.
+var usualPrompts = []string{"document", "query"}
+
+// NamedPrompt returns one of the model's prompts.
+func (s Sentence) NamedPrompt(name string) (prompt string, known bool) {
+	prompt, known = s.ownPrompts[name]
+	return prompt, known || slices.Contains(usualPrompts, name)
 }
 
-func (s Sentence) check(hidden int) error {
-	width := len(s.modes) * hidden
-	for _, m := range s.modules {
-		if m.folder != "" && m.inputs != width {
-			return fmt.Errorf("the Dense module in %s takes %d values, and the module before it gives %d", m.folder, m.inputs, width)
-		}
-		width = cmp.Or(m.outputs, width)
-	}
-	return nil
+// PromptNames lists the names that NamedPrompt knows.
+func (s Sentence) PromptNames() []string {
+	names := append(slices.Collect(maps.Keys(s.ownPrompts)), usualPrompts...)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func readSentence(settings source.Settings) (Sentence, error) {
@@ -89,32 +79,62 @@ func readSentence(settings source.Settings) (Sentence, error) {
 	s := Sentence{Declared: true}
 	for i, m := range listed {
 		class, folder := className(m.Type, "sentence_transformers."), path.Clean(m.Path)
+		pooled, hasFolder := s.modes != nil, folder != "."
 		switch {
-		case class == "Transformer" && i == 0 && folder == ".":
-		case class == "Pooling" && i == 1:
+		case class == "Transformer" && i == 0:
+		case class == "StaticEmbedding" && i == 0:
+			s.Static, s.PoolsPrompt, s.modes = true, true, []nn.Pooling{nn.PoolMean}
+		case class == "Pooling" && i == 1 && !pooled && hasFolder:
 			err = s.readPooling(settings, folder)
-		case class == "Dense" && s.modes != nil:
+		case class == denseClass && pooled && hasFolder:
 			err = s.readDense(settings, folder)
-		case class == "Normalize" && s.modes != nil:
-			s.modules = append(s.modules, module{})
+		case class == layerNormClass && pooled && hasFolder:
+			err = s.readLayerNorm(settings, folder)
+		case class == normalizeClass && pooled:
+			s.modules = append(s.modules, module{class: normalizeClass})
+		case class == "Dropout" && pooled: // it acts only in training
 		default:
-			err = fmt.Errorf("%s: the module %q in %q is not supported there: a model must be a Transformer in its top folder, "+
-				"then Pooling, then any Dense and Normalize modules", settings.Path("modules.json"), m.Type, m.Path)
+			err = fmt.Errorf("%s: the module %q in %q is not supported there: a model must be a Transformer and Pooling, or a "+
+				"StaticEmbedding, then any Dense, LayerNorm, Normalize and Dropout modules", settings.Path("modules.json"), m.Type, m.Path)
 		}
 		if err != nil {
 			return s, err
 		}
 	}
-	err = s.readSettings(settings)
+	err = errors.Join(s.readTransformer(settings), s.readModelSettings(settings))
 	return s, err
 }
 
-func (s *Sentence) readSettings(settings source.Settings) error {
-	var transformer struct {
-		MaxTokens uint16 `json:"max_seq_length"`
-		Lowers    bool   `json:"do_lower_case"`
+func (s *Sentence) readTransformer(settings source.Settings) error {
+	const name = "sentence_bert_config.json"
+	var file struct {
+		MaxTokens      uint32                     `json:"max_seq_length"`
+		Lowers         bool                       `json:"do_lower_case"`
+		OtherTokenizer string                     `json:"tokenizer_name_or_path"`
+		ConfigArgs     map[string]json.RawMessage `json:"config_args"`
+		TokenizerArgs  map[string]json.RawMessage `json:"tokenizer_args"`
 	}
-	var model struct {
+	err := source.ReadOptional(settings, name, &file)
+	if err != nil {
+		return err
+	}
+	if file.OtherTokenizer != "" {
+		return fmt.Errorf("%s: tokenizer_name_or_path is not supported: remove it, and copy that tokenizer's files here", settings.Path(name))
+	}
+	harmless := []string{"trust_remote_code", "use_fast", "padding_side", "use_cache"}
+	for _, key := range append(slices.Sorted(maps.Keys(file.ConfigArgs)), slices.Sorted(maps.Keys(file.TokenizerArgs))...) {
+		if !slices.Contains(harmless, key) {
+			return fmt.Errorf("%s: %.40q in config_args or tokenizer_args is not supported: move it to config.json or "+
+				"tokenizer_config.json", settings.Path(name), key)
+		}
+	}
+	s.MaxTokens, s.lowers = int(file.MaxTokens), file.Lowers
+	return nil
+}
+
+func (s *Sentence) readModelSettings(settings source.Settings) error {
+	const name = "config_sentence_transformers.json"
+	var file struct {
 		Version struct {
 			Library string `json:"sentence_transformers"`
 		} `json:"__version__"`
@@ -123,24 +143,22 @@ func (s *Sentence) readSettings(settings source.Settings) error {
 		KeptDimensions uint16            `json:"truncate_dim"`
 		RankActivation string            `json:"activation_fn"`
 	}
-	const modelFile = "config_sentence_transformers.json"
-	err := errors.Join(source.ReadOptional(settings, "sentence_bert_config.json", &transformer), source.ReadOptional(settings, modelFile, &model))
+	err := source.ReadOptional(settings, name, &file)
 	if err != nil {
 		return err
 	}
 	var major, minor int
-	_, _ = fmt.Sscanf(model.Version.Library, "%d.%d", &major, &minor) // the oldest models name no version
-	s.strips = major < 5 || major == 5 && minor < 4
-	s.MaxTokens, s.lowers = int(transformer.MaxTokens), transformer.Lowers
-	s.keptDimensions, s.rankActivation = int(model.KeptDimensions), model.RankActivation
+	_, _ = fmt.Sscanf(file.Version.Library, "%d.%d", &major, &minor) // the oldest models name no version
+	s.strips = !s.Static && (major < 5 || major == 5 && minor < 4)
+	s.ownPrompts, s.keptDimensions, s.rankActivation = file.Prompts, int(file.KeptDimensions), file.RankActivation
 
-	var listed bool
-	s.Prompt, listed = model.Prompts[model.DefaultPrompt]
-	if !listed && model.DefaultPrompt != "" {
-		return fmt.Errorf("%s: default_prompt_name is %q, which is not among its prompts", settings.Path(modelFile), model.DefaultPrompt)
+	var known bool
+	s.Prompt, known = s.NamedPrompt(file.DefaultPrompt)
+	if !known && file.DefaultPrompt != "" {
+		return fmt.Errorf("%s: default_prompt_name is %q, which is not among its prompts", settings.Path(name), file.DefaultPrompt)
 	}
 	if s.Prompt != "" && s.modes == nil {
-		return fmt.Errorf("%s: a default prompt is supported only in a model with a Pooling module", settings.Path(modelFile))
+		return fmt.Errorf("%s: a default prompt is supported only in a model with a Pooling module", settings.Path(name))
 	}
 	return nil
 }
@@ -183,37 +201,4 @@ func (l *modeList) UnmarshalJSON(text []byte) error {
 		text = fmt.Appendf(nil, "[%s]", text)
 	}
 	return json.Unmarshal([]byte(strings.ToLower(string(text))), (*[]nn.Pooling)(l))
-}
-
-func (s *Sentence) readDense(settings source.Settings, folder string) error {
-	const vector = "sentence_embedding"
-	file := struct {
-		Inputs     int    `json:"in_features"`
-		Outputs    int    `json:"out_features"`
-		Biased     bool   `json:"bias"`
-		Activation string `json:"activation_function"`
-		Input      string `json:"module_input_name"`
-		Output     string `json:"module_output_name"`
-		Residual   bool   `json:"use_residual"`
-	}{Biased: true, Activation: "torch.nn.Tanh", Input: vector, Output: vector}
-	name := path.Join(folder, configName)
-	err := source.ReadJSON(settings, name, &file)
-	if err != nil {
-		return fmt.Errorf("a Dense module's settings: %w", err)
-	}
-	activation, known := map[string]nn.Activation{
-		"Identity": nn.Identity, "Tanh": nn.Tanh, "ReLU": nn.ReLU, "GELU": nn.GELU, "SiLU": nn.SiLU,
-	}[className(file.Activation, "torch.")]
-	if !known {
-		return fmt.Errorf("%s: the activation %q is not supported: torch's Identity, Tanh, ReLU, GELU and SiLU are", settings.Path(name), file.Activation)
-	}
-	if file.Input != vector || file.Output != vector || file.Residual {
-		return fmt.Errorf("%s: only a Dense module that replaces the %s, with no residual, is supported", settings.Path(name), vector)
-	}
-	err = modelfile.CheckSize("out_features", file.Outputs, 1<<16)
-	if err != nil {
-		return fmt.Errorf("%s: %w", settings.Path(name), err)
-	}
-	s.modules = append(s.modules, module{folder, file.Inputs, file.Outputs, file.Biased, activation})
-	return nil
 }

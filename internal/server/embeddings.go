@@ -77,8 +77,10 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	if p.err != nil {
 		return p.err
 	}
-	if size := model.Info().Dimensions; value(p, "dimensions", "an integer", size) != size {
-		p.mustBe("dimensions", "%d, since this model's vectors cannot be shortened", size)
+	info := model.Info()
+	dimensions, promptName := p.integer("dimensions", info.Dimensions, 1, info.Dimensions), p.text("prompt_name", "")
+	if promptName != "" && !slices.Contains(info.PromptNames, promptName) {
+		p.mustBe("prompt_name", "one of %q", info.PromptNames)
 	}
 	format := p.text("encoding_format", "float")
 	if format != "float" && format != "base64" {
@@ -90,9 +92,10 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 		if checkIDs && in.tokens != nil && !hasSpecialTokens(model, in.tokens) {
 			p.fail(failf(http.StatusBadRequest, "invalid_value", foreignIDs, i, model.Name).about("input"))
 		}
-		inputs = append(inputs, infer.Input{Text: in.text, Tokens: in.tokens, NoTruncate: !truncate})
+		inputs = append(inputs, infer.Input{Text: in.text, Tokens: in.tokens, NoTruncate: !truncate, PromptName: promptName, Dimensions: dimensions})
 	}
-	if err := p.finish(); err != nil {
+	err := p.finish()
+	if err != nil {
 		return err
 	}
 	results, err := model.Embed(ctx, inputs...)

@@ -59,6 +59,29 @@ func embed[V any](f *fixture, fields string, args ...any) []embedded[V] {
 	return body.Data
 }
 
+func TestEmbeddingsFromADecoderWithPromptsAndDimensions(t *testing.T) {
+	const decoder = "sentences/qwen3-last"
+	f := start(t, defaults(), decoder, endless)
+	type reference struct {
+		Text       string
+		PromptName string `json:"prompt_name"`
+		Prefix     *string
+		Vector     []float64
+	}
+	for _, c := range readExpected[struct{ Cases []reference }](t, decoder).Cases {
+		if c.Prefix == nil {
+			got := embed[[]float64](f, `"input": %s, "prompt_name": %q, "dimensions": %d`, asJSON(c.Text), c.PromptName, len(c.Vector))
+			sameVector(t, got[0].Embedding, c.Vector)
+		}
+	}
+	// It can generate too, but is not the default for that.
+	for field, want := range map[string]string{"": endless, decoder: decoder} {
+		var body struct{ Model string }
+		check(t, json.Unmarshal([]byte(f.post("completions", `"model": %q, "prompt": "a", "max_tokens": 1`, field).body), &body))
+		equal(t, "the model", body.Model, want)
+	}
+}
+
 func TestEmbeddingsMatchSentenceTransformers(t *testing.T) {
 	f, cases := start(t, defaults(), endless, embedder), encoderReferences(t, embedder, plainEmbedding)
 	var texts []string
@@ -145,7 +168,8 @@ func TestRefusedEncoderRequests(t *testing.T) {
 		{"embeddings", `"input": [99999], "check_token_ids": false`, 400, "", "outside the vocabulary"},
 		{"embeddings", `"input": [[4438, 656, 358]]`, 400, "input", "check_embedding_ctx_length=False"},
 		{"embeddings", `"input": ["a", [44, 65, 35]]`, 400, "input", `"check_token_ids": false`},
-		{"embeddings", `"input": "a", "dimensions": 2`, 400, "dimensions", "cannot be shortened"},
+		{"embeddings", `"input": "a", "dimensions": 25`, 400, "dimensions", "24"},
+		{"embeddings", `"input": "a", "prompt_name": "lost"`, 400, "prompt_name", "search"},
 		{"embeddings", `"input": "a", "encoding_format": "int8"`, 400, "encoding_format", "base64"},
 		{"embeddings", `"truncate": false, "input": "` + strings.Repeat("a ", 600) + `"`, 400, "", "shorten"},
 		{"rerank", `"documents": ["a"]`, 400, "query", "given"},

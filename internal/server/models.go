@@ -13,11 +13,17 @@ type modelCard struct {
 	OwnedBy string       `json:"owned_by"`
 	Tasks   []infer.Task `json:"tasks"`
 	Context int          `json:"context"`
+	// These are for a model that embeds.
+	EmbedContext int      `json:"embed_context,omitempty"`
+	PromptNames  []string `json:"prompt_names,omitempty"`
 }
 
 func (s *Server) card(m Model) modelCard {
 	info := m.Info()
-	return modelCard{ID: m.Name, Object: "model", Created: s.started.Unix(), OwnedBy: "infer", Tasks: info.Tasks, Context: info.Context}
+	return modelCard{
+		ID: m.Name, Object: "model", Created: s.started.Unix(), OwnedBy: "infer", Tasks: info.Tasks, Context: info.Context,
+		EmbedContext: info.EmbedContext, PromptNames: info.PromptNames,
+	}
 }
 
 func (s *Server) listModels(w *reply, _ *http.Request) error {

@@ -1,0 +1,131 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/tensor"
+)
+
+// The classes of the modules that work on a pooled vector.
+const (
+	denseClass     = "Dense"
+	layerNormClass = "LayerNorm"
+	normalizeClass = "Normalize"
+)
+
+// module is one of those. Normalize has nothing but its class.
+type module struct {
+	class, folder   string
+	inputs, outputs int
+	biased          bool
+	activation      nn.Activation
+}
+
+func (s *Sentence) readLayerNorm(settings source.Settings, folder string) error {
+	var file struct {
+		Size int `json:"dimension"`
+	}
+	err := source.ReadJSON(settings, path.Join(folder, configName), &file)
+	if err != nil {
+		return fmt.Errorf("a LayerNorm module's settings: %w", err)
+	}
+	s.modules = append(s.modules, module{class: layerNormClass, folder: folder, inputs: file.Size, outputs: file.Size})
+	return nil
+}
+
+func (s *Sentence) readDense(settings source.Settings, folder string) error {
+	const vector = "sentence_embedding"
+	file := struct {
+		Inputs     int    `json:"in_features"`
+		Outputs    int    `json:"out_features"`
+		Biased     bool   `json:"bias"`
+		Activation string `json:"activation_function"`
+		Input      string `json:"module_input_name"`
+		Output     string `json:"module_output_name"`
+		Residual   bool   `json:"use_residual"`
+	}{Biased: true, Activation: "torch.nn.Tanh", Input: vector, Output: vector}
+	name := path.Join(folder, configName)
+	err := source.ReadJSON(settings, name, &file)
+	if err != nil {
+		return fmt.Errorf("a Dense module's settings: %w", err)
+	}
+	activation, known := map[string]nn.Activation{
+		"Identity": nn.Identity, "Tanh": nn.Tanh, "ReLU": nn.ReLU, "GELU": nn.GELU, "SiLU": nn.SiLU,
+	}[className(file.Activation, "torch.")]
+	if !known {
+		return fmt.Errorf("%s: the activation %q is not supported: torch's Identity, Tanh, ReLU, GELU and SiLU are", settings.Path(name), file.Activation)
+	}
+	if file.Input != vector || file.Output != vector || file.Residual {
+		return fmt.Errorf("%s: only a Dense module that replaces the %s, with no residual, is supported", settings.Path(name), vector)
+	}
+	err = modelfile.CheckSize("out_features", file.Outputs, 1<<16)
+	if err != nil {
+		return fmt.Errorf("%s: %w", settings.Path(name), err)
+	}
+	s.modules = append(s.modules, module{denseClass, folder, file.Inputs, file.Outputs, file.Biased, activation})
+	return nil
+}
+
+// Dimensions is the length of a sentence vector, made of hidden states of a size.
+func (s Sentence) Dimensions(hidden int) int {
+	width := len(s.modes) * hidden
+	for _, m := range s.modules {
+		width = cmp.Or(m.outputs, width)
+	}
+	return min(width, cmp.Or(s.keptDimensions, width))
+}
+
+// Normalizes reports whether the last module gives each vector a length of 1.
+func (s Sentence) Normalizes() bool {
+	return len(s.modules) > 0 && s.modules[len(s.modules)-1].class == normalizeClass
+}
+
+func (s Sentence) check(hidden int) error {
+	width := len(s.modes) * hidden
+	for _, m := range s.modules {
+		if m.class != normalizeClass && m.inputs != width {
+			return fmt.Errorf("the %s module in %s takes %d values, and the module before it gives %d", m.class, m.folder, m.inputs, width)
+		}
+		width = cmp.Or(m.outputs, width)
+	}
+	return nil
+}
+
+func (b builder) sentenceHead(ctx context.Context, from source.Source, memory nn.Memory) (*head, error) {
+	s := &b.Sentence
+	zeros, err := memory.Upload(tensor.NewMatrix(1, b.Hidden))
+	if err != nil {
+		return nil, err
+	}
+	x := b.top.Rows(len(s.modes) * b.Hidden)
+	h := &head{poolings: s.modes, pooled: x, emptyText: zeros, width: s.Dimensions(b.Hidden)}
+	for _, m := range s.modules {
+		if m.class == normalizeClass {
+			h.steps = append(h.steps, step{b.top.Norm(nn.NormSpec{}), x})
+			continue
+		}
+		tensors, err := from.Tensors(ctx, m.folder)
+		if err != nil {
+			return nil, err
+		}
+		next := m.build(b.top.From(tensors))
+		h.steps, x = append(h.steps, next), next.out
+		_ = tensors.Close() // they were only read
+	}
+	return h, nil
+}
+
+func (m module) build(load nn.Loader) step {
+	const torchEpsilon = 1e-5
+	out := load.Rows(m.outputs)
+	if m.class == layerNormClass {
+		return step{load.LayerNorm("norm", m.outputs, torchEpsilon, true), out}
+	}
+	return step{load.Linear("head", m.activation, nn.Sensitive(load.Stored("linear", m.outputs, m.inputs, m.biased))), out}
+}

@@ -1,0 +1,212 @@
+package infer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// sentenceCase is what sentence-transformers gave, through scripts/sentence_fixtures.py.
+type sentenceCase struct {
+	Text               string
+	Prefix             *string
+	PromptName         string `json:"prompt_name"`
+	Dimensions, Tokens int
+	Vector             []float32
+}
+
+var tinySentenceModels = []string{
+	"qwen3-last", "model2vec", "qwen3-headless", "qwen3-bare", "gemma-bidirectional", "bert-nested", "static-nested",
+}
+
+func tinySentenceDir(name string) string { return filepath.Join("testdata", "sentences", name) }
+
+// sentenceCases returns a model's references, and the inputs that ask for them.
+func sentenceCases(t *testing.T, name string) (cases []sentenceCase, inputs []Input) {
+	t.Helper()
+	var reference struct{ Cases []sentenceCase }
+	err := json.Unmarshal(succeeds(os.ReadFile(filepath.Join(tinySentenceDir(name), "expected.json")))(t), &reference)
+	if err != nil || len(reference.Cases) == 0 {
+		t.Fatalf("%s has no cases: %v", name, err)
+	}
+	for _, c := range reference.Cases {
+		inputs = append(inputs, Input{Text: c.Text, Prefix: c.Prefix, PromptName: c.PromptName, Dimensions: c.Dimensions})
+	}
+	return reference.Cases, inputs
+}
+
+func checkSentenceCases(t *testing.T, model *Model, name string) {
+	t.Helper()
+	cases, inputs := sentenceCases(t, name)
+	for i, got := range succeeds(model.Embed(t.Context(), inputs...))(t) {
+		var worst float64
+		widen(&worst, got.Vector, cases[i].Vector)
+		if !(worst <= 1e-4) || got.Tokens != cases[i].Tokens {
+			t.Errorf("case %d: the vector differs by %.2g, from %d tokens for Python's %d", i, worst, got.Tokens, cases[i].Tokens)
+		}
+	}
+}
+
+func TestTinySentenceModelsMatchPython(t *testing.T) {
+	kernels := everyKernel()
+	for _, name := range tinySentenceModels {
+		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
+			t.Run(name+"/"+kernel, func(t *testing.T) {
+				checkSentenceCases(t, openModel(t, tinySentenceDir(name), kernels[kernel]), name)
+			})
+		}
+	}
+}
+
+func cosine(a, b []float32) float64 {
+	var ab, aa, bb float64
+	for i := range a {
+		ab, aa, bb = ab+float64(a[i]*b[i]), aa+float64(a[i]*a[i]), bb+float64(b[i]*b[i])
+	}
+	return ab / math.Sqrt(aa*bb)
+}
+
+func TestSentenceModelsGiveTheSameBitsInAnyBatchAndStayCloseAtQ8(t *testing.T) {
+	names := tinySentenceModels
+	if testing.Short() {
+		names = names[:2]
+	}
+	for i, name := range names {
+		cases, inputs := sentenceCases(t, name)
+		for _, precision := range []string{"exact", "q8"} {
+			t.Run(name+"/"+precision, func(t *testing.T) {
+				batched := openModel(t, tinySentenceDir(name), Options{Threads: 2 + i%3, Precision: precision})
+				alone := openModel(t, tinySentenceDir(name), Options{Kernel: "opt", Precision: precision})
+				together := succeeds(batched.Embed(t.Context(), slices.Concat(inputs, inputs)...))(t)
+				for j, input := range inputs {
+					want := succeeds(alone.Embed(t.Context(), input))(t)[0]
+					if !reflect.DeepEqual(together[j], want) || !reflect.DeepEqual(together[len(inputs)+j], want) {
+						t.Errorf("case %d has other bits in a batch", j)
+					}
+					similarity := cosine(want.Vector, cases[j].Vector)
+					if want.Tokens > 0 && !(similarity > 0.99) {
+						t.Errorf("case %d has a cosine of %.4f with Python's vector", j, similarity)
+					}
+				}
+			})
+		}
+	}
+}
+
+// withPooling are the files that make a decoder an embedder too.
+func withPooling(more edits) edits {
+	files := edits{
+		"modules.json": `[{"path": "", "type": "sentence_transformers.models.Transformer"},
+			{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}]`,
+		"1_Pooling/config.json": `{"pooling_mode": "lasttoken"}`,
+	}
+	maps.Copy(files, more)
+	return files
+}
+
+var chatModelDir = filepath.Join("testdata", "decoders", "qwen3")
+
+func TestADecoderEmbedsOnlyIfItsFilesSaySo(t *testing.T) {
+	both := []Task{TaskEmbed, TaskGenerate}
+	for dir, want := range map[string][]Task{
+		chatModelDir: {TaskGenerate},
+		editedModel(t, chatModelDir, edits{"config.json": `{"architectures": ["GPT2LMHeadModel"]}`}): {TaskGenerate},
+		editedModel(t, chatModelDir, withPooling(nil)):                                               both,
+		tinySentenceDir("qwen3-last"):                                                                both,
+		tinySentenceDir("qwen3-headless"):                                                            {TaskEmbed},
+		tinySentenceDir("qwen3-bare"):                                                                {TaskEmbed},
+	} {
+		model := openModel(t, dir, Options{})
+		info := model.Info()
+		_, err := model.Embed(t.Context(), Texts("a")...)
+		if !slices.Equal(info.Tasks, want) || (err == nil) != info.Can(TaskEmbed) || (info.CacheBytes > 0) != info.Can(TaskGenerate) {
+			t.Errorf("%s: %+v, error %v; want the tasks %q", dir, info, err, want)
+		}
+	}
+}
+
+func TestADecoderWithModulesThatWeLackStillGenerates(t *testing.T) {
+	dir := editedModel(t, chatModelDir, withPooling(edits{"1_Pooling/config.json": `{"pooling_mode": "median"}`}))
+	model := openModel(t, dir, Options{})
+	_, err := model.engine.Open(t.Context(), dir, ModelOptions{Task: TaskEmbed})
+	if !slices.Equal(model.Info().Tasks, []Task{TaskGenerate}) || err == nil || !strings.Contains(err.Error(), `"median"`) {
+		t.Errorf("tasks %q, error %v", model.Info().Tasks, err)
+	}
+}
+
+func TestADecoderThatDoesBothHasAContextForEach(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads a long text")
+	}
+	tokens := []int{5, 9, 14, 3, 77, 20, 41, 8}
+	plain := openModel(t, chatModelDir, Options{})
+	for _, limit := range []int{4, 4200} {
+		model := openModel(t, editedModel(t, chatModelDir, withPooling(edits{
+			"config.json":               `{"max_position_embeddings": 40960}`,
+			"sentence_bert_config.json": fmt.Sprintf(`{"max_seq_length": %d}`, limit),
+		})), Options{})
+		got := succeeds(model.Embed(t.Context(), Texts(strings.Repeat("a 1 ", limit))...))(t)[0]
+		if info := model.Info(); info.Context != 4096 || info.EmbedContext != limit || got.Tokens != limit || !got.Truncated {
+			t.Errorf("%+v embeds %d tokens, want %d", info, got.Tokens, limit)
+		}
+		if !slices.Equal(allLogits(t, model, tokens, 3), allLogits(t, plain, tokens, 3)) {
+			t.Error("its logits are not those of the same model without pooling")
+		}
+		alone := succeeds(Describe(t.Context(), model.Info().Dir, ModelOptions{Task: TaskEmbed}))(t)
+		if alone.Context != limit || alone.CacheBytes != 0 {
+			t.Errorf("to embed alone: %+v", alone)
+		}
+	}
+}
+
+func TestMistakesInWhatToEmbed(t *testing.T) {
+	model := openModel(t, tinySentenceDir("static-nested"), Options{})
+	for says, input := range map[string]Input{
+		`"lost": use one of ["document" "query" "title"]`: {PromptName: "lost"},
+		"not both":               {PromptName: "query", Prefix: new("")},
+		"before token ids":       {PromptName: "query", Tokens: []int{5}},
+		"from 1 to 20":           {Dimensions: 21},
+		"not -1":                 {Dimensions: -1},
+		"no pair":                {Pair: new("b")},
+		"outside the vocabulary": {Tokens: []int{9999}},
+	} {
+		_, err := model.Embed(t.Context(), input)
+		if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %s", err, says)
+		}
+	}
+}
+
+func TestStaticEmbeddingsCutWhereTheirTokenizerDoes(t *testing.T) {
+	dir := editedModel(t, tinySentenceDir("model2vec"), edits{"tokenizer_config.json": `{"model_max_length": 5}`})
+	model, text := openModel(t, dir, Options{}), strings.Repeat("a ", 101)
+	results := succeeds(model.Embed(t.Context(), Texts(text[2:], text)...))(t)
+	_, err := model.Embed(t.Context(), Input{Text: text, NoTruncate: true})
+	if results[0].Truncated || !results[1].Truncated || results[1].Tokens != 100 || !errors.Is(err, ErrTooLong) {
+		t.Errorf("%+v, error %v", results, err)
+	}
+}
+
+func TestEmptyTextsDoNotOverfillABatch(t *testing.T) {
+	model := openModel(t, tinySentenceDir("model2vec"), Options{})
+	results := succeeds(model.Embed(t.Context(), slices.Repeat([]Input{{Dimensions: 2}}, 3*batchTokens)...))(t)
+	if got := results[len(results)-1].Vector; !slices.Equal(got, []float32{0, 0}) {
+		t.Errorf("an empty text gives %v", got)
+	}
+}
+
+func BenchmarkStaticEmbeddings(b *testing.B) {
+	model := openModel(b, tinySentenceDir("model2vec"), Options{})
+	inputs := slices.Repeat(Texts("The quick brown fox jumps over the lazy dog."), 1000)
+	for b.Loop() {
+		succeeds(model.Embed(b.Context(), inputs...))(b)
+	}
+}
