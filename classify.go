@@ -10,10 +10,11 @@ import (
 
 // Classification is a text's labels.
 type Classification struct {
-	// Labels are all the model's, best first. Logits are in the model's own order.
+	// Labels are all the model's, or all the input's, best first.
 	Labels []Label
+	// Logits are in the model's own order. For an input's labels, they are those for one hypothesis after another.
 	Logits []float32
-	// Tokens and Truncated are as in an [Embedding].
+	// Tokens and Truncated are as in an [Embedding], for all hypotheses together.
 	Tokens    int
 	Truncated bool
 }
@@ -24,26 +25,60 @@ type Label struct {
 	Score float32 `json:"score"`
 }
 
-// Classify scores the model's labels for each input.
+// Classify scores the model's labels for each input, or the input's own Labels as transformers' zero-shot pipeline does.
 func (m *Model) Classify(ctx context.Context, inputs ...Input) ([]Classification, error) {
-	texts, err := m.encodeAll(ctx, TaskClassify, inputs, m.encode)
+	texts, err := m.encodeAll(ctx, TaskClassify, inputs, m.encodeForLabels)
 	if err != nil {
 		return nil, err
 	}
-	c, results := m.plan, make([]Classification, len(texts))
-	err = m.forward(ctx, network.TextLabels, texts, func(i int, logits []float32) {
-		labels, score := make([]Label, len(logits)), c.LabelScoring.Scorer(logits)
-		for id, logit := range logits {
-			labels[id] = Label{c.Labels[id], score(logit)}
-		}
-		slices.SortStableFunc(labels, func(a, b Label) int { return cmp.Compare(b.Score, a.Score) })
-		results[i] = Classification{labels, slices.Clone(logits), len(texts[i].Tokens), texts[i].truncated}
+	results := make([]Classification, len(texts))
+	err = m.forwardParts(ctx, network.TextLabels, texts, func(i int, part encoded, logits [][]float32) {
+		r := &results[i]
+		r.Logits = append(r.Logits, logits[0]...)
+		r.Tokens += len(part.Tokens)
+		r.Truncated = r.Truncated || part.truncated
 	})
 	if err != nil {
 		return nil, err
 	}
+	for i, input := range inputs {
+		results[i].Labels = m.scoreLabels(input, results[i].Logits)
+	}
 	return results, nil
 }
+
+func (m *Model) encodeForLabels(ctx context.Context, input Input) (encoded, error) {
+	if input.Labels != nil {
+		return m.encodeZeroShot(ctx, input)
+	}
+	return m.encode(ctx, input)
+}
+
+func (m *Model) scoreLabels(input Input, logits []float32) []Label {
+	if input.Labels != nil {
+		return bestFirst(input.Labels, m.zeroShotScores(logits, input.MultiLabel))
+	}
+	return bestFirst(m.plan.Labels, scoresOf(logits, m.plan.LabelScoring))
+}
+
+func bestFirst(names []string, scores []float32) []Label {
+	labels := make([]Label, len(names))
+	for i, name := range names {
+		labels[i] = Label{name, scores[i]}
+	}
+	slices.SortStableFunc(labels, func(a, b Label) int { return cmp.Compare(b.Score, a.Score) })
+	return labels
+}
+
+func scoresOf(logits []float32, scoring network.Scoring) []float32 {
+	scores, score := make([]float32, len(logits)), scoring.Scorer(logits)
+	for i, logit := range logits {
+		scores[i] = score(logit)
+	}
+	return scores
+}
+
+func softmax(logits []float32) []float32 { return scoresOf(logits, network.Softmax) }
 
 // Ranked is a document's relevance to a query.
 type Ranked struct {

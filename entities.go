@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/tokenizer"
 )
 
@@ -16,9 +15,8 @@ type word struct {
 	probabilities [][]float32
 }
 
-// entities groups the neighbouring words that have one kind of label.
-func (m *Model) entities(input Input, text encoded, logits [][]float32) []Entity {
-	characters, aggregation := []rune(input.Text), cmp.Or(input.Aggregation, "simple")
+// entities groups the neighbouring words that have one kind of label. It leaves their Text empty.
+func (m *Model) entities(characters []rune, aggregation string, text encoded, logits [][]float32) []Entity {
 	entities, openKind, words := []Entity{}, "", 0
 	for _, w := range m.words(characters, text, logits, aggregation != "simple") {
 		probabilities := w.aggregate(aggregation)
@@ -38,11 +36,24 @@ func (m *Model) entities(input Input, text encoded, logits [][]float32) []Entity
 		open.End = w.End
 		open.Score += (best - open.Score) / float32(words)
 	}
-	entities = slices.DeleteFunc(entities, func(e Entity) bool { return e.Label == "O" })
-	for i, e := range entities {
-		entities[i].Text = string(characters[e.Start:max(e.Start, e.End)])
+	return slices.DeleteFunc(entities, func(e Entity) bool { return e.Label == "O" })
+}
+
+// withoutOverlaps takes the entities of several windows. Of two that overlap it keeps the longer, or else the surer.
+func withoutOverlaps(entities []Entity) []Entity {
+	slices.SortStableFunc(entities, func(a, b Entity) int { return a.Start - b.Start })
+	kept := []Entity{}
+	for _, e := range entities {
+		if len(kept) == 0 || e.Start >= kept[len(kept)-1].End {
+			kept = append(kept, e)
+			continue
+		}
+		last := &kept[len(kept)-1]
+		if cmp.Or(cmp.Compare(e.End-e.Start, last.End-last.Start), cmp.Compare(e.Score, last.Score)) > 0 {
+			*last = e
+		}
 	}
-	return entities
+	return kept
 }
 
 func (m *Model) words(characters []rune, text encoded, logits [][]float32, joinTokens bool) (words []word) {
@@ -59,14 +70,6 @@ func (m *Model) words(characters []rune, text encoded, logits [][]float32, joinT
 		open.probabilities = append(open.probabilities, softmax(row))
 	}
 	return words
-}
-
-func softmax(logits []float32) []float32 {
-	probabilities, score := make([]float32, len(logits)), network.Softmax.Scorer(logits)
-	for i, logit := range logits {
-		probabilities[i] = score(logit)
-	}
-	return probabilities
 }
 
 // aggregate gives the word's own probability of each label.

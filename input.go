@@ -28,6 +28,20 @@ type Input struct {
 	// Aggregation, for Tag, is how a word of several tokens gets its label: from the "first", from their "average", or
 	// from the surest ("max"). With "simple", the default, each token has its own, so a name can be cut inside a word.
 	Aggregation string
+	// Stride is how many tokens a window of a long text shares with the next. Tag reads in windows, and cuts nothing,
+	// only if it is set. Answer always does, by default with 128, or half a window if that is less.
+	Stride *int
+	// Question is what Answer asks of Text.
+	Question string
+	// AllowNoAnswer, for Answer, lets the empty answer compete. It is for models that learnt to give it, as from SQuAD 2.
+	AllowNoAnswer bool
+	// Labels, if not nil, are what Classify scores in place of the model's own. It takes an entailment (NLI) model,
+	// which judges whether the Hypothesis follows from Text, with each label for its "{}". Only Text is ever cut.
+	Labels []string
+	// Hypothesis is by default "This example is {}."
+	Hypothesis string
+	// MultiLabel scores each of Labels alone, as a single one always is. Otherwise their scores add up to 1.
+	MultiLabel bool
 }
 
 // Texts makes an input of each text.
@@ -46,6 +60,11 @@ type encoded struct {
 	// Only for Tag: which tokens the tokenizer added, and where in the text the others are.
 	special []bool
 	offsets []tokenizer.Span
+	// Only for a window: where in the text the word of each of its tokens is, from the token at firstWord on.
+	words     []tokenizer.Span
+	firstWord int
+	// parts, if not nil, stand in for all the rest.
+	parts parts
 }
 
 // encodeAll checks all the inputs before any is computed.
@@ -86,27 +105,44 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 		}
 		defer done()
 		encoding, err = m.tokenizer.inner.EncodeInput(ctx, request)
-		if err != nil && max(len(request.Text), len(request.Pair)) > MaxTextBytes {
-			return encoded{}, tooLong(err)
-		} else if err != nil {
-			return encoded{}, invalid(err)
+		if err != nil {
+			return encoded{}, markTokenizing(err, max(len(request.Text), len(request.Pair)))
 		}
 	}
+	text := m.newEncoded(encoding)
+	length := len(encoding.IDs) + len(encoding.Dropped)
+	if length > m.info.Context && (input.NoTruncate || input.Tokens != nil) {
+		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
+			tokenCount(length, encoding.Partial), m.info.Name, m.info.Context))
+	}
+	return text, m.checkEncoded(text)
+}
+
+// markTokenizing marks the tokenizer's error, if any, for a text of this size.
+func markTokenizing(err error, bytes int) error {
+	if err != nil && bytes > MaxTextBytes {
+		return tooLong(err)
+	}
+	return invalid(err)
+}
+
+func (m *Model) newEncoded(encoding tokenizer.Encoding) encoded {
 	text := encoded{truncated: len(encoding.Dropped) > 0, special: encoding.Special, offsets: encoding.Offsets}
 	text.Tokens = encoding.IDs
 	if m.plan.Segments > 1 {
 		text.Segments = encoding.TypeIDs
 	}
-	length := len(encoding.IDs) + len(encoding.Dropped)
+	return text
+}
+
+// checkEncoded refuses what the network cannot read.
+func (m *Model) checkEncoded(text encoded) error {
 	switch {
-	case length == 0:
-		return text, invalid(errors.New("the text has no tokens"))
-	case length > m.info.Context && (input.NoTruncate || input.Tokens != nil):
-		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
-			tokenCount(length, encoding.Partial), m.info.Name, m.info.Context))
+	case len(text.Tokens) == 0:
+		return invalid(errors.New("the text has no tokens"))
 	case text.Segments != nil && slices.Max(text.Segments) >= m.plan.Segments:
-		return text, fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
+		return fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
 			slices.Max(text.Segments), m.info.Name)
 	}
-	return text, m.checkTokens(text.Tokens)
+	return m.checkTokens(text.Tokens)
 }

@@ -13,9 +13,9 @@ import (
 // Tagging is the entities in a text.
 type Tagging struct {
 	Entities []Entity
-	// Logits has a row for each token, special tokens included.
+	// Logits has a row for each token, special tokens included. It is nil if the text took more than one window.
 	Logits [][]float32
-	// Tokens and Truncated are as in an [Embedding].
+	// Tokens and Truncated are as in an [Embedding], for all windows together.
 	Tokens    int
 	Truncated bool
 }
@@ -32,22 +32,38 @@ type Entity struct {
 }
 
 // Tag finds the entities in each input, which must be a single text. It groups tokens as transformers does under the
-// input's Aggregation, and leaves out those labelled "O".
+// input's Aggregation and Stride, and leaves out those labelled "O".
 func (m *Model) Tag(ctx context.Context, inputs ...Input) ([]Tagging, error) {
 	texts, err := m.encodeAll(ctx, TaskTag, inputs, m.encodeForTagging)
 	if err != nil {
 		return nil, err
 	}
-	results := make([]Tagging, len(texts))
-	err = m.forward(ctx, network.TokenLabels, texts, func(i int, logits []float32) {
-		results[i].Logits = append(results[i].Logits, slices.Clone(logits))
+	var (
+		results    = make([]Tagging, len(texts))
+		windows    = make([]int, len(texts))
+		characters = make([][]rune, len(texts))
+	)
+	for i, input := range inputs {
+		results[i].Entities, characters[i] = []Entity{}, []rune(input.Text)
+	}
+	err = m.forwardParts(ctx, network.TokenLabels, texts, func(i int, window encoded, logits [][]float32) {
+		r := &results[i]
+		r.Entities = append(r.Entities, m.entities(characters[i], cmp.Or(inputs[i].Aggregation, "simple"), window, logits)...)
+		r.Logits, r.Truncated = logits, window.truncated
+		r.Tokens += len(window.Tokens)
+		windows[i]++
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, text := range texts {
+	for i := range results {
 		r := &results[i]
-		r.Entities, r.Tokens, r.Truncated = m.entities(inputs[i], text, r.Logits), len(text.Tokens), text.truncated
+		if windows[i] > 1 {
+			r.Entities, r.Logits = withoutOverlaps(r.Entities), nil
+		}
+		for j, e := range r.Entities {
+			r.Entities[j].Text = string(characters[i][e.Start:max(e.Start, e.End)])
+		}
 	}
 	return results, nil
 }
@@ -58,6 +74,14 @@ func (m *Model) encodeForTagging(ctx context.Context, input Input) (encoded, err
 		return encoded{}, invalid(errors.New("an entity is a slice of one text, so tagging takes no pair and no token ids"))
 	case !slices.Contains([]string{"simple", "first", "average", "max"}, cmp.Or(input.Aggregation, "simple")):
 		return encoded{}, invalid(fmt.Errorf("the aggregation must be simple, first, average or max, not %q", input.Aggregation))
+	case input.Stride == nil:
+		return m.tokenize(ctx, input, true)
 	}
-	return m.tokenize(ctx, input, true)
+	frame := m.tokenizer.inner.Alone(m.info.Context)
+	err := checkStride(*input.Stride, frame.Room)
+	if err != nil {
+		return encoded{}, err
+	}
+	passage, err := m.readAll(ctx, input.Text)
+	return m.inWindows(frame, passage, *input.Stride), err
 }

@@ -1,77 +1,84 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/texts"
 )
 
-// answer is an encoder's result for one text, in the form of --json. Each task fills its own field.
-type answer struct {
-	texts.Origin
-	Embedding []float32       `json:"embedding,omitzero"`
-	Labels    []infer.Label   `json:"labels,omitzero"`
-	Entities  []infer.Entity  `json:"entities,omitzero"`
-	Masks     [][]infer.Guess `json:"masks,omitzero"`
-	Text      *string         `json:"text,omitempty"`
-	Score     *float32        `json:"score,omitempty"`
-	Truncated bool            `json:"truncated"`
-
-	tokens int
-	logits []float32 // what kernels must agree on
+// questioner is the answer command.
+type questioner struct {
+	question      string
+	topK          int
+	allowNoAnswer bool
+	stride        func() *int
 }
 
-// answerer runs a task, and returns an answer for each input, in order.
-type answerer func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error)
+func newAnswerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "answer --question text [text...]",
+		Short: "Find the words in each text that answer a question",
+		Example: `  infer answer --question "Where was Ada born?" "Ada Lovelace was born in London."
+  infer answer --question "Who signed it?" --input contracts.jsonl --top-k 3 --json`,
+	}
+	var q questioner
+	flags := cmd.Flags()
+	flags.StringVar(&q.question, "question", "", "the `text` to ask of each text that has no \"pair\" as its own question")
+	flags.IntVar(&q.topK, "top-k", 1, "print this many answers for each text")
+	flags.BoolVar(&q.allowNoAnswer, "allow-no-answer", false, "let a model that was trained on SQuAD 2 say that a text has no answer")
+	q.stride = registerStride(cmd, "the `tokens` by which the windows of a long text overlap (default 128, at most half a window)")
+	job := newBulkJob(cmd, infer.TaskAnswer, "squad", q.ask)
+	flags.Lookup("context").Usage = "the most tokens in a window, if that should be less than 384"
+	flags.Lookup("no-truncate").Hidden = true // nothing is ever cut
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		mayHaveQuestions := job.input != "" || flags.Changed("input-format")
+		if q.question == "" && !mayHaveQuestions {
+			return usagef(`answer needs a question: --question "some text"`)
+		}
+		err := checkTopK(q.topK, 1)
+		if err != nil {
+			return err
+		}
+		return job.run(interruptible(cmd.Context()), args)
+	}
+	return cmd
+}
 
-// readable is an answer as lines for people.
-func (a answer) readable() (lines []string) {
-	const shownValues = 6
-	if a.Embedding != nil {
-		shown := fmt.Sprintf("%.4f", a.Embedding[:min(shownValues, len(a.Embedding))])
-		if len(a.Embedding) > shownValues {
-			shown = fmt.Sprintf("%s …] %d values; --json has them all", strings.TrimSuffix(shown, "]"), len(a.Embedding))
+func (q *questioner) ask(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
+	for i, input := range inputs {
+		question := *cmp.Or(input.Pair, &q.question)
+		if question == "" {
+			return nil, usagef(`there is no question: give --question, or put each text's own in the key or column "pair"`)
 		}
-		lines = append(lines, shown)
+		inputs[i] = infer.Input{Text: input.Text, Question: question, AllowNoAnswer: q.allowNoAnswer, Stride: q.stride()}
 	}
-	for _, label := range a.Labels {
-		lines = append(lines, fmt.Sprintf("%.4f  %s", label.Score, label.Label))
-	}
-	for _, e := range a.Entities {
-		lines = append(lines, fmt.Sprintf("%.4f  %-4s  %s  [%d:%d]", e.Score, e.Label, e.Text, e.Start, e.End))
-	}
-	if a.Entities != nil && len(a.Entities) == 0 {
-		lines = append(lines, "no entities")
-	}
-	for i, guesses := range a.Masks {
-		if len(a.Masks) > 1 {
-			lines = append(lines, fmt.Sprintf("mask %d:", i+1))
-		}
-		for _, guess := range guesses {
-			lines = append(lines, fmt.Sprintf("%.4f  %s", guess.Score, strings.TrimPrefix(guess.Token, " ")))
+	answerings, err := model.Answer(ctx, q.topK, inputs...)
+	results := make([]result, len(answerings))
+	for i, a := range answerings {
+		best := &a.Answers[0]
+		results[i] = result{Answer: best, Score: &best.Score, tokens: a.Tokens}
+		if q.topK > 1 {
+			results[i].Answers = a.Answers
 		}
 	}
-	for i, line := range lines {
-		lines[i] = console.SafeLine(line)
+	return results, err
+}
+
+func (r result) readableAnswers() (lines []string) {
+	answers := r.Answers
+	if answers == nil && r.Answer != nil {
+		answers = []infer.Answer{*r.Answer}
+	}
+	for _, a := range answers {
+		if a.Text == "" {
+			lines = append(lines, fmt.Sprintf("%.4f  no answer", a.Score))
+		} else {
+			lines = append(lines, fmt.Sprintf("%.4f  %s  [%d:%d]", a.Score, a.Text, a.Start, a.End))
+		}
 	}
 	return lines
-}
-
-// excerpt is the start of a text, safe for a terminal.
-func excerpt(text string) string {
-	start := fmt.Sprintf("%.100s", text)
-	if len(start) < len(text) {
-		start += "…"
-	}
-	return console.SafeLine(start)
-}
-
-func warnOfTruncation(cut int, model *infer.Model) {
-	if cut > 0 {
-		console.Notef("warning: cut %s to the model's limit of %d tokens", count(cut, "text"), model.Info().Context)
-	}
 }

@@ -24,15 +24,15 @@ type bulkJob struct {
 	modelOptions infer.ModelOptions
 	noTruncate   bool
 
-	answer answerer
-	// accept, if set, takes the answers in place of print. Then finish is called after the last.
-	accept func(texts.Text, answer) error
+	runTask taskRunner
+	// accept, if set, takes the results in place of print. Then finish is called after the last.
+	accept func(texts.Text, result) error
 	finish func() error
 	stdout *bufio.Writer
 }
 
-func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, answer answerer) *bulkJob {
-	j := &bulkJob{modelOptions: infer.ModelOptions{Task: task, Progress: downloadReporter()}, answer: answer, stdout: bufio.NewWriter(stdout)}
+func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, runTask taskRunner) *bulkJob {
+	j := &bulkJob{modelOptions: infer.ModelOptions{Task: task, Progress: downloadReporter()}, runTask: runTask, stdout: bufio.NewWriter(stdout)}
 	registerModel(cmd, &j.model, defaultModel)
 	j.textFlags.register(cmd)
 	cmd.Flags().IntVar(&j.modelOptions.Context, "context", 0, "the most tokens in a text (default the model's limit)")
@@ -56,7 +56,7 @@ func (j *bulkJob) run(ctx context.Context, args []string) error {
 		start := time.Now()
 		// Results on a terminal are their own sign of life.
 		progress := newBulkProgress(input, engine, j.accept != nil || !console.IsTerminal(os.Stdout))
-		err = j.answerAll(ctx, model, input.Stream, progress)
+		err = j.runAll(ctx, model, input.Stream, progress)
 		progress.stop()
 		if err == nil && j.finish != nil {
 			err = j.finish()
@@ -78,10 +78,10 @@ func describeEngine(engine *infer.Engine) string {
 	return strings.Join([]string{engine.Kernel(), engine.ISA(), count(engine.Threads(), "thread"), engine.Precision()}, ", ")
 }
 
-func (j *bulkJob) answerAll(ctx context.Context, model *infer.Model, stream texts.Stream, progress *bulkProgress) error {
+func (j *bulkJob) runAll(ctx context.Context, model *infer.Model, stream texts.Stream, progress *bulkProgress) error {
 	for group, err := range texts.Groups(ctx, stream) {
 		if err == nil {
-			err = j.answerGroup(ctx, model, group, progress)
+			err = j.runGroup(ctx, model, group, progress)
 		}
 		if err == nil {
 			err = j.stdout.Flush()
@@ -93,12 +93,12 @@ func (j *bulkJob) answerAll(ctx context.Context, model *infer.Model, stream text
 	return nil
 }
 
-func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []texts.Text, progress *bulkProgress) error {
+func (j *bulkJob) runGroup(ctx context.Context, model *infer.Model, group []texts.Text, progress *bulkProgress) error {
 	inputs := make([]infer.Input, len(group))
 	for i, text := range group {
 		inputs[i] = infer.Input{Text: text.Text, Pair: text.Pair, NoTruncate: j.noTruncate}
 	}
-	answers, err := j.answer(ctx, model, inputs)
+	results, err := j.runTask(ctx, model, inputs)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
@@ -106,33 +106,44 @@ func (j *bulkJob) answerGroup(ctx context.Context, model *infer.Model, group []t
 		return fmt.Errorf("%s: %w", group[0].Place(), err)
 	case err != nil:
 		// Halving finds the text at fault, and answers those before it.
-		err := j.answerGroup(ctx, model, group[:len(group)/2], progress)
+		err := j.runGroup(ctx, model, group[:len(group)/2], progress)
 		if err != nil {
 			return err
 		}
-		return j.answerGroup(ctx, model, group[len(group)/2:], progress)
+		return j.runGroup(ctx, model, group[len(group)/2:], progress)
 	}
 	accept := j.accept
 	if accept == nil {
 		accept = j.print
 	}
-	for i, a := range answers {
-		a.Origin = group[i].Origin
-		err := accept(group[i], a)
+	for i, r := range results {
+		r.Origin = group[i].Origin
+		err := accept(group[i], r)
 		if err != nil {
 			return err
 		}
 	}
-	progress.add(answers, group[len(group)-1].Line)
+	progress.add(results, group[len(group)-1].Line)
 	return nil
 }
 
-func (j *bulkJob) print(text texts.Text, a answer) error {
+func (j *bulkJob) print(text texts.Text, r result) error {
 	if j.json {
-		return console.WriteJSON(j.stdout, a)
+		return console.WriteJSON(j.stdout, r)
 	}
-	_, err := fmt.Fprintf(j.stdout, "%d: %s\n   %s\n", text.Line, excerpt(text.Text), strings.Join(a.readable(), "\n   "))
+	_, err := fmt.Fprintf(j.stdout, "%d: %s\n   %s\n", text.Line, excerpt(text.Text), strings.Join(r.readable(), "\n   "))
 	return err
+}
+
+// registerStride adds --stride, and returns a function that gives its value, or nil if it was not given.
+func registerStride(cmd *cobra.Command, usage string) func() *int {
+	stride := cmd.Flags().Int("stride", 0, usage)
+	return func() *int {
+		if !cmd.Flags().Changed("stride") {
+			return nil
+		}
+		return stride
+	}
 }
 
 func checkTopK(topK, least int) error {

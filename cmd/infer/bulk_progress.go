@@ -13,7 +13,7 @@ import (
 	"github.com/infer/infer/internal/console"
 )
 
-// bulkProgress counts the answers, and shows that work goes on: with an estimate, then a bar or a heartbeat.
+// bulkProgress counts the results, and shows that work goes on: with an estimate, then a bar or a heartbeat.
 type bulkProgress struct {
 	texts             atomic.Int64
 	tokens, truncated int
@@ -46,12 +46,12 @@ func newBulkProgress(input *textInput, engine *infer.Engine, wantsBar bool) *bul
 	return p
 }
 
-// add counts answers that reach to a line of the input.
-func (p *bulkProgress) add(answers []answer, line int) {
-	p.texts.Add(int64(len(answers)))
-	for _, a := range answers {
-		p.tokens += a.tokens
-		if a.Truncated {
+// add counts results that reach to a line of the input.
+func (p *bulkProgress) add(results []result, line int) {
+	p.texts.Add(int64(len(results)))
+	for _, r := range results {
+		p.tokens += r.tokens
+		if r.Truncated {
 			p.truncated++
 		}
 	}

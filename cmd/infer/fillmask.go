@@ -19,7 +19,7 @@ func newFillMaskCommand() *cobra.Command {
   infer fill-mask --model FacebookAI/xlm-roberta-base --top-k 3 "Berlin ist die [MASK] von Deutschland."`,
 	}
 	topK := cmd.Flags().Int("top-k", defaultGuesses, "print this many words for each mask")
-	job := newBulkJob(cmd, infer.TaskFillMask, "bert", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+	job := newBulkJob(cmd, infer.TaskFillMask, "bert", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		return fillMask(ctx, model, inputs, *topK)
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -31,14 +31,14 @@ func newFillMaskCommand() *cobra.Command {
 	return cmd
 }
 
-func fillMask(ctx context.Context, model *infer.Model, inputs []infer.Input, topK int) ([]answer, error) {
-	results, err := model.FillMask(ctx, topK, inputs...)
-	answers := make([]answer, len(results))
-	for i, r := range results {
-		answers[i] = answer{Masks: r.Masks, Truncated: r.Truncated, tokens: r.Tokens}
+func fillMask(ctx context.Context, model *infer.Model, inputs []infer.Input, topK int) ([]result, error) {
+	fillings, err := model.FillMask(ctx, topK, inputs...)
+	results := make([]result, len(fillings))
+	for i, r := range fillings {
+		results[i] = result{Masks: r.Masks, Truncated: r.Truncated, tokens: r.Tokens}
 		for _, guess := range slices.Concat(r.Masks...) {
-			answers[i].logits = append(answers[i].logits, guess.Logit)
+			results[i].logits = append(results[i].logits, guess.Logit)
 		}
 	}
-	return answers, err
+	return results, err
 }

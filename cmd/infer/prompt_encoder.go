@@ -15,11 +15,11 @@ import (
 	"github.com/infer/infer/internal/console"
 )
 
-// encoding is one kernel's answer to an encoder's prompt, in the form of --json.
+// encoding is one kernel's result for an encoder's prompt, in the form of --json.
 type encoding struct {
 	Model string     `json:"model"`
 	Task  infer.Task `json:"task"`
-	answer
+	result
 	Kernel    string  `json:"kernel"`
 	ISA       string  `json:"isa"`
 	Threads   int     `json:"threads"`
@@ -58,18 +58,18 @@ func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels
 	return j.reportEncodings(runs)
 }
 
-// ownTask is fill-mask for a prompt with a mask, and else the first other task that the model has.
+// ownTask is fill-mask for a prompt with a mask, and else the first other task that needs only one text.
 func ownTask(info infer.ModelInfo, prompt string) infer.Task {
 	hasMask := strings.Contains(prompt, "[MASK]") || info.MaskToken != "" && strings.Contains(prompt, info.MaskToken)
 	if hasMask && info.Can(infer.TaskFillMask) {
 		return infer.TaskFillMask
 	}
 	for _, task := range info.Tasks {
-		if task != infer.TaskFillMask {
+		if task != infer.TaskFillMask && task != infer.TaskAnswer {
 			return task
 		}
 	}
-	return infer.TaskFillMask
+	return info.Tasks[0]
 }
 
 func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infer.Model, load time.Duration) (encoding, error) {
@@ -87,30 +87,34 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 	console.Announce(work, model.Estimate(tokens, 0), "a shorter prompt, a smaller --model, or --kernel=omp")
 	defer console.Heartbeat(func() string { return fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), tokens) })()
 
-	var answers []answer
+	var results []result
 	start := time.Now()
 	switch run.Task {
 	case infer.TaskFillMask:
-		answers, err = fillMask(ctx, model, inputs, cmp.Or(j.request.TopK, defaultGuesses))
+		results, err = fillMask(ctx, model, inputs, cmp.Or(j.request.TopK, defaultGuesses))
 	case infer.TaskClassify:
-		answers, err = classify(ctx, model, inputs, j.request.TopK)
+		results, err = classify(ctx, model, inputs, j.request.TopK)
 	case infer.TaskTag:
-		answers, err = tag(ctx, model, inputs)
+		results, err = tag(ctx, model, inputs)
 	default:
-		answers, err = embed(ctx, model, inputs)
+		results, err = embed(ctx, model, inputs)
 	}
 	if err != nil {
 		return run, err
 	}
-	run.answer, run.Timings = answers[0], timings{Load: milliseconds(load), Prefill: milliseconds(time.Since(start))}
+	run.result, run.Timings = results[0], timings{Load: milliseconds(load), Prefill: milliseconds(time.Since(start))}
 	run.Line = 1
 	return run, nil
 }
 
-// showEncoding gives the fastest kernel's answer without waiting for the others.
+// showEncoding gives the fastest kernel's result without waiting for the others.
 func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infer.Model) {
 	if !j.json {
 		fmt.Fprintln(stdout, strings.Join(run.readable(), "\n"))
+	}
+	if model.Info().Can(infer.TaskAnswer) {
+		console.Notef(`note: --prompt asks no question, so this is the result of %s; for an answer, use: `+
+			`infer answer --model %s --question "some question" "some text"`, run.Task, j.model)
 	}
 	if run.Truncated {
 		warnOfTruncation(1, model)

@@ -18,7 +18,7 @@ type ranking struct {
 	job     *bulkJob
 	query   string
 	topK    int
-	answers []answer
+	results []result
 }
 
 func newRerankCommand() *cobra.Command {
@@ -45,7 +45,7 @@ func newRerankCommand() *cobra.Command {
 	return cmd
 }
 
-func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 	documents := make([]string, len(inputs))
 	for i, input := range inputs {
 		documents[i] = input.Text
@@ -53,39 +53,39 @@ func (r *ranking) score(ctx context.Context, model *infer.Model, inputs []infer.
 			return nil, usagef(`a document is paired with --query, so it cannot have a "pair" of its own`)
 		}
 	}
-	results, err := model.Rerank(ctx, r.query, documents...)
-	answers := make([]answer, len(results))
-	for _, ranked := range results {
+	ranks, err := model.Rerank(ctx, r.query, documents...)
+	results := make([]result, len(ranks))
+	for _, ranked := range ranks {
 		if ranked.Truncated && r.job.noTruncate {
 			return nil, fmt.Errorf("the query and the document have over %d tokens, the model's limit: shorten or split them", ranked.Tokens)
 		}
-		answers[ranked.Index] = answer{
+		results[ranked.Index] = result{
 			Text: new(documents[ranked.Index]), Score: new(ranked.Score), Truncated: ranked.Truncated, tokens: ranked.Tokens,
 		}
 	}
-	return answers, err
+	return results, err
 }
 
-func (r *ranking) add(_ texts.Text, a answer) error {
-	r.answers = append(r.answers, a)
-	if len(r.answers) == 2*r.topK {
+func (r *ranking) add(_ texts.Text, document result) error {
+	r.results = append(r.results, document)
+	if len(r.results) == 2*r.topK {
 		r.keepBest()
 	}
 	return nil
 }
 
 func (r *ranking) keepBest() {
-	slices.SortFunc(r.answers, func(a, b answer) int { return cmp.Or(cmp.Compare(*b.Score, *a.Score), a.Line-b.Line) })
-	r.answers = firstOf(r.answers, r.topK)
+	slices.SortFunc(r.results, func(a, b result) int { return cmp.Or(cmp.Compare(*b.Score, *a.Score), a.Line-b.Line) })
+	r.results = firstOf(r.results, r.topK)
 }
 
 func (r *ranking) print() (err error) {
 	r.keepBest()
-	for _, a := range r.answers {
+	for _, document := range r.results {
 		if r.job.json {
-			err = console.WriteJSON(r.job.stdout, a)
+			err = console.WriteJSON(r.job.stdout, document)
 		} else {
-			_, err = fmt.Fprintf(r.job.stdout, "%8.4f  %d: %s\n", *a.Score, a.Line, excerpt(*a.Text))
+			_, err = fmt.Fprintf(r.job.stdout, "%8.4f  %d: %s\n", *document.Score, document.Line, excerpt(*document.Text))
 		}
 		if err != nil {
 			return err

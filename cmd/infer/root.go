@@ -51,6 +51,7 @@ func newRootCommand() program {
 	})
 	flags.register(cmd)
 	cmd.AddCommand(
+		newAnswerCommand(),
 		newBenchCommand(),
 		newChatCommand(),
 		newClassifyCommand(),

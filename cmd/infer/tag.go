@@ -16,12 +16,13 @@ func newTagCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "tag [text...]",
 		Short:   "Find the names of people, places and other entities in texts",
-		Example: "  infer tag --aggregation first \"Ada Lovelace was born in London.\"\n  infer tag --input news.txt --json",
+		Example: "  infer tag --aggregation first \"Ada Lovelace was born in London.\"\n  infer tag --input news.txt --stride 128 --json",
 	}
 	var aggregation string
-	job := newBulkJob(cmd, infer.TaskTag, "ner", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+	stride := registerStride(cmd, "read a long text whole, in windows that overlap by this many `tokens` (default cut it)")
+	job := newBulkJob(cmd, infer.TaskTag, "ner", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		for i := range inputs {
-			inputs[i].Aggregation = aggregation
+			inputs[i].Aggregation, inputs[i].Stride = aggregation, stride()
 		}
 		return tag(ctx, model, inputs)
 	})
@@ -36,11 +37,11 @@ func newTagCommand() *cobra.Command {
 	return cmd
 }
 
-func tag(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
-	results, err := model.Tag(ctx, inputs...)
-	answers := make([]answer, len(results))
-	for i, r := range results {
-		answers[i] = answer{Entities: r.Entities, Truncated: r.Truncated, tokens: r.Tokens, logits: slices.Concat(r.Logits...)}
+func tag(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
+	taggings, err := model.Tag(ctx, inputs...)
+	results := make([]result, len(taggings))
+	for i, r := range taggings {
+		results[i] = result{Entities: r.Entities, Truncated: r.Truncated, tokens: r.Tokens, logits: slices.Concat(r.Logits...)}
 	}
-	return answers, err
+	return results, err
 }

@@ -1,0 +1,173 @@
+package infer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/tokenizer"
+)
+
+// These are the defaults of transformers' pipeline, in tokens.
+const (
+	answerWindow  = 384
+	answerStride  = 128
+	longestAnswer = 15
+)
+
+// Answering is the answers that a text has to a question.
+type Answering struct {
+	// Answers come best first. There is at least one.
+	Answers []Answer
+	// Tokens counts what the model read in all windows, the question and special tokens included.
+	Tokens int
+}
+
+// Answer is a slice of a text. An empty one says that the text has no answer.
+type Answer struct {
+	// Text is the input from Start up to End, which count code points.
+	Text  string `json:"answer"`
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	// Score is a probability within one window. Those of the same words, in any letter case, place or window, are
+	// added up, so it can be over 1.
+	Score float32 `json:"score"`
+}
+
+// Answer finds up to topK answers to each input's Question in its Text, as transformers' question-answering pipeline
+// does. Nothing is cut: a long text is read in overlapping windows of 384 tokens, or of the context if that is less.
+func (m *Model) Answer(ctx context.Context, topK int, inputs ...Input) ([]Answering, error) {
+	if topK < 1 {
+		return nil, invalid(fmt.Errorf("top-k must be at least 1, not %d", topK))
+	}
+	texts, err := m.encodeAll(ctx, TaskAnswer, inputs, m.encodeQuestion)
+	if err != nil {
+		return nil, err
+	}
+	searches := make([]*answerSearch, len(inputs))
+	for i, input := range inputs {
+		searches[i] = &answerSearch{text: []rune(input.Text), topK: topK, places: map[string]int{}, noAnswer: 1}
+	}
+	err = m.forwardParts(ctx, network.SpanLogits, texts, func(i int, window encoded, logits [][]float32) {
+		searches[i].add(window, logits)
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := make([]Answering, len(inputs))
+	for i, search := range searches {
+		results[i] = Answering{search.best(inputs[i].AllowNoAnswer), search.tokens}
+	}
+	return results, nil
+}
+
+func (m *Model) encodeQuestion(ctx context.Context, input Input) (encoded, error) {
+	switch {
+	case input.Pair != nil || input.Tokens != nil:
+		return encoded{}, invalid(errors.New("an answer is a slice of one text, so it takes a question, but no pair and no token ids"))
+	case strings.TrimSpace(input.Question) == "":
+		return encoded{}, invalid(errors.New("the question is empty"))
+	}
+	question, err := m.readEnough(ctx, input.Question)
+	if err != nil {
+		return encoded{}, err
+	}
+	window := min(m.info.Context, answerWindow)
+	frame := m.tokenizer.inner.After(question, window)
+	if frame.Room < 1 {
+		return encoded{}, tooLong(fmt.Errorf("the question leaves no room for the text in a window of %d tokens: shorten it", window))
+	}
+	passage, err := m.readAll(ctx, input.Text)
+	if err != nil {
+		return encoded{}, err
+	}
+	stride := *cmp.Or(input.Stride, new(min(window/2, answerStride)))
+	switch {
+	case input.Stride != nil:
+		err = checkStride(stride, frame.Room)
+	case stride >= frame.Room && passage.Len() > frame.Room:
+		err = tooLong(fmt.Errorf("the question leaves %d tokens of a window for the text, and windows overlap by %d: "+
+			"shorten it, or set a stride below %[1]d", frame.Room, stride))
+	}
+	return m.inWindows(frame, passage, stride), err
+}
+
+// answerSearch gathers the answers in one text, window by window.
+type answerSearch struct {
+	text []rune
+	topK int
+
+	answers []Answer
+	places  map[string]int // in answers, by their words in lower case
+	// noAnswer is the least probability that a window gave to having no answer.
+	noAnswer float32
+	tokens   int
+}
+
+func (s *answerSearch) add(window encoded, logits [][]float32) {
+	// The model points at its first token for no answer, and at nothing else outside the text.
+	logits = slices.Concat(logits[:1], logits[window.firstWord:][:len(window.words)])
+	starts, ends := softmax(column(logits, 0)), softmax(column(logits, 1))
+	s.noAnswer = min(s.noAnswer, starts[0]*ends[0])
+	s.tokens += len(window.Tokens)
+
+	spans := likeliestSpans(window.words, starts[1:], ends[1:])
+	// The pipeline takes more than it needs, because some are the same once they are widened to whole words.
+	taken := 2*min(s.topK, len(spans)) + 10
+	lower := cases.Lower(language.Und)
+	for _, span := range spans[:min(taken, len(spans))] {
+		key := lower.String(s.slice(span))
+		place, known := s.places[key]
+		if known {
+			s.answers[place].Score += span.Score
+		} else {
+			s.places[key], s.answers = len(s.answers), append(s.answers, span)
+		}
+	}
+}
+
+func column(rows [][]float32, index int) []float32 {
+	values := make([]float32, len(rows))
+	for i, row := range rows {
+		values[i] = row[index]
+	}
+	return values
+}
+
+// likeliestSpans lists every run of tokens that may be an answer, best first, and without its text.
+func likeliestSpans(words []tokenizer.Span, starts, ends []float32) []Answer {
+	spans := make([]Answer, 0, longestAnswer*len(words))
+	for first := range words {
+		for last := first; last < min(first+longestAnswer, len(words)); last++ {
+			spans = append(spans, Answer{Start: words[first].Start, End: words[last].End, Score: starts[first] * ends[last]})
+		}
+	}
+	slices.SortStableFunc(spans, byAnswerScore)
+	return spans
+}
+
+func byAnswerScore(a, b Answer) int { return cmp.Compare(b.Score, a.Score) }
+
+func (s *answerSearch) slice(a Answer) string { return string(s.text[a.Start:max(a.Start, a.End)]) }
+
+func (s *answerSearch) best(allowNoAnswer bool) []Answer {
+	switch {
+	case allowNoAnswer:
+		s.answers = append(s.answers, Answer{Score: s.noAnswer})
+	case s.answers == nil: // the text has no tokens
+		return []Answer{{}}
+	}
+	slices.SortStableFunc(s.answers, byAnswerScore)
+	best := slices.Clone(s.answers[:min(s.topK, len(s.answers))])
+	for i := range best {
+		best[i].Text = s.slice(best[i])
+	}
+	return best
+}

@@ -1,0 +1,170 @@
+package tokenizer
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"unicode/utf8"
+)
+
+// Passage is a text's tokens, before they are cut to fit a model and set among special tokens.
+type Passage struct {
+	tokens sequence
+	// longWords are the ranges of tokens, in order, that make up a word of more than one.
+	longWords []tokenRange
+}
+
+type tokenRange struct{ start, end int }
+
+// Len counts the tokens that were read.
+func (p Passage) Len() int { return len(p.tokens.ids) }
+
+// ReadEnough reads as much of a text as a cut to maxTokens needs. The result has no offsets, so it makes no windows.
+func (t *Tokenizer) ReadEnough(ctx context.Context, input string, maxTokens int) (Passage, error) {
+	texts, err := t.readInput(ctx, Input{Text: input, MaxTokens: maxTokens})
+	return Passage{tokens: texts[0]}, err
+}
+
+// ReadAll reads a whole text, and notes where its tokens and words are.
+func (t *Tokenizer) ReadAll(ctx context.Context, input string) (p Passage, err error) {
+	if len(input) > MaxTextBytes {
+		return t.ReadEnough(ctx, input, 0) // for its refusal
+	}
+	if !utf8.ValidString(input) {
+		input = string([]rune(input))
+	}
+	var e *encoder
+	noteWord := func(word text, emit func(text)) error {
+		start := len(e.out.ids)
+		emit(word)
+		if len(e.out.ids) > start+1 {
+			p.longWords = append(p.longWords, tokenRange{start, len(e.out.ids)})
+		}
+		return nil
+	}
+	// This encoder has one more step than the tokenizer's own.
+	e = newEncoder(&Tokenizer{preTokenizers: append(slices.Clip(t.preTokenizers), noteWord)})
+	e.tokenizer = t
+	p.tokens, err = e.encode(ctx, newText(input, true), true)
+	return p, err
+}
+
+// Frame is what stands round a passage in a model's input: special tokens, and perhaps a text that is never cut.
+type Frame struct {
+	// Room is how many of the passage's tokens fit. A frame cannot be used unless it is at least 1.
+	Room int
+
+	tokenizer *Tokenizer
+	template  template
+	texts     [2]sequence
+	place     int // which of the texts is the passage
+}
+
+// Alone frames a passage as the only text.
+func (t *Tokenizer) Alone(maxTokens int) Frame {
+	return Frame{Room: maxTokens - t.layout.single.specialCount(), tokenizer: t, template: t.layout.single}
+}
+
+// Before frames a passage as the first text of a pair.
+func (t *Tokenizer) Before(second Passage, maxTokens int) Frame {
+	return t.pairFrame(0, second, maxTokens)
+}
+
+// After frames a passage as the second text of a pair.
+func (t *Tokenizer) After(first Passage, maxTokens int) Frame {
+	return t.pairFrame(1, first, maxTokens)
+}
+
+func (t *Tokenizer) pairFrame(place int, other Passage, maxTokens int) Frame {
+	f := Frame{Room: maxTokens - t.layout.pair.specialCount() - other.Len(), tokenizer: t, template: t.layout.pair, place: place}
+	f.texts[1-place] = other.tokens
+	return f
+}
+
+// Cut fills the frame with as much of a passage as fits, and reports whether that left any out.
+func (f Frame) Cut(p Passage) (e Encoding, truncated bool) {
+	kept := f.reach(p, 0)
+	return f.fill(p, kept), p.Len() > f.Room
+}
+
+// reach is the tokens that fill the room, so many tokens away from the end of the passage that truncation keeps.
+func (f Frame) reach(p Passage, skipped int) tokenRange {
+	start, end := skipped, min(skipped+f.Room, p.Len())
+	if f.tokenizer.settings.truncatesLeft {
+		return tokenRange{p.Len() - end, p.Len() - start}
+	}
+	return tokenRange{start, end}
+}
+
+func (f Frame) fill(p Passage, r tokenRange) Encoding {
+	f.texts[f.place] = sequence{ids: p.tokens.ids[r.start:r.end]}
+	return f.template.fill(f.texts, false)
+}
+
+// Window is a frame with a part of a passage in it.
+type Window struct {
+	Encoding
+	// First is the place in IDs where that part starts.
+	First int
+	// Tokens has the span of each of its tokens, and Words that of each token's word, as far as the window has it.
+	Tokens, Words []Span
+}
+
+// Windows covers a passage as transformers does with return_overflowing_tokens, whose stride is the overlap here.
+// Unless the passage fits, that must be less than the room.
+func (f Frame) Windows(p Passage, overlap int) iter.Seq[Window] {
+	return func(yield func(Window) bool) {
+		for skipped := 0; ; skipped += f.Room - overlap {
+			more := yield(f.window(p, f.reach(p, skipped)))
+			if !more || skipped+f.Room >= p.Len() {
+				return
+			}
+		}
+	}
+}
+
+func (f Frame) window(p Passage, r tokenRange) Window {
+	tokens := slices.Clone(p.tokens.offsets[r.start:r.end])
+	if r.start > 0 {
+		tokens[0] = f.tokenizer.layout.retrimAsFirst(tokens[0], f.tokenizer.Token(p.tokens.ids[r.start]))
+	}
+	return Window{Encoding: f.fill(p, r), First: f.first(), Tokens: tokens, Words: p.words(r, tokens)}
+}
+
+// first counts the tokens before the passage's.
+func (f Frame) first() (count int) {
+	for _, s := range f.template {
+		switch {
+		case s.special:
+			count++
+		case s.text == f.place:
+			return count
+		default:
+			count += len(f.texts[s.text].ids)
+		}
+	}
+	return count
+}
+
+// words widens the spans of a range's tokens to those of their words.
+func (p Passage) words(r tokenRange, tokens []Span) []Span {
+	words := slices.Clone(tokens)
+	first, _ := slices.BinarySearchFunc(p.longWords, r.start+1, func(word tokenRange, end int) int { return word.end - end })
+	for _, word := range p.longWords[first:] {
+		if word.start >= r.end {
+			break
+		}
+		start, end := max(word.start, r.start)-r.start, min(word.end, r.end)-r.start
+		for i := start; i < end; i++ {
+			words[i] = Span{tokens[start].Start, tokens[end-1].End}
+		}
+	}
+	return words
+}
+
+// retrimAsFirst follows transformers, which trims each window as a text of its own, so that its first token may keep a space.
+func (l *layout) retrimAsFirst(trimmed Span, spelling string) Span {
+	probe := Span{1, 1 + utf8.RuneCountInString(spelling)}
+	first, later := l.trim(probe, spelling, true), l.trim(probe, spelling, false)
+	return Span{max(trimmed.Start+first.Start-later.Start, 0), max(trimmed.End+first.End-later.End, 0)}
+}

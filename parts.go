@@ -1,0 +1,103 @@
+package infer
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/tokenizer"
+)
+
+// parts are what the network reads of an input that takes several readings: its windows, or its hypotheses. They are
+// made as they are needed, since together they can be hundreds of times the size of the input.
+type parts = iter.Seq2[encoded, error]
+
+// eachPart yields the text itself, unless it has parts.
+func (text encoded) eachPart() parts {
+	if text.parts != nil {
+		return text.parts
+	}
+	return func(yield func(encoded, error) bool) { yield(text, nil) }
+}
+
+// forwardParts is forward for texts that may have parts. Take gets each part in order, with all its rows.
+func (m *Model) forwardParts(ctx context.Context, output network.Output, texts []encoded, take func(text int, part encoded, rows [][]float32)) error {
+	var (
+		batch  []encoded
+		owners []int
+		tokens int
+	)
+	flush := func() error {
+		rows := make([][][]float32, len(batch))
+		err := m.forward(ctx, output, batch, func(i int, row []float32) { rows[i] = append(rows[i], slices.Clone(row)) })
+		if err != nil {
+			return err
+		}
+		for i, part := range batch {
+			take(owners[i], part, rows[i])
+		}
+		batch, owners, tokens = batch[:0], owners[:0], 0
+		return nil
+	}
+	for i, text := range texts {
+		for part, err := range text.eachPart() {
+			if err == nil && tokens+len(part.Tokens) > batchTokens {
+				err = flush()
+			}
+			if err != nil {
+				return err
+			}
+			batch, owners, tokens = append(batch, part), append(owners, i), tokens+len(part.Tokens)
+		}
+	}
+	return flush()
+}
+
+// readAll tokenizes a text for windows.
+func (m *Model) readAll(ctx context.Context, text string) (tokenizer.Passage, error) {
+	done, err := awaitTokenizing(ctx, len(text))
+	if err != nil {
+		return tokenizer.Passage{}, err
+	}
+	defer done()
+	passage, err := m.tokenizer.inner.ReadAll(ctx, text)
+	return passage, markTokenizing(err, len(text))
+}
+
+// readEnough tokenizes as much of a text as could fit the context.
+func (m *Model) readEnough(ctx context.Context, text string) (tokenizer.Passage, error) {
+	done, err := awaitTokenizing(ctx, len(text))
+	if err != nil {
+		return tokenizer.Passage{}, err
+	}
+	defer done()
+	passage, err := m.tokenizer.inner.ReadEnough(ctx, text, m.info.Context)
+	return passage, markTokenizing(err, len(text))
+}
+
+// checkStride refuses an overlap that would keep windows from moving on.
+func checkStride(stride, room int) error {
+	switch {
+	case room < 1:
+		return tooLong(fmt.Errorf("a window has no room for the text: raise the context by at least %d", 1-room))
+	case stride < 0 || stride >= room:
+		return invalid(fmt.Errorf("a window holds %d of the text's tokens, so the stride must be from 0 to %d, not %d", room, room-1, stride))
+	}
+	return nil
+}
+
+func (m *Model) inWindows(frame tokenizer.Frame, passage tokenizer.Passage, stride int) encoded {
+	return encoded{parts: func(yield func(encoded, error) bool) {
+		for window := range frame.Windows(passage, stride) {
+			part := m.newEncoded(window.Encoding)
+			part.offsets, part.words = make([]tokenizer.Span, len(part.Tokens)), window.Words
+			part.firstWord = window.First
+			copy(part.offsets[window.First:], window.Tokens)
+			if !yield(part, m.checkEncoded(part)) {
+				return
+			}
+		}
+	}}
+}
