@@ -37,6 +37,8 @@ type Rules struct {
 	Causal bool
 	Window int
 	Scale  float32
+	// Relative, if not nil, adds to the scores.
+	Relative Relative
 	// OutputsOnly spares a cached span's tokens that need no logits.
 	OutputsOnly bool
 }
@@ -83,6 +85,8 @@ type Kernel struct {
 type method interface {
 	// store writes rows of keys and values to a block, from a slot on.
 	store(block []float32, slot int, keys, values tensor.Matrix)
+	// arrange lays out the keys of a relativeHead.
+	arrange(keys tensor.Matrix) []float32
 	// attend fills w.mixed and w.totals for the first count of w.queries. Each result is its mixed row over its total.
 	attend(w *worker, count int)
 }
@@ -105,6 +109,11 @@ type worker struct {
 	own                    []float32   // where they lie when there is no cache
 	weights                []float32   // the scalar method's one row of scores
 	product                ukernel.Block
+
+	// Any relative terms of the queries' head, the position of the first query, and the tiled method's products.
+	relative                      *relativeHead
+	position                      int
+	queriesByBucket, keysByBucket tensor.Matrix
 }
 
 // New folds a shape and a variant into a kernel.
@@ -121,13 +130,14 @@ func New(shape Shape, variant kernels.Variant, table *ukernel.Table, team *paral
 	}
 	for thread := range team.Threads() {
 		w := k.workers.At(thread)
-		w.queries, w.mixed, w.scores = scratch(shape.Dim), scratch(shape.paddedDim()), scratch(kv.PageTokens)
+		w.queries, w.mixed = scratch(maxQueries, shape.Dim), scratch(maxQueries, shape.paddedDim())
+		w.scores = scratch(maxQueries, kv.PageTokens)
 	}
 	return k
 }
 
-func scratch(cols int) tensor.Matrix {
-	return tensor.NewMatrix(maxQueries, ukernel.SpreadStride(4*cols)/4).SliceCols(0, cols)
+func scratch(rows, cols int) tensor.Matrix {
+	return tensor.NewMatrix(rows, ukernel.SpreadStride(4*cols)/4).SliceCols(0, cols)
 }
 
 // look sets the sights of a task's queries from lo up to hi, in a text of a length, and returns the pages in them.
@@ -148,6 +158,10 @@ func (k *Kernel) attend(w *worker, t *task, lo, hi int) {
 	ukernel.Prefetch(out)
 	for i, head := range k.eachHead(q, lo, hi) {
 		k.math.Scale(w.queries.Row(i), head, k.Scale)
+	}
+	w.relative = nil
+	if k.Relative != nil {
+		w.relative, w.position = &k.Relative[t.head], t.position+lo
 	}
 	k.method.attend(w, hi-lo)
 	for i, head := range k.eachHead(out, lo, hi) {

@@ -30,7 +30,7 @@ func newOperands() Operands {
 	return Operands{Out: noise(testShape.Heads), Q: noise(testShape.Heads), K: noise(testShape.KVHeads), V: noise(testShape.KVHeads)}
 }
 
-func newKernel(t *testing.T, variant kernels.Variant) *Kernel {
+func newKernel(t *testing.T, shape Shape, variant kernels.Variant) *Kernel {
 	table, err := ukernel.Select("")
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func newKernel(t *testing.T, variant kernels.Variant) *Kernel {
 		t.Fatal(err)
 	}
 	t.Cleanup(team.Close)
-	return New(testShape, variant, table, team)
+	return New(shape, variant, table, team)
 }
 
 // inFloat64 is one head's result for one token, by the definition.
@@ -107,7 +107,7 @@ func TestWindowsEqualFloat64AndKeepTheirBitsInAnyChunks(t *testing.T) {
 		} {
 			r.Scale = 0.7
 			t.Run(fmt.Sprint(variant, r), func(t *testing.T) {
-				k, o := newKernel(t, variant), newOperands()
+				k, o := newKernel(t, testShape, variant), newOperands()
 				k.Whole(o, r, []kv.Span{{Tokens: make([]int, testLength)}})
 				checkAgainstFloat64(t, o, r)
 				for _, size := range []int{1, 43, testLength} {

@@ -31,9 +31,9 @@ func (s scalar) attend(w *worker, count int) {
 		w.weights = w.weights[:0]
 		for position := seen.first; position < seen.end; position++ {
 			key, _ := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
-			var score float32
-			for d := range key {
-				score += query[d] * key[d]
+			score := dot(query, key)
+			if w.relative != nil {
+				score += s.relativeTerm(w, i, position, key)
 			}
 			w.weights = append(w.weights, score)
 		}
@@ -50,4 +50,11 @@ func (s scalar) attend(w *worker, count int) {
 			w.totals[i] += weight
 		}
 	}
+}
+
+func dot(x, y []float32) (sum float32) {
+	for d := range y {
+		sum += x[d] * y[d]
+	}
+	return sum
 }

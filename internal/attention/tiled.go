@@ -64,6 +64,9 @@ func (t tiled) attend(w *worker, count int) {
 		p.A, p.B, p.C = ukernel.RowsOf(w.queries.SliceRows(0, count)), t.panels(keys, t.Dim, positions), w.scores
 		p.Depth, p.Accumulate, p.Next = t.Dim, false, offheap.AsBytes(values)
 		t.entry.Multiply(p)
+		if w.relative != nil {
+			t.addRelative(w, count, start, positions, keys)
+		}
 
 		t.weigh(w, count, start, positions)
 

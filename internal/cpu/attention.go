@@ -24,7 +24,12 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 		Layer: spec.Layer, Causal: spec.Causal, Window: cmp.Or(spec.Window, nn.MaxPosition), OutputsOnly: spec.Last,
 		Scale: cmp.Or(spec.Scale, float32(1/math.Sqrt(float64(spec.Dim)))),
 	}
-	return &attentionLayer{m, spec, rules, m.attentionKernels[spec.Heads]}, nil
+	layer := &attentionLayer{m, spec, rules, m.attentionKernels[spec.Heads]}
+	var err error
+	if spec.Relative != nil {
+		layer.rules.Relative, err = layer.prepareRelative()
+	}
+	return layer, err
 }
 
 func (m *memory) NewPages(heads nn.Heads) kv.Storage {

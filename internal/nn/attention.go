@@ -28,6 +28,8 @@ type AttentionSpec struct {
 	Window int
 	// Scale multiplies the scores, and 0 stands for 1/√Dim.
 	Scale float32
+	// Relative, if not nil, adds to the scores.
+	Relative *Relative
 	// Last says that no attention follows, so only the batch's wanted rows need results.
 	Last bool
 }
