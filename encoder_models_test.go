@@ -32,6 +32,7 @@ func TestRealEncoders(t *testing.T) {
 		"bert-base-uncased", "bert-base-multilingual-cased", "roberta-base", "xlm-roberta-base",
 		"distilbert-base-uncased-finetuned-sst-2-english", "bert-base-NER",
 		"all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2", "e5-small-v2", "ms-marco-MiniLM-L6-v2",
+		"all-mpnet-base-v2", "ModernBERT-base", "nli-deberta-v3-xsmall",
 	} {
 		t.Run(name, func(t *testing.T) { checkRealEncoder(t, filepath.Join("testdata", "reference", name+".json")) })
 	}

@@ -41,6 +41,22 @@ var tinyEncoders = []string{
 	"bert-masks", "bert-labels", "bert-tags", "bert-ranks", "distilbert-masks", "distilbert-labels", "distilbert-tags",
 	"roberta-masks", "roberta-labels", "roberta-tags", "xlm-roberta-masks", "xlm-roberta-ranks", "xlm-roberta-tags",
 	"sentence-mean", "sentence-dense", "sentence-modes",
+	"bert-generation", "camembert-masks", "data2vec-labels", "electra-masks", "electra-labels", "ernie-labels", "ibert-labels",
+	"rembert-masks", "rembert-labels", "splinter", "mpnet-masks", "mpnet-ranks", "mpnet-tags",
+	"modernbert-masks", "modernbert-labels", "modernbert-ranks", "modernbert-tags",
+	"deberta-v3-masks", "deberta-v3-labels", "deberta-v2-masks", "deberta-v2-ranks", "deberta-v2-tags",
+	"nomic-masks", "nomic-labels", "nomic-tags",
+}
+
+// encodersToTest is every tiny encoder or, for a short test, one for each kind of network and head.
+func encodersToTest() []string {
+	if testing.Short() {
+		return []string{
+			"bert-masks", "distilbert-tags", "sentence-dense", "sentence-modes",
+			"mpnet-ranks", "modernbert-labels", "deberta-v2-ranks", "nomic-labels",
+		}
+	}
+	return tinyEncoders
 }
 
 func tinyEncoderDir(name string) string { return filepath.Join("testdata", "encoders", name) }
@@ -194,7 +210,7 @@ func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBou
 
 func TestTinyEncodersMatchPython(t *testing.T) {
 	kernels := everyKernel()
-	for _, name := range tinyEncoders {
+	for _, name := range encodersToTest() {
 		cases := tinyEncoderCases(t, name)
 		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
 			t.Run(name+"/"+kernel, func(t *testing.T) {

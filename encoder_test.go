@@ -27,11 +27,7 @@ func checkSameBits(t *testing.T, batched, alone *Model, cases []encoderCase) {
 }
 
 func TestEncodersGiveTheSameBitsInAnyBatchAtAnyThreadCount(t *testing.T) {
-	names := tinyEncoders
-	if testing.Short() {
-		names = names[:4]
-	}
-	for i, name := range names {
+	for i, name := range encodersToTest() {
 		threads := 1 + i%5
 		t.Run(fmt.Sprint(name, "/", threads), func(t *testing.T) {
 			dir := tinyEncoderDir(name)

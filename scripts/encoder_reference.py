@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import torch
-from encoder_texts import SAMPLES, Sample, masked, unmasked
+from encoder_texts import LONG_SAMPLE, SAMPLES, Sample, masked, unmasked
 from huggingface_hub import snapshot_download
 from reference_tokenizer import open_tokenizer
 from sentence_transformers import CrossEncoder, SentenceTransformer
@@ -30,7 +30,11 @@ MODELS = {
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "embed",
     "intfloat/e5-small-v2": "embed",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "rerank",
+    "sentence-transformers/all-mpnet-base-v2": "embed",
+    "answerdotai/ModernBERT-base": "fill-mask",
+    "cross-encoder/nli-deberta-v3-xsmall": "classify",
 }
+EXTRA_SAMPLES = {"ModernBERT-base": [LONG_SAMPLE]}
 QUERY = "Which city is the capital?"
 TOP = 5
 
@@ -203,10 +207,11 @@ def record(folder: Path, name: str, tasks: list[str], samples: list[Sample], out
 
 def record_model(name: str, task: str, output: Path) -> None:
     folder = Path(name)
+    samples = SAMPLES + EXTRA_SAMPLES.get(folder.name, [])
     if not folder.is_dir():
         folder = Path(snapshot_download(name, allow_patterns=["*.json", "vocab.txt", "*model.safetensors"]))
         name += "@" + folder.name
-    record(folder, name, [task], SAMPLES, output)
+    record(folder, name, [task], samples, output)
 
 
 def main() -> None:

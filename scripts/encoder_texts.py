@@ -95,6 +95,11 @@ SAMPLES = [
     Sample("how do {tides} work", prefix="query: "),
 ]
 
+# Over 3,000 tokens, with masks at its start, middle and end.
+LONG_SAMPLE = Sample(
+    f"The {{ship}} log follows. {ledger(62)} The {{weather}} then turned. {ledger(66)} It was a good {{year}}."
+)
+
 # For the tiny checkpoints, whose context is 136 tokens.
 SHORT_SAMPLES = [
     Sample("Paris is the {capital} of France."),
@@ -109,3 +114,5 @@ SHORT_SAMPLES = [
     Sample("how do {tides} work", prefix="The question: "),
     Sample("no {prompt}", prefix=""),
 ]
+# The same kinds of text, in less room: padding, an empty text, one that fills the context, and pairs.
+FEW_SAMPLES = [SHORT_SAMPLES[i] for i in (0, 2, 4, 6, 7, 8)]

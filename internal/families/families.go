@@ -4,8 +4,11 @@ package families
 import (
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/model/bert"
+	"github.com/infer/infer/model/deberta"
 	"github.com/infer/infer/model/gemma"
 	"github.com/infer/infer/model/gpt2"
+	"github.com/infer/infer/model/modernbert"
+	"github.com/infer/infer/model/nomicbert"
 	"github.com/infer/infer/model/static"
 	"github.com/infer/infer/model/tinyllama"
 )
@@ -17,4 +20,7 @@ var All = []family.Entry{
 	gpt2.Family(),
 	bert.Family(),
 	static.Family(),
+	deberta.Family(),
+	modernbert.Family(),
+	nomicbert.Family(),
 }

@@ -21,8 +21,8 @@ func (b builder) vocabulary() (words nn.Embedding, logits nn.Linear) {
 	} else {
 		table = stored(b.body, b.Words)
 	}
-	// A decoder that has two copies all the same uses both.
-	shared := b.Tied && !(b.Causal && hasWords && hasOutput)
+	// A model that has two copies all the same uses both.
+	shared := b.Tied && !(hasWords && hasOutput)
 	table.Sensitive = shared || !b.Causal
 
 	switch {

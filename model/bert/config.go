@@ -1,10 +1,13 @@
-// Package bert is the BERT encoder: BERT, DistilBERT, RoBERTa and XLM-RoBERTa. Programs run it through package infer.
+// Package bert is the BERT encoder and its near twins, such as DistilBERT, RoBERTa, MPNet and ELECTRA. Programs run it
+// through package infer.
 package bert
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/internal/modelfile"
@@ -13,7 +16,7 @@ import (
 
 // Family is the entry in the table of families.
 func Family() family.Entry {
-	return family.Entry{ModelTypes: []string{"bert", "distilbert", "roberta", "xlm-roberta"}, Configure: configure}
+	return family.Entry{ModelTypes: slices.Sorted(maps.Keys(twins)), Configure: configure}
 }
 
 type configFile struct {
@@ -36,6 +39,14 @@ type configFile struct {
 	DistilHeads       int    `json:"n_heads"`
 	DistilFeedForward int    `json:"hidden_dim"`
 	DistilActivation  string `json:"activation"`
+
+	ElectraWordSize  int  `json:"embedding_size"`
+	RemWordSize      int  `json:"input_embedding_size"`
+	RemTransformSize int  `json:"output_embedding_size"`
+	Buckets          int  `json:"relative_attention_num_buckets"` // MPNet's
+	UsesTasks        bool `json:"use_task_id"`                    // ERNIE's
+	Tasks            int  `json:"task_type_vocab_size"`
+	IntegerOnly      bool `json:"quant_mode"` // I-BERT's
 }
 
 // settings are what the network is built from.
@@ -44,43 +55,35 @@ type settings struct {
 	twin
 	heads      nn.Heads
 	activation nn.Activation
+	// These are the lengths of a word's vector, and of what the masked-LM head makes of a hidden state.
+	wordSize, transformSize int
 }
 
 func configure(config family.Config) (*family.Blueprint, error) {
-	// These are what transformers assumes for the keys that are left out.
-	s := settings{configFile: configFile{
-		Layers: 12, Hidden: 768, Heads: 12, FeedForward: 3072, Activation: "gelu", Positions: 512,
-		PositionType: "absolute", Segments: 2, Epsilon: 1e-12, Padding: 1, Tied: true,
-		DistilLayers: 6, DistilHidden: 768, DistilHeads: 12, DistilFeedForward: 3072, DistilActivation: "gelu",
-	}}
+	s := bertSettings()
+	twins[config.ModelType](&s)
 	err := family.Decode(config, &s.configFile)
 	if err != nil {
 		return nil, err
 	}
-	switch config.ModelType {
-	case "bert":
-		s.twin = bertTwin()
-	case "distilbert":
-		s.twin, s.Activation = distilTwin(), s.DistilActivation
-		s.Layers, s.Hidden, s.Heads, s.FeedForward = s.DistilLayers, s.DistilHidden, s.DistilHeads, s.DistilFeedForward
-		s.Segments, s.Epsilon = 0, 1e-12
-	case "roberta":
-		s.twin, s.Vocabulary = robertaTwin(), cmp.Or(s.Vocabulary, 50265)
-	case "xlm-roberta":
-		s.twin = robertaTwin()
+	s.adjust(&s)
+	s.wordSize, s.transformSize = cmp.Or(s.wordSize, s.Hidden), cmp.Or(s.transformSize, s.Hidden)
+	if s.segments == "" {
+		s.Segments = 0
 	}
-	s.Vocabulary = cmp.Or(s.Vocabulary, 30522)
 	var headsErr, activationErr error
 	s.heads, headsErr = family.EqualHeads(s.Hidden, s.Heads)
 	s.activation, activationErr = nn.ParseActivation(s.Activation)
 	b := s.blueprint()
-	return b, cmp.Or(s.check(), headsErr, activationErr, b.Check())
+	return b, cmp.Or(s.check(), headsErr, activationErr, b.Check(),
+		modelfile.CheckSize("embedding_size", s.wordSize, 1<<17), modelfile.CheckSize("output_embedding_size", s.transformSize, 1<<17))
 }
 
 func (s settings) blueprint() *family.Blueprint {
 	positions := s.Positions - s.firstPosition()
 	transform := family.Step{
-		Dense: s.transform, Biased: true, Activation: s.activation, Norm: s.transformNorm, NormBiased: true, Epsilon: s.Epsilon,
+		Dense: s.transform, Outputs: s.transformSize, Biased: true, Activation: s.activation,
+		Norm: s.transformNorm, NormBiased: true, Epsilon: s.Epsilon,
 	}
 	if s.transformsWithGELU {
 		transform.Activation = nn.GELU
@@ -89,7 +92,7 @@ func (s settings) blueprint() *family.Blueprint {
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
 		Positions: positions, Segments: s.Segments, TableRows: positions + s.Segments,
 		Prefixes: []string{s.prefix, ""}, Landmark: "embeddings.position_embeddings.weight",
-		Words: "embeddings.word_embeddings", Tied: s.Tied,
+		Words: "embeddings.word_embeddings", WordSize: s.wordSize, Tied: s.Tied,
 		Logits:     &family.Head{Steps: []family.Step{transform}, Output: s.decoder, Biased: true, SharedBias: s.tiedBias},
 		Classifier: &family.Head{Pooling: nn.PoolFirst, Steps: []family.Step{s.summary}, Output: s.classifier, Biased: true},
 		Tagger:     &family.Head{Output: "classifier", Biased: true},
@@ -111,6 +114,12 @@ func (s settings) check() error {
 		return fmt.Errorf("position_embedding_type is %q, and only \"absolute\" is supported", s.PositionType)
 	case s.IsDecoder:
 		return errors.New("is_decoder is true, and a BERT that sees only earlier tokens is not supported")
+	case s.IntegerOnly:
+		return errors.New("quant_mode is true, and I-BERT's integer arithmetic is not supported")
+	case s.offsetBiases != "" && s.Buckets < usedBuckets:
+		return fmt.Errorf("relative_attention_num_buckets is %d, and must be at least %d", s.Buckets, usedBuckets)
+	case s.tasks != "" && s.UsesTasks && s.Tasks < 1:
+		return modelfile.CheckSize("task_type_vocab_size", s.Tasks, 1<<10)
 	case s.skipsPadding && (s.Padding < 0 || s.Padding >= s.Vocabulary):
 		return fmt.Errorf("pad_token_id is %d, which is outside the vocabulary", s.Padding)
 	case s.segments != "" && (s.Segments < 1 || s.Segments > 1<<10):

@@ -8,14 +8,17 @@ import (
 )
 
 type body struct {
-	settings            settings
-	words               nn.Embedding
-	positions, segments nn.Rows
-	embeddingNorm       nn.Norm
-	layers              []layer
+	settings                   settings
+	words                      nn.Embedding
+	positions, segments, tasks nn.Rows // with no rows, in a model that lacks them
+	embeddingNorm              nn.Norm
+	widen                      nn.Linear // nil where the embeddings are hidden states already
+	layers                     []layer
 
-	scratch nn.Activations
-	places  []int
+	scratch   nn.Activations
+	narrow    nn.Rows // what widen reads
+	places    []int
+	firstTask []int // all 0
 }
 
 type layer struct {
@@ -26,12 +29,13 @@ type layer struct {
 
 func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	x := m.scratch.Top(len(batch.Tokens))
-	m.words.Lookup(x.Residual, batch.Tokens)
-	if m.settings.Segments > 0 {
-		x.Residual.AddFrom(m.segments, batch.Segments)
+	if m.widen == nil {
+		m.embed(x.Residual, batch)
+	} else {
+		narrow := m.narrow.SliceRows(0, len(batch.Tokens))
+		m.embed(narrow, batch)
+		m.widen.Apply(x.Residual, narrow)
 	}
-	x.Residual.AddFrom(m.positions, m.place(batch))
-	m.embeddingNorm.Apply(x.Residual, x.Residual)
 	for i := range m.layers {
 		l := &m.layers[i]
 		l.qkv.Apply(x.QKV, x.Residual)
@@ -47,6 +51,19 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 		l.feedForwardNorm.Apply(x.Residual, x.Residual)
 	}
 	return x.Residual
+}
+
+func (m *body) embed(out nn.Rows, batch *nn.Batch) {
+	m.words.Lookup(out, batch.Tokens)
+	if m.segments.Rows > 0 {
+		out.AddFrom(m.segments, batch.Segments)
+	}
+	out.AddFrom(m.positions, m.place(batch))
+	if m.tasks.Rows > 0 {
+		m.firstTask = append(m.firstTask[:0], make([]int, out.Rows)...)
+		out.AddFrom(m.tasks, m.firstTask)
+	}
+	m.embeddingNorm.Apply(out, out)
 }
 
 // place returns each token's row in the table of positions.
@@ -74,15 +91,27 @@ func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
 	embeddings := load.At("embeddings")
 	m := &body{
 		settings: s, words: parts.Words,
-		positions:     embeddings.Table("position_embeddings", s.Positions, s.Hidden),
-		embeddingNorm: embeddings.LayerNorm("LayerNorm", s.Hidden, s.Epsilon, true),
+		positions:     embeddings.Table("position_embeddings", s.Positions, s.wordSize),
+		embeddingNorm: embeddings.LayerNorm("LayerNorm", s.wordSize, s.Epsilon, true),
 		scratch:       load.Activations(s.Hidden, s.heads, s.FeedForward),
 	}
 	if s.Segments > 0 {
-		m.segments = embeddings.Table(s.segments, s.Segments, s.Hidden)
+		m.segments = embeddings.Table(s.segments, s.Segments, s.wordSize)
+	}
+	if s.tasks != "" && s.UsesTasks {
+		m.tasks = embeddings.Table(s.tasks, s.Tasks, s.wordSize)
+	}
+	if s.widen != "" {
+		m.widen = load.Linear("embedding", nn.Identity, nn.Sensitive(load.Stored(s.widen, s.Hidden, s.wordSize, true)))
+		m.narrow = load.Rows(s.wordSize)
+	}
+	var relative *nn.Relative
+	if s.offsetBiases != "" {
+		biases := load.Values(s.offsetBiases+".weight", s.Buckets, s.Heads)
+		relative = &nn.Relative{Buckets: nn.OffsetBuckets(parts.Context, mpnetBucket), Biases: biases}
 	}
 	for i := range parts.Layers {
-		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Last: i == parts.Layers-1}
+		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Relative: relative, Last: i == parts.Layers-1}
 		m.layers = append(m.layers, s.buildLayer(load.At(fmt.Sprint(s.layers, ".", i)), attention))
 	}
 	return m
