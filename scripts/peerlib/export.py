@@ -10,6 +10,9 @@ from huggingface_hub import snapshot_download
 from onnxruntime.transformers.optimizer import optimize_model
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+from peerlib.fused import NETWORKS
+from peerlib.models import FIXED_TOKENS
+
 INPUTS = ["input_ids", "attention_mask"]
 
 
@@ -69,6 +72,37 @@ def onnx(source: str, folder: Path) -> None:
         torch.testing.assert_close(torch.from_numpy(outputs[0]), model(**trial)[0], atol=1e-3, rtol=0)
 
 
+def fixed_onnx(source: str, folder: Path) -> None:
+    """Export an encoder for one length: plain, after ONNX Runtime's optimiser, and with fused attention too."""
+    model = AutoModel.from_pretrained(source, attn_implementation="eager").eval()
+    config = model.config
+    traced, trial = torch.randint(1000, 30000, (2, 1, FIXED_TOKENS), generator=torch.Generator().manual_seed(0))
+
+    def export(network: torch.nn.Module, graph: Path, *inputs: torch.Tensor) -> None:
+        torch.onnx.export(
+            network.eval(), inputs, graph, input_names=INPUTS[: len(inputs)], opset_version=17, dynamo=False
+        )
+
+    def optimise(graph: Path, output: Path) -> None:
+        optimize_model(str(graph), "bert", config.num_attention_heads, config.hidden_size).save_model_to_file(
+            str(output)
+        )
+
+    folder.mkdir()
+    plain, fused = folder / "plain.onnx", folder / "fused.onnx"
+    export(FirstOutput(model), plain, traced, torch.ones_like(traced))
+    optimise(plain, folder / "optimised.onnx")
+    export(NETWORKS[config.model_type](model, FIXED_TOKENS), fused, traced)
+    optimise(fused, fused)
+
+    inputs = {"input_ids": trial.numpy(), "attention_mask": torch.ones_like(trial).numpy()}
+    for graph in folder.iterdir():
+        session = onnxruntime.InferenceSession(graph)
+        outputs = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})
+        torch.testing.assert_close(torch.from_numpy(outputs[0]), model(trial)[0], atol=1e-3, rtol=0)
+
+
 if __name__ == "__main__":
     action, source, folder = sys.argv[1:]
-    {"download": download, "classifier": classifier, "onnx": onnx}[action](source, Path(folder))
+    actions = {"download": download, "classifier": classifier, "onnx": onnx, "fixed-onnx": fixed_onnx}
+    actions[action](source, Path(folder))

@@ -1,5 +1,6 @@
 """The weights and texts that all contestants share, in each one's format."""
 
+import json
 import random
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -8,6 +9,7 @@ from peerlib.cache import Cache, run
 from peerlib.llamacpp import LlamaBuilds
 
 TEXTS = 2000
+FIXED_TOKENS = 128
 
 
 def tinyllama(cache: Cache) -> Path:
@@ -24,6 +26,37 @@ def minilm(cache: Cache) -> Path:
 
 def bert(cache: Cache) -> Path:
     return exported(cache, "bert", "classifier", "google-bert/bert-base-uncased")
+
+
+def mpnet(cache: Cache) -> Path:
+    return exported(cache, "mpnet", "download", "sentence-transformers/all-mpnet-base-v2")
+
+
+def modernbert(cache: Cache) -> Path:
+    return exported(cache, "modernbert", "download", "answerdotai/ModernBERT-base")
+
+
+def modernbert_all_global(cache: Cache) -> Path:
+    """Return ModernBERT's weights under a config in which every layer sees the whole text."""
+    model = modernbert(cache)
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        config = json.loads((model / "config.json").read_bytes()) | {
+            "global_attn_every_n_layers": 1,
+            "layer_types": None,
+        }
+        (folder / "config.json").write_text(json.dumps(config))
+        for file in model.iterdir():
+            if file.name != "config.json":
+                (folder / file.name).symlink_to(file)
+
+    return cache.entry("models/modernbert-all-global", write)
+
+
+def fixed_onnx_graphs(cache: Cache, model: Path) -> list[Path]:
+    """Return the encoder's graphs for one text of FIXED_TOKENS."""
+    return sorted(exported(cache, f"{model.name}-onnx", "fixed-onnx", model).glob("*.onnx"))
 
 
 def onnx_graphs(cache: Cache, model: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from peerlib import models, startup
 from peerlib.cache import Cache, say
 from peerlib.contestants import Infer, Throughput, Worker, llama_bench
 from peerlib.llamacpp import BF16_DOT, LlamaBench, LlamaBuilds
-from peerlib.race import Limit, Peer, Row
+from peerlib.race import Limit, Measure, Peer, Row
 
 PP512 = Throughput(prompt=512)
 TG128 = Throughput(generated=128)
@@ -83,13 +83,25 @@ class Lineup:
 
     def bert(self, tokens: int, target: float, limit: Limit) -> Row:
         model = models.bert(self.cache)
-        graphs = {
-            f"{graph.stem} graph": partial(self.worker.measure, "onnx_classifier", graph, tokens)
-            for graph in models.onnx_graphs(self.cache, model)
-        }
-        peers = [Peer("ONNX Runtime", graphs), self._pytorch("torch_classifier", model, tokens)]
-        ours = partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
-        return Row(f"BERT-base, {tokens} tokens", ours, peers, target, limit)
+        graphs = models.onnx_graphs(self.cache, model)
+        peers = [self._onnx(graphs, tokens), self._pytorch("torch_classifier", model, tokens)]
+        return Row(f"BERT-base, {tokens} tokens", self._encode(model, tokens), peers, target, limit)
+
+    def encoder(self, title: str, model: Path) -> Row:
+        """We also pool the hidden states, at which the peers stop."""
+        tokens, graphs = models.FIXED_TOKENS, models.fixed_onnx_graphs(self.cache, model)
+        peers = [self._onnx(graphs, tokens), self._pytorch("torch_encoder", model, tokens)]
+        return Row(f"{title}, {tokens} tokens", self._encode(model, tokens), peers, 1.15, "FMA peak")
+
+    def modernbert_long(self) -> Row:
+        """If local layers cost nothing for what they mask, making them global is 1.52 times the arithmetic."""
+        tokens = 4096
+        all_global = self._encode(models.modernbert_all_global(self.cache), tokens)
+        ours, peer = (
+            self._encode(models.modernbert(self.cache), tokens),
+            Peer("infer", {"every layer global": all_global}),
+        )
+        return Row(f"ModernBERT-base, {tokens:,} tokens", ours, [peer], 1.3, "FMA peak")
 
     def minilm(self) -> Row:
         model, texts, measure = models.minilm(self.cache), models.texts(self.cache), self.worker.measure
@@ -101,6 +113,13 @@ class Lineup:
         torch = {f"batches of {size}": partial(measure, "torch_embedder", model, texts, size) for size in BATCH_SIZES}
         peers = [Peer("ONNX Runtime", onnx), Peer("sentence-transformers", torch)]
         return Row(f"all-MiniLM-L6-v2, {models.TEXTS:,} texts", partial(self.infer.embed, model, texts), peers, 1.3)
+
+    def _encode(self, model: Path, tokens: int) -> Measure:
+        return partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
+
+    def _onnx(self, graphs: list[Path], tokens: int) -> Peer:
+        measure = partial(self.worker.measure, "onnx_encoder")
+        return Peer("ONNX Runtime", {f"{graph.stem} graph": partial(measure, graph, tokens) for graph in graphs})
 
     def _pytorch(self, job: str, *arguments: Path | int | list[int]) -> Peer:
         return Peer("PyTorch", {"f32": partial(self.worker.measure, job, *arguments)})
@@ -148,6 +167,9 @@ FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "matmul": lambda lineup: lineup.product("matmul", [40, 4096], [4096, 4096], target=1.4),
     "bert-8": lambda lineup: lineup.bert(8, target=1.8, limit="read bandwidth"),
     "bert-128": lambda lineup: lineup.bert(128, target=1.15, limit="FMA peak"),
+    "mpnet-128": lambda lineup: lineup.encoder("all-mpnet-base-v2", models.mpnet(lineup.cache)),
+    "modernbert-128": lambda lineup: lineup.encoder("ModernBERT-base", models.modernbert(lineup.cache)),
+    "modernbert-4096": Lineup.modernbert_long,
     "minilm": Lineup.minilm,
 }
 QUANTISED: dict[str, Callable[[Lineup], Row | None]] = {

@@ -18,7 +18,7 @@ import torch
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
 
 MIN_SECONDS = 1.0
 Job = Callable[[], object]
@@ -51,9 +51,15 @@ def torch_classifier(folder: str, tokens: int) -> Job:
     return lambda: model(ids)
 
 
-def onnx_classifier(graph: str, tokens: int) -> Job:
+def torch_encoder(folder: str, tokens: int) -> Job:
+    model, ids = AutoModel.from_pretrained(folder, dtype=torch.float32), token_ids(tokens)
+    return lambda: model(ids)
+
+
+def onnx_encoder(graph: str, tokens: int) -> Job:
     model, ids = session(graph), token_ids(tokens).numpy()
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+    offered = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+    inputs = {wanted.name: offered[wanted.name] for wanted in model.get_inputs()}
     return lambda: model.run(None, inputs)
 
 
@@ -91,7 +97,8 @@ LOADERS: list[Callable[..., Job]] = [
     torch_matmul,
     torch_decoder,
     torch_classifier,
-    onnx_classifier,
+    torch_encoder,
+    onnx_encoder,
     torch_embedder,
     onnx_embedder,
 ]
