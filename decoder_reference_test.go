@@ -18,6 +18,8 @@ type decoderReference struct {
 	Tokens []int
 	Logits map[string][]float32 // by position in Tokens
 	Cases  []decoderCase
+	// LastShortLogits follow the most Tokens that take LongRoPE's short factors.
+	LastShortLogits []float32 `json:"last_short_logits"`
 }
 
 type decoderCase struct {
@@ -34,7 +36,11 @@ type decoderCase struct {
 	}
 }
 
-var tinyDecoders = []string{"tinyllama", "smollm2", "llama3", "llama-linear", "mistral", "qwen2", "qwen3"}
+var tinyDecoders = []string{
+	"tinyllama", "smollm2", "llama3", "llama-linear", "mistral", "mistral-window", "ministral",
+	"qwen2", "qwen2-window", "qwen3", "qwen3-window", "phi3", "phi4-mini", "smollm3", "granite", "granite4", "seed-oss", "cwm",
+	"gemma", "gemma3", "gemma3-multimodal", "gpt2", "gpt2-scaled",
+}
 
 func tinyDecoderDir(name string) string { return filepath.Join("testdata", "decoders", name) }
 
@@ -48,6 +54,10 @@ func readDecoderReference(t *testing.T, path string) (reference decoderReference
 		t.Fatalf("%s has no cases: %v", path, err)
 	}
 	return reference
+}
+
+func tinyDecoderReference(t *testing.T, name string) decoderReference {
+	return readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json"))
 }
 
 func openModel(t testing.TB, name string, options Options) *Model {
@@ -108,17 +118,22 @@ func logitError(t *testing.T, model *Model, reference decoderReference) (worst f
 		if err != nil {
 			t.Fatal(err)
 		}
-		for i, got := range logits[position*len(want):][:len(want)] {
-			worst = max(worst, math.Abs(float64(got-want[i])))
-		}
+		worst = max(worst, largestDifference(logits[position*len(want):][:len(want)], want))
 	}
 	return worst
+}
+
+func largestDifference(got, want []float32) (largest float64) {
+	for i := range got {
+		largest = max(largest, math.Abs(float64(got[i]-want[i])))
+	}
+	return largest
 }
 
 func TestTinyDecodersMatchTransformers(t *testing.T) {
 	kernels := everyKernel()
 	for _, name := range tinyDecoders {
-		reference := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json"))
+		reference := tinyDecoderReference(t, name)
 		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
 			t.Run(name+"/"+kernel, func(t *testing.T) {
 				model := openModel(t, tinyDecoderDir(name), kernels[kernel])
@@ -169,31 +184,5 @@ func checkDecoderCase(t *testing.T, model *Model, c decoderCase) {
 	t.Logf("%d prompt tokens, %d steps: log-probabilities within %.1e", len(c.PromptTokens), step, worst)
 	if !(worst <= 1e-3) {
 		t.Errorf("%.40q: log-probabilities differ by %.2g", c.Prompt, worst)
-	}
-}
-
-func TestDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
-	names := tinyDecoders
-	if testing.Short() {
-		names = names[:1]
-	}
-	for _, name := range names {
-		tokens := readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json")).Tokens
-		opt := openModel(t, tinyDecoderDir(name), Options{Kernel: "opt"})
-		if !testing.Short() {
-			tokens = slices.Concat(tokens, tokens)[:min(300, opt.info.Context)] // several strips of rows, and pages
-		}
-		want := allLogits(t, opt, tokens, len(tokens))
-		for _, chunk := range []int{1, 7, 129} {
-			if !slices.Equal(allLogits(t, opt, tokens, chunk), want) {
-				t.Errorf("%s: chunks of %d give other bits", name, chunk)
-			}
-		}
-		for threads, schedule := range map[int]string{1: "auto", 2: "auto", 3: "dynamic", 7: "static,2"} {
-			omp := openModel(t, tinyDecoderDir(name), Options{Threads: threads, Schedule: schedule})
-			if !slices.Equal(allLogits(t, omp, tokens, len(tokens)), want) || !slices.Equal(allLogits(t, omp, tokens[:9], 1), want[:9*opt.info.Vocabulary]) {
-				t.Errorf("%s: %d threads give other bits", name, threads)
-			}
-		}
 	}
 }

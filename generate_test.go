@@ -12,7 +12,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -34,73 +33,6 @@ func countingTokens(n, from int) []int {
 		tokens[i] = 3 + (from+i*7)%280
 	}
 	return tokens
-}
-
-func TestConcurrentTextsEqualLoneOnes(t *testing.T) {
-	count := 40 // more than run at once
-	if testing.Short() {
-		count = 4
-	}
-	requests, want := make([]Request, count), make([]*Result, count)
-	for i := range requests {
-		// Prompts share starts of many lengths, some across a page's end.
-		requests[i] = Request{
-			Tokens: append(countingTokens(5*i, i%2), countingTokens(1+i%5, i)...), MaxTokens: 5 + i%11, KeepLogits: true,
-			Temperature: float64(i % 3), Seed: new(int64(i)), Speculate: i % 4,
-		}
-		lone := openModel(t, tinyDecoderDir("tinyllama"), Options{Kernel: "opt"})
-		want[i] = mustComplete(t, lone, requests[i])
-		if err := lone.Close(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	model := openModel(t, tinyDecoderDir("tinyllama"), Options{Threads: 3})
-	var clients sync.WaitGroup
-	for i := range requests {
-		clients.Go(func() {
-			got, err := model.Complete(t.Context(), requests[i])
-			if err != nil || !slices.Equal(got.Tokens, want[i].Tokens) || !slices.EqualFunc(got.Logits, want[i].Logits, slices.Equal) {
-				t.Errorf("request %d differs among others (%v)", i, err)
-			}
-		})
-		clients.Go(func() {
-			for range model.Generate(t.Context(), requests[i]) {
-				break // a listener that leaves
-			}
-		})
-	}
-	clients.Wait()
-}
-
-func TestALaterTurnReusesTheEarlierOnes(t *testing.T) {
-	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
-	first := mustComplete(t, model, Request{Tokens: countingTokens(140, 0), MaxTokens: 6})
-	next := Request{Tokens: slices.Concat(first.PromptTokens, first.Tokens, []int{9, 10}), MaxTokens: 6, KeepLogits: true}
-	warm, cold := mustComplete(t, model, next), mustComplete(t, openModel(t, tinyDecoderDir("qwen3"), Options{}), next)
-	if warm.CachedTokens != 145 || cold.CachedTokens != 0 || !slices.EqualFunc(warm.Logits, cold.Logits, slices.Equal) {
-		t.Errorf("cached %d and %d tokens, giving %v and %v", warm.CachedTokens, cold.CachedTokens, warm.Tokens, cold.Tokens)
-	}
-}
-
-func TestSpeculationChangesNoToken(t *testing.T) {
-	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
-	// Forcing a repeat of the prompt makes drafts succeed, and what the model then goes on with makes them fail.
-	prompt := slices.Concat(countingTokens(100, 0), countingTokens(4, 0))
-	for _, temperature := range []float64{0, 0.8} {
-		r := Request{
-			Tokens: prompt, Force: prompt[4:44], MaxTokens: 70, Temperature: temperature, Seed: new(int64(1)),
-			RepeatPenalty: 1.2, KeepLogits: true,
-		}
-		plain := mustComplete(t, model, r)
-		r.Speculate = 8
-		drafted := mustComplete(t, model, r)
-		if !slices.Equal(drafted.Tokens, plain.Tokens) || !slices.EqualFunc(drafted.Logits, plain.Logits, slices.Equal) {
-			t.Errorf("temperature %v: %v, want %v", temperature, drafted.Tokens, plain.Tokens)
-		}
-		if plain.Drafted != 0 || drafted.Accepted < 25 || drafted.Accepted == drafted.Drafted {
-			t.Errorf("accepted %d of %d, and drafted %d when off", drafted.Accepted, drafted.Drafted, plain.Drafted)
-		}
-	}
 }
 
 func TestStreamingHoldsBackHalfCharactersAndStopStrings(t *testing.T) {
@@ -218,19 +150,6 @@ func TestDroppedSequencesAreFreedAndKeptOnesRunOut(t *testing.T) {
 	mustComplete(t, model, Request{Prompt: "hi", MaxTokens: 2})
 }
 
-func TestDecodingAllocatesNothing(t *testing.T) {
-	model := openModel(t, tinyDecoderDir("qwen3"), Options{Threads: 2})
-	sequence, err := model.NewSequence()
-	if err != nil {
-		t.Fatal(err)
-	}
-	token, logits := []int{5}, make([]float32, model.Info().Vocabulary)
-	allocations := testing.AllocsPerRun(50, func() { err = errors.Join(err, sequence.Append(t.Context(), token, logits)) })
-	if allocations != 0 || err != nil || sequence.Len() != 51 {
-		t.Errorf("%v allocations a token, %d tokens, %v", allocations, sequence.Len(), err)
-	}
-}
-
 func TestBadRequestsAreRefused(t *testing.T) {
 	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	for want, r := range map[string]Request{
@@ -301,32 +220,6 @@ func TestNaNInTheWeightsIsAnError(t *testing.T) {
 	for name, options := range everyKernel() {
 		if _, err := openModel(t, dir, options).Complete(t.Context(), Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "NaN") {
 			t.Errorf("%s: %v", name, err)
-		}
-	}
-}
-
-func TestCheckpointsThatWeCannotRunAreRefused(t *testing.T) {
-	for keys, want := range map[string]string{
-		`"model_type": "rwkv"`:                             `model_type "rwkv"`,
-		`"quantization_config": {"quant_method": "gptq"}`:  "quantised",
-		`"rope_scaling": {"type": "dynamic", "factor": 4}`: `RoPE type "dynamic"`,
-		`"intermediate_size": 91`:                          "gate_proj",
-		`"num_hidden_layers": 3`:                           "model.layers.2",
-	} {
-		dir := editedDecoder(t, "tinyllama", "config.json", withKeys(keys))
-		if _, err := Open(t.Context(), dir); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%s: got %v, want an error with %q", keys, err, want)
-		}
-	}
-}
-
-// The references would catch a wrong RoPE or epsilon.
-func TestTheReferencesAreSensitive(t *testing.T) {
-	reference := readDecoderReference(t, filepath.Join(tinyDecoderDir("llama3"), "expected.json"))
-	for _, keys := range []string{`"rope_theta": 400000`, `"rope_scaling": {"rope_type": "default"}`, `"rms_norm_eps": 1e-6`} {
-		model := openModel(t, editedDecoder(t, "llama3", "config.json", withKeys(keys)), Options{})
-		if worst := logitError(t, model, reference); worst < 1e-3 {
-			t.Errorf("%s moves the logits by only %.2g", keys, worst)
 		}
 	}
 }

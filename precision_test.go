@@ -67,17 +67,9 @@ func checkNearExact(t *testing.T, dir string, output func(*testing.T, *Model) []
 }
 
 func TestDecodersStayNearExact(t *testing.T) {
-	names := tinyDecoders
-	if testing.Short() {
-		names = names[:2] // untied, and tied with a depth that ends inside a block
-	}
-	for _, name := range names {
-		t.Run(name, func(t *testing.T) {
-			checkNearExact(t, tinyDecoderDir(name), func(t *testing.T, model *Model) []float32 {
-				return allLogits(t, model, countingTokens(21, 0), 20)
-			})
-		})
-	}
+	eachDecoder(t, func(t *testing.T, dir string) {
+		checkNearExact(t, dir, func(t *testing.T, model *Model) []float32 { return allLogits(t, model, countingTokens(35, 0), 34) })
+	})
 }
 
 // encoderOutput joins the vectors or logits of a tiny encoder's first few cases of a task.
@@ -97,23 +89,25 @@ func TestEncodersStayNearExact(t *testing.T) {
 }
 
 func TestQuantizedDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
-	names, tokens := []string{"tinyllama", "smollm2", "llama-linear"}, countingTokens(150, 0)
-	if testing.Short() {
-		names, tokens = names[:1], tokens[:19]
-	}
-	for _, name := range names {
+	eachDecoder(t, func(t *testing.T, dir string) {
+		tokens, threadCounts := countingTokens(35, 0), []int{3}
+		if standsForItsFamily(dir) {
+			tokens, threadCounts = countingTokens(150, 0), []int{1, 2, 3, 7}
+		}
 		for _, precision := range quantizedPrecisions {
-			want := allLogits(t, openAtPrecision(t, tinyDecoderDir(name), precision, Options{Kernel: "opt"}), tokens, len(tokens))
-			for _, threads := range []int{1, 2, 3, 7} {
-				model := openAtPrecision(t, tinyDecoderDir(name), precision, Options{Threads: threads})
-				for _, chunk := range []int{len(tokens), 1} {
-					if !slices.Equal(allLogits(t, model, tokens, chunk), want) {
-						t.Errorf("%s at %s: %d threads and chunks of %d give other bits", name, precision, threads, chunk)
-					}
+			want := allLogits(t, openAtPrecision(t, dir, precision, Options{Kernel: "opt"}), tokens, len(tokens))
+			for _, threads := range threadCounts {
+				model := openAtPrecision(t, dir, precision, Options{Threads: threads})
+				whole, stepped := allLogits(t, model, tokens, len(tokens)), allLogits(t, model, tokens[:35], 1)
+				if !slices.Equal(whole, want) || !slices.Equal(stepped, want[:len(stepped)]) {
+					t.Errorf("at %s, %d threads give other bits", precision, threads)
 				}
 			}
+			if !slices.Equal(allLogits(t, openAtPrecision(t, dir, precision, Options{Kernel: "opt"}), tokens, 1), want) {
+				t.Errorf("at %s, a token at a time gives other bits", precision)
+			}
 		}
-	}
+	})
 }
 
 func TestQuantizedEncoderBitsDoNotDependOnThreadsOrBatches(t *testing.T) {

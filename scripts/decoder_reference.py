@@ -8,7 +8,7 @@ Example:
 import argparse
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
@@ -16,9 +16,10 @@ from typing import Literal, NotRequired, TypedDict
 import torch
 from huggingface_hub import snapshot_download
 from reference_tokenizer import open_tokenizer
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM
 
 TOP = 5
+USUAL_CONTEXT = 4096
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,18 @@ def write_compact(path: Path, document: object) -> None:
 class Reference:
     """A checkpoint as transformers runs it in float32."""
 
-    def __init__(self, folder: Path) -> None:
-        self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    def __init__(self, folder: Path, context: int | None = USUAL_CONTEXT) -> None:
+        """With a context, LongRoPE has the factors of a text of that length, however long the text is."""
+        config = AutoConfig.from_pretrained(folder)
+        rope = getattr(config, "rope_parameters", {})
+        if context is not None and rope.get("rope_type") == "longrope":
+            is_long = min(context, config.max_position_embeddings) > rope["original_max_position_embeddings"]
+            rope["short_factor"] = rope["long_factor"] = rope["long_factor" if is_long else "short_factor"]
+        # GPT-2's other forms of attention overlook the settings that scale its scores.
+        attention = "eager" if config.model_type == "gpt2" else None
+        self.model = AutoModelForCausalLM.from_pretrained(
+            folder, config=config, dtype=torch.float32, attn_implementation=attention
+        )
         self.tokenizer = open_tokenizer(folder)
         end = self.model.generation_config.eos_token_id
         self.end_tokens: list[int] = end if isinstance(end, list) else [end]
@@ -114,8 +125,10 @@ class Reference:
                 output = self.model(torch.tensor([pending]), past_key_values=cache, use_cache=True, logits_to_keep=1)
             logprobs, ids = output.logits[0, -1].log_softmax(-1).topk(TOP)
             steps.append({"ids": ids.tolist(), "logprobs": shortest(logprobs)})
-            pending, cache = [int(ids[0])], output.past_key_values
-            if pending[0] in self.end_tokens:
+            token, cache = int(ids[0]), output.past_key_values
+            # Granite 4 makes no cache of its own, and so reads the whole text again.
+            pending = [*pending, token] if cache is None else [token]
+            if token in self.end_tokens:
                 break
         return steps
 
@@ -150,12 +163,13 @@ def main() -> None:
     parser.add_argument("--output", required=True, type=Path, help="the JSON file to write")
     parser.add_argument("--prompts", type=int, default=len(PROMPTS), help="use the first N prompts (%(default)s)")
     parser.add_argument("--max-tokens", type=int, default=64, help="tokens to generate at most (%(default)s)")
+    parser.add_argument("--system", help="a system message for every prompt, such as one that keeps the date out")
     args = parser.parse_args()
 
     reference = Reference(model_folder(args.model))
     cases = []
     for prompt in PROMPTS[: args.prompts]:
-        case = reference.case(prompt, args.max_tokens)
+        case = reference.case(replace(prompt, system=args.system or prompt.system), args.max_tokens)
         print(f"{len(case['prompt_tokens'])} + {len(case['tokens'])} tokens: {case['text'][:60]!r}", file=sys.stderr)
         cases.append(case)
     versions = {package: version(package) for package in ("torch", "transformers", "tokenizers")}

@@ -33,7 +33,12 @@ func TestAbsentAndNullKeysTakeTheFamilysDefaults(t *testing.T) {
 		`{"model_type": "mistral", "sliding_window": null, "num_key_value_heads": null}`: {32, 128, 131072, 32000},
 		`{"model_type": "qwen2", "sliding_window": 16}`:                                  {32, 128, 32768, 151936},
 		`{"model_type": "qwen2", "sliding_window": 16, "use_sliding_window": true}`:      {32, 128, 32768, 151936},
-		`{"model_type": "qwen3", "hidden_size": 1024}`:                                   {32, 128, 32768, 151936},
+		`{"model_type": "qwen2", "rope_scaling": {"type": "yarn", "factor": 4}}`:         {32, 128, 131072, 151936},
+		`{"model_type": "phi3"}`:                       {32, 96, 4096, 32064},
+		`{"model_type": "smollm3"}`:                    {4, 128, 32768, 128256},
+		`{"model_type": "granite"}`:                    {32, 128, 2048, 32000},
+		`{"model_type": "gemma"}`:                      {16, 256, 8192, 256000},
+		`{"model_type": "qwen3", "hidden_size": 1024}`: {32, 128, 32768, 151936},
 	} {
 		c, err := readConfig(t, config, "")
 		if got := [4]int{c.KVHeads, c.HeadDim, c.Context, c.Vocabulary}; err != nil || got != want {
@@ -56,21 +61,36 @@ func TestEndTokens(t *testing.T) {
 
 func TestSettingsThatWeDoNotImplementAreRefused(t *testing.T) {
 	for keys, want := range map[string]string{
-		`"rope_parameters": {"rope_type": "longrope"}`:                    "longrope",
-		`"rope_scaling": {"type": "dynamic", "factor": 2}`:                "dynamic",
-		`"rope_scaling": {"type": "linear"}`:                              "factor",
-		`"rope_scaling": {"rope_type": "llama3", "factor": 8}`:            "low_freq_factor",
-		`"partial_rotary_factor": 0.5`:                                    "partial_rotary_factor",
-		`"rope_theta": 0`:                                                 "rope_theta",
-		`"hidden_act": "mish"`:                                            "mish",
-		`"num_key_value_heads": 5`:                                        "multiple",
-		`"num_attention_heads": 0`:                                        "num_attention_heads",
-		`"head_dim": 7`:                                                   "even",
-		`"vocab_size": 9000000000`:                                        "vocab_size",
-		`"hidden_size": "big"`:                                            "hidden_size",
+		`"rope_parameters": {"rope_type": "longrope"}`:                             "longrope",
+		`"rope_scaling": {"type": "dynamic", "factor": 2}`:                         "dynamic",
+		`"rope_scaling": {"type": "linear"}`:                                       "factor",
+		`"rope_scaling": {"rope_type": "llama3", "factor": 8}`:                     "low_freq_factor",
+		`"partial_rotary_factor": 0.5`:                                             "partial_rotary_factor",
+		`"is_causal": false`:                                                       "is_causal",
+		`"rope_scaling": {"type": "yarn", "factor": 2, "beta_fast": -1}`:           "beta_fast",
+		`"rope_scaling": {"type": "yarn", "attention_factor": 0}`:                  "attention_factor",
+		`"rope_scaling": {"type": "yarn", "original_max_position_embeddings": -1}`: "original_max_position_embeddings",
+		`"rope_scaling": {"type": "su", "short_factor": [1], "long_factor": [1]}`:  "needs 64 positive numbers",
+		`"model_type": "phi3", "partial_rotary_factor": 2`:                         "partial_rotary_factor",
+		`"model_type": "mistral", "sliding_window": 0`:                             "sliding_window",
+		`"model_type": "mistral", "layer_types": []`:                               "layer_types",
+		`"model_type": "smollm3", "no_rope_layers": [1]`:                           "no_rope_layers",
+		`"model_type": "smollm3", "no_rope_layer_interval": 0`:                     "no_rope_layer_interval",
+		`"model_type": "granite", "residual_multiplier": 0`:                        "residual_multiplier",
+		`"model_type": "granitemoehybrid"`:                                         "num_local_experts",
+		`"model_type": "granitemoehybrid", "num_local_experts": 0`:                 "Mamba",
+		`"model_type": "gemma", "use_bidirectional_attention": true`:               "use_bidirectional_attention",
+		`"rope_theta": 0`:          "rope_theta",
+		`"hidden_act": "mish"`:     "mish",
+		`"num_key_value_heads": 5`: "multiple",
+		`"num_attention_heads": 0`: "num_attention_heads",
+		`"head_dim": 7`:            "even",
+		`"vocab_size": 9000000000`: "vocab_size",
+		`"hidden_size": "big"`:     "hidden_size",
 		`"note": "` + strings.Repeat("x", modelfile.MaxConfigBytes) + `"`: "over the limit of 16 MiB",
 	} {
-		if _, err := readConfig(t, `{"model_type": "llama", `+keys+`}`, ""); !strings.Contains(fmt.Sprint(err), want) {
+		_, err := readConfig(t, `{"model_type": "llama", `+keys+`}`, "")
+		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.60s: got %v, want an error with %q", keys, err, want)
 		}
 	}

@@ -33,18 +33,22 @@ def random_model(folder: Path, config: Mapping[str, object], dtype: torch.dtype,
     model.tie_weights()
     generator = torch.Generator().manual_seed(seed)
     for name, parameter in model.named_parameters():
-        parameter.data.copy_(scaled(name, torch.randn(parameter.shape, generator=generator)))
+        values = scaled(name, torch.randn(parameter.shape, generator=generator))
+        if parsed.model_type.startswith("gemma") and name.endswith("norm.weight"):
+            values -= 1  # Gemma adds it back.
+        parameter.data.copy_(values)
     return model
 
 
 def scaled(name: str, noise: torch.Tensor) -> torch.Tensor:
     """Scale noise so that activations stay near 1, and every weight, norm and bias sways the logits."""
-    width = noise.shape[-1]
-    if name in ("model.embed_tokens.weight", "lm_head.weight"):
+    transposed = ".c_" in name  # GPT-2's layers
+    width = noise.shape[0 if transposed else -1]
+    if name.endswith(("embed_tokens.weight", "lm_head.weight", "wte.weight", "wpe.weight")):
         return noise * EMBEDDING_SCALE
-    if name == "model.norm.weight":
+    if name.endswith(("model.norm.weight", "ln_f.weight")):
         return (1 + 0.3 * noise) * LOGIT_SCALE / (EMBEDDING_SCALE * math.sqrt(width))
-    if name.endswith("norm.weight"):
+    if name.endswith(("norm.weight", "ln_1.weight", "ln_2.weight")):
         return 1 + 0.3 * noise
     if name.endswith(".bias"):
         return 0.3 * noise

@@ -50,3 +50,30 @@ QWEN = r"""{%- for turn in messages %}
     {%- endif %}
 {%- endif %}
 """
+
+PHI3 = (
+    "{% for turn in messages %}{{ '<|' + turn['role'] + '|>\n' + turn['content'] + '<|end|>\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|assistant|>\n' }}{% endif %}"
+)
+
+PHI4 = PHI3.replace("\n", "")
+
+GRANITE = (
+    "{% for turn in messages %}"
+    "{{ '<|start_of_role|>' + turn['role'] + '<|end_of_role|>' + turn['content'] + '<|end_of_text|>\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|start_of_role|>assistant<|end_of_role|>' }}{% endif %}"
+)
+
+GEMMA = r"""{{- bos_token }}
+{%- set has_system = messages[0]['role'] == 'system' %}
+{%- for turn in (messages[1:] if has_system else messages) %}
+    {{- '<start_of_turn>' + ('model' if turn['role'] == 'assistant' else 'user') + '\n' }}
+    {%- if loop.first and has_system %}
+        {{- messages[0]['content'] + '\n\n' }}
+    {%- endif %}
+    {{- turn['content'] | trim + '<end_of_turn>\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}
+    {{- '<start_of_turn>model\n' }}
+{%- endif %}
+"""

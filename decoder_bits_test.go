@@ -1,0 +1,171 @@
+package infer
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+)
+
+// typicalDecoders has one of each folder of model/, and a Llama with a window.
+var typicalDecoders = []string{"smollm2", "phi3", "gemma3", "gpt2"}
+
+// standsForItsFamily picks the decoders that take the longer form of a test.
+func standsForItsFamily(dir string) bool {
+	return !testing.Short() && slices.Contains(typicalDecoders, filepath.Base(dir))
+}
+
+// eachDecoder runs a test on every tiny decoder or, with -short, on the typical ones.
+func eachDecoder(t *testing.T, test func(t *testing.T, dir string)) {
+	names := tinyDecoders
+	if testing.Short() {
+		names = typicalDecoders
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) { test(t, tinyDecoderDir(name)) })
+	}
+}
+
+func sameLogits(a, b *Result) bool {
+	return slices.Equal(a.Tokens, b.Tokens) && slices.EqualFunc(a.Logits, b.Logits, slices.Equal)
+}
+
+func TestDecoderBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
+	tokens := countingTokens(300, 0) // several strips of rows, and pages, some of them behind a window
+	if testing.Short() {
+		tokens = tokens[:40]
+	}
+	eachDecoder(t, func(t *testing.T, dir string) {
+		opt := openModel(t, dir, Options{Kernel: "opt"})
+		want := allLogits(t, opt, tokens, len(tokens))
+		for _, chunk := range []int{1, 7, 129} {
+			if !slices.Equal(allLogits(t, opt, tokens, chunk), want) {
+				t.Errorf("chunks of %d give other bits", chunk)
+			}
+		}
+		schedules := map[int]string{3: "auto"} // by the number of threads
+		if standsForItsFamily(dir) {
+			schedules = map[int]string{1: "auto", 2: "auto", 3: "dynamic", 7: "static,2"}
+		}
+		for threads, schedule := range schedules {
+			omp := openModel(t, dir, Options{Threads: threads, Schedule: schedule})
+			whole, stepped := allLogits(t, omp, tokens, len(tokens)), allLogits(t, omp, tokens[:9], 1)
+			if !slices.Equal(whole, want) || !slices.Equal(stepped, want[:len(stepped)]) {
+				t.Errorf("%d threads give other bits", threads)
+			}
+		}
+	})
+}
+
+func TestConcurrentTextsEqualLoneOnes(t *testing.T) {
+	eachDecoder(t, func(t *testing.T, dir string) {
+		count, growth := 6, 55
+		if testing.Short() {
+			count, growth = 4, 12
+		} else if standsForItsFamily(dir) {
+			count, growth = 40, 7 // more than run at once
+		}
+		requests := make([]Request, count)
+		for i := range requests {
+			// Prompts share starts of many lengths, some across a page's end.
+			requests[i] = Request{
+				Tokens: append(countingTokens(growth*i, i%2), countingTokens(1+i%5, i)...), MaxTokens: 5 + i%11, KeepLogits: true,
+				Temperature: float64(i % 3), Seed: new(int64(i)), Speculate: i % 4,
+			}
+		}
+		checkTogetherAndAlone(t, dir, requests)
+	})
+}
+
+func checkTogetherAndAlone(t *testing.T, dir string, requests []Request) {
+	want := make([]*Result, len(requests))
+	for i, request := range requests {
+		lone := openModel(t, dir, Options{Kernel: "opt"})
+		want[i] = mustComplete(t, lone, request)
+		err := lone.Close()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	model := openModel(t, dir, Options{Threads: 3})
+	var clients sync.WaitGroup
+	for i, request := range requests {
+		clients.Go(func() {
+			got, err := model.Complete(t.Context(), request)
+			if err != nil || !sameLogits(got, want[i]) {
+				t.Errorf("request %d differs among others (%v)", i, err)
+			}
+		})
+		clients.Go(func() {
+			for range model.Generate(t.Context(), request) {
+				break // a listener that leaves
+			}
+		})
+	}
+	clients.Wait()
+}
+
+func TestALaterTurnReusesTheEarlierOnes(t *testing.T) {
+	length := 270
+	if testing.Short() {
+		length = 40
+	}
+	eachDecoder(t, func(t *testing.T, dir string) {
+		model := openModel(t, dir, Options{})
+		answer := []int{20, 21, 22, 23, 24, 25}
+		first := mustComplete(t, model, Request{Tokens: countingTokens(length, 0), Force: answer, MaxTokens: len(answer)})
+		next := Request{Tokens: slices.Concat(first.PromptTokens, answer, []int{9, 10}), MaxTokens: 6, KeepLogits: true}
+		warm, cold := mustComplete(t, model, next), mustComplete(t, openModel(t, dir, Options{}), next)
+		if warm.CachedTokens != length+len(answer)-1 || cold.CachedTokens != 0 || !sameLogits(warm, cold) {
+			t.Errorf("cached %d and %d tokens, giving %v and %v", warm.CachedTokens, cold.CachedTokens, warm.Tokens, cold.Tokens)
+		}
+
+		// This one goes back to pages that a window has left behind.
+		early := Request{Tokens: append(countingTokens(length/2, 0), 9), MaxTokens: 6, KeepLogits: true}
+		if !sameLogits(mustComplete(t, model, early), mustComplete(t, openModel(t, dir, Options{}), early)) {
+			t.Error("a prompt that shares an early part gives other bits")
+		}
+	})
+}
+
+func TestSpeculationChangesNoToken(t *testing.T) {
+	// Forcing a repeat of the prompt makes drafts succeed, and then fail where the text departs from it.
+	prompt := slices.Concat(countingTokens(100, 20), countingTokens(4, 20))
+	forced := slices.Concat(prompt[4:34], countingTokens(3, 21))
+	temperatures := []float64{0, 0.8}
+	if testing.Short() {
+		temperatures = temperatures[1:]
+	}
+	eachDecoder(t, func(t *testing.T, dir string) {
+		model := openModel(t, dir, Options{})
+		for _, temperature := range temperatures {
+			r := Request{
+				Tokens: prompt, Force: forced, MaxTokens: 60, Temperature: temperature, Seed: new(int64(1)),
+				RepeatPenalty: 1.2, KeepLogits: true,
+			}
+			plain := mustComplete(t, model, r)
+			r.Speculate = 8
+			drafted := mustComplete(t, model, r)
+			if !sameLogits(drafted, plain) {
+				t.Errorf("temperature %v: %v, want %v", temperature, drafted.Tokens, plain.Tokens)
+			}
+			if plain.Drafted != 0 || drafted.Accepted < 25 || drafted.Accepted == drafted.Drafted {
+				t.Errorf("accepted %d of %d, and drafted %d when off", drafted.Accepted, drafted.Drafted, plain.Drafted)
+			}
+		}
+	})
+}
+
+func TestDecodingAllocatesNothing(t *testing.T) {
+	eachDecoder(t, func(t *testing.T, dir string) {
+		model := openModel(t, dir, Options{Threads: 2})
+		sequence := succeeds(model.NewSequence())(t)
+		token, logits := []int{5}, make([]float32, model.Info().Vocabulary)
+		var err error
+		allocations := testing.AllocsPerRun(50, func() { err = errors.Join(err, sequence.Append(t.Context(), token, logits)) })
+		if allocations != 0 || err != nil || sequence.Len() != 51 {
+			t.Errorf("%v allocations a token, %d tokens, %v", allocations, sequence.Len(), err)
+		}
+	})
+}
