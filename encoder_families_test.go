@@ -105,6 +105,14 @@ func TestNomicStopsWhereDynamicScalingWouldBegin(t *testing.T) {
 	}
 }
 
+func TestELECTRAsDiscriminatorOnlyEmbeds(t *testing.T) {
+	dir := withConfig(t, "electra-labels", `"architectures": ["ElectraForPreTraining"]`)
+	tasks := succeeds(Describe(t.Context(), dir, ModelOptions{}))(t).Tasks
+	if !slices.Equal(tasks, []Task{TaskEmbed}) {
+		t.Errorf("the tasks are %q", tasks)
+	}
+}
+
 func TestEveryEncoderAtQ8StaysNearExactAndKeepsItsBits(t *testing.T) {
 	kernels := []Options{{Kernel: "opt"}, {Kernel: "scalar"}}
 	if testing.Short() {

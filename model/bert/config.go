@@ -20,19 +20,20 @@ func Family() family.Entry {
 }
 
 type configFile struct {
-	Layers       int     `json:"num_hidden_layers"`
-	Hidden       int     `json:"hidden_size"`
-	Heads        int     `json:"num_attention_heads"`
-	FeedForward  int     `json:"intermediate_size"`
-	Activation   string  `json:"hidden_act"`
-	Vocabulary   int     `json:"vocab_size"`
-	Positions    int     `json:"max_position_embeddings"`
-	PositionType string  `json:"position_embedding_type"`
-	Segments     int     `json:"type_vocab_size"`
-	Epsilon      float32 `json:"layer_norm_eps"`
-	Padding      int     `json:"pad_token_id"`
-	Tied         bool    `json:"tie_word_embeddings"`
-	IsDecoder    bool    `json:"is_decoder"`
+	Layers       int      `json:"num_hidden_layers"`
+	Hidden       int      `json:"hidden_size"`
+	Heads        int      `json:"num_attention_heads"`
+	FeedForward  int      `json:"intermediate_size"`
+	Activation   string   `json:"hidden_act"`
+	Vocabulary   int      `json:"vocab_size"`
+	Positions    int      `json:"max_position_embeddings"`
+	PositionType string   `json:"position_embedding_type"`
+	Segments     int      `json:"type_vocab_size"`
+	Epsilon      float32  `json:"layer_norm_eps"`
+	Padding      int      `json:"pad_token_id"`
+	Tied         bool     `json:"tie_word_embeddings"`
+	Classes      []string `json:"architectures"`
+	IsDecoder    bool     `json:"is_decoder"`
 
 	DistilLayers      int    `json:"n_layers"`
 	DistilHidden      int    `json:"dim"`
@@ -88,7 +89,7 @@ func (s settings) blueprint() *family.Blueprint {
 	if s.transformsWithGELU {
 		transform.Activation = nn.GELU
 	}
-	return &family.Blueprint{
+	b := &family.Blueprint{
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
 		Positions: positions, Segments: s.Segments, TableRows: positions + s.Segments,
 		Prefixes: []string{s.prefix, ""}, Landmark: "embeddings.position_embeddings.weight",
@@ -98,6 +99,10 @@ func (s settings) blueprint() *family.Blueprint {
 		Tagger:     &family.Head{Output: "classifier", Biased: true},
 		Build:      s.build,
 	}
+	if slices.Contains(s.Classes, "ElectraForPreTraining") { // a discriminator, which predicts no tokens
+		b.Logits = nil
+	}
+	return b
 }
 
 // firstPosition is the row of the position table that a text starts at.

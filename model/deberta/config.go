@@ -73,6 +73,15 @@ type settings struct {
 }
 
 func configure(config family.Config) (*family.Blueprint, error) {
+	s, err := readSettings(config)
+	if err != nil {
+		return nil, err
+	}
+	b := s.blueprint()
+	return b, cmp.Or(b.Check(), s.check())
+}
+
+func readSettings(config family.Config) (settings, error) {
 	// These are what transformers assumes for the keys that are left out.
 	s := settings{configFile: configFile{
 		Layers: 24, Hidden: 1536, Heads: 24, FeedForward: 6144, Activation: "gelu", Vocabulary: 128100, Positions: 512,
@@ -81,7 +90,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 	}}
 	err := family.Decode(config, &s.configFile)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
 	if s.Farthest < 1 {
 		s.Farthest = s.Positions
@@ -92,8 +101,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 	s.activation, activationErr = nn.ParseActivation(s.Activation)
 	s.convolutionActivation, convolutionErr = nn.ParseActivation(s.ConvolutionActivation)
 	s.poolerActivation, poolerErr = nn.ParseActivation(s.PoolerActivation)
-	b := s.blueprint()
-	return b, cmp.Or(headsErr, activationErr, convolutionErr, poolerErr, b.Check(), s.check())
+	return s, cmp.Or(headsErr, activationErr, convolutionErr, poolerErr)
 }
 
 func (s settings) check() error {
