@@ -21,7 +21,7 @@ func TestOtherLayoutsOfASentenceModel(t *testing.T) {
 		"no config at the top":        {"bert-nested", edits{"config.json": ""}},
 		"model2vec without modules":   {"model2vec", edits{"modules.json": ""}},
 		"a table with no config":      {"model2vec", edits{"config.json": ""}},
-		"arguments that do not count": {"qwen3-headless", edits{"sentence_bert_config.json": `{"tokenizer_args": {"padding_side": "left"}}`}},
+		"arguments that do not count": {"qwen3-headless", edits{"sentence_bert_config.json": `{"tokenizer_args": {"padding_side": "left", "model_max_length": 3}}`}},
 		"the first config that exists": {"bert-nested", edits{
 			"0_BERT/sentence_xlnet_config.json": `{"max_seq_length": 3}`, "sentence_bert_config.json": `{"max_seq_length": 3}`,
 		}},

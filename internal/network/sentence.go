@@ -122,6 +122,9 @@ func (s *Sentence) readTransformer(settings source.Settings) error {
 		return fmt.Errorf("%s: tokenizer_name_or_path is not supported: remove it, and copy that tokenizer's files here", settings.Path(name))
 	}
 	harmless := []string{"trust_remote_code", "use_fast", "padding_side", "use_cache"}
+	if file.MaxTokens != 0 {
+		harmless = append(harmless, "model_max_length")
+	}
 	for _, key := range append(slices.Sorted(maps.Keys(file.ConfigArgs)), slices.Sorted(maps.Keys(file.TokenizerArgs))...) {
 		if !slices.Contains(harmless, key) {
 			return fmt.Errorf("%s: %.40q in config_args or tokenizer_args is not supported: move it to config.json or "+

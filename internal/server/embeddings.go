@@ -54,15 +54,18 @@ func (s *Server) countInput(model Model, tokens int) inputUsage {
 	return inputUsage{tokens, tokens}
 }
 
-const foreignIDs = "input %d is token ids without the special tokens that %q puts round a text, so they seem to be of another " +
-	"vocabulary, and their vector would mean nothing: send text (in LangChain, set check_embedding_ctx_length=False), " +
+const foreignIDs = "input %d is token ids, and no special tokens round them show that they are of the vocabulary of %q. If they " +
+	"are of another, their vector would mean nothing: send text (in LangChain, set check_embedding_ctx_length=False), " +
 	`or add "check_token_ids": false if they are this model's`
 
-// hasSpecialTokens reports whether ids start and end as all the model's texts do.
+// hasSpecialTokens reports whether ids start and end as all the model's texts do, if those have any such mark.
 func hasSpecialTokens(model Model, ids []int) bool {
 	// Neither text can be refused.
 	special, _ := model.Tokenizer().Encode("")
 	sample, _ := model.Tokenizer().Encode("a")
+	if len(special) == 0 || model.Info().Layers == 0 { // static embeddings leave them out
+		return false
+	}
 	opening := 0
 	for opening < len(special) && special[opening] == sample[opening] {
 		opening++

@@ -82,6 +82,14 @@ func TestEmbeddingsFromADecoderWithPromptsAndDimensions(t *testing.T) {
 	}
 }
 
+func TestIDsThatNoSpecialTokensVouchForMustBeAskedFor(t *testing.T) {
+	for _, name := range []string{"sentences/qwen3-bare", "sentences/model2vec"} {
+		f := start(t, defaults(), name)
+		equal(t, "unchecked vectors", len(embed[[]float64](f, `"input": [2, 9, 3], "check_token_ids": false`)), 1)
+		f.send(http.MethodPost, "/v1/embeddings", strings.NewReader(`{"input": [2, 9, 3]}`)).refused(t, 400, "input", "check_token_ids")
+	}
+}
+
 func TestEmbeddingsMatchSentenceTransformers(t *testing.T) {
 	f, cases := start(t, defaults(), endless, embedder), encoderReferences(t, embedder, plainEmbedding)
 	var texts []string
