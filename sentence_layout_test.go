@@ -78,6 +78,9 @@ func filesUnder(t *testing.T, dir string) (names []string) {
 }
 
 func TestEachLayoutComesFromTheHubAndThenFromTheCache(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is the same on every CPU")
+	}
 	for name, unread := range map[string][]string{
 		"bert-nested": {"config.json", "5_Dropout/config.json"}, "static-nested": nil, "model2vec": nil, "qwen3-last": nil,
 	} {
