@@ -54,6 +54,17 @@ SNIPPETS = [
     "{{ 'aaa'|replace('a', 'b', 2) }} {{ 'aaa'.replace('a', 'bc') }} {{ '\u00a0a\u00a0'.lstrip() }}|",
     "{{ [1, 'a']|join(', ') }} {{ '-'.join(['a', 'b']) }} {{ messages|join(attribute='role') }}",
     "{{ 'a\n\nb'|indent }} {{ 'a\n\nb'|indent('> ', true, true) }} {{ strftime_now('Jan 2 100%%') }}",
+    "{{ 'a,b,,c'.split(',') }} {{ 'a,b,c'.split(',', 1) }} {{ 'a,b'.split(sep=',', maxsplit=0) }} {{ ''.split(',') }}",
+    "{{ ' a\x1fb  c '.split() }} {{ ' a  b c '.split(none, 1) }} {{ ' a '.split(none, 1) }} {{ ' '.split() }}",
+    "{{ 'ab'.startswith(('x', 'a')) }} {{ 'ab'.endswith(('x', 'a')) }} {{ 'ab'.endswith('b') }}",
+    "{{ 'é你a你'.find('你') }} {{ 'é你a你'.rfind('你') }} {{ 'a'.find('b') }}",
+    "{{ [' a ', 'b']|map('trim')|map('upper')|list }} {{ ['aa']|map('replace', 'a', 'B', count=1)|map('lower')|list }}",
+    "{{ [{'a': {'b': [7]}}, {'a': {'b': []}}]|map(attribute='a.b.0', default='-')|list }} {{ [1]|map('string')|list }}",
+    "{{ 'éb'|first }}{{ 'bé'|last }} {{ {'a': 1, 'b': 2}|list }} {{ {'a': 1}|first }} {{ missing|list }}{{ []|last }}",
+    "{{ none|string }} {{ 'a' ~ none ~ missing ~ 1 }} {{ 2.0|string }} {{ [2, 3, 1]|sort(reverse=true) }}",
+    "{% for v in ['a', [], {}, missing, none, 1] %}{{ v is sequence }}{{ not v is not iterable }} {% endfor %}",
+    "{{ (0 - 1) % 2 }} {{ -7 // 2 }} {{ 9 - 7 // 2 }} {{ 7 % -2 * 3 }} {{ 7.5 % 2 }} {{ 2 ** 3 % 5 == 3 }} {{ 1 - -1 }}",
+    "{{ 'ab'['text'] }}{{ [1]['text'] }}{{ 'éb'[-2] }}{{ 'ab'[2] }}{{ [1][-2] }}{{ {'a': [[5]]}['a'][0].0 }}",
 ]
 
 

@@ -37,16 +37,23 @@ func newBudget() *budget { return &budget{deadline: time.Now().Add(maxDuration)}
 
 // functions returns what a rewritten template calls.
 func (b *budget) functions() map[string]jinja.Value {
-	values := map[string]jinja.Value{}
-	for name, f := range map[string]function{
-		"__print": b.print, "__turn": b.turn, "__charge": b.charge, "__macro": b.macro, "__slice": slice,
-		"__times": b.times, "__refuse": refuse, "range": b.numbers, "strftime_now": strftimeNow,
-		"__indent": indent, "__join": joinFilter, "__replace": replace, "__tojson": toJSON, "__trim": strip(true, true),
-		"__str_join": joinMethod, "__str_replace": replace,
-		"__str_strip": strip(true, true), "__str_lstrip": strip(true, false), "__str_rstrip": strip(false, true),
-	} {
-		values[name] = f.value(name)
+	helpers := map[string]function{
+		"print": b.print, "turn": b.turn, "charge": b.charge, "macro": b.macro, "map": b.mapItems, "refuse": refuse,
+		"item": item, "slice": slice, "times": b.times, "quotient": quotient, "remainder": remainder,
+		"added": added, "joined": joined,
 	}
+	globals := map[string]function{"range": b.numbers, "strftime_now": strftimeNow}
+	values := map[string]jinja.Value{}
+	add := func(prefix string, functions map[string]function) {
+		for name, f := range functions {
+			values[prefix+name] = f.value(name)
+		}
+	}
+	add("", globals)
+	add("__", helpers)
+	add("__", ownFilters)
+	add("__str_", ownMethods)
+	add("__is_", ownTests)
 	return values
 }
 
@@ -131,5 +138,5 @@ func (b *budget) macro(c call) (jinja.Value, error) {
 }
 
 func refuse(c call) (jinja.Value, error) {
-	return jinja.Undefined(), fmt.Errorf("the method %s is not supported", text(c.at(1)))
+	return jinja.Undefined(), fmt.Errorf("%s is not supported", text(c.at(1)))
 }

@@ -81,7 +81,7 @@ func TestLongConversationsFitTheBudget(t *testing.T) {
 	for range 2500 {
 		messages = append(messages, Message{"user", strings.Repeat("q", 2000)}, Message{"assistant", "answer"})
 	}
-	for _, family := range []string{"tinyllama", "smollm2", "llama3", "mistral", "qwen2", "qwen3"} {
+	for _, family := range []string{"tinyllama", "smollm2", "llama3", "mistral", "qwen2", "qwen3", "gemma3", "phi4", "smollm3", "granite"} {
 		got, err := render(readTestdata(t, family+".jinja"), messages)
 		if count := strings.Count(got, "answer"); count != 2500 {
 			t.Errorf("%s: %d answers, %v", family, count, err)
@@ -129,6 +129,17 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 		"tojson":             {big + "{{ range(99999)|tojson(indent=s) }}", "32 MiB"},
 		"cycle":              {"{% set ns = namespace() %}{% set ns.x = ns %}{{ ns|string }}", "32 deep"},
 		"append":             {"{% set l = [] %}{{ l.append(l) }}{{ l|string }}", "append is not supported"},
+		"split":              {"{{ (',' * 2000000).split(',')|length }}", "32 MiB"},
+		"characters":         {"{{ ('x' * 2000000)|list|length }}", "32 MiB"},
+		"map":                {big + "{{ range(99999)|map('replace', '1', s)|length }}", "MiB of values"},
+		"map of another":     {"{{ [1]|map('abs')|list }}", "map with the filter"},
+		"ignored argument":   {"{{ messages|sort(attribute='role') }}", "an argument to the filter sort is not supported"},
+		"bounded search":     {"{{ 'aa'.find('a', 1) }}", "a part of a text"},
+		"format by %":        {"{{ '%s' % 1 }}", "with % is not supported"},
+		"division by zero":   {"{{ 1 // 0 }}", "by zero"},
+		"empty separator":    {"{{ 'a'.split('') }}", "empty separator"},
+		"missing addend":     {"{{ messages[0]['content'][0]['text'] + 'a' }}", "undefined or none cannot be added"},
+		"condition on pairs": {"{% for k, v in {'a': 1}.items() if k %}{% endfor %}", "a loop with two names is not supported"},
 		"recursion":          {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "32 deep"},
 		"recursive default":  {"{% macro f(a=f()) %}{% endmacro %}{{ f() }}", "32 deep"},
 		"deep brackets":      {"{{ " + strings.Repeat("(", 999), "32 deep"},

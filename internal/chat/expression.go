@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,11 +13,12 @@ const charged = "|__charge()"
 
 var (
 	keywords = []string{"and", "or", "not", "if", "else", "in", "is"}
-	// The library's own can build a value of any size, or differ from Python's.
-	ownFilters = []string{"indent", "join", "replace", "tojson", "trim"}
-	ownMethods = []string{"join", "lstrip", "replace", "rstrip", "strip"}
-	// The first three change their value, which transformers forbids too.
-	refusedMethods = []string{"append", "insert", "update", "format"}
+	// products are the operators that bind as tightly as * does, with the filter that stands in for each.
+	products = map[string]string{"*": "__times", "//": "__quotient", "%": "__remainder"}
+	// All but the last change their value, which transformers forbids too.
+	refusedMethods = []string{"append", "insert", "pop", "update", "format"}
+	// The library ignores the arguments of these filters, apart from reverse=.
+	plainFilters = []string{"dictsort", "float", "int", "max", "min", "sort", "sum", "unique"}
 )
 
 func isName(token string) bool {
@@ -53,25 +55,43 @@ func (e *expressionRewriter) take() string {
 
 func (e *expressionRewriter) untilCloser(orColon bool) string {
 	var out []string
-	operator := "" // the last one, if it binds as tightly as * does or joins texts
+	operator := "" // the last one that is left to the library
+	afterOperator := true
 	for token := e.peek(0); token != "" && !isCloser(token) && (token != ":" || !orColon); token = e.peek(0) {
+		// After one of the library's own products, a filter would take only the right side of that.
+		inProduct := products[operator] != "" || operator == "/" || operator == "**"
 		switch {
 		case token == "is":
 			out = append(out, e.test())
-		case token == "*" && !slices.Contains([]string{"*", "/", "//", "%", "**"}, operator):
-			e.take() // after those operators the left side is a number, and the library may multiply it
-			out = append(out, "|__times("+e.factor()+")")
+		case token == "-" && afterOperator: // the library would negate a whole product
+			out = append(out, "("+e.factor()+")")
+		case products[token] != "" && !inProduct:
+			e.take()
+			out = append(out, "|"+products[token]+"("+e.factor()+")")
 		case e.atOperand():
 			out = append(out, e.operand())
-			if operator == "+" || operator == "~" || e.peek(0) == "+" || e.peek(0) == "~" {
-				out = append(out, charged)
-			}
+			out = append(out, operandFilter(operator, e.peek(0)))
 		default:
-			operator = e.take()
+			operator, afterOperator = e.take(), true
 			out = append(out, operator)
+			continue
 		}
+		afterOperator = false
 	}
 	return strings.Join(out, " ")
+}
+
+// operandFilter returns what an operand goes through, between these two tokens.
+func operandFilter(before, after string) string {
+	switch {
+	case after == "is":
+		return ""
+	case before == "~" || after == "~":
+		return "|__joined()" + charged
+	case before == "+" || after == "+":
+		return "|__added()" + charged
+	}
+	return ""
 }
 
 func (e *expressionRewriter) atOperand() bool {
@@ -84,8 +104,12 @@ func (e *expressionRewriter) atOperand() bool {
 
 func (e *expressionRewriter) test() string {
 	code := e.take()
-	if e.peek(0) == "not" {
+	negated := e.peek(0) == "not"
+	if negated {
 		code += " " + e.take()
+	}
+	if ownTests[e.peek(0)] != nil {
+		return fmt.Sprintf("|__is_%s() is %t", e.take(), !negated)
 	}
 	if isName(e.peek(0)) {
 		code += " " + e.take()
@@ -122,12 +146,12 @@ func (e *expressionRewriter) operand() string {
 		case token == "[":
 			code += e.subscript()
 		case token == "|" && isName(name):
-			code += e.filter(slices.Contains(ownFilters, name))
-		case token == "." && e.peek(2) == "(" && slices.Contains(ownMethods, name):
+			code += e.filter()
+		case token == "." && e.peek(2) == "(" && ownMethods[name] != nil:
 			code += e.method()
 		case token == "." && slices.Contains(refusedMethods, name) && e.peek(2) == "(":
 			e.tokens = e.tokens[2:]
-			code += "|__refuse(" + e.constant(name) + ")"
+			code += "|__refuse(" + e.constant("the method "+name) + ")"
 		case token == "." && isName(name):
 			code += e.take() + e.take()
 		case token == "." && name != "" && unicode.IsDigit(rune(name[0])):
@@ -157,16 +181,21 @@ func (e *expressionRewriter) bracketed() string {
 	return e.take() + " " + e.untilCloser(false) + " " + e.take()
 }
 
-func (e *expressionRewriter) filter(isOwn bool) string {
-	code := e.take()
-	if isOwn {
-		code += "__"
-	}
-	code += e.take()
+func (e *expressionRewriter) filter() string {
+	e.take()
+	name, arguments := e.take(), ""
+	hasArguments := e.peek(0) == "(" && e.peek(1) != ")"
+	onlyReverses := e.peek(1) == "reverse" && e.peek(4) == ")"
 	if e.peek(0) == "(" {
-		code += e.bracketed()
+		arguments = e.bracketed()
 	}
-	return code + charged
+	switch {
+	case ownFilters[name] != nil || name == "map":
+		name = "__" + name
+	case slices.Contains(plainFilters, name) && hasArguments && !onlyReverses:
+		return "|__refuse(" + e.constant("an argument to the filter "+name) + ")"
+	}
+	return "|" + name + arguments + charged
 }
 
 func (e *expressionRewriter) method() string {
@@ -175,10 +204,11 @@ func (e *expressionRewriter) method() string {
 }
 
 func (e *expressionRewriter) subscript() string {
-	opening := e.take()
+	e.take()
 	parts := []string{e.untilCloser(true)}
 	if e.peek(0) != ":" {
-		return opening + parts[0] + e.take()
+		e.take()
+		return "|__item(" + parts[0] + ")"
 	}
 	for e.peek(0) == ":" {
 		e.take()

@@ -18,15 +18,7 @@ func Load(dir string) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, "chat_template.jinja")
-	source, err := modelfile.Read(path, modelfile.MaxConfigBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		path = filepath.Join(dir, "tokenizer_config.json")
-		source, err = defaultTemplate(settings.ChatTemplate)
-		if err != nil {
-			return nil, fmt.Errorf("the chat_template in %s cannot be read (%w): correct it, or send a raw prompt", path, err)
-		}
-	}
+	source, path, err := readSource(dir, settings)
 	if err != nil || len(source) == 0 {
 		return nil, err
 	}
@@ -40,8 +32,40 @@ func Load(dir string) (*Template, error) {
 	return template, nil
 }
 
-// defaultTemplate reads a string, or the entry named "default" in a list.
-func defaultTemplate(setting json.RawMessage) ([]byte, error) {
+// readSource looks where transformers' tokenizers do, and then where a multimodal model's processor does.
+func readSource(dir string, settings *tokenizer.Settings) (source []byte, path string, err error) {
+	path = filepath.Join(dir, "chat_template.jinja")
+	source, err = modelfile.Read(path, modelfile.MaxConfigBytes)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return source, path, err
+	}
+	path = filepath.Join(dir, "tokenizer_config.json")
+	source, err = defaultTemplate(settings.ChatTemplate, path)
+	if err != nil || len(source) > 0 {
+		return source, path, err
+	}
+	var processor struct {
+		ChatTemplate json.RawMessage `json:"chat_template"`
+	}
+	path = filepath.Join(dir, "chat_template.json")
+	err = modelfile.ReadJSON(path, modelfile.MaxConfigBytes, &processor)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, path, err
+	}
+	source, err = defaultTemplate(processor.ChatTemplate, path)
+	return source, path, err
+}
+
+func defaultTemplate(setting json.RawMessage, path string) ([]byte, error) {
+	source, err := decodeTemplate(setting)
+	if err != nil {
+		return nil, fmt.Errorf("the chat_template in %s cannot be read (%w): correct it, or send a raw prompt", path, err)
+	}
+	return source, nil
+}
+
+// decodeTemplate reads a string, or the entry named "default" in a list.
+func decodeTemplate(setting json.RawMessage) ([]byte, error) {
 	if setting == nil {
 		return nil, nil
 	}

@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	config    = "tokenizer_config.json"
-	tokensMap = "special_tokens_map.json"
-	jinjaFile = "chat_template.jinja"
+	config        = "tokenizer_config.json"
+	tokensMap     = "special_tokens_map.json"
+	jinjaFile     = "chat_template.jinja"
+	processorFile = "chat_template.json"
 )
 
 type files map[string]string
@@ -31,6 +32,8 @@ func TestLoadFindsTheTemplateAndItsTokens(t *testing.T) {
 		"object </s>": {config: `{"chat_template": "object {{ eos_token }}", "eos_token": {"content": "</s>"}}`},
 		"named":       {config: `{"chat_template": [{"name": "rag", "template": "no"}, {"name": "default", "template": "named"}]}`},
 		"file wins":   {config: `{"chat_template": "no"}`, jinjaFile: "file wins\n"},
+		"processor":   {config: `{"chat_template": null}`, processorFile: `{"chat_template": "processor"}`},
+		"config wins": {config: `{"chat_template": "config wins"}`, processorFile: `{"chat_template": "no"}`},
 		"BOM\nCRLF":   {jinjaFile: "\ufeff{% if true %}\r\nBOM\r\nCRLF{% endif %}\r\n"},
 		"map":         {config: `{"bos_token": "no"}`, tokensMap: `{"bos_token": "map"}`, jinjaFile: "{{ bos_token }}"},
 		"new config": {
@@ -60,6 +63,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 	for want, folder := range map[string]files{
 		"tokenizer_config.json is not": {config: `{"chat_template": `},
 		`named "default"`:              {config: `{"chat_template": [{"name": "rag", "template": "x"}]}`},
+		"chat_template.json is not":    {processorFile: `{"chat_template": `},
 		"Git LFS":                      {jinjaFile: "version https://git-lfs.github.com/spec/v1"},
 		"not UTF-8":                    {jinjaFile: "\xff\xfeh\x00i\x00"},
 		"chat_template.jinja cannot be used (line 1": {jinjaFile: "{% endif %}"},

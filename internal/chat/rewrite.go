@@ -122,6 +122,10 @@ func (r *rewriter) loop(tokens []string) error {
 		return errors.New(`a loop lacks "in"`)
 	}
 	names := slices.DeleteFunc(slices.Clone(tokens[:in]), func(token string) bool { return !isName(token) })
+	hasCondition := slices.Contains(tokens, "if") && !slices.Contains(tokens, "else")
+	if len(names) > 1 && hasCondition { // the library tests it before it sets the names
+		r.emit(outputTag("none|__refuse(" + r.constant("a condition on a loop with two names") + ")"))
+	}
 	r.open("for", names)
 	header := "for " + strings.Join(names, ", ") + " in " + r.expression(tokens[in+1:])
 	r.emit(statementTag(header) + outputTag("__turn()"))

@@ -3,6 +3,7 @@ package chat
 import (
 	"iter"
 	"math"
+	"strings"
 
 	"github.com/ardanlabs/jinja"
 )
@@ -39,6 +40,8 @@ func text(v jinja.Value) string {
 		return v.AsString()
 	case v.IsUndefined():
 		return ""
+	case v.IsFloat() && !strings.ContainsAny(v.String(), ".eIN"):
+		return v.String() + ".0"
 	}
 	return v.String()
 }
