@@ -43,6 +43,31 @@ func (t *Tokenizer) EncodePair(first, second string) ([]int, error) {
 	return encoding.IDs, invalid(err)
 }
 
+// TokenOffset says that a token stands for text[Start:End]. Both count bytes, and lie between characters.
+type TokenOffset struct{ ID, Start, End int }
+
+// Offsets returns a text's tokens with their places, without the special tokens that Encode adds. Tokens that share a
+// character each cover all of it, and white space that the tokenizer drops lies between tokens. A byte that is not
+// valid UTF-8 is one character.
+func (t *Tokenizer) Offsets(text string) ([]TokenOffset, error) {
+	encoding, err := t.inner.EncodeInput(context.Background(), tokenizer.Input{Text: text, Offsets: true})
+	if err != nil {
+		return nil, invalid(err)
+	}
+	starts := make([]int, 0, len(text)+1) // of each code point
+	for at := range text {
+		starts = append(starts, at)
+	}
+	starts = append(starts, len(text))
+	tokens := make([]TokenOffset, 0, len(encoding.IDs))
+	for i, span := range encoding.Offsets {
+		if !encoding.Special[i] {
+			tokens = append(tokens, TokenOffset{encoding.IDs[i], starts[span.Start], starts[span.End]})
+		}
+	}
+	return tokens, nil
+}
+
 // Decode returns the text of ids, without special tokens.
 func (t *Tokenizer) Decode(ids []int) string { return t.inner.Decode(ids, true) }
 
