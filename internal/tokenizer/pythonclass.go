@@ -62,7 +62,7 @@ var (
 		"megatron-bert": "BertTokenizer",
 		"roberta":       "RobertaTokenizer", "roberta-prelayernorm": "RobertaTokenizer", "data2vec-text": "RobertaTokenizer",
 		"xlm-roberta": "XLMRobertaTokenizer", "xlm-roberta-xl": "XLMRobertaTokenizer", "camembert": "CamembertTokenizer",
-		"mpnet": "MPNetTokenizer", "deberta-v2": "DebertaV2Tokenizer",
+		"ibert": "RobertaTokenizer", "mpnet": "MPNetTokenizer", "deberta-v2": "DebertaV2Tokenizer",
 	}
 )
 
