@@ -28,7 +28,6 @@ ROOT = Path(__file__).resolve().parent.parent
 TOKENIZERS = ROOT / "internal" / "tokenizer" / "testdata" / "small"
 VERSIONS = {"answer": "4.57.", "classify": "5.3.", "tag": "5.3."}
 PIPELINES = {"answer": "question-answering", "classify": "zero-shot-classification", "tag": "token-classification"}
-CONTEXT = 64
 ENTITIES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 
 Pipeline = Any  # its declared types are not what it returns
@@ -65,11 +64,12 @@ class Fixture:
     labels: list[str] = field(default_factory=list)
     truncation_side: str = "right"
     prefix_space: bool = False
+    context: int = 64
 
 
 FIXTURES = {
     "bert-answers": Fixture("answer", "BertForQuestionAnswering", "bert"),
-    "roberta-answers": Fixture("answer", "RobertaForQuestionAnswering", "roberta"),
+    "roberta-answers": Fixture("answer", "RobertaForQuestionAnswering", "roberta", context=400),
     "xlm-roberta-answers": Fixture("answer", "XLMRobertaForQuestionAnswering", "xlm_roberta", truncation_side="left"),
     "bert-entails": Fixture(
         "classify", "BertForSequenceClassification", "bert", ["contradiction", "entailment", "neutral"]
@@ -160,7 +160,7 @@ def write_tokenizer(fixture: Fixture, folder: Path) -> transformers.PreTrainedTo
     spec = json.loads((TOKENIZERS / fixture.tokenizer / "tokenizer.json").read_text(encoding="utf-8"))
     settings: dict[str, str | int | list[str]] = {
         "tokenizer_class": "PreTrainedTokenizerFast",
-        "model_max_length": CONTEXT,
+        "model_max_length": fixture.context,
         "truncation_side": fixture.truncation_side,
     }
     if fixture.tokenizer == "bert":
@@ -182,7 +182,7 @@ def write_network(fixture: Fixture, folder: Path) -> None:
     config = architecture.config_class(
         vocab_size=len(tokenizer),
         pad_token_id=tokenizer.pad_token_id,
-        max_position_embeddings=CONTEXT + 2,
+        max_position_embeddings=fixture.context + 2,
         type_vocab_size=2 if fixture.tokenizer == "bert" else 1,
         hidden_size=16,
         intermediate_size=24,
@@ -203,7 +203,8 @@ def record(folder: Path, name: str, task: str, output: Path) -> None:
     """Write the reference with a case on each line."""
     tiny, lines = name in FIXTURES, []
     run = transformers.pipeline(PIPELINES[task], str(folder), dtype=torch.float32)  # type: ignore[call-overload]
-    for case in CASES[task](ledger(3 if tiny else 40), tiny):
+    days = FIXTURES[name].context // 32 + 1 if tiny else 40  # enough for several windows
+    for case in CASES[task](ledger(days), tiny):
         case["found"] = TASKS[task](run, case)
         for found in case["found"]:
             found["score"] = float(f"{found['score']:.7g}")
