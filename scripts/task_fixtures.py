@@ -137,8 +137,9 @@ def answer(run: Pipeline, case: Case) -> list[Found]:
         doc_stride=case.get("Stride"),
         handle_impossible_answer=case.get("AllowNoAnswer"),
     )
+    spans: list[Found] = found if isinstance(found, list) else [found]
     # A text with too few spans is padded out with impossible ones, whose score is 0.
-    return [Found(**span) for span in (found if isinstance(found, list) else [found]) if span["score"] > 0]
+    return [span for span in spans if span["score"] > 0]
 
 
 def classify(run: Pipeline, case: Case) -> list[Found]:
