@@ -4,6 +4,7 @@ package infer
 
 import (
 	"os"
+	"path"
 	"testing"
 )
 
@@ -17,6 +18,26 @@ func checkRealDecoder(t *testing.T, name, referencePath string) {
 }
 
 func TestRealSmolLM2(t *testing.T) { checkRealDecoder(t, "smollm2", "testdata/reference/smollm2.json") }
+
+// The references are scripts/decoder_reference.py's, with fewer --prompts and --max-tokens.
+func TestRealDecoders(t *testing.T) {
+	for _, name := range []string{"openai-community/gpt2", "HuggingFaceTB/SmolLM2-360M-Instruct", "ibm-granite/granite-4.0-350m"} {
+		t.Run(path.Base(name), func(t *testing.T) { checkRealDecoder(t, name, realDecoderReference(name)) })
+	}
+}
+
+// This one is too large for the scalar kernel. Its reference's --system keeps today's date out of the prompts.
+func TestRealSmolLM3(t *testing.T) {
+	const name = "HuggingFaceTB/SmolLM3-3B"
+	model := openModel(t, name, Options{})
+	for _, c := range readDecoderReference(t, realDecoderReference(name)).Cases {
+		checkDecoderCase(t, model, c)
+	}
+}
+
+func realDecoderReference(name string) string {
+	return "testdata/reference/" + path.Base(name) + ".json"
+}
 
 // TestAnyDecoder holds any model to what scripts/decoder_reference.py wrote for it.
 func TestAnyDecoder(t *testing.T) {

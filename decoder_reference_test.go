@@ -140,6 +140,9 @@ func TestTinyDecodersMatchTransformers(t *testing.T) {
 				if worst := logitError(t, model, reference); len(reference.Logits) == 0 || !(worst <= 1e-4) {
 					t.Errorf("logits differ by %.2g", worst)
 				}
+				if testing.Short() && !slices.Contains(typicalDecoders, name) {
+					return
+				}
 				for _, c := range reference.Cases {
 					checkDecoderCase(t, model, c)
 				}

@@ -71,6 +71,16 @@ func TestLongRoPEFollowsTheContext(t *testing.T) {
 	}
 }
 
+func TestTheScaleOfLogitsLeavesVectorsAlone(t *testing.T) {
+	vector := func(keys string) []float32 {
+		dir := editedDecoder(t, "granite", "config.json", withKeys(`"architectures": ["GraniteModel"], `+keys))
+		return succeeds(openModel(t, dir, Options{}).Embed(t.Context(), Input{Text: "hi"}))(t)[0].Vector
+	}
+	if !slices.Equal(vector(`"logits_scaling": 8`), vector(`"logits_scaling": 1`)) {
+		t.Error("logits_scaling changes a text's vector")
+	}
+}
+
 func TestDecodersLoadUnderEachPrefix(t *testing.T) {
 	for _, c := range []struct{ name, saved, prefix string }{
 		{"smollm2", "model.", ""},

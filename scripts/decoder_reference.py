@@ -17,6 +17,7 @@ import torch
 from huggingface_hub import snapshot_download
 from reference_tokenizer import open_tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.models.granitemoehybrid.modeling_granitemoehybrid import HybridMambaAttentionDynamicCache
 
 TOP = 5
 USUAL_CONTEXT = 4096
@@ -120,15 +121,15 @@ class Reference:
         """Decode by hand, since generate() would apply the penalties of generation_config.json."""
         steps: list[Step] = []
         pending, cache = prompt_tokens, None
+        if self.model.config.model_type == "granitemoehybrid":  # It makes no cache of its own.
+            cache = HybridMambaAttentionDynamicCache(self.model.config, 1, torch.float32)
         while len(steps) < max_tokens:
             with torch.inference_mode():
                 output = self.model(torch.tensor([pending]), past_key_values=cache, use_cache=True, logits_to_keep=1)
             logprobs, ids = output.logits[0, -1].log_softmax(-1).topk(TOP)
             steps.append({"ids": ids.tolist(), "logprobs": shortest(logprobs)})
-            token, cache = int(ids[0]), output.past_key_values
-            # Granite 4 makes no cache of its own, and so reads the whole text again.
-            pending = [*pending, token] if cache is None else [token]
-            if token in self.end_tokens:
+            pending, cache = [int(ids[0])], output.past_key_values
+            if pending[0] in self.end_tokens:
                 break
         return steps
 
@@ -144,7 +145,7 @@ class Reference:
             "text": self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False),
             "steps": steps,
         }
-        if prompt.system is not None:
+        if prompt.system is not None and self.tokenizer.chat_template is not None:
             case["system"] = prompt.system
         if prompt.raw:
             case["raw"] = True

@@ -67,14 +67,14 @@ type settings struct {
 	headNorms, normsAddOne               bool
 	windows                              []int
 	turns                                func(layer int) bool
-	wordScale, scoreScale, stateScale    float32
+	wordScale, scoreScale, logitScale    float32
 	// fusedQKV and fusedGateUp are empty where each part is a tensor of its own.
 	fusedQKV, fusedGateUp, down string
 }
 
 func configure(config family.Config) (*family.Blueprint, error) {
 	twin := twins[config.ModelType]
-	s := &settings{turns: everyLayer, wordScale: 1, stateScale: 1, down: "mlp.down_proj"}
+	s := &settings{turns: everyLayer, wordScale: 1, logitScale: 1, down: "mlp.down_proj"}
 	for _, keys := range [][]byte{[]byte(llamaDefaults), []byte(twin.defaults), config.JSON} {
 		err := family.Decode(family.Config{JSON: keys}, &s.configFile)
 		if err != nil {

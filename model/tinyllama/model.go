@@ -10,7 +10,7 @@ import (
 type body struct {
 	heads                 nn.Heads
 	words                 nn.Embedding
-	wordScale, stateScale float32
+	wordScale, logitScale float32
 	rope                  nn.RoPE
 	layers                []layer
 	norm                  nn.Norm
@@ -55,13 +55,15 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 		l.down.AddTo(x.Residual, x.Inner)
 	}
 	m.norm.Apply(x.Normed, x.Residual)
-	x.Normed.Scale(m.stateScale)
+	if batch.Spans[0].Cache != nil { // these states become logits, and not a text's vector
+		x.Normed.Scale(m.logitScale)
+	}
 	return x.Normed
 }
 
 func (s *settings) build(load nn.Loader, parts family.Parts) family.Body {
 	m := &body{
-		heads: s.heads, words: parts.Words, wordScale: s.wordScale, stateScale: s.stateScale,
+		heads: s.heads, words: parts.Words, wordScale: s.wordScale, logitScale: s.logitScale,
 		rope: load.RoPE(s.rotation.Spec(parts.Context)),
 	}
 	for i := range parts.Layers {

@@ -113,7 +113,7 @@ func granite(s *settings) error {
 	}
 	s.wordScale = s.EmbeddingMultiplier / s.ResidualMultiplier
 	s.Epsilon /= s.ResidualMultiplier * s.ResidualMultiplier
-	s.scoreScale, s.stateScale = s.AttentionMultiplier, 1/s.LogitDivisor
+	s.scoreScale, s.logitScale = s.AttentionMultiplier, 1/s.LogitDivisor
 	return llama(s)
 }
 
