@@ -119,11 +119,8 @@ func (m *Model) encodeStatic(ctx context.Context, input Input) (encoded, error) 
 	}
 	defer done()
 	ids, _, err := m.tokenizer.inner.EncodeUpTo(ctx, input.Text, false, 0)
-	if len(input.Text) > MaxTextBytes {
-		return encoded{}, tooLong(err)
-	}
 	if err != nil || len(ids) == 0 {
-		return encoded{}, invalid(err)
+		return encoded{}, markTokenizing(err, len(input.Text))
 	}
 	truncated := len(ids) > m.info.Context && !input.NoTruncate
 	if truncated {
