@@ -27,11 +27,12 @@ func newAnswerCommand() *cobra.Command {
 	}
 	var q questioner
 	flags := cmd.Flags()
-	flags.StringVar(&q.question, "question", "", "the `text` to ask of each text that has no \"pair\" as its own question")
+	flags.StringVar(&q.question, "question", "", "the `text` to ask of each text that has no \"question\" of its own")
 	flags.IntVar(&q.topK, "top-k", 1, "print this many answers for each text")
 	flags.BoolVar(&q.allowNoAnswer, "allow-no-answer", false, "let a model that was trained on SQuAD 2 say that a text has no answer")
 	q.stride = registerStride(cmd, "the `tokens` by which the windows of a long text overlap (default 128, at most half a window)")
 	job := newBulkJob(cmd, infer.TaskAnswer, "squad", q.ask)
+	job.reader.PairField = "question"
 	flags.Lookup("context").Usage = "the most tokens in a window, if that should be less than 384"
 	flags.Lookup("no-truncate").Hidden = true // nothing is ever cut
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -52,7 +53,7 @@ func (q *questioner) ask(ctx context.Context, model *infer.Model, inputs []infer
 	for i, input := range inputs {
 		question := *cmp.Or(input.Pair, &q.question)
 		if question == "" {
-			return nil, usagef(`there is no question: give --question, or put each text's own in the key or column "pair"`)
+			return nil, usagef(`there is no question: give --question, or put each text's own in the key or column "question"`)
 		}
 		inputs[i] = infer.Input{Text: input.Text, Question: question, AllowNoAnswer: q.allowNoAnswer, Stride: q.stride()}
 	}

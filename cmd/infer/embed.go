@@ -28,7 +28,7 @@ func newEmbedCommand() *cobra.Command {
 	}
 	var f embedFlags
 	f.register(cmd)
-	job := newBulkJob(cmd, infer.TaskEmbed, "minilm", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
+	job := newBulkJob(cmd, infer.TaskEmbed, "minilm", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		for i := range inputs {
 			inputs[i].PromptName, inputs[i].Dimensions = f.promptName, f.dimensions
 			if cmd.Flags().Changed("prefix") {
@@ -90,13 +90,13 @@ func (f *embedFlags) resolve(ctx context.Context, cmd *cobra.Command, job *bulkJ
 	return nil
 }
 
-func embed(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]answer, error) {
-	results, err := model.Embed(ctx, inputs...)
-	answers := make([]answer, len(results))
-	for i, r := range results {
-		answers[i] = answer{Embedding: r.Vector, Truncated: r.Truncated, tokens: r.Tokens, logits: r.Vector}
+func embed(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
+	embeddings, err := model.Embed(ctx, inputs...)
+	results := make([]result, len(embeddings))
+	for i, r := range embeddings {
+		results[i] = result{Embedding: r.Vector, Truncated: r.Truncated, tokens: r.Tokens, logits: r.Vector}
 	}
-	return answers, err
+	return results, err
 }
 
 func (f *embedFlags) embedToFile(ctx context.Context, job *bulkJob, args []string) error {
@@ -106,12 +106,12 @@ func (f *embedFlags) embedToFile(ctx context.Context, job *bulkJob, args []strin
 	}
 	defer keepUnfinished(file)
 	job.reader.KeepBlank, job.finish = true, file.Commit
-	job.accept = func(text texts.Text, a answer) error {
-		err := file.Append(a.Embedding)
+	job.accept = func(text texts.Text, r result) error {
+		err := file.Append(r.Embedding)
 		if err != nil || !job.json {
 			return err
 		}
-		return job.print(text, a)
+		return job.print(text, r)
 	}
 	return job.run(ctx, args)
 }

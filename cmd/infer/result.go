@@ -27,9 +27,6 @@ type result struct {
 	logits []float32 // what kernels must agree on
 }
 
-// answer is embed.go's name for a result.
-type answer = result
-
 // taskRunner runs a task, and returns a result for each input, in order.
 type taskRunner func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error)
 

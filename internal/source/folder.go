@@ -72,7 +72,7 @@ func (f folder) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 // Template does not take a partly cached chat model for a base model.
 func (f folder) Template() (*chat.Template, error) {
 	template, err := chat.Load(f.files.BodyDir())
-	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja"} {
+	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja", "chat_template.json"} {
 		if template == nil && err == nil && f.Unsure(f.files.InBody(name)) {
 			err = fmt.Errorf("the cache does not say whether %s has a chat template in %s, and the hub is out of reach: "+
 				"pull the model once while online, or use a raw prompt", f.Name(), name)

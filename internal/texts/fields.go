@@ -1,6 +1,7 @@
 package texts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func (r Reader) findFields(names []string) (found fields, err error) {
 	if err != nil {
 		return found, err
 	}
-	found.pair, err = findName(names, "pair")
+	found.pair, err = findName(names, cmp.Or(r.PairField, "pair"))
 	if found.pair == found.text {
 		found.pair = -1
 	}

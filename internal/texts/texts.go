@@ -48,6 +48,8 @@ type Stream = iter.Seq2[Text, error]
 type Reader struct {
 	// Format, Field and Delimiter are the values of --input-format, --field and --delimiter, or empty.
 	Format, Field, Delimiter string
+	// PairField names the key or column of the second text, if that is not "pair".
+	PairField string
 	// KeepBlank makes an empty text of a blank line or of a row of empty cells, where results must line up with those.
 	KeepBlank bool
 	// MaxBytes is the most that a line, a row, an item or a whole text may have.
