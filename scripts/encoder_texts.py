@@ -97,7 +97,7 @@ SAMPLES = [
 
 # Over 3,000 tokens, with masks at its start, middle and end.
 LONG_SAMPLE = Sample(
-    f"The {{ship}} log follows. {ledger(62)} The {{weather}} then turned. {ledger(66)} It was a good {{year}}."
+    f"The {{ship}} log follows. {ledger(70)} The {{weather}} then turned. {ledger(73)} It was a good {{year}}."
 )
 
 # For the tiny checkpoints, whose context is 136 tokens.
