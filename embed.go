@@ -26,7 +26,7 @@ func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error)
 	if m.cannotEmbed != nil {
 		return nil, m.cannotEmbed
 	}
-	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.sentenceEncoder().encodeSentence)
+	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.encodeSentence)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +55,6 @@ func (m *Model) shorten(vector []float32, dimensions int) []float32 {
 		kept[i] = float32(float64(x) / length)
 	}
 	return kept
-}
-
-// sentenceEncoder is as much of the model as tokenizes, with the context that it has for embedding.
-func (m *Model) sentenceEncoder() *Model {
-	encoder := &Model{info: m.info, tokenizer: m.tokenizer, plan: m.plan}
-	encoder.info.Context = cmp.Or(m.info.EmbedContext, m.info.Context)
-	return encoder
 }
 
 func (m *Model) promptFor(input Input) (string, error) {
@@ -100,7 +93,7 @@ func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error
 	if err != nil || sentence.PoolsPrompt || prompt == "" || input.Tokens != nil {
 		return text, err
 	}
-	alone, err := m.tokenizer.inner.EncodeInput(ctx, tokenizer.Input{Text: sentence.Prepare(prompt), MaxTokens: m.info.Context})
+	alone, err := m.tokenizer.inner.EncodeInput(ctx, tokenizer.Input{Text: sentence.Prepare(prompt), MaxTokens: m.textLimit()})
 	text.Unpooled = len(alone.IDs)
 	if text.Unpooled > 0 && alone.Special[text.Unpooled-1] {
 		text.Unpooled-- // the closing token is not where the text has it
@@ -122,9 +115,9 @@ func (m *Model) encodeStatic(ctx context.Context, input Input) (encoded, error) 
 	if err != nil || len(ids) == 0 {
 		return encoded{}, markTokenizing(err, len(input.Text))
 	}
-	truncated := len(ids) > m.info.Context && !input.NoTruncate
+	truncated := len(ids) > m.textLimit() && !input.NoTruncate
 	if truncated {
-		ids = slices.Clone(ids[:m.info.Context])
+		ids = slices.Clone(ids[:m.textLimit()])
 	}
 	text, err := m.encode(ctx, Input{Tokens: ids})
 	text.truncated = truncated

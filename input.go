@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,6 +89,11 @@ func (m *Model) encodeAll(ctx context.Context, task Task, inputs []Input, encode
 	return texts, nil
 }
 
+// textLimit is the most tokens of a text that is read whole. A decoder that also embeds has its own limit for that.
+func (m *Model) textLimit() int {
+	return cmp.Or(m.info.EmbedContext, m.info.Context)
+}
+
 func (m *Model) encode(ctx context.Context, input Input) (encoded, error) {
 	return m.tokenize(ctx, input, false)
 }
@@ -95,7 +101,7 @@ func (m *Model) encode(ctx context.Context, input Input) (encoded, error) {
 func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encoded, error) {
 	encoding := tokenizer.Encoding{IDs: input.Tokens}
 	if input.Tokens == nil {
-		request := tokenizer.Input{Text: input.Text, MaxTokens: m.info.Context, Offsets: offsets}
+		request := tokenizer.Input{Text: input.Text, MaxTokens: m.textLimit(), Offsets: offsets}
 		if input.Pair != nil {
 			request.Pair, request.HasPair = *input.Pair, true
 		}
@@ -111,9 +117,9 @@ func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encode
 	}
 	text := m.newEncoded(encoding)
 	length := len(encoding.IDs) + len(encoding.Dropped)
-	if length > m.info.Context && (input.NoTruncate || input.Tokens != nil) {
+	if length > m.textLimit() && (input.NoTruncate || input.Tokens != nil) {
 		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
-			tokenCount(length, encoding.Partial), m.info.Name, m.info.Context))
+			tokenCount(length, encoding.Partial), m.info.Name, m.textLimit()))
 	}
 	return text, m.checkEncoded(text)
 }

@@ -21,8 +21,8 @@ func (b builder) vocabulary() (words nn.Embedding, logits nn.Linear) {
 	} else {
 		table = stored(b.body, b.Words)
 	}
-	// A model that has two copies all the same uses both.
-	shared := b.Tied && !(hasWords && hasOutput)
+	twoCopies := hasWords && hasOutput // a tied model that has both uses both
+	shared := b.Tied && !twoCopies
 	table.Sensitive = shared || !b.Causal
 
 	switch {
