@@ -56,7 +56,7 @@ DEBERTA_V3: dict[str, Setting] = {
     "share_att_key": True,
     "position_biased_input": False,
 }
-DEBERTA_V2 = DEBERTA_V3 | {"conv_kernel_size": 3, "conv_act": "gelu", "share_att_key": False}
+DEBERTA_V2: dict[str, Setting] = DEBERTA_V3 | {"conv_kernel_size": 3, "conv_act": "gelu", "share_att_key": False}
 # These number their positions from the padding id on.
 AFTER_PADDING = ("Roberta", "XLMRoberta", "Camembert", "Data2Vec", "IBert", "MPNet")
 WITH_SEGMENTS = ("BertFor", "BertModel", "Electra", "Ernie", "RemBert", "Splinter", "Deberta", "Nomic")
