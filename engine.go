@@ -18,7 +18,7 @@ import (
 type Options struct {
 	// Kernel is "scalar", "opt" ("matmul_opt") or "omp" ("matmul_opt_omp"), the default.
 	Kernel string
-	// ISA is "auto", "generic", "avx2", "avx512", "neon" or "rvv".
+	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv".
 	ISA string
 	// Precision is "exact", "bf16", "q8" or "q4".
 	Precision string

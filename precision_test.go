@@ -57,7 +57,7 @@ func checkNearExact(t *testing.T, dir string, output func(*testing.T, *Model) []
 					return
 				}
 				// A mistake could hide in q4's own error. Scalar has the same weights, and rounds few activations otherwise.
-				scalar := output(t, openAtPrecision(t, dir, precision, Options{Kernel: "scalar"}))
+				scalar := output(t, openAtPrecision(t, dir, precision, Options{Kernel: "scalar", ISA: options.ISA}))
 				if e := relativeError(got, scalar); !(e <= 0.02) {
 					t.Errorf("the relative difference from scalar is %.2g", e)
 				}

@@ -47,7 +47,7 @@ func nameOf(names []string, i int) string {
 // Config picks a backend. The zero value is the fastest exact one on a single thread.
 type Config struct {
 	Variant Variant
-	// ISA is "generic", "avx2", "avx512", "neon" or "rvv"; "" and "auto" mean the fastest that the CPU has.
+	// ISA is "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv"; "" and "auto" mean the fastest that the CPU has.
 	ISA       string
 	Precision Precision
 	// Team packs weights, and runs the products of MatmulOptOMP. It may be nil.
@@ -92,7 +92,7 @@ func New(config Config) (*Backend, error) {
 	switch config.Variant {
 	case Scalar:
 		b.table = ukernel.Generic
-		b.driver = &scalar{}
+		b.driver = &scalar{table: table}
 	case MatmulOpt, MatmulOptOMP:
 		b.driver = newTiled(table, b.team, config.Variant == MatmulOpt)
 	default:

@@ -7,6 +7,7 @@ import (
 
 // scalar is the baseline and the oracle: it shares no panels, blocking or micro-kernel with the other variants.
 type scalar struct {
+	table            *ukernel.Table // only for how it rounds activations
 	a                tensor.Matrix
 	rounded, column  []float32
 	aBlocks, weights []ukernel.QuantBlock
@@ -33,7 +34,8 @@ func (s *scalar) product(p *Product) {
 	sum := s.prepare(p)
 	sums, gateSums := grow(&s.sums, p.A.Rows), grow(&s.gateSums, p.A.Rows)
 	for j := range p.Out.Cols {
-		if sum(s, sums, p, p.Weights, j); p.gate() != nil {
+		sum(s, sums, p, p.Weights, j)
+		if p.gate() != nil {
 			sum(s, gateSums, p, p.gate(), j)
 		}
 		for i := range sums {
@@ -49,7 +51,8 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 		blocks := ukernel.QuantBlocks(p.A.Cols)
 		grow(&s.aBlocks, p.A.Rows*blocks)
 		for i := range p.A.Rows {
-			ukernel.QuantizeActivations(s.aBlocks[i*blocks:], p.A.Row(i))
+			row := p.Weights.balance.lowered(&ukernel.Generic.Math, &s.rounded, p.A.Row(i))
+			s.table.Entry(p.format()).QuantizeInGo(s.aBlocks[i*blocks:], row)
 		}
 		return (*scalar).sumIntegers
 	case ukernel.BF16Dot:

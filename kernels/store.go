@@ -52,24 +52,34 @@ func (s *Store) Close() error {
 
 // Pack fuses layers with the same inputs into one, whose outputs are theirs side by side.
 func (s *Store) Pack(layers ...Linear) (*Weights, error) {
-	return s.pack(s.format(layers), layers)
+	w, err := s.describe(layers)
+	if err != nil {
+		return nil, err
+	}
+	err = s.pack(layers, part{w, layers})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
 }
 
 // PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
 func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
-	format := s.format([]Linear{gate, up})
-	packedGate, err := s.pack(format, []Linear{gate})
+	w, err := s.describe([]Linear{up})
 	if err != nil {
 		return nil, err
 	}
-	w, err := s.pack(format, []Linear{up})
+	w.gate, err = s.describe([]Linear{gate})
 	if err != nil {
 		return nil, err
 	}
-	if w.outputs != packedGate.outputs || w.inputs != packedGate.inputs {
+	if w.outputs != w.gate.outputs || w.inputs != w.gate.inputs {
 		return nil, fmt.Errorf("a gate of shape %v cannot go with a layer of shape %v", gate.Weight.Shape, up.Weight.Shape)
 	}
-	w.gate = packedGate
+	err = s.pack([]Linear{gate, up}, part{w.gate, []Linear{gate}}, part{w, []Linear{up}})
+	if err != nil {
+		return nil, err
+	}
 	return w, nil
 }
 
@@ -77,7 +87,8 @@ func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
 func (s *Store) format(layers []Linear) ukernel.Format {
 	common, sensitive := tensor.F32, false
 	for i, layer := range layers {
-		if sensitive = sensitive || layer.Sensitive; i == 0 {
+		sensitive = sensitive || layer.Sensitive
+		if i == 0 {
 			common = layer.Weight.DType
 		} else if layer.Weight.DType != common {
 			common = tensor.F32
@@ -86,15 +97,35 @@ func (s *Store) format(layers []Linear) ukernel.Format {
 	return s.backend.precision.format(common, sensitive)
 }
 
-func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
-	w, err := s.describe(layers)
-	if err != nil {
-		return nil, err
+// part is described weights, and the layers to fill them from.
+type part struct {
+	weights *Weights
+	layers  []Linear
+}
+
+// pack fills the parts of one product, which all its layers make up.
+func (s *Store) pack(layers []Linear, parts ...part) (err error) {
+	format := s.format(layers)
+	var inputs balance
+	s.backend.team.Bound(func() { inputs, err = s.newBalance(format, layers) })
+	for _, p := range parts {
+		if err == nil {
+			p.weights.format, p.weights.balance = format, inputs
+			err = s.fill(p.weights, p.layers)
+		}
 	}
-	w.format, w.layout = format, s.backend.driver.layout(format, w.inputs)
+	if err != nil {
+		return fmt.Errorf("reading weights: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) fill(w *Weights, layers []Linear) (err error) {
+	w.layout = s.backend.driver.layout(w.format, w.inputs)
 	w.panels = ukernel.Strided{Stride: w.layout.Bytes(w.inputs), Count: divideUp(w.outputs, w.layout.Cols())}
-	if w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride); err != nil {
-		return nil, err
+	w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride)
+	if err != nil {
+		return err
 	}
 	panelsPerRead := max(readSize/(w.layout.Cols()*w.inputs*w.layout.Source().Size()), 1)
 	s.backend.team.For(w.panels.Count, parallel.Clauses{}, func(thread, lo, hi int) {
@@ -107,10 +138,7 @@ func (s *Store) pack(format ukernel.Format, layers []Linear) (*Weights, error) {
 			err, p.err = p.err, nil
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("reading weights: %w", err)
-	}
-	return w, nil
+	return err
 }
 
 // describe checks the layers, and returns their joint shape and bias.
@@ -154,6 +182,10 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 			}
 		}
 		start = end
+	}
+	for row := 0; row < rows.Count && w.balance.weightFactors != nil; row++ {
+		values := offheap.AsFloat32s(rows.Data[row*rows.Stride:])
+		w.store.backend.table.Mul(values, values, w.balance.weightFactors)
 	}
 	for row := 0; row < rows.Count; row += cols {
 		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs, &p.spill)

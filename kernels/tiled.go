@@ -25,9 +25,10 @@ type tiled struct {
 type worker struct {
 	block          ukernel.Block
 	sums, gateSums []float32
-	panels         []byte  // part of a dense B
-	prepared       []byte  // one strip of A
-	holds          stripID // which strip that is
+	lowered        []float32 // a row of A
+	panels         []byte    // part of a dense B
+	prepared       []byte    // one strip of A
+	holds          stripID   // which strip that is
 }
 
 type stripID struct{ call, strip int }
@@ -65,7 +66,7 @@ func (d *tiled) work(thread, lo, hi int) {
 func (d *tiled) block(w *worker, strip, lo, hi int) {
 	p, cols := &d.batch[strip/d.plan.strips], d.plan.entry.Cols()
 	top, bottom := d.plan.stripRows(strip % d.plan.strips)
-	a := d.activations(w, p.A.SliceRows(top, bottom), strip)
+	a := d.activations(w, p, p.A.SliceRows(top, bottom), strip)
 	out := p.Out.SliceRows(top, bottom).SliceCols(lo*cols, min(hi*cols, p.Out.Cols))
 	inPlace := p.isPlain() && out.Cols%cols == 0
 	sums := out
@@ -125,7 +126,7 @@ func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, t
 
 // activations returns a strip of A as the tiles read it. Every thread that needs a prepared strip makes its own:
 // that is little beside the strip's products, and saves a fork and a join.
-func (d *tiled) activations(w *worker, a tensor.Matrix, strip int) ukernel.Strided {
+func (d *tiled) activations(w *worker, p *Product, a tensor.Matrix, strip int) ukernel.Strided {
 	entry := d.plan.entry
 	if entry.Activations == nil && !rowsCollide(a) {
 		return ukernel.RowsOf(a)
@@ -136,7 +137,7 @@ func (d *tiled) activations(w *worker, a tensor.Matrix, strip int) ukernel.Strid
 		w.holds = id
 		for i := range a.Rows {
 			if entry.Activations != nil {
-				entry.Activations.Prepare(prepared[i*stride:], a.Row(i))
+				entry.Activations.Prepare(prepared[i*stride:], p.Weights.balance.lowered(&d.table.Math, &w.lowered, a.Row(i)))
 			} else {
 				copy(prepared[i*stride:], offheap.AsBytes(a.Row(i)))
 			}

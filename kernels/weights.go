@@ -10,6 +10,7 @@ type Weights struct {
 	outputs, inputs int
 	panels          ukernel.Strided
 	bias            []float32
+	balance         balance
 	gate            *Weights
 }
 
@@ -31,6 +32,9 @@ func (w *Weights) Cost() (flopsPerRow, bytes int) {
 func (w *Weights) Row(dst []float32, output int) {
 	cols := w.layout.Cols()
 	w.layout.Column(dst[:w.inputs], w.from(output/cols), output%cols)
+	for i, factor := range w.balance.activationFactors {
+		dst[i] *= factor
+	}
 }
 
 // from is the packed data from a panel on; empty after the last.

@@ -1,5 +1,6 @@
 """Print what the RISC-V kernels cost at VLEN 256: instructions that QEMU executes, and cycles by llvm-mca's X60 model.
 
+A last table has ARM's quantised tiles, by its model of the Neoverse V1.
 Needs Go, qemu-user 9 or later and LLVM 22 or later on PATH. Exits with 1 if a kernel misses its target.
 """
 
@@ -18,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CPU = "rv64,v=true,vext_spec=v1.0,vlen=256,zfh=true,zvfh=true"
 TOOLS = {"qemu-riscv64": 9, "llvm-objdump": 22, "llvm-mca": 22}
 LANES = 32  # in a group of four registers
+BLOCK_DEPTH = 32  # the steps that share a scale
 
 FEWER_INSTRUCTIONS = {("40×256 · 256×256", "BF16"): 40, ("1×2048 · 2048×64", "BF16"): 25}
 MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
@@ -27,6 +29,7 @@ MODELLED = re.compile(
     r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$"
     r"|/ukernel\.(rvv(?!Transpose|Peak|Quantize)\w+)\.abi0$"
 )
+MODELLED_ON_ARM = re.compile(r"/ukernel\.(neonQ\d(?:DotTile5x8|DotTile1x32|MatrixTile[16]x8))\.abi0$")
 
 
 @dataclass
@@ -95,11 +98,11 @@ def report_instructions(program: Path) -> Iterator[str]:
             yield f"{product} does not execute {target} times fewer instructions than scalar"
 
 
-def disassemble(program: Path) -> dict[str, list[Instruction]]:
-    listing = output("llvm-objdump", "-d", "--no-show-raw-insn", "--mcpu=spacemit-x60", program)
+def disassemble(program: Path, core: str, wanted: re.Pattern[str]) -> dict[str, list[Instruction]]:
+    listing = output("llvm-objdump", "-d", "--no-show-raw-insn", f"--mcpu={core}", program)
     functions = {}
     for symbol, body in re.findall(r"^\w+ <(.+)>:\n((?:.+\n)+)", listing, re.MULTILINE):
-        if match := MODELLED.search(symbol):
+        if match := wanted.search(symbol):
             lines = re.findall(r"(\w+):\s+([^<\n]+)", body)
             functions[match[match.lastindex or 0]] = [Instruction(int(at, 16), text.strip()) for at, text in lines]
     return functions
@@ -111,7 +114,7 @@ def inner_loop(function: list[Instruction]) -> list[str]:
     for end in function:
         if branch := re.fullmatch(r"[bj].*0x(\w+)", end.text):
             body = [i.text for i in function if int(branch[1], 16) <= i.address <= end.address]
-            if any(text.startswith(("fmadd", "vle")) for text in body):
+            if any(text.startswith(("fmadd", "vle", "sdot", "smmla")) for text in body):
                 loops.append([re.sub(r"^([bj].*)0x\w+$", r"\g<1>0", text) for text in body])
     return min(loops, key=len)
 
@@ -121,11 +124,12 @@ def multiply_adds(name: str) -> tuple[str, ...]:
     return ("vwmacc", "vwmul") if name.startswith("rvvQ") else ("fmadd", "vfmacc", "vfmadd")
 
 
-def model(loop: list[str], useful: tuple[str, ...]) -> LoopCost:
-    source = "\n".join(["# LLVM-MCA-RISCV-LMUL M4", "# LLVM-MCA-RISCV-SEW E32", *loop, ""])
+def model(loop: list[str], useful: tuple[str, ...], triple: str, core: str) -> LoopCost:
+    settings = ["# LLVM-MCA-RISCV-LMUL M4", "# LLVM-MCA-RISCV-SEW E32"] if triple == "riscv64" else []
+    source = "\n".join([*settings, *loop, ""])
     # The model lacks prefetches, so they count as loads. One into the zero register would make it stall every later lb.
     source = source.replace("prefetch.r", "lb tp,")
-    report = output("llvm-mca", "-mtriple=riscv64", "-mcpu=spacemit-x60", "--json", stdin=source)
+    report = output("llvm-mca", f"-mtriple={triple}", f"-mcpu={core}", "--json", stdin=source)
     region = json.loads(report)["CodeRegions"][0]
     cycles = region["SummaryView"]["TotalCycles"] / region["SummaryView"]["Iterations"]
     costs = zip(loop, region["InstructionInfoView"]["InstructionList"], strict=True)
@@ -137,13 +141,15 @@ def report_cycles(program: Path) -> Iterator[str]:
     print("\n| Inner loop | Instructions | Modelled cycles | Cycles for each | Multiplier busy |")
     print("|---|--:|--:|--:|--:|")
     costs = {}
-    for name, function in disassemble(program).items():
+    for name, function in disassemble(program, "spacemit-x60", MODELLED).items():
         loop = inner_loop(function)
-        costs[name] = cost = model(loop, multiply_adds(name))
+        costs[name] = cost = model(loop, multiply_adds(name), "riscv64", "spacemit-x60")
         work, unit = LANES, "element"
         if name == "scalar" or "Tile" in name:
             work = sum(LANES if text.startswith("v") else 1 for text in loop if text.startswith(multiply_adds(name)))
             unit = "multiply-add"
+        if quantised := re.fullmatch(r"rvvQ\dTile(\d+)x(\d+)", name):
+            work = BLOCK_DEPTH * int(quantised[1]) * int(quantised[2])
         each = f"{cost.cycles / work:.3f} / {unit}"
         print(f"| {name} | {len(loop)} | {cost.cycles:.0f} | {each} | {cost.multiplier_busy:.0%} |")
     for name, target in MULTIPLIER_BUSY.items():
@@ -151,13 +157,32 @@ def report_cycles(program: Path) -> Iterator[str]:
             yield f"{name} keeps the multiplier less than {target:.0%} busy"
 
 
+def report_arm_cycles(program: Path) -> None:
+    multiply_adds_in = {"sdot": 16, "smmla": 32}
+    print("\n| Inner loop | Instructions | Modelled cycles | Multiply-adds a cycle | Multiplier busy |")
+    print("|---|--:|--:|--:|--:|")
+    for name, function in disassemble(program, "neoverse-v1", MODELLED_ON_ARM).items():
+        loop = inner_loop(function)
+        cost = model(loop, tuple(multiply_adds_in), "aarch64", "neoverse-v1")
+        work = sum(multiply_adds_in.get(text.split()[0], 0) for text in loop)
+        if "MatrixTile1x" in name:
+            work //= 2  # The second row is zeros.
+        print(f"| {name} | {len(loop)} | {cost.cycles:.1f} | {work / cost.cycles:.1f} | {cost.multiplier_busy:.0%} |")
+
+
+def build(folder: str, architecture: str) -> Path:
+    program = Path(folder) / architecture
+    env = os.environ | {"CGO_ENABLED": "0", "GOOS": "linux", "GOARCH": architecture}
+    subprocess.run(["go", "build", "-o", program, "scripts/kernel_cost.go"], cwd=ROOT, env=env, check=True)
+    return program
+
+
 def main() -> None:
     check_tools()
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder) / "kernel_cost"
-        env = os.environ | {"CGO_ENABLED": "0", "GOOS": "linux", "GOARCH": "riscv64"}
-        subprocess.run(["go", "build", "-o", program, "scripts/kernel_cost.go"], cwd=ROOT, env=env, check=True)
+        program = build(folder, "riscv64")
         missed = [*report_instructions(program), *report_cycles(program)]
+        report_arm_cycles(build(folder, "arm64"))
     if missed:
         sys.exit("\n".join(missed))
 

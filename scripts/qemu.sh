@@ -9,7 +9,7 @@ usage: scripts/qemu.sh [--core CORE] ARGUMENTS...            run infer
 
 CORE is rvv256 (the default), rvv128, rvv512 or rvv1024: RISC-V with vectors of that many bits, and Zvfh above 128;
         rv64: RISC-V without vectors; arm64: a Cortex-A53; arm64dot: a Neoverse N1, with dot products;
-        x86: a Nehalem, without AVX2.
+        arm64mm: a Neoverse V1, with i8mm too; x86: a Nehalem, without AVX2.
 QEMU_UNAME sets the Linux release that the program sees.
 
 example: scripts/qemu.sh --model smollm2 --prompt "What is RISC-V?" -n 8
@@ -43,6 +43,10 @@ case $core in
   arm64dot)
     arch=arm64 target=aarch64 isa=neon cpu=neoverse-n1
     export INFER_TEST_NEON="with dot products"
+    ;;
+  arm64mm)
+    arch=arm64 target=aarch64 isa=neon cpu=neoverse-v1
+    export INFER_TEST_NEON="and i8mm"
     ;;
   x86) arch=amd64 target=x86_64 isa=generic cpu=Nehalem ;;
   *)

@@ -13,7 +13,7 @@ import (
 // The values of flags, for help and for shell completion. Kernels go from the slowest to the fastest.
 var (
 	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
-	isaNames       = []string{"auto", "generic", "avx2", "avx512", "neon", "rvv"}
+	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
 	precisionNames = []string{"exact", "bf16", "q8", "q4"}
 )
 

@@ -188,6 +188,7 @@ var avx2Q8Tiles = []TileFunc{
 	avx2Q8Tile3x16,
 	avx2Q8Tile4x16,
 	avx2Q8Tile5x16,
+	avx2Q8Tile6x16,
 }
 
 //go:noescape
@@ -204,6 +205,9 @@ func avx2Q8Tile4x16(t *Tile)
 
 //go:noescape
 func avx2Q8Tile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8Tile6x16(t *Tile)
 
 var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile1x16,
@@ -231,6 +235,60 @@ func avx2Q4Tile5x16(t *Tile)
 
 //go:noescape
 func avx2Q4Tile6x16(t *Tile)
+
+var avx2Q8DotTiles = []TileFunc{
+	avx2Q8DotTile1x16,
+	avx2Q8DotTile2x16,
+	avx2Q8DotTile3x16,
+	avx2Q8DotTile4x16,
+	avx2Q8DotTile5x16,
+	avx2Q8DotTile6x16,
+}
+
+//go:noescape
+func avx2Q8DotTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotTile6x16(t *Tile)
+
+var avx2Q4DotTiles = []TileFunc{
+	avx2Q4DotTile1x16,
+	avx2Q4DotTile2x16,
+	avx2Q4DotTile3x16,
+	avx2Q4DotTile4x16,
+	avx2Q4DotTile5x16,
+	avx2Q4DotTile6x16,
+}
+
+//go:noescape
+func avx2Q4DotTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotTile6x16(t *Tile)
 
 var avx2BF16CompactTiles = []TileFunc{
 	avx2BF16CompactTile1x16,
@@ -269,8 +327,20 @@ func avx2TransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks 
 //go:noescape
 func avx2WidenBF16(dst *float32, src *byte, blocks int)
 
-//go:noescape
-func avx2Quantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+var avx2Quantizers = vectorQuantizers{
+	avx2QuantizeActivations,
+	avx2QuantizeWeights8,
+	avx2QuantizeWeights4,
+}
 
 //go:noescape
-func avx2Quantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2QuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

@@ -455,6 +455,124 @@ func avx512Q4Tile13x32(t *Tile)
 //go:noescape
 func avx512Q4Tile14x32(t *Tile)
 
+var avx512Q8DotTiles = []TileFunc{
+	avx512Q8DotTile1x32,
+	avx512Q8DotTile2x32,
+	avx512Q8DotTile3x32,
+	avx512Q8DotTile4x32,
+	avx512Q8DotTile5x32,
+	avx512Q8DotTile6x32,
+	avx512Q8DotTile7x32,
+	avx512Q8DotTile8x32,
+	avx512Q8DotTile9x32,
+	avx512Q8DotTile10x32,
+	avx512Q8DotTile11x32,
+	avx512Q8DotTile12x32,
+	avx512Q8DotTile13x32,
+	avx512Q8DotTile14x32,
+}
+
+//go:noescape
+func avx512Q8DotTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotTile14x32(t *Tile)
+
+var avx512Q4DotTiles = []TileFunc{
+	avx512Q4DotTile1x32,
+	avx512Q4DotTile2x32,
+	avx512Q4DotTile3x32,
+	avx512Q4DotTile4x32,
+	avx512Q4DotTile5x32,
+	avx512Q4DotTile6x32,
+	avx512Q4DotTile7x32,
+	avx512Q4DotTile8x32,
+	avx512Q4DotTile9x32,
+	avx512Q4DotTile10x32,
+	avx512Q4DotTile11x32,
+	avx512Q4DotTile12x32,
+	avx512Q4DotTile13x32,
+	avx512Q4DotTile14x32,
+}
+
+//go:noescape
+func avx512Q4DotTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotTile14x32(t *Tile)
+
 var avx512BF16CompactTiles = []TileFunc{
 	avx512BF16CompactTile1x32,
 	avx512BF16CompactTile2x32,

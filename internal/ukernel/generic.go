@@ -17,8 +17,8 @@ var Generic = &Table{
 		F32:  genericEntry(tensor.F32, genericF32Tiles),
 		F16:  genericEntry(tensor.F16, genericF16Tiles),
 		BF16: genericEntry(tensor.BF16, genericBF16Tiles),
-		Q8:   genericQuantEntry(8),
-		Q4:   genericQuantEntry(4),
+		Q8:   genericQuantEntry(Q8),
+		Q4:   genericQuantEntry(Q4),
 	},
 }
 

@@ -5,9 +5,9 @@ import "unsafe"
 // genericQuantRows share the unpacking of each block of weights.
 const genericQuantRows = 16
 
-func genericQuantEntry(bits int) *Entry {
-	layout := QuantLayout{quantizer: quantizer{bits: bits}, cols: genericCols}
-	e := &Entry{Layout: layout, Activations: int8Activations{quantizer{bits: 8}}}
+func genericQuantEntry(format Format) *Entry {
+	layout := newQuantLayout(format, genericCols, 4)
+	e := quantEntry(layout, vectorQuantizers{}, nil)
 	for rows := 1; rows <= genericQuantRows; rows++ {
 		e.Tiles = append(e.Tiles, func(t *Tile) { genericQuantTile(t, layout, rows) })
 	}

@@ -346,8 +346,71 @@ func neonQ4DotTile4x8(t *Tile)
 //go:noescape
 func neonQ4DotTile5x8(t *Tile)
 
-//go:noescape
-func neonQuantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+var neonQ8MatrixTiles = []TileFunc{
+	neonQ8MatrixTile1x8,
+	neonQ8MatrixTile2x8,
+	neonQ8MatrixTile3x8,
+	neonQ8MatrixTile4x8,
+	neonQ8MatrixTile5x8,
+	neonQ8MatrixTile6x8,
+}
 
 //go:noescape
-func neonQuantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonQ8MatrixTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixTile6x8(t *Tile)
+
+var neonQ4MatrixTiles = []TileFunc{
+	neonQ4MatrixTile1x8,
+	neonQ4MatrixTile2x8,
+	neonQ4MatrixTile3x8,
+	neonQ4MatrixTile4x8,
+	neonQ4MatrixTile5x8,
+	neonQ4MatrixTile6x8,
+}
+
+//go:noescape
+func neonQ4MatrixTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixTile6x8(t *Tile)
+
+var neonQuantizers = vectorQuantizers{
+	neonQuantizeActivations,
+	neonQuantizeWeights8,
+	neonQuantizeWeights4,
+}
+
+//go:noescape
+func neonQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func neonQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func neonQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

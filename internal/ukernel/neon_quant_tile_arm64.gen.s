@@ -588,8 +588,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F8
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
@@ -598,8 +598,8 @@ block:
 	FMOVQ (R12), F28
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x2e613b9b // shll v27.4s, v28.4h, #16
-	WORD $0x6e613b9c // shll2 v28.4s, v28.8h, #16
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
 	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
 	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
 	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
@@ -608,8 +608,8 @@ block:
 	FMOVQ (R13), F26
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613b59 // shll v25.4s, v26.4h, #16
-	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
 	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
@@ -618,8 +618,8 @@ block:
 	FMOVQ (R14), F30
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
@@ -803,8 +803,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F2
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
@@ -1077,8 +1077,8 @@ block:
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
 	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
 	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
@@ -1440,8 +1440,8 @@ block:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x6e3ddd6b // fmul v11.4s, v11.4s, v29.4s
@@ -1892,8 +1892,8 @@ block:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
 	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
 	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
@@ -2433,8 +2433,8 @@ block:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x6e3dde31 // fmul v17.4s, v17.4s, v29.4s
@@ -3115,8 +3115,8 @@ block:
 	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
@@ -3127,8 +3127,8 @@ block:
 	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x2e613b9b // shll v27.4s, v28.4h, #16
-	WORD $0x6e613b9c // shll2 v28.4s, v28.8h, #16
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
 	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
 	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
 	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
@@ -3139,8 +3139,8 @@ block:
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613b59 // shll v25.4s, v26.4h, #16
-	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
 	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
@@ -3151,8 +3151,8 @@ block:
 	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
@@ -3351,8 +3351,8 @@ block:
 	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
@@ -3605,8 +3605,8 @@ block:
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
 	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
 	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
@@ -3917,8 +3917,8 @@ block:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x6e3ddd6b // fmul v11.4s, v11.4s, v29.4s
@@ -4287,8 +4287,8 @@ block:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
 	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
 	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
@@ -4715,8 +4715,8 @@ block:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x6e3dde31 // fmul v17.4s, v17.4s, v29.4s
@@ -4921,8 +4921,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F8
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
@@ -4931,8 +4931,8 @@ block:
 	FMOVQ (R12), F28
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x2e613b9b // shll v27.4s, v28.4h, #16
-	WORD $0x6e613b9c // shll2 v28.4s, v28.8h, #16
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
 	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
 	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
 	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
@@ -4941,8 +4941,8 @@ block:
 	FMOVQ (R13), F26
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613b59 // shll v25.4s, v26.4h, #16
-	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
 	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
@@ -4951,8 +4951,8 @@ block:
 	FMOVQ (R14), F30
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
@@ -5026,8 +5026,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F2
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
@@ -5136,8 +5136,8 @@ block:
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
 	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
 	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
@@ -5281,8 +5281,8 @@ block:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x6e3ddd6b // fmul v11.4s, v11.4s, v29.4s
@@ -5461,8 +5461,8 @@ block:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
 	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
 	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
@@ -5676,8 +5676,8 @@ block:
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x6e3dde31 // fmul v17.4s, v17.4s, v29.4s
@@ -5939,8 +5939,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F8
 	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
 	WORD $0x4f3ce54a // scvtf v10.4s, v10.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
@@ -5949,8 +5949,8 @@ block:
 	FMOVQ (R12), F28
 	WORD $0x4f3ce56b // scvtf v11.4s, v11.4s, #4
 	WORD $0x4f3ce58c // scvtf v12.4s, v12.4s, #4
-	WORD $0x2e613b9b // shll v27.4s, v28.4h, #16
-	WORD $0x6e613b9c // shll2 v28.4s, v28.8h, #16
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
 	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
 	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
 	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
@@ -5959,8 +5959,8 @@ block:
 	FMOVQ (R13), F26
 	WORD $0x4f3ce5ad // scvtf v13.4s, v13.4s, #4
 	WORD $0x4f3ce5ce // scvtf v14.4s, v14.4s, #4
-	WORD $0x2e613b59 // shll v25.4s, v26.4h, #16
-	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
 	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
 	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
@@ -5969,8 +5969,8 @@ block:
 	FMOVQ (R14), F30
 	WORD $0x4f3ce5ef // scvtf v15.4s, v15.4s, #4
 	WORD $0x4f3ce610 // scvtf v16.4s, v16.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
@@ -6059,8 +6059,8 @@ block:
 	FMOVS QuantBlock_Scale(R1), F2
 	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
 	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
@@ -6180,8 +6180,8 @@ block:
 	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
 	WORD $0x4f3ce508 // scvtf v8.4s, v8.4s, #4
 	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
 	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
 	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
@@ -6336,8 +6336,8 @@ block:
 	WORD $0x4f3ce58c // scvtf v12.4s, v12.4s, #4
 	WORD $0x4f3ce5ad // scvtf v13.4s, v13.4s, #4
 	WORD $0x4f3ce5ce // scvtf v14.4s, v14.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
 	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
 	WORD $0x6e3ddd6b // fmul v11.4s, v11.4s, v29.4s
@@ -6527,8 +6527,8 @@ block:
 	WORD $0x4f3ce631 // scvtf v17.4s, v17.4s, #4
 	WORD $0x4f3ce652 // scvtf v18.4s, v18.4s, #4
 	WORD $0x4f3ce673 // scvtf v19.4s, v19.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
 	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
 	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
@@ -6753,8 +6753,8 @@ block:
 	WORD $0x4f3ce6d6 // scvtf v22.4s, v22.4s, #4
 	WORD $0x4f3ce6f7 // scvtf v23.4s, v23.4s, #4
 	WORD $0x4f3ce718 // scvtf v24.4s, v24.4s, #4
-	WORD $0x2e613bdd // shll v29.4s, v30.4h, #16
-	WORD $0x6e613bde // shll2 v30.4s, v30.8h, #16
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
 	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
 	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
 	WORD $0x6e3dde31 // fmul v17.4s, v17.4s, v29.4s
@@ -6794,4 +6794,2324 @@ block:
 	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
 	FSTPQ (F8, F9), (R21)
+	RET
+
+DATA startQ8Matrix<>+0(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+4(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+8(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+12(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+16(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+20(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+24(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+28(SB)/4, $0x4b400000
+GLOBL startQ8Matrix<>(SB), RODATA|NOPTR, $32
+
+// func neonQ8MatrixTile1x8(t *Tile)
+TEXT ·neonQ8MatrixTile1x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	PRFM 768(R11), PLDL1KEEP
+	FLDPQ (R24), (F4, F5)
+	FLDPQ (R24), (F6, F7)
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	FMOVD 0(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	FMOVD 8(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 144(R11), (F9, F10)
+	FLDPQ 176(R11), (F11, F12)
+	FMOVD 16(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 208(R11), (F9, F10)
+	FLDPQ 240(R11), (F11, F12)
+	FMOVD 24(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F12
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD 32(R1), F8
+	VTRN1 V8.S4, V8.S4, V8.S4
+	WORD $0x4ebfd484 // fsub v4.4s, v4.4s, v31.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	VFMLA V8.S4, V4.S4, V0.S4
+	WORD $0x4ebfd4a5 // fsub v5.4s, v5.4s, v31.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	VFMLA V8.S4, V5.S4, V1.S4
+	WORD $0x4ebfd4c6 // fsub v6.4s, v6.4s, v31.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ebfd4e7 // fsub v7.4s, v7.4s, v31.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VFMLA V8.S4, V7.S4, V3.S4
+	ADD $40, R1
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	RET
+
+// func neonQ8MatrixTile2x8(t *Tile)
+TEXT ·neonQ8MatrixTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 768(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F4, F5)
+	FLDPQ (R24), (F6, F7)
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	FMOVD 0(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	FMOVD 8(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 144(R11), (F9, F10)
+	FLDPQ 176(R11), (F11, F12)
+	FMOVD 16(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 208(R11), (F9, F10)
+	FLDPQ 240(R11), (F11, F12)
+	FMOVD 24(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F12
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD 32(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	VTRN1 V8.S4, V8.S4, V8.S4
+	WORD $0x4ebfd484 // fsub v4.4s, v4.4s, v31.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	VFMLA V8.S4, V4.S4, V0.S4
+	WORD $0x4ebfd4a5 // fsub v5.4s, v5.4s, v31.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	VFMLA V8.S4, V5.S4, V1.S4
+	WORD $0x4ebfd4c6 // fsub v6.4s, v6.4s, v31.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ebfd4e7 // fsub v7.4s, v7.4s, v31.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VFMLA V8.S4, V7.S4, V3.S4
+	ADD $40, R1
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	RET
+
+// func neonQ8MatrixTile3x8(t *Tile)
+TEXT ·neonQ8MatrixTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 768(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F8, F9)
+	FLDPQ (R24), (F10, F11)
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 144(R11), (F18, F19)
+	FLDPQ 176(R11), (F20, F21)
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 208(R11), (F18, F19)
+	FLDPQ 240(R11), (F20, F21)
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F21
+	WORD $0x0e217ab3 // fcvtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD 32(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 32(R3), F17
+	VTRN1 V16.S4, V16.S4, V16.S4
+	VTRN1 V17.S4, V17.S4, V17.S4
+	WORD $0x4ebfd508 // fsub v8.4s, v8.4s, v31.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	VFMLA V16.S4, V8.S4, V0.S4
+	WORD $0x4ebfd529 // fsub v9.4s, v9.4s, v31.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	VFMLA V16.S4, V9.S4, V1.S4
+	WORD $0x4ebfd54a // fsub v10.4s, v10.4s, v31.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	VFMLA V16.S4, V10.S4, V2.S4
+	WORD $0x4ebfd56b // fsub v11.4s, v11.4s, v31.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	VFMLA V16.S4, V11.S4, V3.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	VFMLA V17.S4, V12.S4, V4.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	VFMLA V17.S4, V13.S4, V5.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	VFMLA V17.S4, V14.S4, V6.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VFMLA V17.S4, V15.S4, V7.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	RET
+
+// func neonQ8MatrixTile4x8(t *Tile)
+TEXT ·neonQ8MatrixTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 768(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F8, F9)
+	FLDPQ (R24), (F10, F11)
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 144(R11), (F18, F19)
+	FLDPQ 176(R11), (F20, F21)
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 208(R11), (F18, F19)
+	FLDPQ 240(R11), (F20, F21)
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F21
+	WORD $0x0e217ab3 // fcvtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD 32(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 32(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	VTRN1 V17.S4, V17.S4, V17.S4
+	WORD $0x4ebfd508 // fsub v8.4s, v8.4s, v31.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	VFMLA V16.S4, V8.S4, V0.S4
+	WORD $0x4ebfd529 // fsub v9.4s, v9.4s, v31.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	VFMLA V16.S4, V9.S4, V1.S4
+	WORD $0x4ebfd54a // fsub v10.4s, v10.4s, v31.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	VFMLA V16.S4, V10.S4, V2.S4
+	WORD $0x4ebfd56b // fsub v11.4s, v11.4s, v31.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	VFMLA V16.S4, V11.S4, V3.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	VFMLA V17.S4, V12.S4, V4.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	VFMLA V17.S4, V13.S4, V5.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	VFMLA V17.S4, V14.S4, V6.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VFMLA V17.S4, V15.S4, V7.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	RET
+
+// func neonQ8MatrixTile5x8(t *Tile)
+TEXT ·neonQ8MatrixTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 768(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ (R24), (F16, F17)
+	FLDPQ (R24), (F18, F19)
+	FLDPQ (R24), (F20, F21)
+	FLDPQ (R24), (F22, F23)
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 144(R11), (F27, F28)
+	FLDPQ 176(R11), (F29, F30)
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 208(R11), (F27, F28)
+	FLDPQ 240(R11), (F29, F30)
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F30
+	WORD $0x0e217bdc // fcvtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD 32(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 32(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 32(R5), F26
+	VTRN1 V24.S4, V24.S4, V24.S4
+	VTRN1 V25.S4, V25.S4, V25.S4
+	VTRN1 V26.S4, V26.S4, V26.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	VFMLA V24.S4, V12.S4, V0.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	VFMLA V24.S4, V13.S4, V1.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
+	VFMLA V24.S4, V14.S4, V2.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	VFMLA V24.S4, V15.S4, V3.S4
+	WORD $0x4ebfd610 // fsub v16.4s, v16.4s, v31.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	VFMLA V25.S4, V16.S4, V4.S4
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x6e3cde31 // fmul v17.4s, v17.4s, v28.4s
+	VFMLA V25.S4, V17.S4, V5.S4
+	WORD $0x4ebfd652 // fsub v18.4s, v18.4s, v31.4s
+	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
+	VFMLA V25.S4, V18.S4, V6.S4
+	WORD $0x4ebfd673 // fsub v19.4s, v19.4s, v31.4s
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	VFMLA V25.S4, V19.S4, V7.S4
+	WORD $0x4ebfd694 // fsub v20.4s, v20.4s, v31.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	VFMLA V26.S4, V20.S4, V8.S4
+	WORD $0x4ebfd6b5 // fsub v21.4s, v21.4s, v31.4s
+	WORD $0x6e3cdeb5 // fmul v21.4s, v21.4s, v28.4s
+	VFMLA V26.S4, V21.S4, V9.S4
+	WORD $0x4ebfd6d6 // fsub v22.4s, v22.4s, v31.4s
+	WORD $0x6e3dded6 // fmul v22.4s, v22.4s, v29.4s
+	VFMLA V26.S4, V22.S4, V10.S4
+	WORD $0x4ebfd6f7 // fsub v23.4s, v23.4s, v31.4s
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	VFMLA V26.S4, V23.S4, V11.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $40, R5
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	RET
+
+// func neonQ8MatrixTile6x8(t *Tile)
+TEXT ·neonQ8MatrixTile6x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+start:
+	MOVD $startQ8Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 768(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ (R24), (F16, F17)
+	FLDPQ (R24), (F18, F19)
+	FLDPQ (R24), (F20, F21)
+	FLDPQ (R24), (F22, F23)
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 144(R11), (F27, F28)
+	FLDPQ 176(R11), (F29, F30)
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 208(R11), (F27, F28)
+	FLDPQ 240(R11), (F29, F30)
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F30
+	WORD $0x0e217bdc // fcvtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD 32(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 32(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 32(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	VTRN1 V25.S4, V25.S4, V25.S4
+	VTRN1 V26.S4, V26.S4, V26.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	VFMLA V24.S4, V12.S4, V0.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	VFMLA V24.S4, V13.S4, V1.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
+	VFMLA V24.S4, V14.S4, V2.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	VFMLA V24.S4, V15.S4, V3.S4
+	WORD $0x4ebfd610 // fsub v16.4s, v16.4s, v31.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	VFMLA V25.S4, V16.S4, V4.S4
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x6e3cde31 // fmul v17.4s, v17.4s, v28.4s
+	VFMLA V25.S4, V17.S4, V5.S4
+	WORD $0x4ebfd652 // fsub v18.4s, v18.4s, v31.4s
+	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
+	VFMLA V25.S4, V18.S4, V6.S4
+	WORD $0x4ebfd673 // fsub v19.4s, v19.4s, v31.4s
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	VFMLA V25.S4, V19.S4, V7.S4
+	WORD $0x4ebfd694 // fsub v20.4s, v20.4s, v31.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	VFMLA V26.S4, V20.S4, V8.S4
+	WORD $0x4ebfd6b5 // fsub v21.4s, v21.4s, v31.4s
+	WORD $0x6e3cdeb5 // fmul v21.4s, v21.4s, v28.4s
+	VFMLA V26.S4, V21.S4, V9.S4
+	WORD $0x4ebfd6d6 // fsub v22.4s, v22.4s, v31.4s
+	WORD $0x6e3dded6 // fmul v22.4s, v22.4s, v29.4s
+	VFMLA V26.S4, V22.S4, V10.S4
+	WORD $0x4ebfd6f7 // fsub v23.4s, v23.4s, v31.4s
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	VFMLA V26.S4, V23.S4, V11.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $40, R5
+	ADD $272, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+	RET
+
+DATA startQ4Matrix<>+0(SB)/4, $0x49400000
+DATA startQ4Matrix<>+4(SB)/4, $0x49400000
+DATA startQ4Matrix<>+8(SB)/4, $0x49400000
+DATA startQ4Matrix<>+12(SB)/4, $0x49400000
+DATA startQ4Matrix<>+16(SB)/4, $0x49400000
+DATA startQ4Matrix<>+20(SB)/4, $0x49400000
+DATA startQ4Matrix<>+24(SB)/4, $0x49400000
+DATA startQ4Matrix<>+28(SB)/4, $0x49400000
+GLOBL startQ4Matrix<>(SB), RODATA|NOPTR, $32
+
+// func neonQ4MatrixTile1x8(t *Tile)
+TEXT ·neonQ4MatrixTile1x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	FLDPQ (R24), (F4, F5)
+	FLDPQ (R24), (F6, F7)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 0(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 8(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 16(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 24(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F12
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD 32(R1), F8
+	VTRN1 V8.S4, V8.S4, V8.S4
+	WORD $0x4ebfd484 // fsub v4.4s, v4.4s, v31.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	VFMLA V8.S4, V4.S4, V0.S4
+	WORD $0x4ebfd4a5 // fsub v5.4s, v5.4s, v31.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	VFMLA V8.S4, V5.S4, V1.S4
+	WORD $0x4ebfd4c6 // fsub v6.4s, v6.4s, v31.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ebfd4e7 // fsub v7.4s, v7.4s, v31.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VFMLA V8.S4, V7.S4, V3.S4
+	ADD $40, R1
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	RET
+
+// func neonQ4MatrixTile2x8(t *Tile)
+TEXT ·neonQ4MatrixTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F4, F5)
+	FLDPQ (R24), (F6, F7)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 0(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 16(R11), (F9, F10)
+	FLDPQ 48(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 8(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 16(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 80(R11), (F9, F10)
+	FLDPQ 112(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 24(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F12
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4e21798c // fcvtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD 32(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	VTRN1 V8.S4, V8.S4, V8.S4
+	WORD $0x4ebfd484 // fsub v4.4s, v4.4s, v31.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	VFMLA V8.S4, V4.S4, V0.S4
+	WORD $0x4ebfd4a5 // fsub v5.4s, v5.4s, v31.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	VFMLA V8.S4, V5.S4, V1.S4
+	WORD $0x4ebfd4c6 // fsub v6.4s, v6.4s, v31.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ebfd4e7 // fsub v7.4s, v7.4s, v31.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VFMLA V8.S4, V7.S4, V3.S4
+	ADD $40, R1
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	RET
+
+// func neonQ4MatrixTile3x8(t *Tile)
+TEXT ·neonQ4MatrixTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F8, F9)
+	FLDPQ (R24), (F10, F11)
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F21
+	WORD $0x0e217ab3 // fcvtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD 32(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 32(R3), F17
+	VTRN1 V16.S4, V16.S4, V16.S4
+	VTRN1 V17.S4, V17.S4, V17.S4
+	WORD $0x4ebfd508 // fsub v8.4s, v8.4s, v31.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	VFMLA V16.S4, V8.S4, V0.S4
+	WORD $0x4ebfd529 // fsub v9.4s, v9.4s, v31.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	VFMLA V16.S4, V9.S4, V1.S4
+	WORD $0x4ebfd54a // fsub v10.4s, v10.4s, v31.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	VFMLA V16.S4, V10.S4, V2.S4
+	WORD $0x4ebfd56b // fsub v11.4s, v11.4s, v31.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	VFMLA V16.S4, V11.S4, V3.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	VFMLA V17.S4, V12.S4, V4.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	VFMLA V17.S4, V13.S4, V5.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	VFMLA V17.S4, V14.S4, V6.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VFMLA V17.S4, V15.S4, V7.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	RET
+
+// func neonQ4MatrixTile4x8(t *Tile)
+TEXT ·neonQ4MatrixTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F8, F9)
+	FLDPQ (R24), (F10, F11)
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 16(R11), (F18, F19)
+	FLDPQ 48(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 80(R11), (F18, F19)
+	FLDPQ 112(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F21
+	WORD $0x0e217ab3 // fcvtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD 32(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 32(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	VTRN1 V17.S4, V17.S4, V17.S4
+	WORD $0x4ebfd508 // fsub v8.4s, v8.4s, v31.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	VFMLA V16.S4, V8.S4, V0.S4
+	WORD $0x4ebfd529 // fsub v9.4s, v9.4s, v31.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	VFMLA V16.S4, V9.S4, V1.S4
+	WORD $0x4ebfd54a // fsub v10.4s, v10.4s, v31.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	VFMLA V16.S4, V10.S4, V2.S4
+	WORD $0x4ebfd56b // fsub v11.4s, v11.4s, v31.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	VFMLA V16.S4, V11.S4, V3.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	VFMLA V17.S4, V12.S4, V4.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	VFMLA V17.S4, V13.S4, V5.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	VFMLA V17.S4, V14.S4, V6.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VFMLA V17.S4, V15.S4, V7.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	RET
+
+// func neonQ4MatrixTile5x8(t *Tile)
+TEXT ·neonQ4MatrixTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ (R24), (F16, F17)
+	FLDPQ (R24), (F18, F19)
+	FLDPQ (R24), (F20, F21)
+	FLDPQ (R24), (F22, F23)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F30
+	WORD $0x0e217bdc // fcvtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD 32(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 32(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 32(R5), F26
+	VTRN1 V24.S4, V24.S4, V24.S4
+	VTRN1 V25.S4, V25.S4, V25.S4
+	VTRN1 V26.S4, V26.S4, V26.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	VFMLA V24.S4, V12.S4, V0.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	VFMLA V24.S4, V13.S4, V1.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
+	VFMLA V24.S4, V14.S4, V2.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	VFMLA V24.S4, V15.S4, V3.S4
+	WORD $0x4ebfd610 // fsub v16.4s, v16.4s, v31.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	VFMLA V25.S4, V16.S4, V4.S4
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x6e3cde31 // fmul v17.4s, v17.4s, v28.4s
+	VFMLA V25.S4, V17.S4, V5.S4
+	WORD $0x4ebfd652 // fsub v18.4s, v18.4s, v31.4s
+	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
+	VFMLA V25.S4, V18.S4, V6.S4
+	WORD $0x4ebfd673 // fsub v19.4s, v19.4s, v31.4s
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	VFMLA V25.S4, V19.S4, V7.S4
+	WORD $0x4ebfd694 // fsub v20.4s, v20.4s, v31.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	VFMLA V26.S4, V20.S4, V8.S4
+	WORD $0x4ebfd6b5 // fsub v21.4s, v21.4s, v31.4s
+	WORD $0x6e3cdeb5 // fmul v21.4s, v21.4s, v28.4s
+	VFMLA V26.S4, V21.S4, V9.S4
+	WORD $0x4ebfd6d6 // fsub v22.4s, v22.4s, v31.4s
+	WORD $0x6e3dded6 // fmul v22.4s, v22.4s, v29.4s
+	VFMLA V26.S4, V22.S4, V10.S4
+	WORD $0x4ebfd6f7 // fsub v23.4s, v23.4s, v31.4s
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	VFMLA V26.S4, V23.S4, V11.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $40, R5
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	RET
+
+// func neonQ4MatrixTile6x8(t *Tile)
+TEXT ·neonQ4MatrixTile6x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[0]
+	VLD1.P 8(R23), V1.D[0]
+	VLD1.P 8(R23), V2.D[0]
+	VLD1.P 8(R23), V3.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V0.D[1]
+	VLD1.P 8(R23), V1.D[1]
+	VLD1.P 8(R23), V2.D[1]
+	VLD1.P 8(R23), V3.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+start:
+	MOVD $startQ4Matrix<>(SB), R24
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ (R24), (F12, F13)
+	FLDPQ (R24), (F14, F15)
+	FLDPQ (R24), (F16, F17)
+	FLDPQ (R24), (F18, F19)
+	FLDPQ (R24), (F20, F21)
+	FLDPQ (R24), (F22, F23)
+	VMOVI $0xf0, V31.B16
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 48(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 112(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FMOVQ (R24), F31
+	FMOVQ (R11), F30
+	WORD $0x0e217bdc // fcvtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD 32(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 32(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 32(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	VTRN1 V25.S4, V25.S4, V25.S4
+	VTRN1 V26.S4, V26.S4, V26.S4
+	WORD $0x4ebfd58c // fsub v12.4s, v12.4s, v31.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	VFMLA V24.S4, V12.S4, V0.S4
+	WORD $0x4ebfd5ad // fsub v13.4s, v13.4s, v31.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	VFMLA V24.S4, V13.S4, V1.S4
+	WORD $0x4ebfd5ce // fsub v14.4s, v14.4s, v31.4s
+	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
+	VFMLA V24.S4, V14.S4, V2.S4
+	WORD $0x4ebfd5ef // fsub v15.4s, v15.4s, v31.4s
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	VFMLA V24.S4, V15.S4, V3.S4
+	WORD $0x4ebfd610 // fsub v16.4s, v16.4s, v31.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	VFMLA V25.S4, V16.S4, V4.S4
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x6e3cde31 // fmul v17.4s, v17.4s, v28.4s
+	VFMLA V25.S4, V17.S4, V5.S4
+	WORD $0x4ebfd652 // fsub v18.4s, v18.4s, v31.4s
+	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
+	VFMLA V25.S4, V18.S4, V6.S4
+	WORD $0x4ebfd673 // fsub v19.4s, v19.4s, v31.4s
+	WORD $0x6e3ede73 // fmul v19.4s, v19.4s, v30.4s
+	VFMLA V25.S4, V19.S4, V7.S4
+	WORD $0x4ebfd694 // fsub v20.4s, v20.4s, v31.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	VFMLA V26.S4, V20.S4, V8.S4
+	WORD $0x4ebfd6b5 // fsub v21.4s, v21.4s, v31.4s
+	WORD $0x6e3cdeb5 // fmul v21.4s, v21.4s, v28.4s
+	VFMLA V26.S4, V21.S4, V9.S4
+	WORD $0x4ebfd6d6 // fsub v22.4s, v22.4s, v31.4s
+	WORD $0x6e3dded6 // fmul v22.4s, v22.4s, v29.4s
+	VFMLA V26.S4, V22.S4, V10.S4
+	WORD $0x4ebfd6f7 // fsub v23.4s, v23.4s, v31.4s
+	WORD $0x6e3edef7 // fmul v23.4s, v23.4s, v30.4s
+	VFMLA V26.S4, V23.S4, V11.S4
+	ADD $40, R1
+	ADD $40, R3
+	ADD $40, R5
+	ADD $144, R11
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
 	RET

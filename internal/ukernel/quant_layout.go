@@ -2,29 +2,51 @@ package ukernel
 
 import (
 	"encoding/binary"
-	"math"
 	"unsafe"
+
+	"github.com/x448/float16"
 
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/tensor"
 )
 
-// QuantLayout holds weights of 8 or 4 bits. For each block of depth a panel has the columns' scales, as bf16, and
-// then their values, as [words][cols] words of four bytes: what one lane of an integer dot instruction takes.
-// At 8 bits, word w holds the values from 4w on. At 4 bits, its low nibbles hold those from 8w, and its high nibbles
-// those from 8w+4.
+// QuantLayout holds weights of 8 or 4 bits. For each block of depth a panel has the columns' scales, as f16, and then
+// their values, as [words][cols] words. At 8 bits a word holds consecutive values. At 4 bits its low nibbles do, and
+// its high nibbles hold the next as many.
 type QuantLayout struct {
 	quantizer
 	cols int
-	// flip is XORed into each byte: 0 leaves values signed, and 0x80 or 0x88 adds 128 or 8 to make them unsigned.
-	flip byte
-	// byteWords makes a word one byte, for CPUs with no dot instruction. At 4 bits it holds two neighbours, low first.
-	byteWords bool
+	// wordBytes is what one lane of an instruction takes: 4 for a dot product, 8 for a matrix product, or else 1.
+	wordBytes int
+	// unsigned adds 128 or 8 to each value.
+	unsigned bool
+}
+
+func newQuantLayout(format Format, cols, wordBytes int) QuantLayout {
+	return QuantLayout{quantizer: quantizer{weightBits: map[Format]int{Q8: 8, Q4: 4}[format]}, cols: cols, wordBytes: wordBytes}
 }
 
 // RowQuantLayout has panels of one column, which makes it row-major.
-func RowQuantLayout(format Format) QuantLayout {
-	return QuantLayout{quantizer: quantizer{bits: map[Format]int{Q8: 8, Q4: 4}[format]}, cols: 1, byteWords: true}
+func RowQuantLayout(format Format) QuantLayout { return newQuantLayout(format, 1, 1) }
+
+// quantEntry gives the activations the offset that cancels any bias of the weights.
+func quantEntry(layout QuantLayout, vectors vectorQuantizers, tiles []TileFunc) *Entry {
+	layout.vector = vectors.weights8
+	if layout.weightBits == 4 {
+		layout.vector = vectors.weights4
+	}
+	activations := quantizer{vector: vectors.activations}
+	if layout.unsigned {
+		activations.offsetFactor = -1 << (layout.weightBits - 1)
+	}
+	return &Entry{Layout: layout, Tiles: tiles, Activations: int8Activations{activations}}
+}
+
+// limitActivations replaces the quantiser of a quantised entry's activations.
+func (e *Entry) limitActivations(limit sumLimit, vector vectorQuantizer) {
+	activations := e.Activations.(int8Activations)
+	activations.limit, activations.vector = limit, vector
+	e.Activations = activations
 }
 
 // Cols implements Layout.
@@ -36,7 +58,7 @@ func (QuantLayout) Source() tensor.DType { return tensor.F32 }
 // Bytes implements Layout.
 func (l QuantLayout) Bytes(depth int) int { return QuantBlocks(depth) * l.blockBytes() }
 
-func (l QuantLayout) blockBytes() int { return l.cols * (2 + QuantDepth*l.bits/8) }
+func (l QuantLayout) blockBytes() int { return l.cols * (2 + QuantDepth*l.weightBits/8) }
 
 // Pack implements Layout. It goes a few blocks deep at a time, so that their part of the panel stays in the cache.
 func (l QuantLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
@@ -53,46 +75,70 @@ func (l QuantLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
 
 const lowNibbles = 0x0f0f0f0f
 
-// put stores consecutive blocks of a column. A scale takes the 1/QuantDepth that two transforms leave over.
+// flip is what turns four bytes of signed values into those of the panel, and back.
+func (l QuantLayout) flip() uint32 {
+	switch {
+	case !l.unsigned:
+		return 0
+	case l.weightBits == 8:
+		return 0x80808080
+	}
+	return 0x88888888
+}
+
+// quads gives the place of each four bytes of a column among a block's words, and which four values they start with.
+func (l QuantLayout) quads() (places, firsts [QuantDepth / 4]int) {
+	quadsInWord := max(l.wordBytes/4, 1)
+	for quad := range QuantDepth / 4 * l.weightBits / 8 {
+		word, inWord := quad>>(quadsInWord-1), quad&(quadsInWord-1)
+		places[quad], firsts[quad] = word*l.cols*l.wordBytes+4*inWord, word*quadsInWord*8/l.weightBits+inWord
+	}
+	return places, firsts
+}
+
+// put stores consecutive blocks of a column.
 func (l QuantLayout) put(panel []byte, col int, blocks []QuantBlock) {
-	size, flip, stride := l.blockBytes(), uint32(l.flip)*0x01010101, 4*l.cols
+	size, flip := l.blockBytes(), l.flip()
+	places, firsts := l.quads()
 	for i := range blocks {
 		b, dst := &blocks[i], panel[i*size:][:size]
-		binary.LittleEndian.PutUint16(dst[2*col:], uint16(math.Float32bits(b.Scale/QuantDepth)>>16))
-		if l.byteWords {
+		binary.LittleEndian.PutUint16(dst[2*col:], float16.Fromfloat32(b.Scale).Bits())
+		if l.wordBytes == 1 {
 			l.putBytes(dst[2*l.cols+col:], b)
 			continue
 		}
 		// The bounds of dst are checked; checking each word's too would take a quarter of the load time.
-		from, to := (*[QuantDepth / 4]uint32)(unsafe.Pointer(&b.Values)), unsafe.Pointer(&dst[2*l.cols+4*col])
-		if l.bits == 8 {
-			for w, word := range from {
-				*(*uint32)(unsafe.Add(to, w*stride)) = word ^ flip
+		from, to := b.quads(), unsafe.Pointer(&dst[2*l.cols+l.wordBytes*col])
+		if l.weightBits == 8 {
+			for quad, values := range from {
+				*(*uint32)(unsafe.Add(to, places[quad])) = values ^ flip
 			}
 			continue
 		}
-		for w := range len(from) / 2 {
-			*(*uint32)(unsafe.Add(to, w*stride)) = (from[2*w]&lowNibbles | from[2*w+1]&lowNibbles<<4) ^ flip
+		for quad, first := range firsts[:len(from)/2] {
+			*(*uint32)(unsafe.Add(to, places[quad])) = (from[first]&lowNibbles | from[first+l.wordBytes/4]&lowNibbles<<4) ^ flip
 		}
 	}
 }
 
 func (l QuantLayout) putBytes(dst []byte, b *QuantBlock) {
-	values := b.bytes()
+	values, flip := b.bytes(), byte(l.flip())
 	for i, at := 0, 0; i < QuantDepth-1; i, at = i+2, at+l.cols {
-		if l.bits == 8 {
-			dst[at] = values[i] ^ l.flip
+		if l.weightBits == 8 {
+			dst[at] = values[i] ^ flip
 			at += l.cols
-			dst[at] = values[i+1] ^ l.flip
+			dst[at] = values[i+1] ^ flip
 		} else {
-			dst[at] = (values[i]&0x0f | values[i+1]<<4) ^ l.flip
+			dst[at] = (values[i]&0x0f | values[i+1]<<4) ^ flip
 		}
 	}
 }
 
 func (l QuantLayout) getBytes(b *QuantBlock, src []byte) {
-	for i := range QuantDepth * l.bits / 8 {
-		if word := int8(src[i*l.cols] ^ l.flip); l.bits == 8 {
+	flip := byte(l.flip())
+	for i := range QuantDepth * l.weightBits / 8 {
+		word := int8(src[i*l.cols] ^ flip)
+		if l.weightBits == 8 {
 			b.Values[i] = word
 		} else {
 			b.Values[2*i], b.Values[2*i+1] = word<<4>>4, word>>4
@@ -103,24 +149,24 @@ func (l QuantLayout) getBytes(b *QuantBlock, src []byte) {
 // Block reads one block of a column, without its Offset.
 func (l QuantLayout) Block(b *QuantBlock, panel []byte, col, index int) {
 	src := panel[index*l.blockBytes():][:l.blockBytes()]
-	b.Scale = math.Float32frombits(uint32(binary.LittleEndian.Uint16(src[2*col:])) << 16)
-	if l.byteWords {
+	b.Scale = float16.Frombits(binary.LittleEndian.Uint16(src[2*col:])).Float32()
+	if l.wordBytes == 1 {
 		l.getBytes(b, src[2*l.cols+col:])
 		return
 	}
-	values, flip, stride := b.bytes(), uint32(l.flip)*0x01010101, 4*l.cols
 	// Each nibble's sign bit, times 0x1e, fills the upper half of its byte.
 	widen := func(nibbles uint32) uint32 { return nibbles | nibbles&0x08080808*0x1e }
-	for i, at := 0, 2*l.cols+4*col; i < QuantDepth; i, at = i+8, at+stride {
-		first := binary.LittleEndian.Uint32(src[at:]) ^ flip
-		second := widen(first >> 4 & lowNibbles)
-		if l.bits == 8 {
-			at += stride
-			second = binary.LittleEndian.Uint32(src[at:]) ^ flip
-		} else {
-			first = widen(first & lowNibbles)
+	to, flip, stride := b.quads(), l.flip(), l.cols*l.wordBytes
+	for quad, at := 0, 2*l.cols+l.wordBytes*col; quad < len(to); at += stride {
+		for inWord := 0; inWord < l.wordBytes; inWord, quad = inWord+4, quad+1 {
+			to[quad] = binary.LittleEndian.Uint32(src[at+inWord:]) ^ flip
+			if l.weightBits == 4 {
+				to[quad], to[quad+l.wordBytes/4] = widen(to[quad]&lowNibbles), widen(to[quad]>>4&lowNibbles)
+			}
 		}
-		binary.LittleEndian.PutUint64(values[i:], uint64(first)|uint64(second)<<32)
+		if l.weightBits == 4 {
+			quad += l.wordBytes / 4
+		}
 	}
 }
 
@@ -133,7 +179,7 @@ func (l QuantLayout) Column(dst []float32, panel []byte, col int) {
 		)
 		l.Block(&b, panel, col, index)
 		for i, level := range b.Values {
-			x[i] = float32(level) * b.Scale
+			x[i] = float32(level) * (b.Scale * activationGain)
 		}
 		hadamard(&x)
 		copy(dst[index*QuantDepth:], x[:])

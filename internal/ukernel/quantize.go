@@ -13,15 +13,27 @@ const QuantDepth = 32
 // which would otherwise leave the other values only a few of the integer steps.
 type QuantBlock struct {
 	Values [QuantDepth]int8
-	Scale  float32 // always a bf16 value, which is how panels store it
+	// Scale is the size of a step, times weightGain for weights and times activationGain for activations.
+	Scale float32
 	// Offset is the sum of Values times a factor: it cancels the bias of weights that are stored unsigned.
 	Offset int32
 }
+
+const (
+	// weightGain brings the usual scales of weights to the middle of an f16's range, since panels store them as that.
+	weightGain = 64
+	// activationGain cancels it, and the factor that the two transforms leave over.
+	activationGain = 1.0 / weightGain / QuantDepth
+)
 
 // QuantBlockBytes is the size of a QuantBlock.
 const QuantBlockBytes = int(unsafe.Sizeof(QuantBlock{}))
 
 func (b *QuantBlock) bytes() *[QuantDepth]byte { return (*[QuantDepth]byte)(unsafe.Pointer(&b.Values)) }
+
+func (b *QuantBlock) quads() *[QuantDepth / 4]uint32 {
+	return (*[QuantDepth / 4]uint32)(unsafe.Pointer(&b.Values))
+}
 
 // QuantBlocks is how many blocks a depth takes. The last is padded with zeros.
 func QuantBlocks(depth int) int { return (depth + QuantDepth - 1) / QuantDepth }
@@ -31,13 +43,29 @@ func AsQuantBlocks(b []byte) []QuantBlock {
 	return unsafe.Slice((*QuantBlock)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/QuantBlockBytes)
 }
 
-// quantizer turns floats into blocks of 8 or 4 bits a value.
+// quantizer turns floats into blocks.
 type quantizer struct {
-	bits         int
+	weightBits   int // 8 or 4, and 0 for activations
+	limit        sumLimit
 	offsetFactor int32
 	// vector, if not nil, does whole blocks, with the same bits as the portable code.
-	vector func(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+	vector vectorQuantizer
 }
+
+// sumLimit narrows activations, so that a CPU with no dot instruction can sum their products with any 8-bit weights in
+// 16 bits.
+type sumLimit int
+
+const (
+	noLimit   sumLimit = iota
+	pairLimit          // each pair's sum is within 128, for unsigned weights
+	fourLimit          // each four's magnitudes add up to at most 255, for signed ones
+)
+
+type vectorQuantizer func(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+// vectorQuantizers are those of one instruction set.
+type vectorQuantizers struct{ activations, weights8, weights4 vectorQuantizer }
 
 func (q quantizer) quantize(dst []QuantBlock, src []float32) {
 	dst, done := dst[:QuantBlocks(len(src))], 0
@@ -48,10 +76,14 @@ func (q quantizer) quantize(dst []QuantBlock, src []float32) {
 	for i := done; i < len(dst); i++ {
 		var x [QuantDepth]float32
 		copy(x[:], src[i*QuantDepth:])
-		if hadamard(&x); q.bits == 8 {
-			dst[i].round(&x, scaleFor8Bits(&x), -127, 127, q.offsetFactor)
-		} else {
-			dst[i].round(&x, scaleFor4Bits(&x), -8, 7, q.offsetFactor)
+		hadamard(&x)
+		switch q.weightBits {
+		case 0:
+			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, activationGain)
+		case 8:
+			q.round(&dst[i], &x, weightScale(&x, -128, [...]float32{-125, -126, -127, -128}), -128, weightGain)
+		case 4:
+			q.round(&dst[i], &x, weightScale(&x, -8, [...]float32{-7, -7.5, -8, -8.5}), -8, weightGain)
 		}
 	}
 }
@@ -74,19 +106,28 @@ func hadamard(x *[QuantDepth]float32) {
 // fuses them and every architecture makes the same blocks.
 const tinyScale = 0x1p-100
 
-// scaleFor8Bits rounds up, so that the largest value stays in range. A NaN makes the scale NaN.
-func scaleFor8Bits(x *[QuantDepth]float32) float32 {
-	var largest uint32 // magnitudes order as their bits do
-	for _, v := range x {
-		largest = max(largest, math.Float32bits(v)&^(1<<31))
+// activationScale keeps each level within 127, and within the limit. A NaN makes it NaN.
+func activationScale(x *[QuantDepth]float32, limit sumLimit) float32 {
+	const shareOfFour = 0.502                                                       // a little over half, to leave room for rounding
+	magnitude := func(v float32) uint32 { return math.Float32bits(v) &^ (1 << 31) } // these order as their bits do
+	abs := func(v float32) float32 { return math.Float32frombits(magnitude(v)) }
+	var largest uint32
+	for i := 0; i < QuantDepth; i += 4 {
+		a, b, c, d := x[i], x[i+1], x[i+2], x[i+3]
+		largest = max(largest, magnitude(a), magnitude(b), magnitude(c), magnitude(d))
+		switch limit {
+		case pairLimit:
+			largest = max(largest, magnitude(a+b), magnitude(c+d))
+		case fourLimit:
+			largest = max(largest, magnitude(((abs(a)+abs(b))+(abs(c)+abs(d)))*shareOfFour))
+		}
 	}
-	scale := float32(math.Float32frombits(largest)*(1.0/127)) + tinyScale
-	return cutToBF16(scale, 0xffff)
+	return float32(math.Float32frombits(largest)*(1.0/127)) + tinyScale
 }
 
-// scaleFor4Bits tries several steps for the value of largest magnitude, on the side that reaches -8. For each it fits
-// the scale by least squares, and it keeps the best fit.
-func scaleFor4Bits(x *[QuantDepth]float32) float32 {
+// weightScale tries the value of largest magnitude at several levels, on the side that reaches the lowest. For each it
+// fits the scale by least squares, and it keeps the best fit.
+func weightScale(x *[QuantDepth]float32, lowestLevel float32, trials [4]float32) float32 {
 	highest, lowest := x[0], x[0]
 	for _, v := range x {
 		if v > highest {
@@ -100,51 +141,54 @@ func scaleFor4Bits(x *[QuantDepth]float32) float32 {
 		extreme = lowest
 	}
 	extreme += tinyScale
-	best, bestGain := extreme*(-1.0/8), float32(0)
-	for _, step := range [...]float32{-7, -7.5, -8, -8.5} {
-		inverse := step / extreme
+	best, bestGain := extreme/lowestLevel, float32(0)
+	for _, trial := range trials {
+		inverse := trial / extreme
 		var products [8]float32 // summed as eight lanes would
 		var squares float32
 		for i, v := range x {
-			level := nearest(v*inverse, -8, 7)
+			level := nearest(v*inverse, lowestLevel)
 			products[i%8] += float32(v * level)
 			squares += level * level
 		}
 		p := &products
 		product := ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
-		if scale := product / squares; bestGain < scale*product {
+		scale := product / squares
+		if bestGain < scale*product {
 			best, bestGain = scale, scale*product
 		}
 	}
-	return cutToBF16(best, 0x8000)
+	return toF16Precision(best)
 }
 
-// cutToBF16 rounds by adding to a scale's bits, except to a NaN's, which could carry over into a zero.
-func cutToBF16(scale float32, increment uint32) float32 {
-	if math.IsNaN(float64(scale)) {
-		increment = 0
+// toF16Precision rounds by adding to a scale's bits, except to a NaN's, which could carry over into a zero.
+func toF16Precision(scale float32) float32 {
+	bits := math.Float32bits(scale)
+	if !math.IsNaN(float64(scale)) {
+		bits += 0x1000
 	}
-	return math.Float32frombits((math.Float32bits(scale) + increment) &^ 0xffff)
+	return math.Float32frombits(bits &^ 0x1fff)
 }
 
-// nearest rounds to an integer from lo to hi, with ties to even.
-func nearest(x, lo, hi float32) float32 {
+// nearest rounds to a level, with ties to even.
+func nearest(x, lowestLevel float32) float32 {
 	const shift = 0x1.8p23
-	if x < lo {
-		return lo
-	} else if x > hi {
-		return hi
+	highestLevel := -lowestLevel - 1
+	if x < lowestLevel {
+		return lowestLevel
+	} else if x > highestLevel {
+		return highestLevel
 	}
 	return float32(float32(x)+shift) - shift
 }
 
-func (b *QuantBlock) round(x *[QuantDepth]float32, scale, lo, hi float32, offsetFactor int32) {
+func (q quantizer) round(b *QuantBlock, x *[QuantDepth]float32, scale, lowestLevel, gain float32) {
 	inverse, sum := 1/scale, int32(0)
 	for i, v := range x {
-		level := int32(nearest(v*inverse, lo, hi))
+		level := int32(nearest(v*inverse, lowestLevel))
 		b.Values[i], sum = int8(level), sum+level
 	}
-	b.Scale, b.Offset = scale, sum*offsetFactor
+	b.Scale, b.Offset = scale*gain, sum*q.offsetFactor
 }
 
 // int8Activations are rows of QuantBlocks.
@@ -154,5 +198,7 @@ func (int8Activations) Bytes(depth int) int { return QuantBlocks(depth) * QuantB
 
 func (a int8Activations) Prepare(dst []byte, row []float32) { a.quantize(AsQuantBlocks(dst), row) }
 
-// QuantizeActivations fills blocks as the portable table does.
-func QuantizeActivations(dst []QuantBlock, row []float32) { quantizer{bits: 8}.quantize(dst, row) }
+// QuantizeInGo fills blocks with the levels and scales of a quantised entry's activations, without its vector code.
+func (e *Entry) QuantizeInGo(dst []QuantBlock, row []float32) {
+	quantizer{limit: e.Activations.(int8Activations).limit}.quantize(dst, row)
+}

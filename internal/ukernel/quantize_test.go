@@ -47,7 +47,7 @@ func TestVectorQuantisersEqualThePortableOne(t *testing.T) {
 			q.quantize(want, row)
 			for i := range want {
 				if got[i] != want[i] {
-					t.Fatalf("%d bits, block %d: %v, want %v", q.bits, i, got[i], want[i])
+					t.Fatalf("%d bits, block %d: %v, want %v", q.weightBits, i, got[i], want[i])
 				}
 			}
 		}
@@ -68,8 +68,8 @@ func TestQuantisedColumnsKeepTheirError(t *testing.T) {
 				errors, squares = errors+math.Pow(float64(got[k]-want), 2), squares+float64(want*want)
 			}
 		}
-		if relative := math.Sqrt(errors / squares); !(relative <= map[int]float64{8: 0.0056, 4: 0.083}[layout.bits]) {
-			t.Errorf("%d bits: relative error %.4f", layout.bits, relative)
+		if relative := math.Sqrt(errors / squares); !(relative <= map[int]float64{8: 0.0050, 4: 0.083}[layout.weightBits]) {
+			t.Errorf("%d bits: relative error %.4f", layout.weightBits, relative)
 		}
 	})
 }
@@ -91,6 +91,60 @@ func TestTheLargestLevelsDoNotSaturate(t *testing.T) {
 				if want := x * w[col*QuantDepth]; math.Abs(float64(got-want)) > 0.04 || math.IsNaN(float64(got)) != math.IsNaN(float64(x)) {
 					t.Fatalf("column %d: %v, want %v", col, got, want)
 				}
+			}
+		}
+	})
+}
+
+// Weights at the ends of their range meet activations whose pairs and fours reach their limits.
+func TestNoSumOverflowsItsSixteenBits(t *testing.T) {
+	eachQuantEntry(t, func(t *testing.T, e *Entry, layout QuantLayout) {
+		random, lowest := rand.New(rand.NewPCG(9, 9)), int8(-1)<<(layout.weightBits-1)
+		panel, a := make([]byte, e.Bytes(QuantDepth)), make([]byte, e.RowBytes(QuantDepth))
+		for shift := range 200 {
+			var x [QuantDepth]float32
+			pattern := [4]float32(normals(random, 4))
+			for i := range x {
+				x[i] = float32(math.Round(float64(pattern[i%4])))
+			}
+			hadamard(&x)
+			e.Activations.Prepare(a, x[:])
+			levels, weights := AsQuantBlocks(a)[0], make([]QuantBlock, e.Cols())
+			for col := range weights {
+				weights[col].Scale = 1
+				for i := range QuantDepth {
+					weights[col].Values[i] = lowest ^ -int8((col+shift)>>(i%4)&1)
+				}
+				layout.put(panel, col, weights[col:col+1])
+			}
+			c := tensor.NewMatrix(1, e.Cols())
+			e.Multiply(&Block{A: Strided{a, len(a), 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: QuantDepth})
+			for col, got := range c.Data {
+				dot := 0
+				for i, level := range levels.Values {
+					dot += int(level) * int(weights[col].Values[i])
+				}
+				if got != float32(dot)*levels.Scale {
+					t.Fatalf("%v · %v = %v, want %d", levels.Values, weights[col].Values, got/levels.Scale, dot)
+				}
+			}
+		}
+	})
+}
+
+func TestWeightsBeyondTheScalesRangeAreNotFinite(t *testing.T) {
+	eachQuantEntry(t, func(t *testing.T, e *Entry, _ QuantLayout) {
+		w := []float32{1e9, nan, 4000, 1e-5}
+		panel, a := make([]byte, e.Bytes(1)), make([]byte, e.RowBytes(1))
+		e.Pack(panel, Strided{offheap.AsBytes(w), 4, len(w)}, 1, nil)
+		e.Activations.Prepare(a, []float32{1})
+		c := tensor.NewMatrix(1, e.Cols())
+		e.Multiply(&Block{A: Strided{a, len(a), 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: 1})
+		for col, want := range w {
+			got := float64(c.Data[col])
+			finite, near := math.Abs(got) <= math.MaxFloat32, math.Abs(got/float64(want)-1) < 0.02
+			if col < 2 && finite || col >= 2 && !near {
+				t.Errorf("a weight of %v gives %v", want, got)
 			}
 		}
 	})

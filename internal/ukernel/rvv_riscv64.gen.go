@@ -284,8 +284,20 @@ func rvvQ4Tile7x32(t *Tile)
 //go:noescape
 func rvvQ4Tile8x32(t *Tile)
 
-//go:noescape
-func rvvQuantize8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+var rvvQuantizers = vectorQuantizers{
+	rvvQuantizeActivations,
+	rvvQuantizeWeights8,
+	rvvQuantizeWeights4,
+}
 
 //go:noescape
-func rvvQuantize4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

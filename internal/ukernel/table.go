@@ -71,7 +71,7 @@ type ISA struct {
 }
 
 // Names lists the instruction sets of every architecture.
-func Names() []string { return []string{"generic", "avx2", "avx512", "neon", "rvv"} }
+func Names() []string { return []string{"generic", "avx2", "avxvnni", "avx512", "neon", "rvv"} }
 
 // ISAs lists this architecture's instruction sets, slowest first.
 func ISAs() []ISA {

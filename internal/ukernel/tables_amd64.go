@@ -8,11 +8,17 @@ import (
 
 func detect() []ISA {
 	avx2 := ISA{Name: "avx2", Reason: "the CPU or the operating system lacks AVX2 with FMA"}
+	avxVNNI := ISA{Name: "avxvnni", Reason: "the CPU lacks AVX2 with AVX-VNNI"}
 	avx512 := ISA{Name: "avx512", Reason: "the CPU or the operating system lacks AVX-512 F, DQ, BW and VL"}
 	x := &cpu.X86
 	// Every CPU with AVX2 and FMA also has F16C, which package cpu does not report.
 	if x.HasAVX2 && x.HasFMA {
 		avx2.Table, avx2.Reason = avx2Table(), "the CPU has AVX2 and FMA"
+	}
+	if avx2.Table != nil && x.HasAVXVNNI {
+		avxVNNI.Table, avxVNNI.Reason = avx2Table(), "the CPU has AVX2, FMA and AVX-VNNI"
+		avxVNNI.Table.Name = avxVNNI.Name
+		avxVNNI.Table.useIntegers(16, avx2Q8DotTiles, avx2Q4DotTiles)
 	}
 	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
 		avx512.Table, avx512.Reason = avx512Table(), "the CPU has AVX-512 F, DQ, BW, VL"
@@ -22,34 +28,33 @@ func detect() []ISA {
 			avx512.Table.entries[BF16Dot] = withCompact(dot, avx512BF16DotCompactTiles, avx512BF16DotExpanding, avx512Compress)
 			avx512.Reason += ", BF16"
 		}
-		avx512.Table.entries[Q8], avx512.Table.entries[Q4] = avx2.Table.entries[Q8], avx2.Table.entries[Q4]
 		if x.HasAVX512VNNI {
-			avx512.Table.entries[Q8] = x86QuantEntry(8, 32, 0x80, -128, avx512Q8Tiles)
-			avx512.Table.entries[Q4] = x86QuantEntry(4, 32, 0x88, -128, avx512Q4Tiles)
+			avx512.Table.useIntegers(32, avx512Q8DotTiles, avx512Q4DotTiles)
 			avx512.Reason += ", VNNI"
 		}
 	}
-	return []ISA{avx2, avx512}
+	return []ISA{avx2, avxVNNI, avx512}
 }
 
 func avx2Table() *Table {
 	bf16 := withCompact(x86Entry(tensor.BF16, 16, avx2BF16Tiles), avx2BF16CompactTiles, avx2BF16Expanding, avx2Compress)
 	bf16.compact.Wide, bf16.compact.WidePanels = avx2BF16CompactTile1x32, 2
-	return &Table{
+	table := &Table{
 		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
 		widenBF16: avx2WidenBF16, spreadRow: avx2SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
 			F16:  x86Entry(tensor.F16, 16, avx2F16Tiles),
 			BF16: bf16,
-			Q8:   x86QuantEntry(8, 16, 0, 0, avx2Q8Tiles),
-			Q4:   x86QuantEntry(4, 16, 0x88, -8, avx2Q4Tiles),
 		},
 	}
+	table.useIntegers(16, avx2Q8Tiles, avx2Q4Tiles)
+	table.entries[Q8].limitActivations(pairLimit, avx2QuantizeLimitedActivations)
+	return table
 }
 
 func avx512Table() *Table {
-	return &Table{
+	table := &Table{
 		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops,
 		widenBF16: avx2WidenBF16, spreadRow: avx512SpreadRow,
 		entries: map[Format]*Entry{
@@ -58,6 +63,9 @@ func avx512Table() *Table {
 			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16Tiles), avx512BF16CompactTiles, avx512BF16Expanding, avx512Compress),
 		},
 	}
+	table.useIntegers(32, avx512Q8Tiles, avx512Q4Tiles)
+	table.entries[Q8].limitActivations(pairLimit, avx2QuantizeLimitedActivations)
+	return table
 }
 
 func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc) *Entry {
@@ -79,15 +87,11 @@ func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress co
 	return plain
 }
 
-// x86QuantEntry pairs the bias that flip gives the weights with the offset that cancels it.
-func x86QuantEntry(bits, cols int, flip byte, offsetFactor int32, tiles []TileFunc) *Entry {
-	weights := quantizer{bits: bits, vector: avx2Quantize8}
-	if bits == 4 {
-		weights.vector = avx2Quantize4
-	}
-	return &Entry{
-		Layout: QuantLayout{quantizer: weights, cols: cols, flip: flip}, Tiles: tiles,
-		Activations: int8Activations{quantizer{8, offsetFactor, avx2Quantize8}},
+func (t *Table) useIntegers(cols int, q8, q4 []TileFunc) {
+	for format, tiles := range map[Format][]TileFunc{Q8: q8, Q4: q4} {
+		layout := newQuantLayout(format, cols, 4)
+		layout.unsigned = true
+		t.entries[format] = quantEntry(layout, avx2Quantizers, tiles)
 	}
 }
 

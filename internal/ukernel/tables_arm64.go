@@ -8,7 +8,7 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// Dot products aside, the NEON table uses nothing beyond ARMv8.0, which Go itself needs.
+// Integer dot and matrix products aside, the NEON table uses nothing beyond ARMv8.0, which Go itself needs.
 func detect() []ISA {
 	table := &Table{
 		Name: "neon", VectorBits: 128, Math: neonMath, Peak: neonPeak, PeakFlops: neonPeakFlops,
@@ -16,16 +16,22 @@ func detect() []ISA {
 			F32:  neonEntry(tensor.F32, neonF32Tiles, neonF32Tile1x32),
 			F16:  neonEntry(tensor.F16, neonF16Tiles, neonF16Tile1x32),
 			BF16: neonEntry(tensor.BF16, neonBF16Tiles, neonBF16Tile1x32),
-			Q8:   neonQuantEntry(8, false, neonQ8Tiles, neonQ8Tile1x32),
-			Q4:   neonQuantEntry(4, false, neonQ4Tiles, neonQ4Tile1x32),
+			Q8:   neonQuantEntry(Q8, 1, neonQ8Tiles, neonQ8Tile1x32),
+			Q4:   neonQuantEntry(Q4, 1, neonQ4Tiles, neonQ4Tile1x32),
 		},
 	}
 	reason := "the CPU has NEON, without dot products"
 	// Every ARM64 Mac has them, whether or not its macOS has the sysctl that package cpu asks.
 	if cpu.ARM64.HasASIMDDP || runtime.GOOS == "darwin" {
-		table.entries[Q8] = neonQuantEntry(8, true, neonQ8DotTiles, neonQ8DotTile1x32)
-		table.entries[Q4] = neonQuantEntry(4, true, neonQ4DotTiles, neonQ4DotTile1x32)
+		table.entries[Q8] = neonQuantEntry(Q8, 4, neonQ8DotTiles, neonQ8DotTile1x32)
+		table.entries[Q4] = neonQuantEntry(Q4, 4, neonQ4DotTiles, neonQ4DotTile1x32)
 		reason = "the CPU has NEON, with dot products"
+	}
+	// Apple's cores multiply no faster with the matrix instruction.
+	if cpu.ARM64.HasI8MM && runtime.GOOS != "darwin" {
+		table.entries[Q8] = neonQuantEntry(Q8, 8, neonQ8MatrixTiles, nil)
+		table.entries[Q4] = neonQuantEntry(Q4, 8, neonQ4MatrixTiles, nil)
+		reason += " and i8mm"
 	}
 	return []ISA{{Name: table.Name, Table: table, Reason: reason}}
 }
@@ -38,13 +44,10 @@ func neonEntry(dtype tensor.DType, tiles []TileFunc, wide TileFunc) *Entry {
 	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 4}
 }
 
-func neonQuantEntry(bits int, dot bool, tiles []TileFunc, wide TileFunc) *Entry {
-	weights := quantizer{bits: bits, vector: neonQuantize8}
-	if bits == 4 {
-		weights.vector = neonQuantize4
+func neonQuantEntry(format Format, wordBytes int, tiles []TileFunc, wide TileFunc) *Entry {
+	e := quantEntry(newQuantLayout(format, 8, wordBytes), neonQuantizers, tiles)
+	if wide != nil {
+		e.Wide, e.WidePanels = wide, 4
 	}
-	return &Entry{
-		Layout: QuantLayout{quantizer: weights, cols: 8, byteWords: !dot}, Tiles: tiles, Wide: wide, WidePanels: 4,
-		Activations: int8Activations{quantizer{bits: 8, vector: neonQuantize8}},
-	}
+	return e
 }

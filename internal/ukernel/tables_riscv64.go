@@ -99,8 +99,8 @@ func rvvTable(bits int, zvfh bool) *Table {
 			F32:  rvvEntry(tensor.F32, rvvF32Tiles, rvvF32Tile1x64),
 			F16:  f16,
 			BF16: rvvEntry(tensor.BF16, rvvBF16Tiles, rvvBF16Tile1x64),
-			Q8:   rvvQuantEntry(quantizer{bits: 8, vector: rvvQuantize8}, 0, 0, rvvQ8Tiles, rvvQ8Tile1x64),
-			Q4:   rvvQuantEntry(quantizer{bits: 4, vector: rvvQuantize4}, 0x88, -8, rvvQ4Tiles, rvvQ4Tile1x64),
+			Q8:   rvvQuantEntry(Q8, rvvQ8Tiles, rvvQ8Tile1x64),
+			Q4:   rvvQuantEntry(Q4, rvvQ4Tiles, rvvQ4Tile1x64),
 		},
 	}
 }
@@ -117,10 +117,13 @@ func rvvEntry(dtype tensor.DType, tiles []TileFunc, wide TileFunc) *Entry {
 	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 2}
 }
 
-// rvvQuantEntry pairs the bias that flip gives the weights with the offset that cancels it.
-func rvvQuantEntry(weights quantizer, flip byte, offsetFactor int32, tiles []TileFunc, wide TileFunc) *Entry {
-	return &Entry{
-		Layout: QuantLayout{quantizer: weights, cols: 32, flip: flip, byteWords: true}, Tiles: tiles, Wide: wide, WidePanels: 2,
-		Activations: int8Activations{quantizer{8, offsetFactor, rvvQuantize8}},
+func rvvQuantEntry(format Format, tiles []TileFunc, wide TileFunc) *Entry {
+	layout := newQuantLayout(format, 32, 1)
+	layout.unsigned = format == Q4
+	e := quantEntry(layout, rvvQuantizers, tiles)
+	e.Wide, e.WidePanels = wide, 2
+	if format == Q8 {
+		e.limitActivations(fourLimit, rvvQuantizeLimitedActivations)
 	}
+	return e
 }

@@ -5,11 +5,6 @@ import "fmt"
 // Five rows leave room for both C and a block's integer sums in registers.
 const neonQuantRows = 5
 
-var (
-	q8Dot = weightFormat{name: "Q8Dot"}
-	q4Dot = weightFormat{name: "Q4Dot"}
-)
-
 // neonQuantTile writes a micro-kernel for quantised weights, with the general registers of neonTile. A step multiplies
 // one word of every column by one lane of a row's activations.
 //
@@ -50,15 +45,13 @@ func neonQuantFiles(decls *file) []*file {
 			neonQuantTile{neonTile{asm, format, rows, 1}}.write(decls)
 		}
 	}
+	neonMatrixTiles(decls, asm)
 	return []*file{asm, neonQuantizers(decls)}
 }
 
-func (t neonQuantTile) hasDot() bool     { return t.format == q8Dot || t.format == q4Dot }
-func (t neonQuantTile) hasNibbles() bool { return t.format == q4 || t.format == q4Dot }
-
 // shape is the bytes in a word, and the words in a register of activations.
 func (t neonQuantTile) shape() (wordBytes, lanes int) {
-	if t.hasDot() {
+	if t.format.hasDot() {
 		return 4, 4
 	}
 	return 1, 8
@@ -67,7 +60,7 @@ func (t neonQuantTile) shape() (wordBytes, lanes int) {
 // wordOffset is where the words of a step lie in a block, after its scales.
 func (t neonQuantTile) wordOffset(step int) int {
 	wordBytes, _ := t.shape()
-	if t.hasNibbles() {
+	if t.format.hasNibbles() {
 		step /= 2
 	}
 	return (2 + step*wordBytes) * neonCols
@@ -134,18 +127,18 @@ func (t neonQuantTile) sumBlock() {
 }
 
 func (t neonQuantTile) loadActivations(offset int) {
-	load := map[bool]string{true: "FMOVQ", false: "FMOVD"}[t.hasDot()]
+	load := map[bool]string{true: "FMOVQ", false: "FMOVD"}[t.format.hasDot()]
 	for row := range t.rows {
 		t.op("%s %d(%s), F%d", load, offset, t.rowPointer(row), t.activation(row))
 	}
-	for row := 0; row < t.rows && !t.hasDot(); row++ {
+	for row := 0; row < t.rows && !t.format.hasDot(); row++ {
 		neonWidenBytes.write(t.file, t.activation(row), t.activation(row))
 	}
 }
 
 func (t neonQuantTile) loadWeights(turn int) {
 	src, w := fmt.Sprintf("%d(%s)", t.wordOffset(turn/t.panels), t.panelPointer(turn%t.panels)), t.weights(turn)
-	if t.hasDot() {
+	if t.format.hasDot() {
 		t.op("FLDPQ %s, (F%d, F%d)", src, w, w+1)
 	} else {
 		t.op("FMOVD %s, F%d", src, w)
@@ -165,7 +158,7 @@ func (t neonQuantTile) unpack(turn int) {
 		}
 		neonHighNibbles.write(t.file, w, w)
 	}
-	if !t.hasDot() {
+	if !t.format.hasDot() {
 		neonWidenBytes.write(t.file, w, w)
 	}
 }
@@ -209,7 +202,7 @@ func (t neonQuantTile) addToC(panel int) {
 		}
 	}
 	eachSum(func(sum, _, _ int) { toFloat.write(t.file, sum, sum) })
-	for vector, widen := range neonWiden[bf16] {
+	for vector, widen := range neonWiden[f16] {
 		widen.write(t.file, scales+vector, scales+1)
 	}
 	eachSum(func(sum, _, vector int) { neonMul.write(t.file, sum, sum, scales+vector) })

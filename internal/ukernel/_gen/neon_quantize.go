@@ -1,15 +1,12 @@
 package main
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 // neonQuantizer writes the NEON form of ukernel's quantize.go. A block lies in V0 to V7, and its levels in V8 to V15.
 // Every other value fills all lanes of its register.
 type neonQuantizer struct {
 	*file
-	bits int
+	quantization
 }
 
 const (
@@ -43,9 +40,10 @@ var neonSwaps = []string{"VREV64 V%d.S4, V%d.S4", "VEXT $8, V%d.B16, V%[1]d.B16,
 
 func neonQuantizers(decls *file) *file {
 	asm := newFile("neon_quantize_arm64.gen.s")
-	for _, bits := range []int{8, 4} {
-		declare(decls, asm, fmt.Sprint("neonQuantize", bits), "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)", 28)
-		neonQuantizer{asm, bits}.write()
+	quantizerTable(decls, "neon")
+	for _, kind := range quantizations {
+		declare(decls, asm, kind.function("neon"), quantizerSignature, 28)
+		neonQuantizer{asm, kind}.write()
 	}
 	plus, minus := math.Float32bits(1), math.Float32bits(-1)
 	data(asm, "signs", []uint32{plus, minus, plus, minus, plus, plus, minus, minus})
@@ -55,15 +53,16 @@ func neonQuantizers(decls *file) *file {
 func (q neonQuantizer) write() {
 	q.op("MOVD dst+0(FP), R0\n\tMOVD src+8(FP), R1\n\tMOVD blocks+16(FP), R2\n\tMOVW offsetFactor+24(FP), R3")
 	q.op("MOVD $signs<>(SB), R4\n\tFLDPQ (R4), (F%d, F%d)", neonSigns, neonSigns+1)
-	if q.bits == 4 {
-		q.number(-8, neonLowestLevel)
-		q.number(7, neonHighestLevel)
+	if q.ofWeights() {
+		q.number(q.lowestLevel, neonLowestLevel)
+		q.number(q.highestLevel(), neonHighestLevel)
 	}
 	q.line("block:")
-	if q.hadamard(); q.bits == 8 {
-		q.scaleFor8Bits()
+	q.hadamard()
+	if q.ofWeights() {
+		q.weightScale()
 	} else {
-		q.scaleFor4Bits()
+		q.activationScale()
 	}
 	q.round()
 	q.op("ADD $%d, R0\n\tSUBS $1, R2\n\tBGT block\n\tRET", quantBlockBytes)
@@ -130,18 +129,17 @@ func (q neonQuantizer) hadamard() {
 	}
 }
 
-// roundScale adds to the bits of a scale that is a number, cuts it to a bf16, and stores it.
-func (q neonQuantizer) roundScale(increment int) {
-	q.op("FMOVS F%d, R4\n\tADDW $%#x, R4, R5\n\tFCMPS F%[1]d, F%[1]d\n\tCSELW VS, R4, R5, R4", neonScale, increment)
-	q.op("ANDW $0xffff0000, R4\n\tMOVW R4, QuantBlock_Scale(R0)\n\tVDUP R4, V%d.S4", neonScale)
+// roundScale adds to the bits of a scale that is a number, and cuts it to an f16's precision.
+func (q neonQuantizer) roundScale() {
+	q.op("FMOVS F%d, R4\n\tADDW $%#x, R4, R5\n\tFCMPS F%[1]d, F%[1]d\n\tCSELW VS, R4, R5, R4", neonScale, f16Half)
+	q.op("ANDW $%#x, R4\n\tVDUP R4, V%d.S4", 1<<32-1<<f16Dropped, neonScale)
 }
 
-func (q neonQuantizer) scaleFor8Bits() {
+func (q neonQuantizer) activationScale() {
 	q.each(neonAbs, 0)
 	q.combine(neonMax, neonScale, neonLevels)
 	q.withNumber(neonMul, neonScale, neonScale, 1.0/127)
 	q.withNumber(neonAdd, neonScale, neonScale, tinyScale)
-	q.roundScale(0xffff)
 }
 
 // keepIf copies src to dst if the last comparison, in the spare register, held.
@@ -149,7 +147,7 @@ func (q neonQuantizer) keepIf(src, dst int) {
 	q.op("VBIT V%d.B16, V%d.B16, V%d.B16", neonSpare, src, dst)
 }
 
-func (q neonQuantizer) scaleFor4Bits() {
+func (q neonQuantizer) weightScale() {
 	const lowest, fitted, gain = neonProduct, neonSquares, neonProduct
 	q.combine(neonMax, neonExtreme, 0)
 	q.combine(neonMin, lowest, 0)
@@ -157,10 +155,10 @@ func (q neonQuantizer) scaleFor4Bits() {
 	neonGreater.write(q.file, neonSpare, neonSpare, neonExtreme)
 	q.keepIf(lowest, neonExtreme)
 	q.withNumber(neonAdd, neonExtreme, neonExtreme, tinyScale)
-	q.withNumber(neonMul, neonScale, neonExtreme, -1.0/8)
+	q.withNumber(neonMul, neonScale, neonExtreme, 1/q.lowestLevel)
 	neonZero(q.file, neonBestGain)
-	for _, step := range trialSteps {
-		q.scaleBy(step, neonExtreme)
+	for _, level := range q.trials {
+		q.scaleBy(level, neonExtreme)
 		q.each(neonRound, neonLevels)
 		q.sumProducts()
 		neonDiv.write(q.file, fitted, neonProduct, neonSquares)
@@ -169,15 +167,15 @@ func (q neonQuantizer) scaleFor4Bits() {
 		q.keepIf(fitted, neonScale)
 		q.keepIf(gain, neonBestGain)
 	}
-	q.roundScale(0x8000)
+	q.roundScale()
 }
 
-// scaleBy multiplies the values by a quotient, and brings them into the range of the levels. At 8 bits the scale
-// alone does that.
+// scaleBy multiplies the values by a quotient, and brings them into the range of the levels.
 func (q neonQuantizer) scaleBy(dividend float32, divisor int) {
 	q.number(dividend, neonInverse)
 	neonDiv.write(q.file, neonInverse, neonInverse, divisor)
-	if q.each(neonMul, 0, neonInverse); q.bits == 4 {
+	q.each(neonMul, 0, neonInverse)
+	if q.ofWeights() {
 		q.each(neonMax, neonLevels, neonLowestLevel)
 		q.each(neonMin, neonLevels, neonHighestLevel)
 	}
@@ -205,6 +203,8 @@ func (q neonQuantizer) round() {
 		}
 	}
 	q.scaleBy(1, neonScale)
+	q.withNumber(neonMul, neonScale, neonScale, q.gain)
+	q.op("FMOVS F%d, QuantBlock_Scale(R0)", neonScale)
 	q.each(neonFloatToInt, neonLevels)
 	narrow("H8", 4)
 	q.op("VADD V%d.H8, V%d.H8, V0.H8\n\tVADD V%d.H8, V%d.H8, V1.H8", neonLevels, neonLevels+1, neonLevels+2, neonLevels+3)

@@ -7,7 +7,7 @@ const rvvBytes = "E8, M1, TA, MU"
 
 // rvvQuantTile writes a micro-kernel for quantised weights. Each step of depth multiplies a byte of every column by a
 // scalar activation, into 16-bit sums. Those hold a whole block at 4 bits, where the weights are stored + 8, but only
-// two steps at 8 bits, and then move on into 32-bit sums. Each block is scaled and added to C in memory.
+// four steps at 8 bits, and then move on into 32-bit sums. Each block is scaled and added to C in memory.
 // The scalar registers are:
 //
 //	X8, X9      the first column of this strip, and its width
@@ -15,6 +15,7 @@ const rvvBytes = "E8, M1, TA, MU"
 //	X11 to X18  the rows of A, whose activations for this step are in X19 to X26
 //	X28, X29    the panels
 //	X30         the depth left
+//	F1, F2      2^112 and its inverse; the rows' scales follow
 type rvvQuantTile struct {
 	*file
 	format       weightFormat
@@ -34,9 +35,11 @@ func rvvQuantFiles(decls *file) []*file {
 	return []*file{asm, rvvQuantizers(decls)}
 }
 
-// The sums that last for a whole block take the low vector registers. Pairs of products lie above those of q8, and
-// the weights come down from the top. Scaling takes over the top three groups.
-const rvvScales, rvvOutput, rvvTerm = "V28", "V24", "V20"
+// The sums that last for a whole block take the low vector registers. Sums of four products lie above those of q8, and
+// the weights come down from the top. Scaling takes over the top groups, and at 4 bits widens the sums into two of them in turn.
+const rvvScales, rvvOutput = "V28", "V24"
+
+var rvvWidened = []string{"V20", "V16"}
 
 func (t rvvQuantTile) sums() int { return t.rows * t.panels }
 
@@ -68,10 +71,14 @@ const rvvScaleBytes = 2 * rvvCols
 func (t rvvQuantTile) write(decls *file) {
 	declare(decls, t.file, tileName("rvv", t.format, t.rows, t.panels*rvvCols), "(t *Tile)", 8)
 	t.op("MOV t+0(FP), X10\n\tMOV $0, X8")
+	t.op("MOV $((127+112)<<23), X5\n\tFMVWX X5, F1\n\tMOV $((127-112)<<23), X5\n\tFMVWX X5, F2")
 	t.line("strip:")
 	t.op("MOV $%d, X5\n\tSUB X8, X5\n\tVSETVLI X5, %s, X9", rvvCols, rvvWords)
 	t.op("MOVBU Tile_Accumulate(X10), X5\n\tBNEZ X5, start\n\tVMVVI $0, V0")
-	t.eachSumInC(func(int) { t.op("VSE32V V0, (X6)") })
+	t.pointAtC()
+	for range t.sums() {
+		t.op("VSE32V V0, (X6)\n\tADD X7, X6")
+	}
 	t.line("start:")
 	t.loadPointers()
 	t.line("block:")
@@ -99,18 +106,9 @@ func (t rvvQuantTile) loadPointers() {
 	}
 }
 
-// eachSumInC emits code for each sum, with X6 at its place in C.
-func (t rvvQuantTile) eachSumInC(emit func(sum int)) {
-	t.op("MOV Tile_C(X10), X6\n\tSLL $2, X8, X5\n\tADD X5, X6")
-	if t.sums() > 1 {
-		t.op("MOV Tile_CStride(X10), X7")
-	}
-	for sum := range t.sums() {
-		if sum > 0 {
-			t.op("ADD X7, X6")
-		}
-		emit(sum)
-	}
+// pointAtC leaves the strip's first sums' place in X6, and the distance to the next in X7.
+func (t rvvQuantTile) pointAtC() {
+	t.op("MOV Tile_C(X10), X6\n\tMOV Tile_CStride(X10), X7\n\tSLL $2, X8, X5\n\tADD X5, X6")
 }
 
 // sumBlock fetches each step's operands during the step before, since an in-order core would otherwise wait for them.
@@ -137,8 +135,8 @@ func (t rvvQuantTile) sumBlock() {
 				t.loadActivation(k+1, row)
 			}
 		}
-		if t.format == q8 && k%2 == 1 {
-			t.widenPairs(k == 1)
+		if t.format == q8 && k%4 == 3 {
+			t.widenFours(k == 3)
 			if !last {
 				t.use(rvvBytes)
 			}
@@ -178,7 +176,8 @@ func (t rvvQuantTile) fetch(k, panel int) {
 	case k%2 == 0:
 		t.op("VANDVI $15, %s, %s", t.nibbles(panel), weights)
 	default:
-		if t.op("VSRLVI $4, %s, %s", t.nibbles(panel), weights); k+1 < quantDepth {
+		t.op("VSRLVI $4, %s, %s", t.nibbles(panel), weights)
+		if k+1 < quantDepth {
 			t.loadBytes((k+1)/2, panel, t.nibbles(panel))
 		}
 	}
@@ -188,14 +187,14 @@ func (t rvvQuantTile) multiply(k int, weights, activation, sum string) {
 	switch {
 	case t.format == q4:
 		t.op("VWMACCSUVX %s, %s, %s", weights, activation, sum)
-	case k%2 == 0:
+	case k%4 == 0:
 		t.op("VWMULVX %s, %s, %s", activation, weights, sum)
 	default:
 		t.op("VWMACCVX %s, %s, %s", weights, activation, sum)
 	}
 }
 
-func (t rvvQuantTile) widenPairs(first bool) {
+func (t rvvQuantTile) widenFours(first bool) {
 	t.use(rvvHalves)
 	for sum := range t.sums() {
 		if first {
@@ -206,24 +205,41 @@ func (t rvvQuantTile) widenPairs(first bool) {
 	}
 }
 
-// addToC applies the weights' scale and then the activations'.
+// addToC applies the weights' scale and then the activations'. Scalar work would wait for the vector work before it, so
+// it all comes first, and leaves each sum's place in C in the register of an activation.
 func (t rvvQuantTile) addToC() {
-	t.use(rvvWords)
-	t.eachSumInC(func(sum int) {
+	t.pointAtC()
+	for sum := range t.sums() {
+		t.op("MOV X6, %s\n\tADD X7, X6", t.activation(sum))
+		t.op("MOVF QuantBlock_Scale(%s), F%d", t.rowPointer(sum/t.panels), 3+sum)
+	}
+	term := t.wordSum
+	if t.format == q4 {
+		term = func(sum int) string { return rvvWidened[sum%len(rvvWidened)] }
+	}
+	// Each load overlaps a conversion, and each store the multiplications of the next sum.
+	for sum := range t.sums() {
 		if sum < t.panels {
+			t.use(rvvHalves)
 			t.loadScales(sum)
+			t.use(rvvWords)
+			t.widenScales()
 		}
-		t.op("MOVF QuantBlock_Scale(%s), F0", t.rowPointer(sum/t.panels))
+		t.op("VLE32V (%s), %s", t.activation(sum), rvvOutput)
 		if t.format == q8 {
-			t.op("VFCVTFXV %s, %s", t.wordSum(sum), rvvTerm)
+			t.op("VFCVTFXV %s, %[1]s", term(sum))
 		} else {
 			t.use(rvvHalves)
-			t.op("VFWCVTFXV %s, %s", t.halfSum(sum), rvvTerm)
+			t.op("VFWCVTFXV %s, %s", t.halfSum(sum), term(sum))
 			t.use(rvvWords)
 		}
-		t.op("VLE32V (X6), %s\n\tVFMULVV %s, %s, %[3]s", rvvOutput, rvvScales, rvvTerm)
-		t.op("VFMACCVF %s, F0, %s\n\tVSE32V %[2]s, (X6)", rvvTerm, rvvOutput)
-	})
+		t.op("VFMULVV %s, %s, %[2]s", rvvScales, term(sum))
+		if sum > 0 {
+			t.op("VSE32V %s, (%s)", term(sum-1), t.activation(sum-1))
+		}
+		t.op("VFMADDVF %s, F%d, %s", rvvOutput, 3+sum, term(sum))
+	}
+	t.op("VSE32V %s, (%s)", term(t.sums()-1), t.activation(t.sums()-1))
 }
 
 // loadScales reads back from the end of the block, and moves the panel's pointer past the scales of the next.
@@ -231,5 +247,11 @@ func (t rvvQuantTile) loadScales(panel int) {
 	pointer := t.panelPointer(panel)
 	t.op("ADD X8, %s, X5\n\tSUB $%d, X5\n\tVLE16V (X5), %s", pointer, rvvScaleBytes+t.valueBytes(), rvvOutput)
 	t.op("ORI $(%d|1), %s, X0\n\tADD $%d, %[2]s", rvvAhead+rvvCols, pointer, rvvScaleBytes)
-	t.op("VZEXTVF2 %s, %s\n\tVSLLVI $16, %[2]s, %[2]s", rvvOutput, rvvScales)
+	t.op("MOV $(1<<13), X5\n\tVWMULVX X5, %s, %s\n\tMOV $~0x70000000, X5", rvvOutput, rvvScales)
+}
+
+// widenScales needs no Zvfh. Moved to where a float32 has them, the fields of an f16 give 2^-112 of its value. Going by
+// way of 2^112 of it makes an infinity or a NaN overflow.
+func (t rvvQuantTile) widenScales() {
+	t.op("VANDVX X5, %s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F2, %[1]s, %[1]s", rvvScales)
 }

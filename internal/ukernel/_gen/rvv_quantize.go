@@ -15,7 +15,7 @@ import (
 //	X17       the stack's vectors
 type rvvQuantizer struct {
 	*file
-	bits int
+	quantization
 }
 
 // Vectors are pairs of registers, which makes 16 blocks at a VLEN of 256.
@@ -32,12 +32,12 @@ func rvvTemporary(n int) string { return fmt.Sprint("V", 12+2*n) }
 const rvvLowestLevel, rvvHighestLevel, rvvRounder, rvvNumber = "F1", "F2", "F3", "F0"
 
 func rvvQuantizers(decls *file) *file {
-	const signature = "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)"
 	asm := newFile("rvv_quantize_riscv64.gen.s")
-	for _, bits := range []int{8, 4} {
-		decls.line("\n//go:noescape\nfunc rvvQuantize%d%s", bits, signature)
-		asm.line("\n// func rvvQuantize%d%s\nTEXT ·rvvQuantize%[1]d(SB), $%[3]d-28", bits, signature, rvvStackBytes)
-		rvvQuantizer{asm, bits}.write()
+	quantizerTable(decls, "rvv")
+	for _, kind := range append(quantizations, limitedActivations) {
+		decls.line("\n//go:noescape\nfunc %s%s", kind.function("rvv"), quantizerSignature)
+		asm.line("\n// func %s%s\nTEXT ·%[1]s(SB), $%[3]d-28", kind.function("rvv"), quantizerSignature, rvvStackBytes)
+		rvvQuantizer{asm, kind}.write()
 	}
 	return asm
 }
@@ -45,17 +45,18 @@ func rvvQuantizers(decls *file) *file {
 func (q rvvQuantizer) write() {
 	q.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV blocks+16(FP), X12\n\tMOVW offsetFactor+24(FP), X13")
 	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", quantBlockBytes, 4*quantDepth, rvvStackBytes)
-	if q.bits == 4 {
-		q.number(-8, rvvLowestLevel)
-		q.number(7, rvvHighestLevel)
+	if q.ofWeights() {
+		q.number(q.lowestLevel, rvvLowestLevel)
+		q.number(q.highestLevel(), rvvHighestLevel)
 		q.number(0x1.8p23, rvvRounder)
 	}
 	q.line("loop:")
 	q.op("MOV $%d, X5\n\tBGE X12, X5, 2(PC)\n\tMOV X12, X5\n\tVSETVLI X5, %s, X14", rvvBlocksAtOnce, rvvBlockLanes)
-	if q.hadamard(); q.bits == 8 {
-		q.scaleFor8Bits()
+	q.hadamard()
+	if q.ofWeights() {
+		q.weightScale()
 	} else {
-		q.scaleFor4Bits()
+		q.activationScale()
 	}
 	q.round()
 	q.op("MUL X14, X15, X5\n\tADD X5, X10\n\tMUL X14, X16, X5\n\tADD X5, X11\n\tSUB X14, X12\n\tBGTZ X12, loop\n\tRET")
@@ -107,7 +108,8 @@ func (q rvvQuantizer) hadamard() {
 	}
 	for first := range 8 {
 		for i, x := range q.transform(4, func(i int, dst string) { q.load(first+8*i, dst) }) {
-			if q.store(x, first+8*i); first+i == 0 {
+			q.store(x, first+8*i)
+			if first+i == 0 {
 				q.op("VMVVV %s, %s\n\tVMVVV %[1]s, %[3]s", x, rvvHighest, rvvLowest)
 			} else {
 				q.op("VFMAXVV %s, %s, %[2]s\n\tVFMINVV %[1]s, %[3]s, %[3]s", x, rvvHighest, rvvLowest)
@@ -116,36 +118,46 @@ func (q rvvQuantizer) hadamard() {
 	}
 }
 
-// roundScale adds to the scale's bits, and cuts it to a bf16. Any NaN is the canonical one, which cannot carry over.
-func (q rvvQuantizer) roundScale(increment int) {
-	q.op("MOV $%#x, X5\n\tVADDVX X5, %s, %[2]s\n\tMOV $-0x10000, X5\n\tVANDVX X5, %[2]s, %[2]s", increment, rvvScale)
+// roundScale adds to the scale's bits, and cuts it to an f16's precision. Any NaN is the canonical one, which cannot
+// carry over.
+func (q rvvQuantizer) roundScale() {
+	q.op("MOV $%#x, X5\n\tVADDVX X5, %s, %[2]s\n\tMOV $-%#[3]x, X5\n\tVANDVX X5, %[2]s, %[2]s", f16Half, rvvScale, 1<<f16Dropped)
 }
 
-func (q rvvQuantizer) scaleFor8Bits() {
+func (q rvvQuantizer) activationScale() {
 	q.op("VFNEGV %s, %[1]s\n\tVFMAXVV %[1]s, %s, %s", rvvLowest, rvvHighest, rvvScale)
+	four := []string{rvvTemporary(0), rvvTemporary(1), rvvTemporary(2), rvvTemporary(3)}
+	for first := 0; first < quantDepth && q.limited; first += len(four) {
+		for i, value := range four {
+			q.load(first+i, value)
+		}
+		q.inPlace("VFABSV", four)
+		q.op("VFADDVV %s, %s, %[2]s\n\tVFADDVV %s, %s, %[4]s\n\tVFADDVV %[4]s, %[2]s, %[2]s", four[1], four[0], four[3], four[2])
+		q.withNumber("VFMULVF", shareOfFour, four[0], four[0])
+		q.op("VFMAXVV %s, %s, %[2]s", four[0], rvvScale)
+	}
 	q.withNumber("VFMULVF", 1.0/127, rvvScale, rvvScale)
 	q.withNumber("VFADDVF", tinyScale, rvvScale, rvvScale)
-	q.roundScale(0xffff)
 }
 
-// scaleFor4Bits has the step in F4, and counts the steps in X6.
-func (q rvvQuantizer) scaleFor4Bits() {
+// weightScale has the trial's level in F4, and counts the trials in X6.
+func (q rvvQuantizer) weightScale() {
 	const extreme, bestGain = rvvHighest, rvvLowest
 	product, fitted := rvvTemporary(0), rvvTemporary(1)
 	q.op("VFNEGV %s, %s\n\tVMFLTVV %[2]s, %s, V0\n\tVMERGEVVM %[1]s, %[3]s, V0, %[3]s", rvvLowest, fitted, rvvHighest)
 	q.withNumber("VFADDVF", tinyScale, extreme, extreme)
-	q.withNumber("VFMULVF", -1.0/8, extreme, rvvScale)
-	q.number(-7, "F4")
-	q.op("VMVVI $0, %s\n\tMOV $4, X6", bestGain)
-	q.line("step:")
+	q.withNumber("VFMULVF", 1/q.lowestLevel, extreme, rvvScale)
+	q.number(q.trials[0], "F4")
+	q.op("VMVVI $0, %s\n\tMOV $%d, X6", bestGain, len(q.trials))
+	q.line("trial:")
 	q.op("VFRDIVVF F4, %s, %s\n\tVMVVI $0, %s", extreme, rvvInverse, rvvSquares)
 	q.sumProducts(0, 1, 0)
 	q.op("VFDIVVV %s, %s, %s\n\tVFMULVV %[3]s, %[2]s, %[2]s", rvvSquares, product, fitted)
 	q.op("VMFLTVV %s, %s, V0\n\tVMERGEVVM %[1]s, %[2]s, V0, %[2]s", product, bestGain)
 	q.op("VMERGEVVM %s, %s, V0, %[2]s", fitted, rvvScale)
-	q.number(0.5, rvvNumber)
-	q.op("FSUBS %s, F4, F4\n\tSUB $1, X6\n\tBGTZ X6, step", rvvNumber)
-	q.roundScale(0x8000)
+	q.number(q.trials[0]-q.trials[1], rvvNumber)
+	q.op("FSUBS %s, F4, F4\n\tSUB $1, X6\n\tBGTZ X6, trial", rvvNumber)
+	q.roundScale()
 }
 
 // sumProducts adds up value times level for every stride-th place, in the portable code's order, into a temporary.
@@ -179,7 +191,7 @@ func (q rvvQuantizer) inPlace(instruction string, vectors []string) {
 	}
 }
 
-// scaled loads values and brings them into the range of the levels. At 8 bits the scale alone does that.
+// scaled loads values and brings them into the range of the levels.
 func (q rvvQuantizer) scaled(first, stride int, values, levels []string) {
 	for i, value := range values {
 		q.load(first+i*stride, value)
@@ -187,7 +199,7 @@ func (q rvvQuantizer) scaled(first, stride int, values, levels []string) {
 	for i, value := range values {
 		q.op("VFMULVV %s, %s, %s", rvvInverse, value, levels[i])
 	}
-	if q.bits == 4 {
+	if q.ofWeights() {
 		q.inPlace("VFMAXVF "+rvvLowestLevel+",", levels)
 		q.inPlace("VFMINVF "+rvvHighestLevel+",", levels)
 	}
@@ -198,6 +210,7 @@ func (q rvvQuantizer) round() {
 	storeField := func(src, offset string) { q.op("ADD $%s, X10, X5\n\tVSSE32V %s, X15, (X5)", offset, src) }
 	sum, levels := rvvTemporary(4), []string{rvvTemporary(0), rvvTemporary(1), rvvTemporary(2), rvvTemporary(3)}
 	q.withNumber("VFRDIVVF", 1, rvvScale, rvvInverse)
+	q.withNumber("VFMULVF", q.gain, rvvScale, rvvScale)
 	storeField(rvvScale, "QuantBlock_Scale")
 	q.op("VMVVI $0, %s\n\tMOV $0xff, X6", sum)
 	for first := 0; first < quantDepth; first += len(levels) {

@@ -68,6 +68,13 @@ func dotBF16(f *file, sum, a, b int) {
 	evexF3(f, fmt.Sprintf("VDPBF16PS Z%d, Z%d, Z%d", b, a, sum), 0x52, sum, a, b)
 }
 
+// vexDotBytes writes AVX-VNNI's VPDPBUSD. Go's assembler has only the encoding of AVX-512, which laptops lack.
+func vexDotBytes(f *file, sum, unsigned, signed int) {
+	const map0F38, wide66 = 0b10, 0b101
+	second, third := (^sum>>3&1)<<7|1<<6|(^signed>>3&1)<<5|map0F38, (^unsigned&15)<<3|wide66
+	f.op("LONG $0x50%02x%02xc4; BYTE $0x%02x // {vex} VPDPBUSD Y%d, Y%d, Y%d", third, second, 0xc0|(sum&7)<<3|signed&7, signed, unsigned, sum)
+}
+
 // tailMask sets K1 to the first CX lanes.
 func tailMask(f *file) {
 	f.op("MOVL $1, DX\n\tSHLL CX, DX\n\tDECL DX\n\tKMOVW DX, K1")

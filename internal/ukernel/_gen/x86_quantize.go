@@ -1,35 +1,22 @@
 package main
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 // x86Quantizer writes the AVX2 form of ukernel's quantize.go, which both x86 tables use. A block lies in Y0 to Y3,
 // its scale in Y4 and its levels in Y5 to Y8. Y13 to Y15 hold the signs of the transform's first three stages.
 type x86Quantizer struct {
 	*file
+	quantization
 	constants *constants
 }
 
 func quantizers(decls *file) *file {
 	asm := newFile("avx2_quantize_amd64.gen.s")
-	q := x86Quantizer{asm, &constants{}}
-	for _, bits := range []int{8, 4} {
-		declare(decls, asm, fmt.Sprint("avx2Quantize", bits), "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)", 28)
-		asm.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ blocks+16(FP), CX\n\tMOVL offsetFactor+24(FP), DX")
-		for stage := range 3 {
-			asm.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
-		}
-		asm.line("block:")
-		if q.hadamard(); bits == 8 {
-			q.scaleFor8Bits()
-		} else {
-			q.scaleFor4Bits()
-		}
-		q.round(bits)
-		asm.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*quantDepth, quantBlockBytes)
-		leave(asm)
+	var table constants
+	quantizerTable(decls, "avx2")
+	for _, kind := range append(quantizations, limitedActivations) {
+		declare(decls, asm, kind.function("avx2"), quantizerSignature, 28)
+		x86Quantizer{asm, kind, &table}.write()
 	}
 	var signs []uint32
 	for stage := range 3 {
@@ -38,14 +25,33 @@ func quantizers(decls *file) *file {
 		}
 	}
 	data(asm, "signs", signs)
-	var steps []uint32
-	for _, step := range trialSteps {
-		steps = append(steps, math.Float32bits(step))
-	}
-	data(asm, "trialSteps", steps)
 	data(asm, "packedOrder", []uint32{0, 4, 1, 5, 2, 6, 3, 7})
-	data(asm, "constants", *q.constants)
+	data(asm, "constants", table)
 	return asm
+}
+
+func (q x86Quantizer) write() {
+	q.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ blocks+16(FP), CX\n\tMOVL offsetFactor+24(FP), DX")
+	for stage := range 3 {
+		q.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
+	}
+	q.line("block:")
+	q.hadamard()
+	if q.ofWeights() {
+		q.weightScale()
+	} else {
+		q.activationScale()
+	}
+	q.round()
+	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*quantDepth, quantBlockBytes)
+	leave(q.file)
+	if q.ofWeights() {
+		var trials []uint32
+		for _, level := range q.trials {
+			trials = append(trials, math.Float32bits(level))
+		}
+		data(q.file, "trials"+q.quantization.name, trials)
+	}
 }
 
 func (q x86Quantizer) bits(bits uint32, dst int) {
@@ -85,28 +91,25 @@ func (q x86Quantizer) hadamard() {
 	q.op("VADDPS Y6, Y4, Y0\n\tVADDPS Y7, Y5, Y1\n\tVSUBPS Y6, Y4, Y2\n\tVSUBPS Y7, Y5, Y3")
 }
 
-const tinyScale = 0x1p-100
-
-// trialSteps are the levels that a 4-bit block's extreme value is tried at.
-var trialSteps = []float32{-7, -7.5, -8, -8.5}
-
-// roundScale adds to the bits of a scale that is a number, and cuts it to a bf16.
-func (q x86Quantizer) roundScale(increment uint32) {
-	q.bits(increment, 9)
+// roundScale adds to the bits of a scale that is a number, and cuts it to an f16's precision.
+func (q x86Quantizer) roundScale() {
+	q.bits(f16Half, 9)
 	q.op("VCMPPS $%#x, Y4, Y4, Y8\n\tVPAND Y8, Y9, Y9", neitherIsNaN)
-	q.op("VPADDD Y9, Y4, Y4\n\tVPSRLD $16, Y4, Y4\n\tVPSLLD $16, Y4, Y4")
+	q.op("VPADDD Y9, Y4, Y4\n\tVPSRLD $%d, Y4, Y4\n\tVPSLLD $%[1]d, Y4, Y4", f16Dropped)
 }
 
-func (q x86Quantizer) scaleFor8Bits() {
+func (q x86Quantizer) activationScale() {
 	q.bits(1<<31-1, 9)
 	for reg := range 4 {
 		q.op("VANDPS Y9, Y%d, Y%d", reg, 5+reg)
+	}
+	for half := 0; half < 2 && q.limited; half++ {
+		q.op("VHADDPS Y%d, Y%d, Y10\n\tVANDPS Y9, Y10, Y10\n\tVPMAXSD Y10, Y%d, Y%[3]d", 2*half+1, 2*half, 5+half)
 	}
 	q.combine("VPMAXSD", 5, 4)
 	q.number(1.0/127, 9)
 	q.number(tinyScale, 10)
 	q.op("VMULPS Y9, Y4, Y4\n\tVADDPS Y10, Y4, Y4")
-	q.roundScale(0xffff)
 }
 
 // level rounds the values in one register, times the inverse scale in Y9, to the range in Y10 and Y11.
@@ -114,17 +117,17 @@ func (q x86Quantizer) level(reg, dst int) {
 	q.op("VMULPS Y9, Y%d, Y%d\n\tVMAXPS Y10, Y%[2]d, Y%[2]d\n\tVMINPS Y11, Y%[2]d, Y%[2]d", reg, dst)
 }
 
-// scaleFor4Bits fits the four trial steps side by side: apart, each would wait for its own sums and divisions.
-func (q x86Quantizer) scaleFor4Bits() {
+// weightScale fits the four trials side by side: apart, each would wait for its own sums and divisions.
+func (q x86Quantizer) weightScale() {
 	q.combine("VMAXPS", 0, 12)
 	q.combine("VMINPS", 0, 6)
 	q.op("VXORPS Y5, Y5, Y5\n\tVSUBPS Y6, Y5, Y7\n\tVCMPPS $%#x, Y7, Y12, Y7\n\tVBLENDVPS Y7, Y6, Y12, Y12", less)
 	q.number(tinyScale, 9)
-	q.number(-1.0/8, 4)
-	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)") // for when no step gains anything
-	q.op("VBROADCASTF128 trialSteps<>(SB), Y9\n\tVDIVPS Y12, Y9, Y12")
-	q.number(-8, 10)
-	q.number(7, 11)
+	q.number(1/q.lowestLevel, 4)
+	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)") // for when no trial gains anything
+	q.op("VBROADCASTF128 trials%s<>(SB), Y9\n\tVDIVPS Y12, Y9, Y12", q.quantization.name)
+	q.number(q.lowestLevel, 10)
+	q.number(q.highestLevel(), 11)
 	for pair := range 2 {
 		q.trial(2*pair, 4+pair)
 		q.trial(2*pair+1, 8)
@@ -136,7 +139,7 @@ func (q x86Quantizer) scaleFor4Bits() {
 	q.op("VPERMILPS $0xb1, X6, X7\n\tVMAXPS X7, X6, X6\n\tVPCMPEQD X5, X6, X7\n\tVMOVMSKPS X7, AX\n\tBSFL AX, AX")
 	q.op("VMOVD AX, X7\n\tVPERMILPS X7, X4, X4\n\tVCMPPS $%#x, X6, X8, X8\n\tVMOVSS QuantBlock_Scale(DI), X5", less)
 	q.op("VBLENDVPS X8, X4, X5, X4\n\tVBROADCASTSS X4, Y4")
-	q.roundScale(0x8000)
+	q.roundScale()
 }
 
 // trial leaves four partial sums of a step's products in the low half of dst, and of its squares in the high half.
@@ -149,14 +152,15 @@ func (q x86Quantizer) trial(step, dst int) {
 	q.op("VPERM2F128 $0x21, Y7, Y6, Y8\n\tVBLENDPS $0xf0, Y7, Y6, Y6\n\tVADDPS Y8, Y6, Y%d", dst)
 }
 
-func (q x86Quantizer) round(bits int) {
+func (q x86Quantizer) round() {
 	q.number(1, 9)
-	q.op("VDIVPS Y4, Y9, Y9\n\tVMOVSS X4, QuantBlock_Scale(DI)")
+	q.number(q.gain, 12)
+	q.op("VDIVPS Y4, Y9, Y9\n\tVMULSS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)")
 	for reg := range 4 {
-		if bits == 8 {
-			q.op("VMULPS Y9, Y%d, Y%d", reg, 5+reg) // its scale keeps it in range
-		} else {
+		if q.ofWeights() {
 			q.level(reg, 5+reg)
+		} else {
+			q.op("VMULPS Y9, Y%d, Y%d", reg, 5+reg)
 		}
 		q.op("VCVTPS2DQ Y%d, Y%[1]d", 5+reg)
 	}
