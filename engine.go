@@ -20,6 +20,8 @@ type Options struct {
 	Kernel string
 	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv".
 	ISA string
+	// Tuning is "auto", "intel", "intel-small" or "standard". It changes speed and no result, and each runs on any CPU.
+	Tuning string
 	// Precision is "exact", "bf16", "q8" or "q4".
 	Precision string
 	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
@@ -52,7 +54,8 @@ func NewEngine(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	device, err := cpu.New(kernels.Config{Variant: variant, ISA: options.ISA, Precision: precision, Team: team}, options.Profile)
+	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
+	device, err := cpu.New(config, options.Profile)
 	if err != nil {
 		team.Close()
 		return nil, invalid(err)
@@ -65,6 +68,9 @@ func (e *Engine) Kernel() string { return e.device.Kernels.Variant().String() }
 
 // ISA is the instruction set in use, which for the scalar kernel is always "generic".
 func (e *Engine) ISA() string { return e.device.Kernels.ISA() }
+
+// Tuning is the tuning in use.
+func (e *Engine) Tuning() string { return e.device.Table.Tuning.Name }
 
 // Precision is the precision in use: "exact", where the instruction set cannot run the one asked for.
 func (e *Engine) Precision() string { return e.device.Kernels.Precision().String() }

@@ -48,7 +48,9 @@ func nameOf(names []string, i int) string {
 type Config struct {
 	Variant Variant
 	// ISA is "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv"; "" and "auto" mean the fastest that the CPU has.
-	ISA       string
+	ISA string
+	// Tuning picks the forms of tiles and the sizes of blocks, which change no result; "" and "auto" mean this CPU's.
+	Tuning    string
 	Precision Precision
 	// Team packs weights, and runs the products of MatmulOptOMP. It may be nil.
 	Team *parallel.Team
@@ -76,7 +78,7 @@ type driver interface {
 
 // New returns an error for an instruction set that this CPU lacks.
 func New(config Config) (*Backend, error) {
-	table, err := ukernel.Select(config.ISA)
+	table, err := ukernel.Select(config.ISA, config.Tuning)
 	if err != nil {
 		return nil, err
 	}

@@ -174,6 +174,11 @@ func TestBitsDoNotDependOnThreadsOrBatch(t *testing.T) {
 					t.Errorf("%v, %v: %d threads give other bits", precision, shape, threads)
 				}
 			}
+			for _, tuning := range ukernel.TuningNames() {
+				if !slices.Equal(p.run(t, newBackend(t, Config{Precision: precision, Tuning: tuning}, 2)).Data, want.Data) {
+					t.Errorf("%v, %v: the tuning %s gives other bits", precision, shape, tuning)
+				}
+			}
 			last := shape[0] - 1
 			p.a, p.residual = p.a.SliceRows(last, last+1), p.residual.SliceRows(last, last+1)
 			if !slices.Equal(p.run(t, opt).Row(0), want.Row(last)) {

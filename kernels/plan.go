@@ -2,19 +2,16 @@ package kernels
 
 import "github.com/infer/infer/internal/ukernel"
 
-// A block's activations, sums and two panels are sized to share a second-level cache of 512 KiB.
 const (
-	stripRows      = 128
-	blockCols      = 256
-	activationSize = 256 << 10 // bytes of A in one block
-	maxBlockDepth  = 2048
+	stripRows     = 128
+	blockCols     = 256
+	maxBlockDepth = 2048
 	// A single row has so few sums that its blocks can be wide, and its streams of weights long.
 	oneRowBlockCols = 8192
 
 	// A dense B is packed again for each strip, so its strips are taller. Memory gives its rows fastest in long runs,
 	// so a block is as wide as leaves room for the sums.
 	denseStripRows = 256
-	denseBlockSize = 256 << 10 // bytes of B, and of sums
 	maxDenseCols   = 1024
 
 	// minParallelWork is the multiply-adds that take about as long as a fork and a join.
@@ -32,7 +29,8 @@ type plan struct {
 	work           int // multiply-adds
 }
 
-func newPlan(entry *ukernel.Entry, p *Product) plan {
+func newPlan(table *ukernel.Table, p *Product) plan {
+	entry, blockBytes := table.Entry(p.format()).AtDepth(p.A.Cols), table.Tuning.BlockBytes
 	rows, depth := p.A.Rows, p.A.Cols
 	pl := plan{
 		entry: entry, rows: rows, strips: divideUp(rows, stripRows), panels: divideUp(p.Out.Cols, entry.Cols()),
@@ -42,13 +40,13 @@ func newPlan(entry *ukernel.Entry, p *Product) plan {
 	switch {
 	case p.Weights == nil:
 		pl.strips = divideUp(rows, denseStripRows)
-		pl.blockPanels = min(denseBlockSize/4/divideUp(rows, pl.strips), maxDenseCols) / entry.Cols()
-		pl.grain, depthLimit = blockCols/entry.Cols(), denseBlockSize/4/(pl.blockPanels*entry.Cols())
+		pl.blockPanels = min(blockBytes/4/divideUp(rows, pl.strips), maxDenseCols) / entry.Cols()
+		pl.grain, depthLimit = blockCols/entry.Cols(), blockBytes/4/(pl.blockPanels*entry.Cols())
 	case rows == 1:
 		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
 	case rows > len(entry.Tiles):
 		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
-		depthLimit = min(activationSize/stepBytes, maxBlockDepth)
+		depthLimit = min(blockBytes/stepBytes, maxBlockDepth)
 	}
 	// Blocks of equal depth leave no short one at the end.
 	pl.blockDepth = divideUp(divideUp(depth, divideUp(depth, depthLimit)), ukernel.DepthAlign) * ukernel.DepthAlign

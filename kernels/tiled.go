@@ -44,7 +44,7 @@ func (d *tiled) layout(format ukernel.Format, depth int) ukernel.Layout {
 }
 
 func (d *tiled) multiply(batch []Product) {
-	d.batch, d.plan = batch, newPlan(d.table.Entry(batch[0].format()).AtDepth(batch[0].A.Cols), &batch[0])
+	d.batch, d.plan = batch, newPlan(d.table, &batch[0])
 	d.calls++
 	clauses := parallel.Clauses{
 		Serial:   d.serial || len(batch)*d.plan.work < minParallelWork,

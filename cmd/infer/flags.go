@@ -14,6 +14,7 @@ import (
 var (
 	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
 	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
+	tuningNames    = []string{"auto", "intel", "intel-small", "standard"}
 	precisionNames = []string{"exact", "bf16", "q8", "q4"}
 )
 
@@ -38,11 +39,13 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Schedule, "schedule", "", "static, dynamic, guided or auto, with ,chunk (default OMP_SCHEDULE, else auto)")
 	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
 	flags.StringVar(&f.options.Precision, "precision", "exact", strings.Join(precisionNames, ", "))
+	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
 	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation on stderr")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof CPU profile to this `file`")
 	complete(cmd, "kernel", append([]string{"opt", "omp", "all"}, kernelNames...))
 	complete(cmd, "isa", isaNames)
+	complete(cmd, "tuning", tuningNames)
 	complete(cmd, "precision", precisionNames)
 	complete(cmd, "schedule", []string{"static", "dynamic", "guided", "auto"})
 	complete(cmd, "proc-bind", []string{"false", "close", "spread"})

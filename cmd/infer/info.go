@@ -18,6 +18,7 @@ type infoReport struct {
 	CPUs     int              `json:"cpus"`
 	ISA      string           `json:"isa"`
 	ISAs     []infer.ISA      `json:"isas"`
+	Tuning   string           `json:"tuning"`
 	Threads  int              `json:"threads"`
 	VLEN     int              `json:"vlen"`
 	Emulated bool             `json:"emulated,omitempty"`
@@ -66,7 +67,7 @@ func newInfoReport(engine *infer.Engine) infoReport {
 	cpu := infer.DetectCPU()
 	report := infoReport{
 		Arch: cpu.Arch, CPU: cpu.Name, CPUs: cpu.CPUs, ISA: engine.ISA(), ISAs: cpu.ISAs, Threads: engine.Threads(),
-		Emulated: console.Emulated(),
+		Tuning: engine.Tuning(), Emulated: console.Emulated(),
 	}
 	for _, isa := range cpu.ISAs {
 		if isa.Name == report.ISA {
@@ -87,6 +88,7 @@ func (r infoReport) print() error {
 	for _, isa := range r.ISAs {
 		fmt.Fprintf(table, "  %s\t%s: %s\n", isa.Name, map[bool]string{true: "on", false: "off"}[isa.Available], isa.Reason)
 	}
+	fmt.Fprintf(table, "Tuning\t%s\n", r.Tuning)
 	if r.Model != nil {
 		printModelInfo(table, *r.Model)
 	}

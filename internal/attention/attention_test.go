@@ -31,7 +31,7 @@ func newOperands() Operands {
 }
 
 func newKernel(t *testing.T, shape Shape, variant kernels.Variant) *Kernel {
-	table, err := ukernel.Select("")
+	table, err := ukernel.Select("", "")
 	if err != nil {
 		t.Fatal(err)
 	}

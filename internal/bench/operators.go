@@ -84,7 +84,8 @@ func newOperator(options infer.Options, shape productShape) (workload, error) {
 	if o.team, err = newTeam(options); err != nil {
 		return nil, err
 	}
-	if o.backend, err = kernels.New(kernels.Config{Variant: variant, ISA: options.ISA, Team: o.team}); err == nil {
+	o.backend, err = kernels.New(kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Team: o.team})
+	if err == nil {
 		err = o.fill()
 	}
 	if err != nil {

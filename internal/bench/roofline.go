@@ -50,7 +50,8 @@ func newReadBuffer(memory *offheap.Arena, brief bool) ([]byte, error) {
 
 func newLimits(who contender, buffer []byte) (_ *limits, err error) {
 	l := &limits{buffer: buffer, rounds: 64}
-	if l.table, err = ukernel.Select(who.ISA); err != nil {
+	l.table, err = ukernel.Select(who.ISA, who.Tuning)
+	if err != nil {
 		return nil, err
 	}
 	if l.team, err = newTeam(who.Options); err != nil {

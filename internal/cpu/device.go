@@ -37,7 +37,7 @@ func New(config kernels.Config, profiled bool) (*Device, error) {
 			d.rowJob.row(row)
 		}
 	}
-	d.Table, err = ukernel.Select(backend.ISA())
+	d.Table, err = ukernel.Select(backend.ISA(), config.Tuning)
 	return d, err
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func newSampler(t *testing.T) *sampler {
-	table, err := ukernel.Select("auto")
+	table, err := ukernel.Select("auto", "")
 	if err != nil {
 		t.Fatal(err)
 	}

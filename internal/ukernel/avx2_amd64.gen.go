@@ -89,6 +89,12 @@ const avx2PeakFlops = 192
 func avx2Peak(rounds int)
 
 //go:noescape
+func avx2Q8Peak(rounds int)
+
+//go:noescape
+func avx2Q8DotPeak(rounds int)
+
+//go:noescape
 func avx2SpreadRow(step *byte, panelStride int, row *byte, panels int)
 
 var avx2Math = Math{

@@ -244,6 +244,12 @@ const avx512PeakFlops = 896
 func avx512Peak(rounds int)
 
 //go:noescape
+func avx512Q8Peak(rounds int)
+
+//go:noescape
+func avx512Q8DotPeak(rounds int)
+
+//go:noescape
 func avx512SpreadRow(step *byte, panelStride int, row *byte, panels int)
 
 var avx512Math = Math{
@@ -686,3 +692,234 @@ func avx512Compress(block *compactHeader, plain, spill *byte) int
 
 //go:noescape
 func avx512RoundToBF16(dst *byte, src []float32)
+
+var avx512F32SeparateTiles = []TileFunc{
+	avx512F32SeparateTile1x32,
+	avx512F32SeparateTile2x32,
+	avx512F32SeparateTile3x32,
+	avx512F32SeparateTile4x32,
+	avx512F32SeparateTile5x32,
+	avx512F32SeparateTile6x32,
+	avx512F32SeparateTile7x32,
+	avx512F32SeparateTile8x32,
+	avx512F32SeparateTile9x32,
+	avx512F32SeparateTile10x32,
+	avx512F32SeparateTile11x32,
+	avx512F32SeparateTile12x32,
+	avx512F32SeparateTile13x32,
+	avx512F32SeparateTile14x32,
+}
+
+//go:noescape
+func avx512F32SeparateTile1x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile2x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile3x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile4x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile5x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile6x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile7x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile8x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile9x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile10x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile11x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile12x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile13x32(t *Tile)
+
+//go:noescape
+func avx512F32SeparateTile14x32(t *Tile)
+
+var avx512F16SeparateTiles = []TileFunc{
+	avx512F16SeparateTile1x32,
+	avx512F16SeparateTile2x32,
+	avx512F16SeparateTile3x32,
+	avx512F16SeparateTile4x32,
+	avx512F16SeparateTile5x32,
+	avx512F16SeparateTile6x32,
+	avx512F16SeparateTile7x32,
+	avx512F16SeparateTile8x32,
+	avx512F16SeparateTile9x32,
+	avx512F16SeparateTile10x32,
+	avx512F16SeparateTile11x32,
+	avx512F16SeparateTile12x32,
+	avx512F16SeparateTile13x32,
+	avx512F16SeparateTile14x32,
+}
+
+//go:noescape
+func avx512F16SeparateTile1x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile2x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile3x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile4x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile5x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile6x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile7x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile8x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile9x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile10x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile11x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile12x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile13x32(t *Tile)
+
+//go:noescape
+func avx512F16SeparateTile14x32(t *Tile)
+
+var avx512BF16SeparateTiles = []TileFunc{
+	avx512BF16SeparateTile1x32,
+	avx512BF16SeparateTile2x32,
+	avx512BF16SeparateTile3x32,
+	avx512BF16SeparateTile4x32,
+	avx512BF16SeparateTile5x32,
+	avx512BF16SeparateTile6x32,
+	avx512BF16SeparateTile7x32,
+	avx512BF16SeparateTile8x32,
+	avx512BF16SeparateTile9x32,
+	avx512BF16SeparateTile10x32,
+	avx512BF16SeparateTile11x32,
+	avx512BF16SeparateTile12x32,
+	avx512BF16SeparateTile13x32,
+	avx512BF16SeparateTile14x32,
+}
+
+//go:noescape
+func avx512BF16SeparateTile1x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile2x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile3x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile4x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile5x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile6x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile7x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile8x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile9x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile10x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile11x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile12x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile13x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateTile14x32(t *Tile)
+
+var avx512BF16SeparateCompactTiles = []TileFunc{
+	avx512BF16SeparateCompactTile1x32,
+	avx512BF16SeparateCompactTile2x32,
+	avx512BF16SeparateCompactTile3x32,
+	avx512BF16SeparateCompactTile4x32,
+	avx512BF16SeparateCompactTile5x32,
+	avx512BF16SeparateCompactTile6x32,
+	avx512BF16SeparateCompactTile7x32,
+	avx512BF16SeparateCompactTile8x32,
+	avx512BF16SeparateCompactTile9x32,
+	avx512BF16SeparateCompactTile10x32,
+	avx512BF16SeparateCompactTile11x32,
+	avx512BF16SeparateCompactTile12x32,
+}
+
+//go:noescape
+func avx512BF16SeparateCompactTile1x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile2x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile3x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile4x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile5x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile6x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile7x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile8x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile9x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile10x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile11x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateCompactTile12x32(t *Tile)
+
+//go:noescape
+func avx512BF16SeparateExpanding(t *Tile)

@@ -146,6 +146,15 @@ const neonPeakFlops = 160
 func neonPeak(rounds int)
 
 //go:noescape
+func neonQ4Peak(rounds int)
+
+//go:noescape
+func neonQ8DotPeak(rounds int)
+
+//go:noescape
+func neonQ8MatrixPeak(rounds int)
+
+//go:noescape
 func neonTransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 
 //go:noescape

@@ -4934,26 +4934,176 @@ TEXT ·neonPeak(SB), NOSPLIT, $0-8
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 loop:
-	VFMLA V20.S4, V21.S4, V0.S4
-	VFMLA V20.S4, V21.S4, V1.S4
-	VFMLA V20.S4, V21.S4, V2.S4
-	VFMLA V20.S4, V21.S4, V3.S4
-	VFMLA V20.S4, V21.S4, V4.S4
-	VFMLA V20.S4, V21.S4, V5.S4
-	VFMLA V20.S4, V21.S4, V6.S4
-	VFMLA V20.S4, V21.S4, V7.S4
-	VFMLA V20.S4, V21.S4, V8.S4
-	VFMLA V20.S4, V21.S4, V9.S4
-	VFMLA V20.S4, V21.S4, V10.S4
-	VFMLA V20.S4, V21.S4, V11.S4
-	VFMLA V20.S4, V21.S4, V12.S4
-	VFMLA V20.S4, V21.S4, V13.S4
-	VFMLA V20.S4, V21.S4, V14.S4
-	VFMLA V20.S4, V21.S4, V15.S4
-	VFMLA V20.S4, V21.S4, V16.S4
-	VFMLA V20.S4, V21.S4, V17.S4
-	VFMLA V20.S4, V21.S4, V18.S4
-	VFMLA V20.S4, V21.S4, V19.S4
+	WORD $0x4f811002 // fmla v2.4s, v0.4s, v1.s[0]
+	WORD $0x4f811003 // fmla v3.4s, v0.4s, v1.s[0]
+	WORD $0x4f811004 // fmla v4.4s, v0.4s, v1.s[0]
+	WORD $0x4f811005 // fmla v5.4s, v0.4s, v1.s[0]
+	WORD $0x4f811006 // fmla v6.4s, v0.4s, v1.s[0]
+	WORD $0x4f811007 // fmla v7.4s, v0.4s, v1.s[0]
+	WORD $0x4f811008 // fmla v8.4s, v0.4s, v1.s[0]
+	WORD $0x4f811009 // fmla v9.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100a // fmla v10.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100b // fmla v11.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100c // fmla v12.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100d // fmla v13.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100e // fmla v14.4s, v0.4s, v1.s[0]
+	WORD $0x4f81100f // fmla v15.4s, v0.4s, v1.s[0]
+	WORD $0x4f811010 // fmla v16.4s, v0.4s, v1.s[0]
+	WORD $0x4f811011 // fmla v17.4s, v0.4s, v1.s[0]
+	WORD $0x4f811012 // fmla v18.4s, v0.4s, v1.s[0]
+	WORD $0x4f811013 // fmla v19.4s, v0.4s, v1.s[0]
+	WORD $0x4f811014 // fmla v20.4s, v0.4s, v1.s[0]
+	WORD $0x4f811015 // fmla v21.4s, v0.4s, v1.s[0]
+	SUBS $1, R0
+	BGT loop
+	RET
+
+// func neonQ4Peak(rounds int)
+TEXT ·neonQ4Peak(SB), NOSPLIT, $0-8
+	MOVD rounds+0(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+loop:
+	WORD $0x6f410002 // mla v2.8h, v0.8h, v1.h[0]
+	WORD $0x6f410003 // mla v3.8h, v0.8h, v1.h[0]
+	WORD $0x6f410004 // mla v4.8h, v0.8h, v1.h[0]
+	WORD $0x6f410005 // mla v5.8h, v0.8h, v1.h[0]
+	WORD $0x6f410006 // mla v6.8h, v0.8h, v1.h[0]
+	WORD $0x6f410007 // mla v7.8h, v0.8h, v1.h[0]
+	WORD $0x6f410008 // mla v8.8h, v0.8h, v1.h[0]
+	WORD $0x6f410009 // mla v9.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000a // mla v10.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000b // mla v11.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000c // mla v12.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000d // mla v13.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000e // mla v14.8h, v0.8h, v1.h[0]
+	WORD $0x6f41000f // mla v15.8h, v0.8h, v1.h[0]
+	WORD $0x6f410010 // mla v16.8h, v0.8h, v1.h[0]
+	WORD $0x6f410011 // mla v17.8h, v0.8h, v1.h[0]
+	WORD $0x6f410012 // mla v18.8h, v0.8h, v1.h[0]
+	WORD $0x6f410013 // mla v19.8h, v0.8h, v1.h[0]
+	WORD $0x6f410014 // mla v20.8h, v0.8h, v1.h[0]
+	WORD $0x6f410015 // mla v21.8h, v0.8h, v1.h[0]
+	SUBS $1, R0
+	BGT loop
+	RET
+
+// func neonQ8DotPeak(rounds int)
+TEXT ·neonQ8DotPeak(SB), NOSPLIT, $0-8
+	MOVD rounds+0(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+loop:
+	WORD $0x4f81e002 // sdot v2.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e003 // sdot v3.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e004 // sdot v4.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e005 // sdot v5.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e006 // sdot v6.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e007 // sdot v7.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e008 // sdot v8.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e009 // sdot v9.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00a // sdot v10.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00b // sdot v11.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00c // sdot v12.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00d // sdot v13.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00e // sdot v14.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e00f // sdot v15.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e010 // sdot v16.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e011 // sdot v17.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e012 // sdot v18.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e013 // sdot v19.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e014 // sdot v20.4s, v0.16b, v1.4b[0]
+	WORD $0x4f81e015 // sdot v21.4s, v0.16b, v1.4b[0]
+	SUBS $1, R0
+	BGT loop
+	RET
+
+// func neonQ8MatrixPeak(rounds int)
+TEXT ·neonQ8MatrixPeak(SB), NOSPLIT, $0-8
+	MOVD rounds+0(FP), R0
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+loop:
+	WORD $0x4e81a402 // smmla v2.4s, v0.16b, v1.16b
+	WORD $0x4e81a403 // smmla v3.4s, v0.16b, v1.16b
+	WORD $0x4e81a404 // smmla v4.4s, v0.16b, v1.16b
+	WORD $0x4e81a405 // smmla v5.4s, v0.16b, v1.16b
+	WORD $0x4e81a406 // smmla v6.4s, v0.16b, v1.16b
+	WORD $0x4e81a407 // smmla v7.4s, v0.16b, v1.16b
+	WORD $0x4e81a408 // smmla v8.4s, v0.16b, v1.16b
+	WORD $0x4e81a409 // smmla v9.4s, v0.16b, v1.16b
+	WORD $0x4e81a40a // smmla v10.4s, v0.16b, v1.16b
+	WORD $0x4e81a40b // smmla v11.4s, v0.16b, v1.16b
+	WORD $0x4e81a40c // smmla v12.4s, v0.16b, v1.16b
+	WORD $0x4e81a40d // smmla v13.4s, v0.16b, v1.16b
+	WORD $0x4e81a40e // smmla v14.4s, v0.16b, v1.16b
+	WORD $0x4e81a40f // smmla v15.4s, v0.16b, v1.16b
+	WORD $0x4e81a410 // smmla v16.4s, v0.16b, v1.16b
+	WORD $0x4e81a411 // smmla v17.4s, v0.16b, v1.16b
+	WORD $0x4e81a412 // smmla v18.4s, v0.16b, v1.16b
+	WORD $0x4e81a413 // smmla v19.4s, v0.16b, v1.16b
+	WORD $0x4e81a414 // smmla v20.4s, v0.16b, v1.16b
+	WORD $0x4e81a415 // smmla v21.4s, v0.16b, v1.16b
 	SUBS $1, R0
 	BGT loop
 	RET

@@ -124,6 +124,9 @@ const rvvPeakFlopsPerLane = 56
 func rvvPeak(rounds int)
 
 //go:noescape
+func rvvIntegerPeak(rounds int)
+
+//go:noescape
 func rvvTransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 
 //go:noescape

@@ -4615,6 +4615,31 @@ loop:
 	BGTZ X10, loop
 	RET
 
+// func rvvIntegerPeak(rounds int)
+TEXT ·rvvIntegerPeak(SB), NOSPLIT, $0-8
+	MOV rounds+0(FP), X10
+	FMVWX X0, F0
+	VSETVLI X0, E8, M1, TA, MU, X11
+	VMVVI $0, V0
+	VMVVI $0, V4
+	VMVVI $0, V8
+	VMVVI $0, V12
+	VMVVI $0, V16
+	VMVVI $0, V20
+	VMVVI $0, V24
+	VMVVI $0, V28
+loop:
+	VWMACCVX V28, X11, V0
+	VWMACCVX V28, X11, V4
+	VWMACCVX V28, X11, V8
+	VWMACCVX V28, X11, V12
+	VWMACCVX V28, X11, V16
+	VWMACCVX V28, X11, V20
+	VWMACCVX V28, X11, V24
+	SUB $1, X10
+	BGTZ X10, loop
+	RET
+
 // func rvvTransposeWords(dst *byte, dstStride int, src *byte, srcStride, blocks int)
 TEXT ·rvvTransposeWords(SB), NOSPLIT, $0-40
 	MOV dst+0(FP), X10

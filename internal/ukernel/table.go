@@ -4,6 +4,7 @@ package ukernel
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,8 +23,15 @@ type Table struct {
 	// Peak runs rounds of PeakFlops independent floating-point operations, as fast as the core can.
 	Peak      func(rounds int)
 	PeakFlops int
+	// IntegerPeak, if not nil, is the same for the fastest instruction that multiplies bytes.
+	IntegerPeak    func(rounds int)
+	IntegerPeakOps int
+	// Tuning is set by Select.
+	Tuning Tuning
 
 	entries map[Format]*Entry
+	// separate replaces some entries, under a tuning with separateBroadcasts.
+	separate map[Format]*Entry
 	// widenBF16, if not nil, decodes blocks of QuantDepth values.
 	widenBF16 func(dst *float32, src *byte, blocks int)
 	// spreadRow, if not nil, copies a row of float32 to the same step of that many panels.
@@ -78,8 +86,22 @@ func ISAs() []ISA {
 	return append([]ISA{{Generic.Name, Generic, "portable Go runs everywhere"}}, detect()...)
 }
 
-// Select returns the table of that name, or for "auto" or "" the fastest that this CPU can run.
-func Select(name string) (*Table, error) {
+// Select returns the table of an instruction set, with a tuning. For either, "auto" and "" are the best for this CPU.
+func Select(isaName, tuningName string) (*Table, error) {
+	table, err := findTable(isaName)
+	if err != nil {
+		return nil, err
+	}
+	tuned := *table
+	tuned.Tuning, err = findTuning(tuningName)
+	if tuned.Tuning.separateBroadcasts {
+		tuned.entries = maps.Clone(table.entries)
+		maps.Copy(tuned.entries, table.separate)
+	}
+	return &tuned, err
+}
+
+func findTable(name string) (*Table, error) {
 	var usable []string
 	reason := "it belongs to another architecture"
 	for _, isa := range slices.Backward(ISAs()) {

@@ -17,7 +17,7 @@ func detect() []ISA {
 	}
 	if avx2.Table != nil && x.HasAVXVNNI {
 		avxVNNI.Table, avxVNNI.Reason = avx2Table(), "the CPU has AVX2, FMA and AVX-VNNI"
-		avxVNNI.Table.Name = avxVNNI.Name
+		avxVNNI.Table.Name, avxVNNI.Table.IntegerPeak = avxVNNI.Name, avx2Q8DotPeak
 		avxVNNI.Table.useIntegers(16, avx2Q8DotTiles, avx2Q4DotTiles)
 	}
 	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
@@ -30,6 +30,7 @@ func detect() []ISA {
 		}
 		if x.HasAVX512VNNI {
 			avx512.Table.useIntegers(32, avx512Q8DotTiles, avx512Q4DotTiles)
+			avx512.Table.IntegerPeak = avx512Q8DotPeak
 			avx512.Reason += ", VNNI"
 		}
 	}
@@ -41,6 +42,7 @@ func avx2Table() *Table {
 	bf16.compact.Wide, bf16.compact.WidePanels = avx2BF16CompactTile1x32, 2
 	table := &Table{
 		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
+		IntegerPeak: avx2Q8Peak, IntegerPeakOps: 4 * avx2PeakFlops,
 		widenBF16: avx2WidenBF16, spreadRow: avx2SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 16, avx2F32Tiles),
@@ -56,11 +58,17 @@ func avx2Table() *Table {
 func avx512Table() *Table {
 	table := &Table{
 		Name: "avx512", VectorBits: 512, Math: avx512Math, Peak: avx512Peak, PeakFlops: avx512PeakFlops,
+		IntegerPeak: avx512Q8Peak, IntegerPeakOps: 4 * avx512PeakFlops,
 		widenBF16: avx2WidenBF16, spreadRow: avx512SpreadRow,
 		entries: map[Format]*Entry{
 			F32:  x86Entry(tensor.F32, 32, avx512F32Tiles),
 			F16:  x86Entry(tensor.F16, 32, avx512F16Tiles),
 			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16Tiles), avx512BF16CompactTiles, avx512BF16Expanding, avx512Compress),
+		},
+		separate: map[Format]*Entry{
+			F32:  x86Entry(tensor.F32, 32, avx512F32SeparateTiles),
+			F16:  x86Entry(tensor.F16, 32, avx512F16SeparateTiles),
+			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16SeparateTiles), avx512BF16SeparateCompactTiles, avx512BF16SeparateExpanding, avx512Compress),
 		},
 	}
 	table.useIntegers(32, avx512Q8Tiles, avx512Q4Tiles)

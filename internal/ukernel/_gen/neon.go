@@ -61,20 +61,23 @@ func (i neonInstruction) write(f *file, registers ...int) {
 
 func neonZero(f *file, register int) { f.op("VMOVI $0, V%d.B16", register) }
 
-// neonPeak writes the loop that measures the machine's multiply-add rate: independent chains, and no memory access.
+// neonPeak writes the loops that measure the machine's multiply rates: independent chains, and no memory access.
 func neonPeak(decls, asm *file) {
 	const chains = neonRows * neonPanelVectors
 	decls.line("\nconst neonPeakFlops = %d", 2*chains*neonLanes)
-	declare(decls, asm, "neonPeak", "(rounds int)", 8)
-	asm.op("MOVD rounds+0(FP), R0")
-	for register := range chains + 2 {
-		neonZero(asm, register)
+	multiplies := []neonInstruction{neonFMAByLane(0), neonMultiplyHalves.byHalf(0), neonDotByLane(0), neonMultiplyMatrices}
+	for i, format := range []weightFormat{{}, q4, q8Dot, q8Matrix} {
+		declare(decls, asm, "neon"+format.name+"Peak", "(rounds int)", 8)
+		asm.op("MOVD rounds+0(FP), R0")
+		for register := range 2 + chains {
+			neonZero(asm, register)
+		}
+		asm.line("loop:")
+		for sum := range chains {
+			multiplies[i].write(asm, 2+sum, 0, 1)
+		}
+		asm.op("SUBS $1, R0\n\tBGT loop\n\tRET")
 	}
-	asm.line("loop:")
-	for sum := range chains {
-		asm.op("VFMLA V%d.S4, V%d.S4, V%d.S4", chains, chains+1, sum)
-	}
-	asm.op("SUBS $1, R0\n\tBGT loop\n\tRET")
 }
 
 // neonTransposer writes the inner loop of packing, for cells of which a register holds that many lanes.

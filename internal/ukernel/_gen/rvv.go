@@ -22,20 +22,25 @@ func rvvFiles() []*file {
 	return append(rvvQuantFiles(decls), decls, tiles, maths)
 }
 
-// rvvPeak writes the loop that measures the machine's multiply-add rate: independent chains, and no memory access.
+// rvvPeak writes the loops that measure the machine's multiply rates: independent chains, and no memory access.
 func rvvPeak(decls, asm *file) {
 	const chains = rvvGroups - 1
 	decls.line("\nconst rvvPeakFlopsPerLane = %d", 2*chains*rvvGroupSize)
-	declare(decls, asm, "rvvPeak", "(rounds int)", 8)
-	asm.op("MOV rounds+0(FP), X10\n\tFMVWX X0, F0\n\tVSETVLI X0, %s, X11", rvvWords)
-	for group := range rvvGroups {
-		asm.op("VMVVI $0, %s", rvvGroup(group))
+	for _, peak := range []struct{ name, vectorType, multiply string }{
+		{"rvvPeak", rvvWords, "VFMACCVF %s, F0, %s"},
+		{"rvvIntegerPeak", rvvBytes, "VWMACCVX %s, X11, %s"},
+	} {
+		declare(decls, asm, peak.name, "(rounds int)", 8)
+		asm.op("MOV rounds+0(FP), X10\n\tFMVWX X0, F0\n\tVSETVLI X0, %s, X11", peak.vectorType)
+		for group := range rvvGroups {
+			asm.op("VMVVI $0, %s", rvvGroup(group))
+		}
+		asm.line("loop:")
+		for sum := range chains {
+			asm.op(peak.multiply, rvvGroup(chains), rvvGroup(sum))
+		}
+		asm.op("SUB $1, X10\n\tBGTZ X10, loop\n\tRET")
 	}
-	asm.line("loop:")
-	for sum := range chains {
-		asm.op("VFMACCVF %s, F0, %s", rvvGroup(chains), rvvGroup(sum))
-	}
-	asm.op("SUB $1, X10\n\tBGTZ X10, loop\n\tRET")
 }
 
 // rvvTransposer writes the inner loop of packing: a segment store interleaves eight rows by cells of that many bits.

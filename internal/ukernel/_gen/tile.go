@@ -11,6 +11,9 @@ type weightFormat struct {
 	bytes int // of one weight
 }
 
+// named is the same format, for tiles of another form.
+func (f weightFormat) named(form string) weightFormat { return weightFormat{f.name + form, f.bytes} }
+
 var (
 	f32     = weightFormat{"F32", 4}
 	f16     = weightFormat{"F16", 2}

@@ -8,11 +8,17 @@ type x86 struct {
 	lanes, registers int
 	tileRows         int // as many as leave registers for two vectors of weights, an activation and a mask
 	formats          []weightFormat
+	form             string // of the floating-point tiles
 }
 
+// By default an AVX-512 tile broadcasts some activations within each multiply-add, which AMD's cores like best. In the
+// separate form, for Intel's, it broadcasts each once, and a tall tile does not prefetch its own panel.
+const separateForm = "Separate"
+
 var (
-	avx2   = x86{"avx2", 8, 16, 6, []weightFormat{f32, f16, bf16}}
-	avx512 = x86{"avx512", 16, 32, 14, []weightFormat{f32, f16, bf16, bf16Dot}}
+	avx2           = x86{"avx2", 8, 16, 6, []weightFormat{f32, f16, bf16}, ""}
+	avx512         = x86{"avx512", 16, 32, 14, []weightFormat{f32, f16, bf16, bf16Dot}, ""}
+	avx512Separate = x86{"avx512", 16, 32, 14, []weightFormat{f32, f16, bf16}, separateForm}
 )
 
 func (x x86) is512() bool { return x.lanes == 16 }
@@ -38,9 +44,12 @@ func (x x86) files() []*file {
 	x.quantTiles(decls, quantTiles)
 	compactTiles := newFile(x.name + "_compact_amd64.gen.s")
 	x.compactTiles(decls, compactTiles)
+	x.compress(decls, compactTiles)
 	files := []*file{decls, tiles, maths, quantTiles, compactTiles}
 	if x.is512() {
 		x.roundToBF16(decls, tiles)
+		avx512Separate.tiles(decls, tiles)
+		avx512Separate.compactTiles(decls, compactTiles)
 		return files
 	}
 	transposers(decls, tiles)

@@ -24,22 +24,18 @@ func (x x86) compactTiles(decls, asm *file) {
 		if format != bf16 && format != bf16Dot {
 			continue
 		}
-		named := weightFormat{name: format.name + "Compact"}
+		named := format.named(x.form + "Compact")
 		tileTable(decls, x.name, named, maxRows, cols)
 		for rows := 1; rows <= maxRows; rows++ {
 			x86CompactTile{x.tile(asm, format, rows), false}.write(decls, tileName(x.name, named, rows, cols))
 		}
-		x86CompactTile{x.tile(asm, format, maxRows), true}.write(decls, x.name+format.name+"Expanding")
+		x86CompactTile{x.tile(asm, format, maxRows), true}.write(decls, x.name+format.name+x.form+"Expanding")
 		if !x.is512() { // a step is so few bytes that one panel's chain of sums is slower than memory
 			wide := x.tile(asm, format, 1)
 			wide.panels = 2
 			x86CompactTile{wide, false}.write(decls, tileName(x.name, named, 1, wide.panels*cols))
 		}
 	}
-	x.compress(decls, asm)
-	data(asm, "codes", slices.Repeat([]uint32{0x03020100, 0x07060504, 0x83828180, 0x87868584}, x.lanes/4))
-	data(asm, "lowThenHigh", slices.Repeat([]uint32{0x06040200, 0x0e0c0a08, 0x07050301, 0x0f0d0b09}, x.lanes/4))
-	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 }
 
 // Below the plain tile's four vector registers come these.
@@ -116,7 +112,8 @@ func (t x86CompactTile) decode(pair int) {
 	t.line("%s:", t.label("decoded", pair))
 	t.op("VMOVUPS %s, %s", t.inPanel((1+pair)*t.vectorBytes()), t.pair(1))
 	for vector, interleave := range []string{"VPUNPCKLBW", "VPUNPCKHBW"} {
-		if t.op("%s %s, %s, %s", interleave, high, t.pair(1), t.pair(vector)); t.expands {
+		t.op("%s %s, %s, %s", interleave, high, t.pair(1), t.pair(vector))
+		if t.expands {
 			t.op("VMOVUPS %s, %d(R15)", t.pair(vector), (pair*panelVectors+vector)*t.vectorBytes())
 		}
 	}
@@ -163,7 +160,8 @@ func (x x86) compress(decls, asm *file) {
 		op("VPUNPCKHQDQ $b, $a, $high\n\tVPUNPCKLQDQ $b, $a, $a\n\tVMOVUPS $a, %d(BX)", (1+pair)*size)
 		op("VANDPS $magnitudes, $high, $a\n\tVPSUBUSB $lowest, $a, $a")
 		op("VPSRLW $4, $high, $b\n\tVANDPS $signs, $b, $b\n\tVORPS $a, $b, $code\n\tVPSHUFB $code, $table, $a")
-		if op("ADDL R11, R11"); x.is512() {
+		op("ADDL R11, R11")
+		if x.is512() {
 			op("VPCMPD $4, $a, $high, K1\n\tKORTESTW K1, K1")
 		} else {
 			op("VXORPS $a, $high, $a\n\tVPTEST $a, $a")
@@ -179,4 +177,7 @@ func (x x86) compress(decls, asm *file) {
 	op("ADDQ $%d, SI\n\tADDQ $%d, BX\n\tCMPQ SI, R8\n\tJCS loop", 4*size, 3*size)
 	op("MOVL R11, compactHeader_spilled(DI)\n\tSUBQ spill+16(FP), R12\n\tMOVQ R12, ret+24(FP)")
 	leave(asm)
+	data(asm, "codes", slices.Repeat([]uint32{0x03020100, 0x07060504, 0x83828180, 0x87868584}, x.lanes/4))
+	data(asm, "lowThenHigh", slices.Repeat([]uint32{0x06040200, 0x0e0c0a08, 0x07050301, 0x0f0d0b09}, x.lanes/4))
+	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 }

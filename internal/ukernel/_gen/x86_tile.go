@@ -31,7 +31,7 @@ type x86Tile struct {
 
 func (x x86) tiles(decls, asm *file) {
 	for _, format := range x.formats {
-		tileTable(decls, x.name, format, x.tileRows, panelVectors*x.lanes)
+		tileTable(decls, x.name, format.named(x.form), x.tileRows, panelVectors*x.lanes)
 		for rows := 1; rows <= x.tileRows; rows++ {
 			x.tile(asm, format, rows).write(decls)
 		}
@@ -60,7 +60,7 @@ func (t x86Tile) activationBytes() int {
 }
 
 func (t x86Tile) write(decls *file) {
-	t.begin(decls, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes))
+	t.begin(decls, tileName(t.x86.name, t.format.named(t.form), t.rows, panelVectors*t.lanes))
 	step := func(k int) {
 		t.step(k, func(vector int) string { return t.inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
 	}
@@ -160,7 +160,10 @@ func (t x86Tile) eachSumInC(visit func(c, sum string)) {
 // prefetch goes with reading the panel from one offset up to another.
 func (t x86Tile) prefetch(from, to int) {
 	for offset := (from + cacheLine - 1) / cacheLine * cacheLine; offset < to; offset += cacheLine {
-		if t.prefetchOwn(offset); t.rows > 1 && offset%(2*cacheLine) == 0 {
+		if t.form != separateForm || t.rows <= embeddedRows {
+			t.prefetchOwn(offset)
+		}
+		if t.rows > 1 && offset%(2*cacheLine) == 0 {
 			t.op("PREFETCHT1 (SI)\n\tADDQ R13, SI")
 		}
 	}
@@ -184,7 +187,7 @@ func (t x86Tile) step(k int, pair func(vector int) string) {
 	}
 	for row := range t.rows {
 		activation, fma := t.inRow(row, k*t.activationBytes()), "VFMADD231PS.BCST"
-		if !t.is512() || t.format == bf16Dot || row >= embeddedRows {
+		if !t.is512() || t.format == bf16Dot || row >= embeddedRows || t.form == separateForm {
 			t.op("VBROADCASTSS %s, %s", activation, t.reg(t.activation()))
 			activation, fma = t.reg(t.activation()), "VFMADD231PS"
 		}
