@@ -27,7 +27,8 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 	size := (generate.MaxActive + idleContexts) * layout.Size(m.info.Context)
 	available, known := machine.AvailableMemory()
 	if known {
-		size = min(size, max(int(machine.CacheShare(available))/p.CacheShape(1).PageBytes(), layout.Size(1)))
+		pageBytes := m.engine.cacheBytes(int64(p.CacheShape(1).PageBytes()))
+		size = min(size, max(int(machine.CacheShare(available)/pageBytes), layout.Size(1)))
 	}
 	// A chat model's configs often name only the end of a document, and its tokenizer the end of a turn.
 	endTokens := slices.Clone(p.EndTokens)
@@ -36,7 +37,7 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 		endTokens = append(endTokens, endOfTurn)
 	}
 	loop := generate.NewLoop(generate.Config{
-		Decoder: m.network, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.device.Table.Math,
+		Decoder: m.network, Host: m.engine.device, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.device.Table.Math,
 		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
 	})
 	return &decoder{loop: loop, template: sync.OnceValues(from.Template)}

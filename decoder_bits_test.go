@@ -157,6 +157,22 @@ func TestSpeculationChangesNoToken(t *testing.T) {
 	})
 }
 
+func TestAnF16CacheRoundsALittleAndTheSameAtAnyThreadsOrChunks(t *testing.T) {
+	dir, tokens := tinyDecoderDir("gemma3"), countingTokens(140, 0)
+	unrounded := openModel(t, dir, Options{})
+	for _, kernel := range []string{"scalar", "opt"} {
+		model := openModel(t, dir, Options{Kernel: kernel, KVCache: "f16"})
+		kl := succeeds(model.Perplexity(t.Context(), tokens, PerplexityOptions{Against: unrounded}))(t).KL
+		if !(kl > 1e-9 && kl < 1e-4) || 2*model.Info().CacheBytes != unrounded.Info().CacheBytes {
+			t.Errorf("%s: a KL divergence of %g, with a cache of %d bytes", kernel, kl, model.Info().CacheBytes)
+		}
+	}
+	one, three := openModel(t, dir, Options{Kernel: "opt", KVCache: "f16"}), openModel(t, dir, Options{Threads: 3, KVCache: "f16"})
+	if !slices.Equal(allLogits(t, three, tokens, 7), allLogits(t, one, tokens, len(tokens))) {
+		t.Error("threads and chunks give other bits")
+	}
+}
+
 func TestDecodingAllocatesNothing(t *testing.T) {
 	eachDecoder(t, func(t *testing.T, dir string) {
 		model := openModel(t, dir, Options{Threads: 2})

@@ -42,6 +42,7 @@ type ModelInfo struct {
 	Context     int    `json:"context"`
 	Parameters  int64  `json:"parameters"`
 	// WeightBytes is the size of the weights as stored, and CacheBytes that of the KV cache for a full context.
+	// Describe, which has no engine, takes that to be f32.
 	WeightBytes int64 `json:"weight_bytes"`
 	CacheBytes  int64 `json:"cache_bytes"`
 	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.

@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/infer/infer/internal/cpu"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
+	"github.com/infer/infer/tensor"
 )
 
 // Options configure an engine. Their values are those of the command line's flags; the zero value is the fastest
@@ -24,6 +26,8 @@ type Options struct {
 	Tuning string
 	// Precision is "exact", "bf16", "q8" or "q4".
 	Precision string
+	// KVCache is "f32", the default, or "f16", which halves the cache and rounds its keys and values.
+	KVCache string
 	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
 	// Only the "omp" kernel computes on more than one thread.
 	Threads            int
@@ -46,7 +50,8 @@ func NewEngine(options Options) (*Engine, error) {
 	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
 	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "exact"))
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
-	err := errors.Join(kernelErr, precisionErr, teamErr)
+	cacheType, cacheErr := parseKVCache(options.KVCache)
+	err := errors.Join(kernelErr, precisionErr, teamErr, cacheErr)
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -55,12 +60,27 @@ func NewEngine(options Options) (*Engine, error) {
 		return nil, invalid(err)
 	}
 	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
-	device, err := cpu.New(config, options.Profile)
+	device, err := cpu.New(config, cacheType, options.Profile)
 	if err != nil {
 		team.Close()
 		return nil, invalid(err)
 	}
 	return &Engine{team: team, device: device, models: map[*Model]struct{}{}}, nil
+}
+
+func parseKVCache(name string) (tensor.DType, error) {
+	switch name {
+	case "", "f32":
+		return tensor.F32, nil
+	case "f16":
+		return tensor.F16, nil
+	}
+	return 0, fmt.Errorf("unknown type of KV cache %q: use f32 or f16", name)
+}
+
+// cacheBytes is what the engine's KV cache takes where one of float32 takes so much.
+func (e *Engine) cacheBytes(asFloat32 int64) int64 {
+	return asFloat32 / 4 * int64(e.device.CacheType.Size())
 }
 
 // Kernel is the full name of the kernel in use.
@@ -76,20 +96,18 @@ func (e *Engine) Tuning() string { return e.device.Table.Tuning.Name }
 func (e *Engine) Precision() string { return e.device.Kernels.Precision().String() }
 
 // Threads is the number of threads that compute.
-func (e *Engine) Threads() int {
-	if e.device.Kernels.Variant() != kernels.MatmulOptOMP {
-		return 1
-	}
-	return e.team.Threads()
-}
+func (e *Engine) Threads() int { return e.device.Threads() }
 
-// Operation is the total cost of one kind of step in the forward pass.
+// Operation is the total cost of one kind of step in the forward pass, or of sampling.
 type Operation struct {
 	Name  string
 	Calls int
 	Time  time.Duration
 	// Flops counts a multiply-add as two. Bytes counts the weights, cached keys and values, or activations moved.
 	Flops, Bytes int64
+	// Forks counts the loops that threads shared, and Alone is the part of Time in which only one thread worked.
+	Forks int
+	Alone time.Duration
 }
 
 // TakeProfile returns the operations since the last call, if Options.Profile is set.

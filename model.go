@@ -90,6 +90,7 @@ func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOp
 	if err != nil {
 		return err
 	}
+	m.info.CacheBytes = m.engine.cacheBytes(m.info.CacheBytes)
 	err = cmp.Or(m.info.require(options.Task), m.checkMemory())
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
@@ -14,11 +13,15 @@ type tiled struct {
 	team    *parallel.Team
 	serial  bool
 	workers parallel.Private[worker]
-	body    func(thread, lo, hi int) // bound once, so that a call allocates nothing
+	// The loops' bodies are bound once, so that a call allocates nothing.
+	body, prepareBody func(thread, lo, hi int)
 
 	batch []Product
 	plan  plan
 	calls int
+	// shared is all of A, if the threads have prepared it together.
+	shared     ukernel.Strided
+	sharedRoom []byte
 }
 
 // worker is one thread's scratch.
@@ -35,7 +38,7 @@ type stripID struct{ call, strip int }
 
 func newTiled(table *ukernel.Table, team *parallel.Team, serial bool) *tiled {
 	d := &tiled{table: table, team: team, serial: serial, workers: parallel.NewPrivate[worker](team)}
-	d.body = d.work
+	d.body, d.prepareBody = d.work, d.prepareShared
 	return d
 }
 
@@ -49,6 +52,12 @@ func (d *tiled) multiply(batch []Product) {
 	clauses := parallel.Clauses{
 		Serial:   d.serial || len(batch)*d.plan.work < minParallelWork,
 		Schedule: parallel.Schedule{Chunk: d.plan.grain},
+	}
+	d.shared.Count = 0
+	if !clauses.Serial && d.wouldRepeatStrips() {
+		a := batch[0].A
+		d.shared = d.roomFor(&d.sharedRoom, a)
+		d.team.For(a.Rows, parallel.Clauses{}, d.prepareBody)
 	}
 	d.team.For(len(batch)*d.plan.strips*d.plan.panels, clauses, d.body)
 }
@@ -66,7 +75,7 @@ func (d *tiled) work(thread, lo, hi int) {
 func (d *tiled) block(w *worker, strip, lo, hi int) {
 	p, cols := &d.batch[strip/d.plan.strips], d.plan.entry.Cols()
 	top, bottom := d.plan.stripRows(strip % d.plan.strips)
-	a := d.activations(w, p, p.A.SliceRows(top, bottom), strip)
+	a := d.activations(w, p, strip, top, bottom)
 	out := p.Out.SliceRows(top, bottom).SliceCols(lo*cols, min(hi*cols, p.Out.Cols))
 	inPlace := p.isPlain() && out.Cols%cols == 0
 	sums := out
@@ -124,35 +133,10 @@ func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, t
 	}
 }
 
-// activations returns a strip of A as the tiles read it. Every thread that needs a prepared strip makes its own:
-// that is little beside the strip's products, and saves a fork and a join.
-func (d *tiled) activations(w *worker, p *Product, a tensor.Matrix, strip int) ukernel.Strided {
-	entry := d.plan.entry
-	if entry.Activations == nil && !rowsCollide(a) {
-		return ukernel.RowsOf(a)
-	}
-	stride := ukernel.SpreadStride(entry.RowBytes(a.Cols))
-	prepared := grow(&w.prepared, a.Rows*stride)
-	if id := (stripID{d.calls, strip}); w.holds != id {
-		w.holds = id
-		for i := range a.Rows {
-			if entry.Activations != nil {
-				entry.Activations.Prepare(prepared[i*stride:], p.Weights.balance.lowered(&d.table.Math, &w.lowered, a.Row(i)))
-			} else {
-				copy(prepared[i*stride:], offheap.AsBytes(a.Row(i)))
-			}
-		}
-	}
-	return ukernel.Strided{Data: prepared, Stride: stride, Count: a.Rows}
-}
-
-// rowsCollide says that a tile's rows would fall into the same few sets of the first-level cache.
-func rowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 == 0 }
-
 func (d *tiled) packDense(w *worker, b tensor.Matrix) ukernel.Strided {
 	panels := ukernel.Strided{Stride: ukernel.SpreadStride(d.plan.entry.Bytes(b.Rows)), Count: divideUp(b.Cols, d.plan.entry.Cols())}
 	panels.Data = grow(&w.panels, panels.Count*panels.Stride)
-	d.table.PackDense(panels, b)
+	d.table.PackDense(d.plan.entry, panels, ukernel.RowsOf(b), b.Cols)
 	return panels
 }
 

@@ -11,9 +11,9 @@ import (
 // MaxThreads is the largest team.
 const MaxThreads = 1024
 
-// Config describes a team. The zero value has an unbound thread for each CPU, under the Auto schedule.
+// Config describes a team. The zero value has unbound threads, under the Auto schedule.
 type Config struct {
-	// Threads is the team's size; 0 means the CPUs that affinity, the cgroup quota and GOMAXPROCS allow.
+	// Threads is the team's size; 0 means one for each fast core that affinity, the cgroup quota and GOMAXPROCS allow.
 	Threads  int
 	Schedule Schedule
 	Bind     Bind

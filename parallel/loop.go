@@ -104,15 +104,21 @@ func (l *loop) start(n, threads, members int, schedule Schedule, cancel <-chan s
 		schedule.Kind = Guided // a share's bounds have 32 bits each
 	}
 	schedule.Chunk = min(max(schedule.Chunk, 0), n)
+	if l.aborted.Load() || l.cancel != nil { // else the last loop has left every share empty
+		for thread := range l.threads {
+			l.shares[thread].set(0, 0)
+		}
+	}
 	l.n, l.threads, l.members, l.schedule, l.cancel, l.body = n, threads, members, schedule, cancel, body
 	l.aborted.Store(false)
-	switch schedule.Kind {
-	case Auto:
-		for thread := range threads {
-			l.shares[thread].set(evenShare(n, threads, thread))
-		}
-	case Dynamic, Guided:
+	if schedule.Kind == Dynamic || schedule.Kind == Guided {
 		l.next.Store(0)
+	}
+}
+
+func (l *loop) prepare(member int) {
+	for thread := member; thread < l.threads && l.schedule.Kind == Auto; thread += l.members {
+		l.shares[thread].set(evenShare(l.n, l.threads, thread))
 	}
 }
 

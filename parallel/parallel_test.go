@@ -25,7 +25,7 @@ func newTeam(t testing.TB, config Config) *Team {
 var schedules = []Schedule{{}, {Auto, 4}, {Static, 0}, {Static, 3}, {Dynamic, 0}, {Dynamic, 5}, {Guided, 0}, {Guided, 7}}
 
 func TestEveryIterationRunsOnceAndThreadNumbersAreExclusive(t *testing.T) {
-	for _, threads := range []int{1, 2, 3, 7} {
+	for _, threads := range []int{1, 2, 3, 7, 23} { // 23 make a tree of four levels
 		team := newTeam(t, Config{Threads: threads})
 		for _, schedule := range schedules {
 			for _, n := range []int{0, 1, 2, 7, 100, 1001} {
@@ -230,6 +230,39 @@ func TestAnIdleTeamParks(t *testing.T) {
 			}
 			time.Sleep(time.Millisecond)
 		}
+	}
+}
+
+func TestALoopAfterACancelledOneRunsOnlyItsOwnIterations(t *testing.T) {
+	team := newTeam(t, Config{Threads: 9})
+	ctx, cancel := context.WithCancel(t.Context())
+	team.For(100_000, Clauses{Cancel: ctx.Done()}, func(_, _, _ int) { cancel() })
+	var ran atomic.Int64
+	team.For(50, Clauses{}, func(_, lo, hi int) { ran.Add(int64(hi - lo)) })
+	if ran.Load() != 50 {
+		t.Errorf("ran %d iterations, want 50", ran.Load())
+	}
+}
+
+func TestUsageCountsForksAndWorkTogetherFromItsFirstCall(t *testing.T) {
+	const pause = 20 * time.Millisecond
+	team := newTeam(t, Config{Threads: 2})
+	together := func(th *Thread) {
+		th.Barrier()
+		time.Sleep(pause)
+		th.Barrier()
+	}
+	team.Parallel(Clauses{}, together)
+	team.Usage()
+	team.For(4, Clauses{Serial: true}, func(_, _, _ int) { time.Sleep(pause) })
+	forks, shared := team.Usage()
+	if forks != 0 || shared != 0 {
+		t.Errorf("%d forks and %v together, after a serial loop", forks, shared)
+	}
+	team.Parallel(Clauses{}, together)
+	forks, shared = team.Usage()
+	if forks != 1 || shared < pause/2 {
+		t.Errorf("%d forks and %v together, after a region", forks, shared)
 	}
 }
 

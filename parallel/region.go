@@ -46,6 +46,8 @@ func (t *Team) Parallel(clauses Clauses, body func(*Thread)) {
 	t.fork(r, r.threads, false)
 }
 
+func (*region) prepare(int) {}
+
 func (r *region) run(member int) { r.body(&Thread{id: member, region: r}) }
 
 func (r *region) abort() {
@@ -91,10 +93,12 @@ func (th *Thread) For(n int, clauses Clauses, body func(thread, lo, hi int)) {
 	shared := r.loops[th.loops]
 	if shared == nil {
 		shared = &regionLoop{loop: loop{shares: make([]share, r.threads)}}
-		shared.start(max(n, 0), r.threads, r.threads, clauses.schedule(r.team), clauses.Cancel, nil)
+		shared.start(max(n, 0), r.threads, 1, clauses.schedule(r.team), clauses.Cancel, nil)
+		shared.prepare(0)
 		r.loops[th.loops] = shared
 	}
-	if shared.entered++; shared.entered == r.threads {
+	shared.entered++
+	if shared.entered == r.threads {
 		delete(r.loops, th.loops)
 	}
 	r.mu.Unlock()

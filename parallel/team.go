@@ -5,7 +5,6 @@ package parallel
 
 import (
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -23,18 +22,17 @@ type Team struct {
 	members []member
 	exited  sync.WaitGroup
 
-	busy    sync.Mutex // held for the length of a loop or region
-	job     job
-	jobs    int // so far
-	loop    loop
-	failure atomic.Pointer[error]
-}
+	busy     sync.Mutex // held for the length of a loop or region
+	job      job
+	jobs     int // so far
+	count    int // of the members that take part
+	takeOver bool
+	timed    bool
+	loop     loop
+	failure  atomic.Pointer[error]
 
-// job is what the members are offered: a loop or a region.
-type job interface {
-	run(member int)
-	// abort releases the members that wait for one that has panicked.
-	abort()
+	watched         atomic.Bool // Usage has been called
+	forks, together atomic.Int64
 }
 
 // The states of a member.
@@ -46,8 +44,10 @@ const (
 )
 
 type member struct {
-	state atomic.Uint32
-	cpu   atomic.Int32 // where it was last seen
+	state  atomic.Uint32
+	leader int // who waits for the job on offer
+	work   span
+	cpu    atomic.Int32 // where it was last seen
 	sleeper
 	_ cacheLinePad
 }
@@ -62,7 +62,7 @@ func NewTeam(config Config) (*Team, error) {
 	}
 	t := &Team{config: config, cpus: machine.CPUs()}
 	if config.Threads == 0 {
-		t.config.Threads = min(t.cpus, MaxThreads)
+		t.config.Threads = min(machine.DefaultThreads(), MaxThreads)
 	}
 	t.places = config.Bind.places(t.Threads(), allowedCPUs())
 	if t.places != nil && config.Bind == BindPrimary {
@@ -104,70 +104,4 @@ func (t *Team) acquire() bool {
 		return false
 	}
 	return true
-}
-
-func (t *Team) work(id int) {
-	if t.places != nil {
-		bindThread(t.places[id]) // never undone: the thread ends with this goroutine
-	}
-	me := &t.members[id]
-	for jobs := 0; ; jobs++ {
-		me.await(id < t.cpus, func() bool { return me.state.Load() != idle })
-		if jobs%jobsPerLook == 0 {
-			t.keepApart(id)
-		}
-		if me.state.CompareAndSwap(offered, running) {
-			t.runMember(id)
-			me.state.Store(idle)
-			t.members[0].wake()
-		} else if me.state.Load() == dismissed {
-			return
-		}
-	}
-}
-
-// fork runs j on the first count members, waits for them and releases the team. With takeOver, the caller does
-// the part of any member that has not started yet, so that the job never waits for a thread to wake up.
-func (t *Team) fork(j job, count int, takeOver bool) {
-	defer t.busy.Unlock()
-	if t.jobs%jobsPerLook == 0 || t.members[count-1].parked.Load() {
-		t.keepApart(0)
-	}
-	t.job, t.jobs = j, t.jobs+1
-	for i := 1; i < count; i++ {
-		t.members[i].state.Store(offered)
-		t.members[i].wake()
-	}
-	t.runMember(0)
-	for i := 1; takeOver && i < count; i++ {
-		if state := &t.members[i].state; state.Load() == offered && state.CompareAndSwap(offered, idle) {
-			t.runMember(i)
-		}
-	}
-	for i := 1; i < count; i++ {
-		t.members[0].await(count <= t.cpus, func() bool { return t.members[i].state.Load() == idle })
-	}
-	if failure := t.failure.Load(); failure != nil {
-		t.failure.Store(nil)
-		panic(*failure)
-	}
-}
-
-// runMember keeps the first panic, with its stack, for fork to raise on the caller.
-func (t *Team) runMember(id int) {
-	defer machine.HoldSignals().Release()
-	defer func() {
-		value := recover()
-		if value == nil {
-			return
-		}
-		cause, ok := value.(error)
-		if !ok {
-			cause = fmt.Errorf("%v", value)
-		}
-		failure := fmt.Errorf("parallel: panic in thread %d: %w\n%s", id, cause, debug.Stack())
-		t.failure.CompareAndSwap(nil, &failure)
-		t.job.abort()
-	}()
-	t.job.run(id)
 }

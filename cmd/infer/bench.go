@@ -35,7 +35,7 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
   batchmatmul  f32, 128 × (256×256 · 256×256), packing included
   matmul       f32, 40×4096 · 4096×4096, packing included
   throughput   tokens a second, reading (pp512) and writing (tg128)
-  roofline     the machine's peak GFLOP/s and GB/s`,
+  roofline     the machine's peak GFLOP/s, in float32 and on bytes, and GB/s`,
 		Example: `  infer bench
   infer bench --quick --plot bench.svg
   infer bench throughput --model smollm2 --threads 1,2,4 --json`,
@@ -50,7 +50,7 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
 	flags, c := cmd.Flags(), &f.config
 	flags.StringVar(&f.kernels, "kernel", "", "all, or a list of scalar, opt and omp (default all; for throughput, omp)")
 	flags.StringSliceVar(&c.ISAs, "isa", []string{"auto"}, "a list of instruction sets: "+strings.Join(isaNames, ", "))
-	flags.IntSliceVarP(&c.Threads, "threads", "t", nil, "a list of thread counts for omp (default OMP_NUM_THREADS, else the usable CPUs)")
+	flags.IntSliceVarP(&c.Threads, "threads", "t", nil, "a list of thread counts for omp (default OMP_NUM_THREADS, else the fast cores)")
 	flags.IntVar(&c.Layers, "layers", 0, "run only this many of a model's layers")
 	flags.IntVar(&c.Tokens, "tokens", 0, "tokens in the tinyllama and bert suites")
 	flags.IntSliceVar(&c.Shape, "shape", nil, "M,N,K for matmul, or B,M,N,K for batchmatmul")

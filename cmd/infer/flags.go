@@ -29,7 +29,7 @@ func (f *computeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.Kernel, "kernel", "omp", "scalar, opt (matmul_opt) or omp (matmul_opt_omp)")
 	flags.StringVar(&f.options.ISA, "isa", "auto", "instruction set: "+strings.Join(isaNames, ", "))
-	flags.IntVarP(&f.options.Threads, "threads", "t", 0, "threads of the omp kernel (default OMP_NUM_THREADS, else the usable CPUs)")
+	flags.IntVarP(&f.options.Threads, "threads", "t", 0, "threads of the omp kernel (default OMP_NUM_THREADS, else the fast cores)")
 	f.registerCommon(cmd)
 }
 
@@ -39,12 +39,14 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Schedule, "schedule", "", "static, dynamic, guided or auto, with ,chunk (default OMP_SCHEDULE, else auto)")
 	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
 	flags.StringVar(&f.options.Precision, "precision", "exact", strings.Join(precisionNames, ", "))
+	flags.StringVar(&f.options.KVCache, "kv-cache", "f32", "f32, or f16 for half the memory and faster long texts")
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
 	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation on stderr")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof CPU profile to this `file`")
 	complete(cmd, "kernel", append([]string{"opt", "omp", "all"}, kernelNames...))
 	complete(cmd, "isa", isaNames)
+	complete(cmd, "kv-cache", []string{"f32", "f16"})
 	complete(cmd, "tuning", tuningNames)
 	complete(cmd, "precision", precisionNames)
 	complete(cmd, "schedule", []string{"static", "dynamic", "guided", "auto"})

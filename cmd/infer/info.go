@@ -47,6 +47,9 @@ func newInfoCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
+					if compute.options.KVCache == "f16" {
+						info.CacheBytes /= 2
+					}
 					warnOfLargeCache(info, info.WeightBytes)
 					report.Model = &info
 				}

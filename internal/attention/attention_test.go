@@ -14,7 +14,7 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-const testLength = 300 // over two pages
+const testLength = 1100 // over two segments
 
 var testShape = Shape{Heads: 4, KVHeads: 2, Dim: 12}
 
@@ -30,17 +30,17 @@ func newOperands() Operands {
 	return Operands{Out: noise(testShape.Heads), Q: noise(testShape.Heads), K: noise(testShape.KVHeads), V: noise(testShape.KVHeads)}
 }
 
-func newKernel(t *testing.T, shape Shape, variant kernels.Variant) *Kernel {
+func newKernel(t *testing.T, shape Shape, cacheType tensor.DType, variant kernels.Variant) *Kernel {
 	table, err := ukernel.Select("", "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	team, err := parallel.NewTeam(parallel.Config{Threads: 3})
+	team, err := parallel.NewTeam(parallel.Config{Threads: 7})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(team.Close)
-	return New(shape, variant, table, team)
+	return New(shape, cacheType, variant, table, team)
 }
 
 // inFloat64 is one head's result for one token, by the definition.
@@ -69,7 +69,7 @@ func inFloat64(o Operands, r Rules, token, head int) []float64 {
 }
 
 func checkAgainstFloat64(t *testing.T, o Operands, r Rules) {
-	for token := 0; token < testLength; token += 7 {
+	for token := 0; token < testLength; token += 19 {
 		for head := range testShape.Heads {
 			for d, want := range inFloat64(o, r, token, head) {
 				got := o.Out.Row(token)[head*testShape.Dim+d]
@@ -82,9 +82,9 @@ func checkAgainstFloat64(t *testing.T, o Operands, r Rules) {
 }
 
 // inChunks takes the text through a cache.
-func inChunks(t *testing.T, k *Kernel, r Rules, size int) []float32 {
-	o, pages := newOperands(), NewPages(testShape)
-	cache := kv.NewPool(pages, kv.NewLayout(r.Window), 9).NewCache()
+func inChunks(t *testing.T, k *Kernel, cacheType tensor.DType, r Rules, size int) []float32 {
+	o, pages := newOperands(), NewPages(testShape, cacheType)
+	cache := kv.NewPool(pages, kv.NewLayout(r.Window), 19).NewCache()
 	defer cache.Truncate(0)
 	for lo := 0; lo < testLength; lo += size {
 		hi := min(lo+size, testLength)
@@ -102,20 +102,37 @@ func inChunks(t *testing.T, k *Kernel, r Rules, size int) []float32 {
 func TestWindowsEqualFloat64AndKeepTheirBitsInAnyChunks(t *testing.T) {
 	for _, variant := range []kernels.Variant{kernels.Scalar, kernels.MatmulOptOMP} {
 		for _, r := range []Rules{
-			{Causal: true, Window: 1}, {Causal: true, Window: 37}, {Causal: true, Window: 128}, {Causal: true, Window: 999},
-			{Window: 5}, {Window: 65}, {Window: 999},
+			{Causal: true, Window: 1}, {Causal: true, Window: 37}, {Causal: true, Window: 128}, {Causal: true, Window: 600}, {Causal: true, Window: 9999},
+			{Window: 5}, {Window: 65}, {Window: 9999},
 		} {
 			r.Scale = 0.7
 			t.Run(fmt.Sprint(variant, r), func(t *testing.T) {
-				k, o := newKernel(t, testShape, variant), newOperands()
+				k, o := newKernel(t, testShape, tensor.F32, variant), newOperands()
 				k.Whole(o, r, []kv.Span{{Tokens: make([]int, testLength)}})
 				checkAgainstFloat64(t, o, r)
-				for _, size := range []int{1, 43, testLength} {
-					if r.Causal && !slices.Equal(inChunks(t, k, r, size), o.Out.Data) {
+				for _, size := range []int{1, 43, kv.MaxSpan} {
+					if r.Causal && !slices.Equal(inChunks(t, k, tensor.F32, r, size), o.Out.Data) {
 						t.Errorf("chunks of %d give other bits", size)
 					}
 				}
 			})
+		}
+	}
+}
+
+func TestAnF16CacheIsAttentionOverRoundedKeysAndValues(t *testing.T) {
+	o, r := newOperands(), Rules{Causal: true, Window: 9999, Scale: 0.7}
+	for _, m := range []tensor.Matrix{o.K, o.V} {
+		tensor.F16.Decode(m.Data, tensor.F16.Append(nil, m.Data))
+	}
+	for _, variant := range []kernels.Variant{kernels.Scalar, kernels.MatmulOptOMP} {
+		k := newKernel(t, testShape, tensor.F16, variant)
+		o.Out.Data = inChunks(t, k, tensor.F16, r, kv.MaxSpan)
+		checkAgainstFloat64(t, o, r)
+		for _, size := range []int{1, 43} {
+			if !slices.Equal(inChunks(t, k, tensor.F16, r, size), o.Out.Data) {
+				t.Errorf("%v: chunks of %d give other bits", variant, size)
+			}
 		}
 	}
 }

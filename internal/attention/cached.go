@@ -9,7 +9,7 @@ import (
 // Cached stores each span's keys and values in its cache, and lets its tokens attend under causal rules.
 // It returns the pairs of a token and a position that it sees, and the positions read.
 func (k *Kernel) Cached(operands Operands, rules Rules, spans []kv.Span, pages *Pages) (pairs, positions int) {
-	k.Operands, k.Rules, k.pages = operands, rules, pages
+	k.Operands, k.Rules, k.pages, k.method = operands, rules, pages, k.cached
 	k.storeSpans(spans)
 
 	k.tasks = k.tasks[:0]
@@ -21,10 +21,11 @@ func (k *Kernel) Cached(operands Operands, rules Rules, spans []kv.Span, pages *
 			count = span.Outputs
 		}
 		if count > 0 {
-			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count, len(spans))
+			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count)
 			pairs, positions = pairs+k.pairs(end-count, end), positions+end-k.sight(end-count, end).first
 		}
 	}
+	k.multiplyTasks()
 	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.cachedBody)
 	return pairs, positions
 }
@@ -46,18 +47,17 @@ func (k *Kernel) storeSpans(spans []kv.Span) {
 	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial || row < fewTokens}, k.storeBody)
 }
 
-func (k *Kernel) storeTasks(_, lo, hi int) {
+func (k *Kernel) storeTasks(thread, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
-		k.store(k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.Layer, t.head), t, t.lo, t.hi)
+		k.store(k.workers.At(thread), k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.Layer, t.head), t, t.lo, t.hi)
 	}
 }
 
-// addQueries cuts a sequence's queries into tasks. Heads that share keys stay together, to share one pass over
-// them, unless that would leave threads without work.
-func (k *Kernel) addQueries(t task, tokens, sequences int) {
+// addQueries cuts a sequence's queries into tasks. Heads that share keys stay together, to share one pass over them.
+func (k *Kernel) addQueries(t task, tokens int) {
 	queries := tokens * k.group
-	parts := min(max((queries+maxQueries-1)/maxQueries, k.team.Threads()/(sequences*k.KVHeads)), queries)
+	parts := (queries + maxQueries - 1) / maxQueries
 	for t.head = range k.KVHeads {
 		for part := range parts {
 			t.lo, t.hi = part*queries/parts, (part+1)*queries/parts
@@ -66,19 +66,46 @@ func (k *Kernel) addQueries(t task, tokens, sequences int) {
 	}
 }
 
+// multiplyTasks cuts up tasks that are too few to share out evenly: by segments, and if threads are still left without
+// work, by queries.
+func (k *Kernel) multiplyTasks() {
+	const enoughForEach = 8
+	threads, whole := k.threads(), len(k.tasks)
+	if threads == 1 || whole == 0 || whole >= enoughForEach*threads {
+		return
+	}
+	segments := 0
+	for _, t := range k.tasks {
+		first, end := k.segments(&t, t.lo, t.hi)
+		segments += end - first
+	}
+	for i := range whole {
+		t := k.tasks[i]
+		lo, queries := t.lo, t.hi-t.lo
+		parts := min(max(threads/segments, 1), queries)
+		k.tasks[i].hi = lo + queries/parts
+		for part := 1; part < parts; part++ {
+			t.lo, t.hi = lo+part*queries/parts, lo+(part+1)*queries/parts
+			k.tasks = append(k.tasks, t)
+		}
+	}
+	if segments > whole {
+		k.splitBySegment()
+	}
+}
+
 func (k *Kernel) cachedTasks(thread, lo, hi int) {
 	w := k.workers.At(thread)
 	for i := lo; i < hi; i++ {
-		t := &k.tasks[i]
-		firstPage, endPage := k.look(w, t, t.lo, t.hi, 0)
-		w.blocks = append(w.blocks[:0], make([][]float32, firstPage)...)
-		for page := firstPage; page < endPage; page++ {
-			w.blocks = append(w.blocks, k.pages.block(t.cache, page, k.Layer, t.head))
-		}
 		if i+1 < len(k.tasks) {
 			next := &k.tasks[i+1]
 			ukernel.Prefetch(k.queryHeads(k.Q, next, next.lo, next.hi))
 		}
-		k.attend(w, t, t.lo, t.hi)
+		t := &k.tasks[i]
+		if t.split != nil {
+			k.attendToSegment(w, t)
+		} else {
+			k.attend(w, t, t.lo, t.hi)
+		}
 	}
 }

@@ -5,22 +5,25 @@ import (
 
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/tensor"
 )
 
 // Pages is a kv.Storage in the host's memory. A page has a block for each layer and key-value head, which the kernel
 // lays out. A released page goes straight back to the system.
 type Pages struct {
-	shape Shape
-	pages []page
+	heads, blockBytes int
+	pages             []page
 }
 
 type page struct {
 	memory offheap.Arena
-	data   []float32 // nil while the number is free
+	data   []byte // nil while the number is free
 }
 
 // NewPages returns an empty storage.
-func NewPages(shape Shape) *Pages { return &Pages{shape: shape} }
+func NewPages(shape Shape, dtype tensor.DType) *Pages {
+	return &Pages{heads: shape.KVHeads, blockBytes: shape.BlockLen() * dtype.Size()}
+}
 
 // Take makes a page.
 func (p *Pages) Take(layers int) (number int, err error) {
@@ -29,7 +32,7 @@ func (p *Pages) Take(layers int) (number int, err error) {
 		number, p.pages = len(p.pages), append(p.pages, page{})
 	}
 	pg := &p.pages[number]
-	pg.data, err = pg.memory.Float32s(layers * p.shape.KVHeads * p.shape.BlockLen())
+	pg.data, err = pg.memory.Bytes(layers * p.heads * p.blockBytes)
 	pg.memory.Finish()
 	return number, err
 }
@@ -44,8 +47,7 @@ func (p *Pages) Release(number int) {
 }
 
 // block is one head's part of a cache's page.
-func (p *Pages) block(cache *kv.Cache, index, layer, head int) []float32 {
-	size := p.shape.BlockLen()
+func (p *Pages) block(cache *kv.Cache, index, layer, head int) []byte {
 	number, place := cache.Page(layer, index)
-	return p.pages[number].data[(place*p.shape.KVHeads+head)*size:][:size]
+	return p.pages[number].data[(place*p.heads+head)*p.blockBytes:][:p.blockBytes]
 }

@@ -18,7 +18,7 @@ type relativeHead struct {
 	biases  []float32
 
 	queries tensor.Matrix // scaled as the tokens' are
-	keys    []float32     // as the method arranges them
+	keys    []byte        // as the method arranges them
 }
 
 // fromQuery is the part of a list by offset that has an entry for each position, as the query at one sees them.
@@ -46,14 +46,14 @@ func (k *Kernel) NewVectors(buckets []int, queries, keys tensor.Matrix, scale fl
 		for bucket := range queries.Rows {
 			k.math.Scale(scaled.Row(bucket), queries.Row(bucket)[lo:hi], scale)
 		}
-		heads[head] = relativeHead{buckets: buckets, queries: scaled, keys: k.method.arrange(keys.SliceCols(lo, hi))}
+		heads[head] = relativeHead{buckets: buckets, queries: scaled, keys: k.whole.arrange(keys.SliceCols(lo, hi))}
 	}
 	return heads
 }
 
-func (s scalar) arrange(keys tensor.Matrix) (rows []float32) {
+func (s scalar) arrange(keys tensor.Matrix) (rows []byte) {
 	for i := range keys.Rows {
-		rows = append(rows, keys.Row(i)...)
+		rows = tensor.F32.Append(rows, keys.Row(i))
 	}
 	return rows
 }
@@ -65,21 +65,21 @@ func (s scalar) relativeTerm(w *worker, i, position int, key []float32) float32 
 		return fromQuery(r.biases, w.position+i)[position]
 	}
 	bucket := fromQuery(r.buckets, w.position+i)[position]
-	return dot(w.queries.Row(i), r.keys[bucket*s.dim:][:s.dim]) + dot(r.queries.Row(bucket), key)
+	return dot(w.queries.Row(i), offheap.AsFloat32s(r.keys)[bucket*s.dim:][:s.dim]) + dot(r.queries.Row(bucket), key)
 }
 
-func (t tiled) arrange(keys tensor.Matrix) []float32 {
+func (t tiled) arrange(keys tensor.Matrix) []byte {
 	cols := t.entry.Cols()
 	panels := make([]float32, (keys.Rows+cols-1)/cols*cols*t.Dim)
 	for row := 0; row < keys.Rows; row += cols {
 		part := keys.SliceRows(row, min(row+cols, keys.Rows))
 		t.entry.Pack(offheap.AsBytes(panels[row*t.Dim:]), ukernel.RowsOf(part), t.Dim, nil)
 	}
-	return panels
+	return offheap.AsBytes(panels)
 }
 
 // addRelative adds to the scores of count queries for so many keys, which begin at the position start.
-func (t tiled) addRelative(w *worker, count, start, positions int, keys []float32) {
+func (t tiled) addRelative(w *worker, count, start, positions int, keys []byte) {
 	r := w.relative
 	if r.biases != nil {
 		for i := range count {
@@ -100,7 +100,7 @@ func (t tiled) addRelative(w *worker, count, start, positions int, keys []float3
 
 // meetBuckets multiplies those queries and keys with the buckets that lie between them, and returns the first bucket
 // of both products.
-func (t tiled) meetBuckets(w *worker, count, start, positions int, keys []float32) (first int) {
+func (t tiled) meetBuckets(w *worker, count, start, positions int, keys []byte) (first int) {
 	r, p, cols := w.relative, &w.product, t.entry.Cols()
 	if w.keysByBucket.Rows < r.queries.Rows {
 		w.queriesByBucket = scratch(maxQueries, r.queries.Rows+widestPanel)
@@ -116,7 +116,7 @@ func (t tiled) meetBuckets(w *worker, count, start, positions int, keys []float3
 	p.C = w.keysByBucket.SliceRows(lo-first, hi-first)
 	t.entry.Multiply(p)
 
-	p.A, p.B = ukernel.RowsOf(w.queries.SliceRows(0, count)), t.panels(r.keys[first*t.Dim:], t.Dim, hi-first)
+	p.A, p.B = ukernel.RowsOf(w.queries.SliceRows(0, count)), t.panels(r.keys[4*first*t.Dim:], t.Dim, hi-first)
 	p.C = w.queriesByBucket
 	t.entry.Multiply(p)
 	return first

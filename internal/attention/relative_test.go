@@ -48,7 +48,7 @@ func TestRelativeTermsEqualFloat64(t *testing.T) {
 	}
 
 	for _, variant := range []kernels.Variant{kernels.Scalar, kernels.MatmulOptOMP} {
-		k := newKernel(t, Shape{Heads: heads, KVHeads: heads, Dim: dim}, variant)
+		k := newKernel(t, Shape{Heads: heads, KVHeads: heads, Dim: dim}, tensor.F32, variant)
 		withBiases, withVectors := k.NewBiases(buckets, biases.Data), k.NewVectors(buckets, queries, keys, scale)
 		for i, r := range []Rules{{Relative: withBiases, Window: 999}, {Relative: withVectors, Window: 999}, {Relative: withVectors, Window: 9}} {
 			r.Scale = scale

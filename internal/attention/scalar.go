@@ -5,32 +5,49 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/tensor"
 )
 
 // scalar is attention as the paper has it, one query at a time. A block is rows of a key followed by its value.
-type scalar struct{ dim int }
-
-func (s scalar) keyAndValue(block []float32, slot int) (key, value []float32) {
-	row := block[2*slot*s.dim:]
-	return row[:s.dim], row[s.dim : 2*s.dim]
+type scalar struct {
+	dim   int
+	dtype tensor.DType
 }
 
-func (s scalar) store(block []float32, slot int, keys, values tensor.Matrix) {
+func (scalar) segmentTokens() int { return math.MaxInt32 }
+
+const keyRow, valueRow = 0, 1
+
+func (s scalar) row(block []byte, slot, which int) []byte {
+	size := s.dim * s.dtype.Size()
+	return block[(2*slot+which)*size:][:size]
+}
+
+// read is valid until the next one.
+func (s scalar) read(w *worker, position, which int) []float32 {
+	stored := s.row(w.blocks[position/kv.PageTokens], position%kv.PageTokens, which)
+	if s.dtype == tensor.F32 {
+		return offheap.AsFloat32s(stored)
+	}
+	s.dtype.Decode(w.widened, stored)
+	return w.widened
+}
+
+func (s scalar) store(_ *worker, block []byte, slot int, keys, values tensor.Matrix) {
 	for i := range keys.Rows {
-		key, value := s.keyAndValue(block, slot+i)
-		copy(key, keys.Row(i))
-		copy(value, values.Row(i))
+		s.dtype.Append(s.row(block, slot+i, keyRow)[:0], keys.Row(i))
+		s.dtype.Append(s.row(block, slot+i, valueRow)[:0], values.Row(i))
 	}
 }
 
-func (s scalar) attend(w *worker, count int) {
+func (s scalar) attend(w *worker, result *partial, count int) {
 	for i := range count {
-		query, mixed := w.queries.Row(i), w.mixed.Row(i)
+		query, mixed := w.queries.Row(i), result.mixed.Row(i)
 		seen := w.sights[i]
 		w.weights = w.weights[:0]
 		for position := seen.first; position < seen.end; position++ {
-			key, _ := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
+			key := s.read(w, position, keyRow)
 			score := dot(query, key)
 			if w.relative != nil {
 				score += s.relativeTerm(w, i, position, key)
@@ -39,15 +56,14 @@ func (s scalar) attend(w *worker, count int) {
 		}
 		peak := slices.Max(w.weights)
 		clear(mixed)
-		w.totals[i] = 0
+		result.totals[i] = 0
 		for offset, score := range w.weights {
-			position := seen.first + offset
-			_, value := s.keyAndValue(w.blocks[position/kv.PageTokens], position%kv.PageTokens)
+			value := s.read(w, seen.first+offset, valueRow)
 			weight := float32(math.Exp(float64(score - peak)))
 			for d := range value {
 				mixed[d] += weight * value[d]
 			}
-			w.totals[i] += weight
+			result.totals[i] += weight
 		}
 	}
 }

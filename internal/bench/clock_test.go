@@ -66,7 +66,7 @@ func TestACoarseClockTimesTheLimits(t *testing.T) {
 	must(t, err)
 	defer l.team.Close()
 	useCoarseClock(t, each) // a probe reads the clock once, so it seems to take that long
-	l.rounds = 1
+	l.compute.rounds = 1
 	l.improve(2)
 	wantAbout(t, "the arithmetic probe", l.compute.Samples[0].Real, each)
 	wantAbout(t, "the memory probe", l.memory.Samples[0].Real, each)

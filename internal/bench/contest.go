@@ -257,7 +257,11 @@ func (c *contest) report(e *entrant) error {
 	if !e.row.TimedOut {
 		c.baseline = cmp.Or(c.baseline, e.row.seconds())
 		e.row.SpeedUp = c.baseline / e.row.seconds()
-		e.row.setShare(e.limits, c.precision() == "exact" || e.Precision == "exact")
+		precision := e.Precision // exact too, where the CPU lacks what was asked for
+		if c.precision() == "exact" {
+			precision = "exact"
+		}
+		e.row.setShare(e.limits, precision)
 	}
 	return c.emit(e.row)
 }

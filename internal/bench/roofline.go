@@ -10,16 +10,40 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// limits measures the rows PEAK_FLOPS and PEAK_BANDWIDTH for one instruction set and thread count. A limit is the best
-// of many short tries, spread over the run: noise only ever slows a try down.
+// limits measures the rows PEAK_FLOPS, PEAK_BANDWIDTH and PEAK_INTEGER for one instruction set and thread count. A limit
+// is the best of many short tries, spread over the run: noise only ever slows a try down.
 type limits struct {
-	compute, memory Row
+	compute, integer peak
+	memory           Row
 
 	table  *ukernel.Table
 	team   *parallel.Team
-	rounds int // of Table.Peak in a call
 	buffer []byte
 	blocks parallel.Private[ukernel.Block]
+}
+
+// peak is a limit on arithmetic.
+type peak struct {
+	Row
+	loop   func(rounds int) // nil where the instruction set has none
+	rounds int
+}
+
+func (p *peak) run(*parallel.Thread) {
+	for range peakCalls {
+		p.loop(p.rounds)
+	}
+}
+
+// arithmetic is the limit on a precision's products, or nil.
+func (l *limits) arithmetic(precision string) *peak {
+	switch {
+	case precision == "exact":
+		return &l.compute
+	case precision == "bf16" || l.integer.Samples == nil:
+		return nil
+	}
+	return &l.integer
 }
 
 // ridge is the operations for each byte at which the two limits meet.
@@ -49,18 +73,22 @@ func newReadBuffer(memory *offheap.Arena, brief bool) ([]byte, error) {
 }
 
 func newLimits(who contender, buffer []byte) (_ *limits, err error) {
-	l := &limits{buffer: buffer, rounds: 64}
+	l := &limits{buffer: buffer}
 	l.table, err = ukernel.Select(who.ISA, who.Tuning)
 	if err != nil {
 		return nil, err
 	}
-	if l.team, err = newTeam(who.Options); err != nil {
+	l.team, err = newTeam(who.Options)
+	if err != nil {
 		return nil, err
 	}
-	l.calibrate()
-	l.compute = Row{Kernel: who.Kernel, ISA: l.table.Name, Threads: l.team.Threads()}
-	l.memory = l.compute
-	l.compute.Flops, l.memory.Bytes = float64(peakCalls*l.rounds*l.table.PeakFlops*l.team.Threads()), float64(len(buffer))
+	row := Row{Kernel: who.Kernel, ISA: l.table.Name, Threads: l.team.Threads()}
+	l.compute = l.newPeak(row, l.table.Peak, l.table.PeakFlops)
+	if l.table.IntegerPeak != nil {
+		l.integer = l.newPeak(row, l.table.IntegerPeak, l.table.IntegerPeakOps)
+	}
+	l.memory = row
+	l.memory.Bytes = float64(len(buffer))
 
 	l.blocks = parallel.NewPrivate[ukernel.Block](l.team)
 	entry := l.table.Entry(ukernel.F32)
@@ -71,15 +99,16 @@ func newLimits(who contender, buffer []byte) (_ *limits, err error) {
 	return l, nil
 }
 
-// calibrate makes the arithmetic probe last at least peakTime.
-func (l *limits) calibrate() {
-	atLeast := shortestTiming()
+// newPeak finds the rounds that last at least peakTime.
+func (l *limits) newPeak(row Row, loop func(rounds int), operationsInRound int) peak {
+	p, atLeast := peak{Row: row, loop: loop, rounds: 64}, shortestTiming()
 	for {
-		each := min(l.time(atLeast, l.multiply).Real, l.time(atLeast, l.multiply).Real)
+		each := min(l.time(atLeast, p.run).Real, l.time(atLeast, p.run).Real)
 		if each >= peakTime {
-			return
+			p.Flops = float64(peakCalls * p.rounds * operationsInRound * row.Threads)
+			return p
 		}
-		l.rounds *= int(peakTime/each) + 1
+		p.rounds *= int(peakTime/each) + 1
 	}
 }
 
@@ -94,7 +123,10 @@ func (l *limits) improve(tries int) {
 	}
 	for range tries {
 		for spent := time.Duration(0); spent < 4*peakTime; spent += max(peakTime, atLeast) {
-			try(&l.compute, l.multiply)
+			try(&l.compute.Row, l.compute.run)
+			if l.integer.loop != nil {
+				try(&l.integer.Row, l.integer.run)
+			}
 		}
 		try(&l.memory, l.reading(l.readOneStream))
 		try(&l.memory, l.reading(l.readPanels))
@@ -111,12 +143,6 @@ func (l *limits) time(atLeast time.Duration, work func(*parallel.Thread)) (sampl
 		})
 	})
 	return sample
-}
-
-func (l *limits) multiply(*parallel.Thread) {
-	for range peakCalls {
-		l.table.Peak(l.rounds)
-	}
 }
 
 func (l *limits) reading(read func(thread int, piece []byte)) func(*parallel.Thread) {

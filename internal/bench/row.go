@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -75,14 +76,18 @@ func (r *Row) iterations() (total int) {
 	return total
 }
 
-// setShare finds the limit that would take longest over the row's work. The limit on arithmetic is that of float32,
-// and says nothing of a reduced precision.
-func (r *Row) setShare(l *limits, exact bool) {
-	compute, memory := r.gflops()/l.compute.gflops(), r.gbytesPerSecond()/l.memory.gbytesPerSecond()
-	if memory > compute {
+// setShare finds the limit that would take longest over the row's work. Where the one on a precision's arithmetic is not
+// known, float32's, which is no higher, can still show that memory binds.
+func (r *Row) setShare(l *limits, precision string) {
+	arithmetic := l.arithmetic(precision)
+	compute, memory := r.gflops()/cmp.Or(arithmetic, &l.compute).gflops(), r.gbytesPerSecond()/l.memory.gbytesPerSecond()
+	switch {
+	case memory > compute:
 		r.Share, r.Bound = memory, "memory"
-	} else if exact {
+	case arithmetic == &l.compute:
 		r.Share, r.Bound = compute, "compute"
+	case arithmetic == &l.integer:
+		r.Share, r.Bound = compute, "integer"
 	}
 }
 

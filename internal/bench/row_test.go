@@ -16,19 +16,23 @@ func rowOf(flops, bytes float64, times ...time.Duration) Row {
 }
 
 func TestARowGivesItsMedianAndTheLimitThatBindsIt(t *testing.T) {
-	machine := &limits{compute: rowOf(100e9, 0, time.Second), memory: rowOf(0, 20e9, time.Second)}
+	machine := &limits{
+		compute: peak{Row: rowOf(100e9, 0, time.Second)}, integer: peak{Row: rowOf(400e9, 0, time.Second)}, memory: rowOf(0, 20e9, time.Second),
+	}
 	times := []time.Duration{300 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond}
 	for _, c := range []struct {
 		flops, bytes float64
-		exact        bool
+		precision    string
 		want         []string
 	}{
-		{16e9, 1e9, true, []string{"80.0", "5.00", "50.0", "80% compute"}},
-		{3e9, 3e9, true, []string{"15.0", "15.0", "50.0", "75% memory"}},
-		{60e9, 1e9, false, []string{"300", "5.00", "50.0", ""}},
+		{16e9, 1e9, "exact", []string{"80.0", "5.00", "50.0", "80% compute"}},
+		{3e9, 3e9, "exact", []string{"15.0", "15.0", "50.0", "75% memory"}},
+		{60e9, 1e9, "bf16", []string{"300", "5.00", "50.0", ""}},
+		{60e9, 1e9, "q8", []string{"300", "5.00", "50.0", "75% integer"}},
+		{16e9, 2e9, "q4", []string{"80.0", "10.0", "50.0", "50% memory"}},
 	} {
 		row := rowOf(c.flops, c.bytes, times...)
-		row.setShare(machine, c.exact)
+		row.setShare(machine, c.precision)
 		if got, want := row.cells(), slices.Concat([]string{"x", "200 ms", "400 ms", "6", "±50.0%", ""}, c.want, []string{""}); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -140,8 +140,11 @@ func (r *Run) reportLimits() error {
 		}
 		l.improve(r.tries())
 		l.compute.Name, l.memory.Name = "PEAK_FLOPS"+who.sweep, "PEAK_BANDWIDTH"+who.sweep
-		for _, row := range []Row{l.compute, l.memory} {
-			err = r.emit(row)
+		l.integer.Name = "PEAK_INTEGER" + who.sweep
+		for _, row := range []Row{l.compute.Row, l.memory, l.integer.Row} {
+			if row.Samples != nil {
+				err = r.emit(row)
+			}
 			if err != nil {
 				return err
 			}

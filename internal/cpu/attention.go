@@ -18,7 +18,7 @@ type attentionLayer struct {
 
 func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	if m.attentionKernels[spec.Heads] == nil {
-		m.attentionKernels[spec.Heads] = attention.New(attention.Shape(spec.Heads), m.Kernels.Variant(), m.Table, m.team)
+		m.attentionKernels[spec.Heads] = attention.New(attention.Shape(spec.Heads), m.CacheType, m.Kernels.Variant(), m.Table, m.team)
 	}
 	rules := attention.Rules{
 		Layer: spec.Layer, Causal: spec.Causal, Window: cmp.Or(spec.Window, nn.MaxPosition), OutputsOnly: spec.Last,
@@ -33,7 +33,7 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 }
 
 func (m *memory) NewPages(heads nn.Heads) kv.Storage {
-	m.pages = attention.NewPages(attention.Shape(heads))
+	m.pages = attention.NewPages(attention.Shape(heads), m.CacheType)
 	return m.pages
 }
 
@@ -43,11 +43,12 @@ func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	}
 	queries, keys, values := a.Split(qkv)
 	operands := attention.Operands{Out: a.matrix(out), Q: a.matrix(queries), K: a.matrix(keys), V: a.matrix(values)}
-	var pairs, positions int
+	pairs, positions, size := 0, qkv.Rows, 4
 	if batch.Spans[0].Cache != nil {
 		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, a.pages)
+		size = a.CacheType.Size()
 	} else {
-		pairs, positions = a.kernel.Whole(operands, a.rules, batch.Spans), qkv.Rows
+		pairs = a.kernel.Whole(operands, a.rules, batch.Spans)
 	}
-	a.profile.record("attention", 4*pairs*queries.Cols, 8*positions*keys.Cols)
+	a.profile.record("attention", 4*pairs*queries.Cols, 2*size*positions*keys.Cols)
 }

@@ -8,13 +8,16 @@ import (
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
+	"github.com/infer/infer/tensor"
 )
 
 // Device is an nn.Device. It runs each operation as it is recorded.
 type Device struct {
 	Kernels *kernels.Backend
 	Table   *ukernel.Table
-	team    *parallel.Team
+	// CacheType is F32 or F16, for keys and values.
+	CacheType tensor.DType
+	team      *parallel.Team
 
 	turn chan struct{} // holds a value during a pass, to which the rest belongs
 	ctx  context.Context
@@ -26,12 +29,12 @@ type Device struct {
 }
 
 // New builds on a configuration that has a team.
-func New(config kernels.Config, profiled bool) (*Device, error) {
+func New(config kernels.Config, cacheType tensor.DType, profiled bool) (*Device, error) {
 	backend, err := kernels.New(config)
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{Kernels: backend, team: config.Team, turn: make(chan struct{}, 1), profile: profile{on: profiled}}
+	d := &Device{Kernels: backend, CacheType: cacheType, team: config.Team, turn: make(chan struct{}, 1), profile: profile{on: profiled, team: config.Team}}
 	d.rowBody = func(_, lo, hi int) {
 		for row := lo; row < hi; row++ {
 			d.rowJob.row(row)
@@ -62,6 +65,19 @@ func (d *Device) stopped() bool {
 		d.err = d.ctx.Err()
 	}
 	return d.err != nil
+}
+
+// Threads is how many compute.
+func (d *Device) Threads() int {
+	if d.Kernels.Variant() != kernels.MatmulOptOMP {
+		return 1
+	}
+	return d.team.Threads()
+}
+
+// For shares out a loop among them.
+func (d *Device) For(n int, body func(thread, lo, hi int)) {
+	d.team.For(n, parallel.Clauses{Threads: d.Threads()}, body)
 }
 
 // rowJob is work on one row of activations after another. Layers keep its arguments in their own fields.

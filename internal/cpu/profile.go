@@ -2,7 +2,10 @@ package cpu
 
 import (
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/infer/infer/parallel"
 )
 
 // Operation is the total cost of one kind of step.
@@ -11,39 +14,71 @@ type Operation struct {
 	Calls        int
 	Time         time.Duration
 	Flops, Bytes int64
+	Forks        int
+	Alone        time.Duration
 }
 
 type profile struct {
-	on         bool
-	epoch      time.Time
-	last       time.Duration
+	on   bool
+	team *parallel.Team
+	last moment // in the pass
+
+	mu         sync.Mutex
 	operations []Operation
 }
 
-func (p *profile) start() {
-	if p.on {
-		p.epoch, p.last = time.Now(), 0
-	}
+// moment is a reading of the clock and of the team's counts.
+type moment struct {
+	time     time.Time
+	forks    int
+	together time.Duration
 }
+
+func (p *profile) now() (m moment) {
+	if p.on {
+		m.time = time.Now()
+		m.forks, m.together = p.team.Usage()
+	}
+	return m
+}
+
+func (p *profile) start() { p.last = p.now() }
 
 // record charges an operation with all the time since the one before, so that the shares add up to the pass.
 func (p *profile) record(name string, flops, bytes int) {
+	p.last = p.charge(name, p.last, flops, bytes)
+}
+
+func (p *profile) charge(name string, since moment, flops, bytes int) (until moment) {
 	if !p.on {
-		return
+		return until
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	i := slices.IndexFunc(p.operations, func(op Operation) bool { return op.Name == name })
 	if i < 0 {
 		i, p.operations = len(p.operations), append(p.operations, Operation{Name: name})
 	}
-	op, now := &p.operations[i], time.Since(p.epoch)
-	op.Calls, op.Time, op.Flops, op.Bytes = op.Calls+1, op.Time+now-p.last, op.Flops+int64(flops), op.Bytes+int64(bytes)
-	p.last = now
+	op, until := &p.operations[i], p.now()
+	elapsed := until.time.Sub(since.time)
+	op.Calls, op.Time, op.Flops, op.Bytes = op.Calls+1, op.Time+elapsed, op.Flops+int64(flops), op.Bytes+int64(bytes)
+	op.Forks, op.Alone = op.Forks+until.forks-since.forks, op.Alone+max(elapsed-(until.together-since.together), 0)
+	return until
+}
+
+// Work runs a step between passes, and adds it to any profile.
+func (d *Device) Work(name string, step func()) {
+	start := d.profile.now()
+	step()
+	d.profile.charge(name, start, 0, 0)
 }
 
 // TakeProfile returns the operations since the last call, in the order of their first use.
 func (d *Device) TakeProfile() []Operation {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
+	d.profile.mu.Lock()
+	defer d.profile.mu.Unlock()
 	operations := d.profile.operations
 	d.profile.operations = nil
 	return operations

@@ -105,11 +105,17 @@ func (j *job) fail(err error) {
 	j.send(Event{Err: err})
 }
 
-// advance chooses a token from a row of logits, and tells the listener.
-func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
+// choice is a token with its log-probabilities, or the reason why there is none.
+type choice struct {
+	token Candidate
+	top   []Candidate
+	err   error
+}
+
+// choose touches nothing that other jobs do, so threads can choose for several at once.
+func (j *job) choose(s *sampler, logits []float32) (c choice) {
 	if !AllFinite(s.math, logits) {
-		j.fail(ErrNotFinite)
-		return
+		return choice{err: ErrNotFinite}
 	}
 	if j.Steps == 0 {
 		j.Prefill = time.Since(j.started)
@@ -117,14 +123,26 @@ func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
 	if j.KeepLogits {
 		j.Logits = append(j.Logits, slices.Clone(logits))
 	}
-	var event Event
 	if j.Logprobs > 0 {
-		event.Top = s.logprobs(logits, j.Logprobs)
+		c.top = s.logprobs(logits, j.Logprobs)
 	}
-	token := s.choose(j.Sampling, logits, j.seen, j.Steps)
+	c.token.ID = s.choose(j.Sampling, logits, j.seen, j.Steps)
 	if j.Steps < len(j.Force) {
-		token = j.Force[j.Steps]
+		c.token.ID = j.Force[j.Steps]
 	}
+	if j.Logprobs > 0 {
+		c.token.Score = s.weights[c.token.ID]
+	}
+	return c
+}
+
+// advance takes a choice, and tells the listener.
+func (j *job) advance(c choice, endTokens []int) {
+	if c.err != nil {
+		j.fail(c.err)
+		return
+	}
+	token, event := c.token.ID, Event{Token: c.token, Top: c.top}
 	j.Steps++
 	if slices.Contains(endTokens, token) {
 		j.finish(true)
@@ -134,10 +152,6 @@ func (j *job) advance(s *sampler, logits []float32, endTokens []int) {
 	j.tokens = append(j.tokens, token)
 	if j.seen != nil {
 		j.seen[token] = struct{}{}
-	}
-	event.Token.ID = token
-	if j.Logprobs > 0 {
-		event.Token.Score = s.weights[token]
 	}
 	spelling := j.Text.Special(token)
 	if spelling != "" {

@@ -23,6 +23,14 @@ type Decoder interface {
 	Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error
 }
 
+// Host is the threads that choose tokens between passes.
+type Host interface {
+	Threads() int
+	For(n int, body func(thread, lo, hi int))
+	// Work runs a step, and adds it to any profile.
+	Work(name string, step func())
+}
+
 // MaxBatchTokens is the most tokens in one forward pass.
 const MaxBatchTokens = kv.MaxSpan
 
@@ -33,6 +41,7 @@ var ErrNotFinite = errors.New("the model's output holds NaN or Inf: its weights 
 // Config describes a loop's model.
 type Config struct {
 	Decoder    Decoder
+	Host       Host
 	Pool       *kv.Pool
 	Math       *ukernel.Math
 	Vocabulary int
@@ -57,16 +66,22 @@ type Loop struct {
 	hands     [][]*job
 	idle      []prefix
 	sequences map[weak.Pointer[Sequence]]*kv.Cache
-	sampler   sampler
+	samplers  []sampler // one for each thread
 	batch     batch
+
+	// These are bound once, so that a step allocates nothing.
+	chooseAll  func(thread, lo, hi int)
+	deliverAll func()
 }
 
 // NewLoop returns an idle loop.
 func NewLoop(config Config) *Loop {
-	return &Loop{
-		Config: config, turn: make(chan struct{}, 1), sampler: sampler{math: config.Math},
-		sequences: map[weak.Pointer[Sequence]]*kv.Cache{},
+	l := &Loop{
+		Config: config, turn: make(chan struct{}, 1), sequences: map[weak.Pointer[Sequence]]*kv.Cache{},
+		samplers: slices.Repeat([]sampler{{math: config.Math}}, config.Host.Threads()),
 	}
+	l.chooseAll, l.deliverAll = l.chooseFirst, l.deliverBatch
+	return l
 }
 
 // Generate yields the events of requests, until each has had its summary or one has failed. Leaving the iteration ends the work.

@@ -74,6 +74,7 @@ func newTestLoop(t *testing.T, pages int, windows ...int) (*Loop, *summer) {
 	windows = append([]int{0}, windows...)
 	decoder := &summer{}
 	loop := NewLoop(Config{
+		Host:    oneThread{},
 		Decoder: decoder, Pool: kv.NewPool(decoder, kv.NewLayout(windows...), pages),
 		Math: newSampler(t).math, Vocabulary: testVocabulary, IdleSize: 4,
 	})
@@ -230,3 +231,9 @@ func TestAPrefixBehindAWindowIsComputedAgain(t *testing.T) {
 		t.Errorf("cached %v", cached)
 	}
 }
+
+type oneThread struct{}
+
+func (oneThread) Threads() int                             { return 1 }
+func (oneThread) For(n int, body func(thread, lo, hi int)) { body(0, 0, n) }
+func (oneThread) Work(_ string, step func())               { step() }

@@ -31,6 +31,7 @@ type sampler struct {
 	math       *ukernel.Math
 	weights    []float32
 	candidates []Candidate
+	ranking    ranking
 }
 
 const (
@@ -56,18 +57,24 @@ func (s *sampler) choose(rules Sampling, logits []float32, seen map[int]struct{}
 		return s.top(logits, 1)[0].ID
 	}
 	s.math.Scale(logits, logits, 1/rules.Temperature)
-	candidates := s.survivors(rules, logits)
+	weights := logits
+	mass := float64(s.math.ExpSum(weights, logits, s.math.Max(logits)))
 
 	var source rand.PCG
 	source.Seed(scramble(rules.Seed), scramble(uint64(step)))
-	draw := float64(source.Uint64()>>11) / (1 << 53) * total(candidates)
-	for _, c := range candidates {
-		if draw -= float64(c.Score); draw < 0 {
-			return c.ID
-		}
+	draw := float64(source.Uint64()>>11) / (1 << 53)
+	switch {
+	case rules.TopK > 0:
+		candidates := s.top(weights, rules.TopK)
+		return s.drawByRank(rules, candidates, total(candidates, 0), draw)
+	case rules.hasNucleus():
+		// Even all together, tokens below this weight cannot reach into the nucleus.
+		return s.drawByRank(rules, s.above(weights, (1-rules.TopP)*float32(mass)/float32(len(weights)+1)), mass, draw)
 	}
-	return candidates[len(candidates)-1].ID
+	return drawByID(s.above(weights, math.Nextafter32(rules.MinP, 0)), draw)
 }
+
+func (rules Sampling) hasNucleus() bool { return rules.TopP > 0 && rules.TopP < 1 }
 
 // scramble keeps the streams of neighbouring seeds and steps unrelated.
 func scramble(x uint64) uint64 {
@@ -75,37 +82,37 @@ func scramble(x uint64) uint64 {
 	return high ^ low
 }
 
-// survivors applies top-k, top-p and min-p. Their scores are weights, of which the largest is 1.
-func (s *sampler) survivors(rules Sampling, logits []float32) []Candidate {
-	weights := logits
-	mass := float64(s.math.ExpSum(weights, logits, s.math.Max(logits)))
-	nucleus := rules.TopP > 0 && rules.TopP < 1
-
-	var candidates []Candidate
-	switch {
-	case rules.TopK > 0:
-		candidates = s.top(weights, rules.TopK)
-		mass = total(candidates)
-	case nucleus:
-		// Even all together, tokens below this weight cannot reach into the nucleus, so they need no sorting.
-		candidates = s.above(weights, (1-rules.TopP)*float32(mass)/float32(len(weights)+1))
-		sortBestFirst(candidates)
-	default:
-		candidates = s.above(weights, rules.MinP/2)
+// drawByRank applies top-p and min-p, which keep the best few of candidates that share a mass, and draws from those.
+func (s *sampler) drawByRank(rules Sampling, candidates []Candidate, mass, draw float64) int {
+	s.ranking.rank(candidates)
+	var worst Candidate
+	if rules.hasNucleus() {
+		worst, mass = s.ranking.walk(math.Nextafter(float64(rules.TopP)*mass, 0))
 	}
-	if nucleus {
-		kept := 1
-		for sum := float64(candidates[0].Score); kept < len(candidates) && sum < float64(rules.TopP)*mass; kept++ {
-			sum += float64(candidates[kept].Score)
-		}
-		candidates = candidates[:kept]
+	if worst.Score < rules.MinP {
+		mass = total(candidates, rules.MinP)
 	}
-	return slices.DeleteFunc(candidates, func(c Candidate) bool { return c.Score < rules.MinP })
+	chosen, _ := s.ranking.walk(draw * mass)
+	return chosen.ID
 }
 
-func total(candidates []Candidate) (sum float64) {
+func drawByID(candidates []Candidate, draw float64) int {
+	left := draw * total(candidates, 0)
 	for _, c := range candidates {
-		sum += float64(c.Score)
+		left -= float64(c.Score)
+		if left < 0 {
+			return c.ID
+		}
+	}
+	return candidates[len(candidates)-1].ID
+}
+
+// total adds up the weights that are at least so large.
+func total(candidates []Candidate, least float32) (sum float64) {
+	for _, c := range candidates {
+		if c.Score >= least {
+			sum += float64(c.Score)
+		}
 	}
 	return sum
 }
@@ -135,7 +142,8 @@ func (s *sampler) top(scores []float32, k int) []Candidate {
 	s.candidates, k = s.candidates[:0], min(k, len(scores))
 	threshold := -infinity
 	for start := 0; start < len(scores); start += voteLanes {
-		if s.collect(scores, start, threshold); len(s.candidates) > 2*k {
+		s.collect(scores, start, threshold)
+		if len(s.candidates) > 2*k {
 			sortBestFirst(s.candidates)
 			s.candidates, threshold = s.candidates[:k], s.candidates[k-1].Score
 		}

@@ -15,12 +15,16 @@ type batch struct {
 	spans   []kv.Span
 	tokens  []int // the spans' tokens
 	outputs int
-	logits  []float32
+	logits  tensor.Matrix
+	// For each span: its first row of the logits, and any choice from that.
+	rows    []int
+	choices [MaxActive]choice
 }
 
 func (b *batch) reset() {
 	clear(b.jobs)
 	b.jobs, b.spans, b.tokens, b.outputs = b.jobs[:0], b.spans[:0], slices.Grow(b.tokens[:0], MaxBatchTokens), 0
+	b.rows = b.rows[:0]
 }
 
 // step runs one forward pass over the active jobs.
@@ -31,17 +35,35 @@ func (l *Loop) step(ctx context.Context) {
 	if len(b.spans) == 0 {
 		return
 	}
-	b.logits = slices.Grow(b.logits[:0], b.outputs*l.Vocabulary)[:b.outputs*l.Vocabulary]
-	logits := tensor.Matrix{Data: b.logits, Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
-	err := l.Decoder.Forward(ctx, b.spans, logits)
-	row := 0
-	for i, span := range b.spans {
-		if err != nil {
-			b.jobs[i].fail(cmp.Or(b.jobs[i].call.ctx.Err(), err))
-		} else if span.Outputs > 0 {
-			l.deliver(b.jobs[i], span, logits.SliceRows(row, row+span.Outputs))
+	size := b.outputs * l.Vocabulary
+	b.logits = tensor.Matrix{Data: slices.Grow(b.logits.Data[:0], size)[:size], Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
+	err := l.Decoder.Forward(ctx, b.spans, b.logits)
+	if err != nil {
+		for _, j := range b.jobs {
+			j.fail(cmp.Or(j.call.ctx.Err(), err))
 		}
-		row += span.Outputs
+		return
+	}
+	l.Host.Work("sampling", l.deliverAll)
+}
+
+// chooseFirst makes the first choice of some of the batch's spans.
+func (l *Loop) chooseFirst(thread, lo, hi int) {
+	b := &l.batch
+	for i := lo; i < hi; i++ {
+		if b.spans[i].Outputs > 0 {
+			b.choices[i] = b.jobs[i].choose(&l.samplers[thread], b.logits.Row(b.rows[i]))
+		}
+	}
+}
+
+func (l *Loop) deliverBatch() {
+	b := &l.batch
+	l.Host.For(len(b.spans), l.chooseAll)
+	for i, span := range b.spans {
+		if span.Outputs > 0 {
+			l.deliver(b.jobs[i], span, b.choices[i], b.logits.SliceRows(b.rows[i], b.rows[i]+span.Outputs))
+		}
 	}
 }
 
@@ -61,19 +83,18 @@ func (l *Loop) include(j *job, count int, draft []int) {
 		span.Outputs = 1 + len(draft)
 	}
 	b.jobs, b.spans = append(b.jobs, j), append(b.spans, span)
-	b.outputs += span.Outputs
+	b.rows, b.outputs = append(b.rows, b.outputs), b.outputs+span.Outputs
 }
 
 // deliver chooses tokens row by row, as it would have without a draft, for as long as they are the draft's.
-func (l *Loop) deliver(j *job, span kv.Span, logits tensor.Matrix) {
+func (l *Loop) deliver(j *job, span kv.Span, first choice, logits tensor.Matrix) {
 	draft := span.Tokens[len(span.Tokens)-span.Outputs+1:]
 	j.Drafted += len(draft)
+	j.advance(first, l.EndTokens)
 	accepted := 0
-	for ; ; accepted, j.Accepted = accepted+1, j.Accepted+1 {
-		j.advance(&l.sampler, logits.Row(accepted), l.EndTokens)
-		if j.ended || accepted == len(draft) || j.tokens[len(j.tokens)-1] != draft[accepted] {
-			break
-		}
+	for !j.ended && accepted < len(draft) && j.tokens[len(j.tokens)-1] == draft[accepted] {
+		accepted, j.Accepted = accepted+1, j.Accepted+1
+		j.advance(j.choose(&l.samplers[0], logits.Row(accepted)), l.EndTokens)
 	}
 	if len(draft) > 0 {
 		j.drafter.learn(accepted)

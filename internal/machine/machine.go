@@ -16,6 +16,16 @@ func CPUs() int {
 	return cpus
 }
 
+// DefaultThreads is a thread for each fast core. A core's second thread adds no arithmetic, but a few cores cannot use
+// all of memory's bandwidth, so up to four threads may share them.
+func DefaultThreads() int {
+	cores, threads := fastCPUs()
+	if cores == 0 {
+		return CPUs()
+	}
+	return min(max(cores, min(threads, 4)), CPUs())
+}
+
 // AvailableMemory is what the process can allocate without swapping or being killed. Outside Linux it is all the RAM.
 func AvailableMemory() (bytes int64, known bool) {
 	return availableMemory()

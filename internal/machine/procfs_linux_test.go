@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"fmt"
 	"testing"
 	"testing/fstest"
 )
@@ -80,6 +81,34 @@ func TestCPUName(t *testing.T) {
 	} {
 		if got := (files{"proc/cpuinfo": info}).procFS().cpuName(); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestFastCPUs(t *testing.T) {
+	each := func(name string, values ...string) files {
+		f := files{}
+		for cpu, value := range values {
+			f[fmt.Sprint("sys/devices/system/cpu/cpu", cpu, "/", name)] = value
+		}
+		return f
+	}
+	const siblings = "topology/thread_siblings_list"
+	for name, test := range map[string]struct {
+		files          files
+		allowed        []int
+		cores, threads int
+	}{
+		"no files":          {files{}, []int{0, 1, 2}, 3, 3},
+		"two threads each":  {each(siblings, "0,2", "1,3", "0,2", "1,3"), []int{0, 1, 2, 3}, 2, 4},
+		"one core allowed":  {each(siblings, "0,2", "1,3", "0,2", "1,3"), []int{1, 3}, 1, 2},
+		"big and little":    {each("cpu_capacity", "414", "414", "1024", "700"), []int{0, 1, 2, 3}, 2, 2},
+		"only little":       {each("cpu_capacity", "414", "414", "1024", "700"), []int{0, 1}, 2, 2},
+		"a very slow clock": {each("cpufreq/cpuinfo_max_freq", "5000000", "3800000", "2100000"), []int{0, 1, 2}, 2, 2},
+	} {
+		cores, threads := test.files.procFS().fastCPUs(test.allowed)
+		if cores != test.cores || threads != test.threads {
+			t.Errorf("%s: %d cores and %d threads", name, cores, threads)
 		}
 	}
 }

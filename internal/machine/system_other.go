@@ -4,6 +4,8 @@ package machine
 
 func cpuQuota() (int, bool) { return 0, false }
 
+func fastCPUs() (cores, threads int) { return 0, 0 }
+
 func availableMemory() (int64, bool) { return 0, false }
 
 func cpuName() string { return "" }

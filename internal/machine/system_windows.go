@@ -10,6 +10,8 @@ import (
 
 func cpuQuota() (int, bool) { return 0, false }
 
+func fastCPUs() (cores, threads int) { return 0, 0 }
+
 func availableMemory() (int64, bool) {
 	var kilobytes uint64
 	installedMemory := windows.NewLazySystemDLL("kernel32.dll").NewProc("GetPhysicallyInstalledSystemMemory")
