@@ -8,7 +8,7 @@ the machine idle for that too.
 Examples:
     python3 scripts/peers.py > table.md
     python3 scripts/peers.py --rows 'bert-*' matmul --rounds 5
-    python3 scripts/peers.py --rows '*-q8' '*-q4' --llama-bench 'ik=/opt/ik_llama.cpp/llama-bench -rtr 1'
+    python3 scripts/peers.py --rows '*-q8' '*-q4' 'odd-*' --ik /opt/ik_llama.cpp/build/bin
 """
 
 import argparse
@@ -23,7 +23,7 @@ from peerlib.cache import Cache, PeerError
 from peerlib.contestants import Infer, Worker
 from peerlib.llamacpp import LlamaBench, LlamaBuilds
 from peerlib.race import Tuner, race
-from peerlib.rows import DEFAULT_ROWS, ROWS, Lineup
+from peerlib.rows import DEFAULT_ROWS, ODD_SHAPES, ROWS, Lineup
 
 
 def positive(text: str) -> int:
@@ -45,6 +45,13 @@ def extra_llama_bench(text: str) -> LlamaBench:
     if not words or not os.access(words[0], os.X_OK):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=PATH with the path of a program")
     return LlamaBench(name, words)
+
+
+def ik_programs(text: str) -> Path:
+    folder = Path(text).absolute()
+    if not all(os.access(folder / program, os.X_OK) for program in ("llama-bench", "llama-quantize")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder with llama-bench and llama-quantize")
+    return folder
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -70,6 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME=COMMAND",
         help="another llama-bench to time, with any flags of its own; repeatable",
     )
+    add("--ik", type=ik_programs, metavar="FOLDER", help="time ik_llama.cpp too, whose programs are in this folder")
     add("--retune", action="store_true", help="try the peers' settings again")
     add("--prepare", action="store_true", help="fill the cache for these rows and time nothing")
     return parser.parse_args()
@@ -80,9 +88,9 @@ def compare(args: argparse.Namespace) -> None:
     infer = Infer(args.infer or cache.root / "infer", args.threads, args.isa)
     builds = LlamaBuilds(cache, args.isa)
     with Worker(cache, args.threads) as worker:
-        lineup = Lineup(cache, infer, worker, builds, args.llama_bench)
+        lineup = Lineup(cache, infer, worker, builds, args.llama_bench, args.ik)
         names = dict.fromkeys(name for matches in args.rows for name in matches)
-        rows = [row for name in names if (row := ROWS[name](lineup))]
+        rows = {name: row for name in names if (row := ROWS[name](lineup))}
         if args.prepare:
             return
         if args.infer is None:
@@ -92,12 +100,19 @@ def compare(args: argparse.Namespace) -> None:
         limits = infer.limits()
         print(report.heading(infer, limits, args.rounds, builds.used() + args.llama_bench, cache), flush=True)
         verdicts: list[str] = []
-        for row in rows:
+        odd_ratios: list[float] = []
+        for name, row in rows.items():
             ours, peers = race(row, tuner, args.rounds)
             worker.unload()
-            limits = limits.higher(infer.limits())  # On a shared host, a row's own probes can fall in a slow spell.
-            print(report.lines(row, ours, peers, limits), flush=True)
+            if name in ODD_SHAPES:
+                odd_ratios.append(peers[0].milliseconds / ours.milliseconds)
+            else:
+                limits = limits.higher(infer.limits())  # On a shared host, a row's own probes can fall in a slow spell.
+                print(report.lines(row, ours, peers, limits), flush=True)
             verdicts += report.verdict_lines(row, ours, peers, limits)
+        if odd_ratios:
+            print(report.odd_shapes_line(odd_ratios))
+            verdicts.append(report.odd_shapes_verdict(odd_ratios))
         if verdicts:
             print(report.verdict_table(verdicts))
 

@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Self
 
@@ -28,9 +28,10 @@ class Sample:
 class Limits:
     gflops: float
     gbytes_per_second: float
+    integer_gops: float
 
     def higher(self, other: "Limits") -> "Limits":
-        return Limits(max(self.gflops, other.gflops), max(self.gbytes_per_second, other.gbytes_per_second))
+        return Limits(*map(max, astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ class Infer:
 
     def limits(self) -> Limits:
         rows = self._bench("roofline")
-        return Limits(rows["PEAK_FLOPS"]["gflops"], rows["PEAK_BANDWIDTH"]["gbytes_per_second"])
+        integer = rows.get("PEAK_INTEGER", rows["PEAK_FLOPS"])  # The portable code has no peak of its own.
+        return Limits(rows["PEAK_FLOPS"]["gflops"], rows["PEAK_BANDWIDTH"]["gbytes_per_second"], integer["gflops"])
 
     def suite(self, name: str, *flags: str | Path) -> Sample:
         (row,) = self._bench(name, *flags).values()
@@ -97,9 +99,10 @@ class Infer:
         return run(*self.command(*arguments))
 
 
-def llama_bench(bench: LlamaBench, gguf: Path, test: Throughput, threads: int, flash_attention: bool) -> Sample:
-    flags = ["-t", str(threads), "-fa", str(int(flash_attention)), "-r", "1", "-o", "json"]
-    (result,) = json.loads(run(*bench.command, "-m", gguf, *test.flags, *flags).stdout)
+def llama_bench(bench: LlamaBench, gguf: Path, test: Throughput, threads: int, *settings: str) -> Sample:
+    flags = ["-t", str(threads), *settings, "-r", "1", "-o", "json"]
+    output = run(*bench.command, "-m", gguf, *test.flags, *flags).stdout
+    (result,) = json.loads(output)
     return Sample(result["avg_ns"] / 1e6)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import onnxruntime
 import torch
 from huggingface_hub import snapshot_download
+from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
@@ -14,6 +15,7 @@ from peerlib.fused import NETWORKS
 from peerlib.models import FIXED_TOKENS
 
 INPUTS = ["input_ids", "attention_mask"]
+ONNX_FLOAT32 = 1
 
 
 def download(name: str, folder: Path) -> None:
@@ -102,7 +104,15 @@ def fixed_onnx(source: str, folder: Path) -> None:
         torch.testing.assert_close(torch.from_numpy(outputs[0]), model(trial)[0], atol=1e-3, rtol=0)
 
 
+def int8(source: str, folder: Path) -> None:
+    """Quantise a folder of graphs as ONNX Runtime advises for transformers."""
+    folder.mkdir()
+    for graph in Path(source).glob("*.onnx"):
+        # Shape inference does not know the types that fused operators return.
+        quantize_dynamic(graph, folder / graph.name, extra_options={"DefaultTensorType": ONNX_FLOAT32})
+
+
 if __name__ == "__main__":
     action, source, folder = sys.argv[1:]
-    actions = {"download": download, "classifier": classifier, "onnx": onnx, "fixed-onnx": fixed_onnx}
+    actions = {"download": download, "classifier": classifier, "onnx": onnx, "fixed-onnx": fixed_onnx, "int8": int8}
     actions[action](source, Path(folder))

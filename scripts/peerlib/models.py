@@ -64,6 +64,11 @@ def onnx_graphs(cache: Cache, model: Path) -> list[Path]:
     return sorted(exported(cache, f"{model.name}-onnx", "onnx", model).glob("*.onnx"))
 
 
+def int8_onnx_graphs(cache: Cache, model: Path) -> list[Path]:
+    unquantised = onnx_graphs(cache, model)[0].parent
+    return sorted(exported(cache, f"{model.name}-onnx-int8", "int8", unquantised).glob("*.onnx"))
+
+
 def exported(cache: Cache, name: str, action: str, source: str | Path) -> Path:
     return cache.entry(f"models/{name}", lambda path: cache.run_python("-m", "peerlib.export", action, source, path))
 
@@ -78,6 +83,14 @@ def gguf(cache: Cache, builds: LlamaBuilds, model: Path, weights: str) -> Path:
         )
     quantize, whole = builds.programs / "llama-quantize", gguf(cache, builds, model, "BF16")
     return cache.entry(name, lambda path: run(quantize, whole, path, weights))
+
+
+def ik_gguf(cache: Cache, builds: LlamaBuilds, programs: Path, model: Path, weights: str) -> Path:
+    """Return the decoder in one of ik_llama.cpp's formats, some of which only its own tool writes."""
+    if weights in ("F16", "Q8_0", "Q4_0"):
+        return gguf(cache, builds, model, weights)
+    quantize, whole = programs / "llama-quantize", gguf(cache, builds, model, "BF16")
+    return cache.entry(f"models/{model.name}-ik-{weights}.gguf", lambda path: run(quantize, whole, path, weights))
 
 
 def texts(cache: Cache) -> Path:

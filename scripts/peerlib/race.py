@@ -11,7 +11,7 @@ from peerlib.cache import say
 from peerlib.contestants import Sample
 
 Measure = Callable[[], Sample]
-Limit = Literal["FMA peak", "read bandwidth"]
+Limit = Literal["FMA peak", "integer peak", "read bandwidth"]
 # Settings this close to the fastest get a second trial, so that noise does not choose.
 CLOSE = 1.15
 
@@ -22,6 +22,7 @@ class Peer:
     settings: Mapping[str, Measure]
     judged: bool = True  # The row's target is set against the fastest of the judged peers.
     identity: str = ""  # What else, besides the name, its fastest setting depends on.
+    target: float | None = None  # A ratio to reach against this peer, beside the row's.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Result:
     name: str
     measure: Measure
     judged: bool = False
+    target: float | None = None
     samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -68,7 +70,7 @@ class Tuner:
     def _try_settings(self, row: Row, peer: Peer) -> str:
         def trial(setting: str) -> float:
             milliseconds = peer.settings[setting]().milliseconds
-            say(f"{row.work}, tuning: {peer.name}, {setting}: {milliseconds:.1f} ms")
+            say(f"{row.work}, tuning: {peer.name}, {setting}: {milliseconds:.5g} ms")
             return milliseconds
 
         times = {setting: trial(setting) for setting in peer.settings}
@@ -80,12 +82,12 @@ def race(row: Row, tuner: Tuner, rounds: int) -> tuple[Result, list[Result]]:
     ours, peers = Result("infer", row.ours), []
     for peer in row.peers:
         setting = tuner.fastest(row, peer)
-        peers.append(Result(f"{peer.name}, {setting}", peer.settings[setting], peer.judged))
+        peers.append(Result(f"{peer.name}, {setting}", peer.settings[setting], peer.judged, peer.target))
 
     order = [ours, *peers]
     for number in range(1, rounds + 1):
         for result in order:
             result.samples.append(result.measure())
-            say(f"{row.work}, round {number}: {result.name}: {result.samples[-1].milliseconds:.1f} ms")
+            say(f"{row.work}, round {number}: {result.name}: {result.samples[-1].milliseconds:.5g} ms")
         order = order[1:] + order[:1]  # So that no contestant always runs first.
     return ours, peers

@@ -26,7 +26,8 @@ def cpu_name() -> str:
 def heading(infer: Infer, limits: Limits, rounds: int, benches: list[LlamaBench], cache: Cache) -> str:
     facts = [
         f"CPU: {cpu_name()}; {infer.threads} threads; "
-        f"{limits.gflops:.0f} GFLOP/s and {limits.gbytes_per_second:.1f} GB/s at the start.",
+        f"{limits.gflops:.0f} GFLOP/s, {limits.integer_gops:.0f} GOP/s on bytes "
+        f"and {limits.gbytes_per_second:.1f} GB/s at the start.",
         f"{infer.version()}, `--kernel omp --isa {infer.isa}`.",
         *(describe(bench) for bench in benches),
         f"{cache.run_python('-c', PRINT_VERSIONS, *PACKAGES).strip()}: free to use all that the CPU has.",
@@ -63,11 +64,21 @@ def verdict_lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -
         (f"Ratio to {fastest.name}", fastest.milliseconds / ours.milliseconds, row.target),
         (f"Share of the {row.limit}", share(row, ours, limits), row.share_target),
     ]
-    return [
-        table_line([row.work, name, f"{measured:.3f}", str(target), "met" if measured >= target else "**missed**"])
-        for name, measured, target in measures
-        if target is not None
-    ]
+    measures += [(f"Ratio to {peer.name}", peer.milliseconds / ours.milliseconds, peer.target) for peer in peers]
+    return [verdict(row.work, name, measured, target) for name, measured, target in measures if target is not None]
+
+
+def verdict(work: str, name: str, measured: float, target: float) -> str:
+    return table_line([work, name, f"{measured:.3f}", str(target), "met" if measured >= target else "**missed**"])
+
+
+def odd_shapes_line(ratios: list[float]) -> str:
+    summary = f"{statistics.geometric_mean(ratios):.2f} (shapes from {min(ratios):.2f} to {max(ratios):.2f})"
+    return table_line([f"{len(ratios)} odd shapes, geometric mean", "PyTorch, f32", "", "", summary, ""])
+
+
+def odd_shapes_verdict(ratios: list[float]) -> str:
+    return verdict(f"{len(ratios)} odd shapes", "Geometric mean of the ratios", statistics.geometric_mean(ratios), 1.2)
 
 
 def verdict_table(verdicts: list[str]) -> str:
@@ -85,17 +96,25 @@ def ratio(ours: Result, peer: Result) -> str:
     return f"{peer.milliseconds / ours.milliseconds:.2f} ({min(rounds):.2f} to {max(rounds):.2f})"
 
 
-def share(row: Row, ours: Result, limits: Limits) -> float:
+def limit_of(row: Row, limits: Limits) -> tuple[float, str]:
     if row.limit == "FMA peak":
-        return statistics.median(sample.gflops for sample in ours.samples) / limits.gflops
-    return statistics.median(sample.gbytes_per_second for sample in ours.samples) / limits.gbytes_per_second
+        return limits.gflops, "GFLOP/s"
+    if row.limit == "integer peak":
+        return limits.integer_gops, "GOP/s"
+    return limits.gbytes_per_second, "GB/s"
+
+
+def share(row: Row, ours: Result, limits: Limits) -> float:
+    limit, unit = limit_of(row, limits)
+    rates = [sample.gbytes_per_second if unit == "GB/s" else sample.gflops for sample in ours.samples]
+    return statistics.median(rates) / limit
 
 
 def describe_share(row: Row, ours: Result, limits: Limits) -> str:
     if row.limit is None:
         return ""
-    limit = f"{limits.gflops:.0f} GFLOP/s" if row.limit == "FMA peak" else f"{limits.gbytes_per_second:.1f} GB/s"
-    return f"{share(row, ours, limits):.0%} of {limit}"
+    limit, unit = limit_of(row, limits)
+    return f"{share(row, ours, limits):.0%} of {limit:.{0 if limit >= 100 else 1}f} {unit}"
 
 
 def table_head(columns: list[str]) -> str:

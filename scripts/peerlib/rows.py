@@ -1,5 +1,6 @@
 """The comparisons: each row's work, its peers and its target."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,13 +8,16 @@ from pathlib import Path
 
 from peerlib import models, startup
 from peerlib.cache import Cache, say
-from peerlib.contestants import Infer, Throughput, Worker, llama_bench
+from peerlib.contestants import Infer, Sample, Throughput, Worker, llama_bench
 from peerlib.llamacpp import BF16_DOT, LlamaBench, LlamaBuilds
-from peerlib.race import Limit, Measure, Peer, Row
+from peerlib.race import Limit, Peer, Row
 
 PP512 = Throughput(prompt=512)
 TG128 = Throughput(generated=128)
 BATCH_SIZES = [8, 32]
+# ik_llama.cpp's formats of about the size of each of ours, and the ratios to reach against the fastest.
+IK_FORMATS = {"exact": ["F16"], "q8": ["Q8_0", "Q8_K_R8"], "q4": ["Q4_0", "Q4_K_S", "IQ4_XS"]}
+IK_TARGETS = {PP512: {"exact": 1.8, "q8": 2.5, "q4": 2.5}, TG128: {"exact": 1.3, "q8": 1.3, "q4": 1.45}}
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Lineup:
     worker: Worker
     builds: LlamaBuilds
     extra_benches: list[LlamaBench]
+    ik_programs: Path | None
 
     def tinyllama_suite(self) -> Row:
         model = models.tinyllama(self.cache)
@@ -36,7 +41,7 @@ class Lineup:
         build = self.builds.without_bf16_dot
         target = 1.4 if "AVX512" in build.features else 2.0
         row = self._throughput("TinyLlama", models.tinyllama(self.cache), PP512, build, ["F16", "BF16"], target)
-        return replace(row, share_target=0.8)
+        return replace(self._with_ik(row, PP512, "exact"), share_target=0.8)
 
     def tinyllama_prefill_stock(self) -> Row | None:
         """Our default against llama.cpp as people build it, though it then rounds activations to bf16."""
@@ -55,7 +60,7 @@ class Lineup:
     def tinyllama_decode(self) -> Row:
         model = models.tinyllama(self.cache)
         row = self._throughput("TinyLlama", model, TG128, self.builds.best, ["F16", "BF16"], 1.4)
-        return replace(row, share_target=0.9)
+        return replace(self._with_ik(row, TG128, "exact"), share_target=0.9)
 
     def tinyllama_deep_decode(self) -> Row:
         decode = partial(self.infer.throughput, models.tinyllama(self.cache), TG128)
@@ -71,7 +76,21 @@ class Lineup:
 
     def tinyllama_quantised(self, test: Throughput, precision: str, target: float) -> Row:
         model, weights = models.tinyllama(self.cache), f"{precision.upper()}_0"
-        return self._throughput("TinyLlama", model, test, self.builds.best, [weights], target, precision)
+        row = self._throughput("TinyLlama", model, test, self.builds.best, [weights], target, precision)
+        return replace(self._with_ik(row, test, precision), share_target=0.9 if test.generated else 0.55)
+
+    def tinyllama_q8_on_avx2(self) -> Row:
+        prefill = partial(replace(self.infer, isa="avx2").throughput, models.tinyllama(self.cache), PP512)
+        ours, exact = partial(prefill, "--precision", "q8"), Peer("infer", {"`exact` on AVX2": prefill})
+        return Row("TinyLlama pp512, `q8` on AVX2", ours, [exact], 1.7, tokens=PP512.tokens)
+
+    def smollm2_f16_cache(self) -> Row:
+        model = models.smollm2(self.cache)
+        decode = partial(self.infer.throughput, model, TG128, "--precision", "q8", "--depth", "4000")
+        ours, f32 = partial(decode, "--kv-cache", "f16"), Peer("infer", {"f32 cache": decode})
+        return Row(
+            "SmolLM2-135M tg128 at depth 4,000, `q8`, f16 cache", ours, [f32], 1.3, "read bandwidth", TG128.tokens
+        )
 
     def smollm2(self, test: Throughput, target: float) -> Row:
         model = models.smollm2(self.cache)
@@ -80,6 +99,16 @@ class Lineup:
     def product(self, suite: str, left: list[int], right: list[int], target: float) -> Row:
         peer = self._pytorch("torch_matmul", left, right)
         return Row(f"`{suite}` suite", partial(self.infer.suite, suite), [peer], target, "FMA peak")
+
+    def odd_product(self, m: int, n: int, k: int) -> Row:
+        ours = partial(self.infer.suite, "matmul", "--shape", f"{m},{n},{k}", "--quick")  # It only shortens the probes.
+        return Row(f"{m}x{k} by {k}x{n}", ours, [self._pytorch("torch_matmul", [m, k], [k, n])], 0.95)
+
+    def bert_q8(self) -> Row:
+        model, tokens = models.bert(self.cache), 128
+        peer = replace(self._onnx(models.int8_onnx_graphs(self.cache, model), tokens), name="ONNX Runtime int8")
+        ours = partial(self._encode(model, tokens), "--precision", "q8")
+        return Row(f"BERT-base, {tokens} tokens, `q8`", ours, [peer], 1.4, "integer peak")
 
     def bert(self, tokens: int, target: float, limit: Limit) -> Row:
         model = models.bert(self.cache)
@@ -114,7 +143,7 @@ class Lineup:
         peers = [Peer("ONNX Runtime", onnx), Peer("sentence-transformers", torch)]
         return Row(f"all-MiniLM-L6-v2, {models.TEXTS:,} texts", partial(self.infer.embed, model, texts), peers, 1.3)
 
-    def _encode(self, model: Path, tokens: int) -> Measure:
+    def _encode(self, model: Path, tokens: int) -> partial[Sample]:
         return partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
 
     def _onnx(self, graphs: list[Path], tokens: int) -> Peer:
@@ -127,8 +156,21 @@ class Lineup:
     def _llama(self, bench: LlamaBench, model: Path, weights: str, test: Throughput) -> Peer:
         gguf = models.gguf(self.cache, self.builds, model, weights)
         measure = partial(llama_bench, bench, gguf, test, self.infer.threads)
-        settings = {"flash attention": partial(measure, True), "plain attention": partial(measure, False)}
+        settings = {"flash attention": partial(measure, "-fa", "1"), "plain attention": partial(measure, "-fa", "0")}
         return Peer(f"{bench.name} {weights}", settings, identity=" ".join(bench.command))
+
+    def _with_ik(self, row: Row, test: Throughput, precision: str) -> Row:
+        """Add ik_llama.cpp, if given, to one of TinyLlama's rows."""
+        if self.ik_programs is None:
+            return row
+        bench = LlamaBench("ik_llama.cpp", [str(self.ik_programs / "llama-bench")])
+        settings: dict[str, partial[Sample]] = {}
+        for weights in IK_FORMATS[precision]:
+            gguf = models.ik_gguf(self.cache, self.builds, self.ik_programs, models.tinyllama(self.cache), weights)
+            measure = partial(llama_bench, bench, gguf, test, self.infer.threads, "-fa", "1", "-rtr")
+            settings |= {weights: partial(measure, "0"), f"{weights} repacked": partial(measure, "1")}
+        peer = Peer(bench.name, settings, judged=False, identity=bench.command[0], target=IK_TARGETS[test][precision])
+        return replace(row, peers=[*row.peers, peer])
 
     def _throughput(
         self,
@@ -149,8 +191,19 @@ class Lineup:
         row = Row(f"{title} {test}, `{precision}`", ours, peers, target, tokens=test.tokens)
         if test.generated:
             return replace(row, limit="read bandwidth")
-        # The FMA peak is float32's, and does not bound narrower arithmetic.
-        return replace(row, limit="FMA peak") if precision == "exact" else row
+        if precision == "bf16":  # No probe measures its instruction.
+            return row
+        return replace(row, limit="FMA peak" if precision == "exact" else "integer peak")
+
+
+def odd_shapes() -> list[tuple[int, int, int]]:
+    """Return 20 seeded shapes, whose sides are spread evenly over the powers of two from 16 to 2,048."""
+    rng = random.Random(0)
+
+    def side() -> int:
+        return round(2 ** rng.uniform(4, 11))
+
+    return [(side(), side(), side()) for _ in range(20)]
 
 
 FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
@@ -166,7 +219,7 @@ FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "batchmatmul": lambda lineup: lineup.product("batchmatmul", [128, 256, 256], [128, 256, 256], target=1.2),
     "matmul": lambda lineup: lineup.product("matmul", [40, 4096], [4096, 4096], target=1.4),
     "bert-8": lambda lineup: lineup.bert(8, target=1.8, limit="read bandwidth"),
-    "bert-128": lambda lineup: lineup.bert(128, target=1.15, limit="FMA peak"),
+    "bert-128": lambda lineup: lineup.bert(128, target=1.4, limit="FMA peak"),
     "mpnet-128": lambda lineup: lineup.encoder("all-mpnet-base-v2", models.mpnet(lineup.cache)),
     "modernbert-128": lambda lineup: lineup.encoder("ModernBERT-base", models.modernbert(lineup.cache)),
     "modernbert-4096": Lineup.modernbert_long,
@@ -176,5 +229,13 @@ QUANTISED: dict[str, Callable[[Lineup], Row | None]] = {
     f"tinyllama-{test}-{precision}": partial(Lineup.tinyllama_quantised, test=test, precision=precision, target=target)
     for precision, test, target in [("q8", PP512, 2.0), ("q8", TG128, 1.5), ("q4", PP512, 1.7), ("q4", TG128, 1.5)]
 }
-ROWS = FULL_PRECISION | QUANTISED
+QUANTISED |= {
+    "tinyllama-pp512-q8-avx2": Lineup.tinyllama_q8_on_avx2,
+    "smollm2-f16-cache": Lineup.smollm2_f16_cache,
+    "bert-128-q8": Lineup.bert_q8,
+}
+ODD_SHAPES: dict[str, Callable[[Lineup], Row | None]] = {
+    f"odd-{m}x{n}x{k}": partial(Lineup.odd_product, m=m, n=n, k=k) for m, n, k in odd_shapes()
+}
+ROWS = FULL_PRECISION | QUANTISED | ODD_SHAPES
 DEFAULT_ROWS = list(FULL_PRECISION)
