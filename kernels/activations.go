@@ -25,7 +25,7 @@ func (d *tiled) activations(w *worker, p *Product, strip, top, bottom int) ukern
 		return d.shared.Slice(top, bottom, 0)
 	}
 	a := p.A.SliceRows(top, bottom)
-	if d.plan.entry.Activations == nil && !rowsCollide(a) {
+	if d.plan.entry.Activations == nil && !ukernel.RowsCollide(a) {
 		return ukernel.RowsOf(a)
 	}
 	prepared, id := d.roomFor(&w.prepared, a), stripID{d.calls, strip}
@@ -35,9 +35,6 @@ func (d *tiled) activations(w *worker, p *Product, strip, top, bottom int) ukern
 	}
 	return prepared
 }
-
-// rowsCollide says that a tile's rows would fall into the same few sets of the first-level cache.
-func rowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 == 0 }
 
 func (d *tiled) roomFor(buffer *[]byte, a tensor.Matrix) ukernel.Strided {
 	stride := ukernel.SpreadStride(d.plan.entry.RowBytes(a.Cols))

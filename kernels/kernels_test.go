@@ -163,6 +163,24 @@ func TestEveryVariantMatchesFloat64(t *testing.T) {
 	}
 }
 
+// The shapes have several strips, bands and depths, ragged edges, and rows that collide in the cache.
+func TestADenseProductHasTheBitsOfAPackedOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for _, shape := range [][3]int{{1030, 19, 9}, {5, 401, 140}, {97, 101, 1024}} {
+		p := problem{
+			a: randomMatrix(random, shape[0], shape[2], 0, 1), w: randomMatrix(random, shape[1], shape[2], 0, 1),
+			residual: randomMatrix(random, shape[0], shape[1], 3, 1), dtype: tensor.F32,
+		}
+		want := p.run(t, newBackend(t, Config{}, 1))
+		p.dense = true
+		for _, threads := range []int{1, 3} {
+			if !slices.Equal(p.run(t, newBackend(t, Config{}, threads)).Data, want.Data) {
+				t.Errorf("%v: other bits on %d threads", shape, threads)
+			}
+		}
+	}
+}
+
 func TestBitsDoNotDependOnThreadsOrBatch(t *testing.T) {
 	for precision := range Precision(len(precisionNames)) {
 		random, opt := rand.New(rand.NewPCG(2, 2)), newBackend(t, Config{Variant: MatmulOpt, Precision: precision}, 1)

@@ -9,11 +9,6 @@ const (
 	// A single row has so few sums that its blocks can be wide, and its streams of weights long.
 	oneRowBlockCols = 8192
 
-	// A dense B is packed again for each strip, so its strips are taller. Memory gives its rows fastest in long runs,
-	// so a block is as wide as leaves room for the sums.
-	denseStripRows = 256
-	maxDenseCols   = 1024
-
 	// minParallelWork is the multiply-adds that take about as long as a fork and a join.
 	minParallelWork = 16 << 10
 )
@@ -38,10 +33,6 @@ func newPlan(table *ukernel.Table, p *Product) plan {
 	}
 	depthLimit := depth // a single tile meets each panel once, so nothing needs to stay in the cache
 	switch {
-	case p.Weights == nil:
-		pl.strips = divideUp(rows, denseStripRows)
-		pl.blockPanels = min(blockBytes/4/divideUp(rows, pl.strips), maxDenseCols) / entry.Cols()
-		pl.grain, depthLimit = blockCols/entry.Cols(), blockBytes/4/(pl.blockPanels*entry.Cols())
 	case rows == 1:
 		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
 	case rows > len(entry.Tiles):

@@ -6,13 +6,14 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// tiled is the driver of MatmulOpt and MatmulOptOMP. It cuts each product into strips of rows, and threads share out
+// tiled is the driver of MatmulOpt and MatmulOptOMP. It cuts each product with weights into strips of rows, and threads share out
 // the pairs of a strip and a panel. They never share a sum, so their number cannot change a bit.
 type tiled struct {
 	table   *ukernel.Table
 	team    *parallel.Team
 	serial  bool
 	workers parallel.Private[worker]
+	dense   *dense
 	// The loops' bodies are bound once, so that a call allocates nothing.
 	body, prepareBody func(thread, lo, hi int)
 
@@ -29,7 +30,6 @@ type worker struct {
 	block          ukernel.Block
 	sums, gateSums []float32
 	lowered        []float32 // a row of A
-	panels         []byte    // part of a dense B
 	prepared       []byte    // one strip of A
 	holds          stripID   // which strip that is
 }
@@ -37,7 +37,7 @@ type worker struct {
 type stripID struct{ call, strip int }
 
 func newTiled(table *ukernel.Table, team *parallel.Team, serial bool) *tiled {
-	d := &tiled{table: table, team: team, serial: serial, workers: parallel.NewPrivate[worker](team)}
+	d := &tiled{table: table, team: team, serial: serial, workers: parallel.NewPrivate[worker](team), dense: newDense(table, team, serial)}
 	d.body, d.prepareBody = d.work, d.prepareShared
 	return d
 }
@@ -47,6 +47,10 @@ func (d *tiled) layout(format ukernel.Format, depth int) ukernel.Layout {
 }
 
 func (d *tiled) multiply(batch []Product) {
+	if batch[0].Weights == nil {
+		d.dense.multiply(batch)
+		return
+	}
 	d.batch, d.plan = batch, newPlan(d.table, &batch[0])
 	d.calls++
 	clauses := parallel.Clauses{
@@ -80,20 +84,17 @@ func (d *tiled) block(w *worker, strip, lo, hi int) {
 	inPlace := p.isPlain() && out.Cols%cols == 0
 	sums := out
 	if !inPlace {
-		sums = scratchMatrix(&w.sums, out.Rows, (hi-lo)*cols)
+		sums = ukernel.Scratch(&w.sums, out.Rows, (hi-lo)*cols)
 	}
 	gateSums := sums
 	w.block.Destination = out
-	switch gate := p.gate(); {
-	case gate != nil:
-		gateSums = scratchMatrix(&w.gateSums, out.Rows, sums.Cols)
+	gate := p.gate()
+	if gate != nil {
+		gateSums = ukernel.Scratch(&w.gateSums, out.Rows, sums.Cols)
 		d.sumPacked(w, gateSums, a, gate, lo, hi, p.Weights.from(lo))
 		d.sumPacked(w, sums, a, p.Weights, lo, hi, gate.from(hi))
-	case p.Weights != nil:
+	} else {
 		d.sumPacked(w, sums, a, p.Weights, lo, hi, p.Weights.from(hi))
-	default:
-		then := d.batch[min((strip+1)/d.plan.strips, len(d.batch)-1)].B
-		d.sumDense(w, sums, a, p.B.SliceCols(lo*cols, lo*cols+out.Cols), then.SliceCols(lo*cols, lo*cols+out.Cols))
 	}
 	for i := 0; i < out.Rows && !inPlace; i++ {
 		p.finish(&d.table.Math, out.Row(i), sums.Row(i)[:out.Cols], gateSums.Row(i)[:out.Cols], lo*cols)
@@ -110,39 +111,12 @@ func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights
 	entry, b := d.plan.entry, &w.block
 	for k := 0; k < weights.inputs; k += d.plan.blockDepth {
 		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), weights.panels.Slice(lo, hi, entry.Bytes(k)), c
-		b.Depth, b.Accumulate, b.Next, b.Ahead = min(d.plan.blockDepth, weights.inputs-k), k > 0, then, tensor.Matrix{}
+		b.Depth, b.Accumulate, b.Next = min(d.plan.blockDepth, weights.inputs-k), k > 0, then
 		if k+b.Depth < weights.inputs {
 			b.Next = b.B.Data[entry.Bytes(b.Depth):]
 		}
 		entry.Multiply(b)
 	}
-}
-
-// sumDense packs and multiplies one block of depth after another, and fetches each while it multiplies the one before.
-func (d *tiled) sumDense(w *worker, c tensor.Matrix, a ukernel.Strided, right, then tensor.Matrix) {
-	entry, b := d.plan.entry, &w.block
-	part := func(m tensor.Matrix, k int) tensor.Matrix { return m.SliceRows(k, min(k+d.plan.blockDepth, m.Rows)) }
-	for k := 0; k < right.Rows; k += d.plan.blockDepth {
-		rows := part(right, k)
-		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), d.packDense(w, rows), c
-		b.Depth, b.Accumulate, b.Next, b.Ahead = rows.Rows, k > 0, nil, part(then, 0)
-		if k+b.Depth < right.Rows {
-			b.Ahead = part(right, k+b.Depth)
-		}
-		entry.Multiply(b)
-	}
-}
-
-func (d *tiled) packDense(w *worker, b tensor.Matrix) ukernel.Strided {
-	panels := ukernel.Strided{Stride: ukernel.SpreadStride(d.plan.entry.Bytes(b.Rows)), Count: divideUp(b.Cols, d.plan.entry.Cols())}
-	panels.Data = grow(&w.panels, panels.Count*panels.Stride)
-	d.table.PackDense(d.plan.entry, panels, ukernel.RowsOf(b), b.Cols)
-	return panels
-}
-
-func scratchMatrix(buffer *[]float32, rows, cols int) tensor.Matrix {
-	stride := ukernel.SpreadStride(4*cols) / 4
-	return tensor.Matrix{Data: grow(buffer, rows*stride), Rows: rows, Cols: cols, Stride: stride}
 }
 
 // grow returns n elements of a buffer, which it replaces if it is too short.

@@ -14,8 +14,6 @@ type Block struct {
 	Accumulate bool
 	// Next is the panel that will be needed after this block, if known.
 	Next []byte
-	// Ahead, if it has rows, is prefetched in place of panels: what will be packed next, when B is freshly packed.
-	Ahead tensor.Matrix
 	// Destination, if it has rows, is where C will go. Each tile's part of it is prefetched while the tile runs.
 	Destination tensor.Matrix
 
@@ -61,9 +59,7 @@ func (e *Entry) Multiply(b *Block) {
 			if i < taller {
 				h++
 			}
-			if t.Prefetch = next + uintptr(i*prefetchShare); b.Ahead.Rows > 0 {
-				b.aimAhead(panel*tiles+i, b.B.Count*tiles, panelBytes)
-			}
+			t.Prefetch = next + uintptr(i*prefetchShare)
 			b.run(byHeight[h-1], row, h, panel*cols, cols)
 			row += h
 		}
@@ -105,14 +101,4 @@ func (b *Block) roomToExpand(bytes int) unsafe.Pointer {
 		b.expanded = make([]byte, bytes)
 	}
 	return unsafe.Pointer(&b.expanded[0])
-}
-
-// aimAhead gives one of a block's tiles its share of Ahead: a row, or several if they have no gap between them.
-func (b *Block) aimAhead(tile, tiles, panelBytes int) {
-	rows := 1
-	if b.Ahead.Stride == b.Ahead.Cols {
-		rows = (b.Ahead.Rows + tiles - 1) / tiles
-	}
-	b.tile.Prefetch = uintptr(unsafe.Pointer(&b.Ahead.Data[min(tile*rows, b.Ahead.Rows-1)*b.Ahead.Stride]))
-	b.tile.PrefetchStep = min(128*4*rows*b.Ahead.Cols/panelBytes+1, 64)
 }
