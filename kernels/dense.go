@@ -14,6 +14,8 @@ const (
 	fewDenseRows, shallowDepth = 96, 128
 	// denseStripRows make packing B again cost nothing to speak of.
 	denseStripRows = 1024
+	// minDenseWork is the multiply-adds that are worth another thread, which must fetch the operands anew.
+	minDenseWork = 128 << 10
 	// With so many blocks each, threads end together however the blocks fall.
 	plentyOfBlocks = 8
 )
@@ -47,13 +49,13 @@ func newDense(table *ukernel.Table, team *parallel.Team, serial bool) *dense {
 
 func (d *dense) multiply(batch []Product) {
 	out, depth := batch[0].Out, batch[0].A.Cols
-	threads := d.team.Threads()
-	if d.serial || len(batch)*out.Rows*out.Cols*depth < minParallelWork {
+	threads := min(d.team.Threads(), divideUp(len(batch)*out.Rows*out.Cols*depth, minDenseWork))
+	if d.serial {
 		threads = 1
 	}
 	d.batch = batch
 	d.cut(out.Rows, out.Cols, depth, threads)
-	d.team.For(d.blocks(), parallel.Clauses{Serial: threads == 1}, d.body)
+	d.team.For(d.blocks(), parallel.Clauses{Threads: threads}, d.body)
 }
 
 // cut makes blocks as large as the caches allow, and then shortens their longer side until threads get equal shares.
