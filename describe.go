@@ -45,6 +45,8 @@ type ModelInfo struct {
 	// Describe, which has no engine, takes that to be f32.
 	WeightBytes int64 `json:"weight_bytes"`
 	CacheBytes  int64 `json:"cache_bytes"`
+	// Quantised lists the types of a quantised file's weights, the commonest first.
+	Quantised []string `json:"quantised,omitempty"`
 	// Dimensions is the length of an embedding. MaskToken is known once a model that fills masks is open.
 	Dimensions int    `json:"dimensions,omitempty"`
 	MaskToken  string `json:"mask_token,omitempty"`
@@ -107,6 +109,7 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	if info.Can(TaskGenerate) {
 		info.CacheBytes = int64(p.CacheLayout().Size(context)) * int64(p.CacheShape(1).PageBytes())
 	}
+	info.Quantised = from.Quantised().Names()
 	info.WeightBytes, err = from.WeightBytes(ctx, info.Parameters)
 	return p, info, err
 }

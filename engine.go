@@ -16,7 +16,7 @@ import (
 )
 
 // Options configure an engine. Their values are those of the command line's flags; the zero value is the fastest
-// exact engine that the machine allows.
+// engine that the machine allows, and rounds no weight.
 type Options struct {
 	// Kernel is "scalar", "opt" ("matmul_opt") or "omp" ("matmul_opt_omp"), the default.
 	Kernel string
@@ -24,7 +24,7 @@ type Options struct {
 	ISA string
 	// Tuning is "auto", "intel", "intel-small" or "standard". It changes speed and no result, and each runs on any CPU.
 	Tuning string
-	// Precision is "exact", "bf16", "q8" or "q4".
+	// Precision is "exact", "bf16", "q8", "q4" or "stored", the default, which is exact for all but a quantised file.
 	Precision string
 	// KVCache is "f32", the default, or "f16", which halves the cache and rounds its keys and values.
 	KVCache string
@@ -48,7 +48,7 @@ type Engine struct {
 // NewEngine starts an engine. Close ends it.
 func NewEngine(options Options) (*Engine, error) {
 	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
-	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "exact"))
+	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "stored"))
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
 	cacheType, cacheErr := parseKVCache(options.KVCache)
 	err := errors.Join(kernelErr, precisionErr, teamErr, cacheErr)
@@ -92,8 +92,15 @@ func (e *Engine) ISA() string { return e.device.Kernels.ISA() }
 // Tuning is the tuning in use.
 func (e *Engine) Tuning() string { return e.device.Table.Tuning.Name }
 
-// Precision is the precision in use: "exact", where the instruction set cannot run the one asked for.
-func (e *Engine) Precision() string { return e.device.Kernels.Precision().String() }
+// Precision is the precision in use for weights that are not quantised already: "exact" under "stored", and where the
+// instruction set cannot run the one asked for. See also [Model.Precision].
+func (e *Engine) Precision() string {
+	precision := e.device.Kernels.Precision()
+	if precision == kernels.Stored {
+		precision = kernels.Exact
+	}
+	return precision.String()
+}
 
 // Threads is the number of threads that compute.
 func (e *Engine) Threads() int { return e.device.Threads() }

@@ -16,8 +16,7 @@ func (m *Model) Estimate(read, written int) time.Duration {
 	}
 	e := m.engine
 	perToken := 2 * float64(m.info.Parameters) / e.flopsPerSecond()
-	weightBytes := e.device.Kernels.Precision().Bytes(m.info.Parameters, m.info.WeightBytes)
-	perPass := float64(weightBytes) / (bytesPerSecondAndThread * float64(min(e.Threads(), busyThreads)))
+	perPass := float64(m.residentBytes()) / (bytesPerSecondAndThread * float64(min(e.Threads(), busyThreads)))
 	return time.Duration((float64(read)*perToken + float64(written)*max(perToken, perPass)) * float64(time.Second))
 }
 

@@ -227,10 +227,10 @@ func TestNaNInTheWeightsIsAnError(t *testing.T) {
 func TestAModelThatCannotFitIsRefused(t *testing.T) {
 	engine := openModel(t, tinyDecoderDir("qwen3"), Options{}).engine
 	info, err := Describe(t.Context(), "random:tinyllama", ModelOptions{})
-	if err != nil || engine.checkMemory(info, 3e9) != nil {
+	if err != nil || (&Model{engine: engine, info: info}).checkMemoryAgainst(3e9) != nil {
 		t.Fatalf("%+v, %v", info, err)
 	}
-	if err := engine.checkMemory(info, 1e9); !errors.Is(err, ErrNoMemory) || !strings.Contains(err.Error(), "needs about 2.3 GB, and 1.0 GB is available") {
+	if err := (&Model{engine: engine, info: info}).checkMemoryAgainst(1e9); !errors.Is(err, ErrNoMemory) || !strings.Contains(err.Error(), "needs about 2.3 GB, and 1.0 GB is available") {
 		t.Errorf("got %v", err)
 	}
 }

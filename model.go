@@ -11,7 +11,9 @@ import (
 	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/kernels"
 )
 
 // ModelOptions adjust how a model is opened. The zero value suits most uses.
@@ -35,6 +37,7 @@ type Model struct {
 	tokenizer  *Tokenizer
 	plan       *network.Plan
 	network    *network.Network
+	quantised  quant.Counts
 	decoder    *decoder // nil for a model that does not generate
 
 	mask int
@@ -44,8 +47,8 @@ type Model struct {
 	unloaded sync.Once
 }
 
-// Open loads a model on an engine of its own, with the default options. The name is a folder, a Hugging Face name
-// (owner/name or owner/name@revision), or one of [Aliases].
+// Open loads a model on an engine of its own, with the default options. The name is a folder, a GGUF file, a Hugging Face
+// name (owner/name, with :tag for one of its GGUF files, and with @revision), or one of [Aliases].
 func Open(ctx context.Context, name string) (*Model, error) {
 	engine, err := NewEngine(Options{})
 	if err != nil {
@@ -90,7 +93,7 @@ func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOp
 	if err != nil {
 		return err
 	}
-	m.info.CacheBytes = m.engine.cacheBytes(m.info.CacheBytes)
+	m.info.CacheBytes, m.quantised = m.engine.cacheBytes(m.info.CacheBytes), from.Quantised()
 	err = cmp.Or(m.info.require(options.Task), m.checkMemory())
 	if err != nil {
 		return err
@@ -134,15 +137,23 @@ func (m *Model) checkMemory() error {
 	if !known {
 		return nil
 	}
-	return m.engine.checkMemory(m.info, available)
+	return m.checkMemoryAgainst(available)
 }
 
-func (e *Engine) checkMemory(info ModelInfo, available int64) error {
+// residentBytes is about the memory that the weights take.
+func (m *Model) residentBytes() int64 {
+	return m.engine.device.WeightBytes(m.info.Parameters, m.info.WeightBytes, m.quantised)
+}
+
+func (m *Model) checkMemoryAgainst(available int64) error {
 	const scratchShare = 1.03
-	needed := int64(scratchShare * float64(e.device.Kernels.Precision().Bytes(info.Parameters, info.WeightBytes)))
+	needed, cheaper := int64(scratchShare*float64(m.residentBytes())), "the precision q8 or q4"
+	if len(m.quantised) > 0 {
+		cheaper = "a smaller file of it, at the precision stored"
+	}
 	if needed > available {
-		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or the precision q8 or q4",
-			ErrNoMemory, info.Name, machine.FormatBytes(needed), machine.FormatBytes(available))
+		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or %s",
+			ErrNoMemory, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), cheaper)
 	}
 	return nil
 }
@@ -151,7 +162,16 @@ func (e *Engine) checkMemory(info ModelInfo, available int64) error {
 func (m *Model) Info() ModelInfo {
 	info := m.info
 	info.Tasks, info.PromptNames = slices.Clone(info.Tasks), slices.Clone(info.PromptNames)
+	info.Quantised = slices.Clone(info.Quantised)
 	return info
+}
+
+// Precision is the engine's, except that a quantised file runs as "stored" unless "exact" was asked for.
+func (m *Model) Precision() string {
+	if len(m.quantised) > 0 && m.engine.device.Kernels.Precision() != kernels.Exact {
+		return kernels.Stored.String()
+	}
+	return m.engine.Precision()
 }
 
 // Tokenizer is the model's tokenizer.

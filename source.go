@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -37,8 +36,8 @@ func markMistake(err error) error {
 	return err
 }
 
-// Pull downloads a model, or brings a cached one up to date, and returns its folder. If dir is not empty, it also
-// writes the model there as plain files. Progress may be nil.
+// Pull downloads a model, or brings a cached one up to date, and returns its folder or its GGUF file. If dir is not empty,
+// it also writes the model there as plain files. Progress may be nil.
 func Pull(ctx context.Context, name, dir string, progress func(Download)) (string, error) {
 	from, err := locate(ctx, name, progress, true)
 	if err != nil {
@@ -48,9 +47,9 @@ func Pull(ctx context.Context, name, dir string, progress func(Download)) (strin
 	if err != nil {
 		return "", err
 	}
-	err = from.Pull(ctx, dir)
+	path, err := from.Pull(ctx, dir)
 	if err != nil {
 		return "", markMistake(err)
 	}
-	return cmp.Or(dir, from.Dir()), nil
+	return path, nil
 }

@@ -26,7 +26,7 @@ type plan struct {
 
 func newPlan(table *ukernel.Table, p *Product) plan {
 	entry, blockBytes := table.Entry(p.format()).AtDepth(p.A.Cols), table.Tuning.BlockBytes
-	rows, depth := p.A.Rows, p.A.Cols
+	rows, depth, step := p.A.Rows, p.A.Cols, entry.DepthStep()
 	pl := plan{
 		entry: entry, rows: rows, strips: divideUp(rows, stripRows), panels: divideUp(p.Out.Cols, entry.Cols()),
 		blockPanels: blockCols / entry.Cols(), grain: 1, work: rows * depth * p.Out.Cols,
@@ -37,10 +37,10 @@ func newPlan(table *ukernel.Table, p *Product) plan {
 		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
 	case rows > len(entry.Tiles):
 		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
-		depthLimit = min(blockBytes/stepBytes, maxBlockDepth)
+		depthLimit = max(min(blockBytes/stepBytes, maxBlockDepth)/step, 1) * step
 	}
 	// Blocks of equal depth leave no short one at the end.
-	pl.blockDepth = divideUp(divideUp(depth, divideUp(depth, depthLimit)), ukernel.DepthAlign) * ukernel.DepthAlign
+	pl.blockDepth = divideUp(divideUp(depth, divideUp(depth, depthLimit)), step) * step
 	return pl
 }
 

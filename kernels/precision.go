@@ -13,7 +13,7 @@ import (
 type Precision int
 
 const (
-	// Exact keeps weights as they are stored, and computes in float32.
+	// Exact keeps weights as they are stored, or widens quantised ones, and computes in float32.
 	Exact Precision = iota
 	// BF16 rounds weights and activations to bfloat16, and sums in float32. It needs the CPU's bf16 dot instruction.
 	BF16
@@ -21,9 +21,12 @@ const (
 	Q8
 	// Q4 is Q8 with 4.5 bits for each weight of a layer that is not Sensitive.
 	Q4
+	// Stored is Exact, except that quantised weights stay as they are, and meet 8-bit activations. So they do at every
+	// precision but Exact.
+	Stored
 )
 
-var precisionNames = []string{Exact: "exact", BF16: "bf16", Q8: "q8", Q4: "q4"}
+var precisionNames = []string{Exact: "exact", BF16: "bf16", Q8: "q8", Q4: "q4", Stored: "stored"}
 
 func (p Precision) String() string { return nameOf(precisionNames, int(p)) }
 

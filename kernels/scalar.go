@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/tensor"
 )
@@ -20,6 +21,9 @@ func (*scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
 		return ukernel.RowQuantLayout(format)
 	case ukernel.BF16Dot:
 		return rowMajor{tensor.BF16}
+	}
+	if format.Stored() != nil {
+		return groupRows{format.Stored()}
 	}
 	return rowMajor{tensor.DType(format)}
 }
@@ -46,8 +50,14 @@ func (s *scalar) product(p *Product) {
 
 // prepare rounds the activations as the format demands, and returns the loop that sums a column from them.
 func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product, w *Weights, j int) {
-	switch s.a = p.A; p.format() {
-	case ukernel.Q8, ukernel.Q4:
+	s.a = p.A
+	switch format := p.format(); {
+	case format.Stored() != nil:
+		s.a.Data, s.a.Stride = grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
+		for i := range p.A.Rows {
+			s.table.Entry(format).RoundInGo(s.a.Row(i), p.A.Row(i))
+		}
+	case format == ukernel.Q8 || format == ukernel.Q4:
 		blocks := ukernel.QuantBlocks(p.A.Cols)
 		grow(&s.aBlocks, p.A.Rows*blocks)
 		for i := range p.A.Rows {
@@ -55,7 +65,7 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 			s.table.Entry(p.format()).QuantizeInGo(s.aBlocks[i*blocks:], row)
 		}
 		return (*scalar).sumIntegers
-	case ukernel.BF16Dot:
+	case format == ukernel.BF16Dot:
 		s.a.Data, s.a.Stride = grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
 		for i := range p.A.Rows {
 			tensor.BF16.Decode(s.a.Row(i), tensor.BF16.Append(nil, p.A.Row(i)))
@@ -110,3 +120,16 @@ func (l rowMajor) Pack(row []byte, src ukernel.Strided, depth int, _ *ukernel.Sp
 	copy(row, src.Data[:l.Bytes(depth)])
 }
 func (l rowMajor) Column(dst []float32, row []byte, _ int) { l.dtype.Decode(dst, row) }
+
+// groupRows is rowMajor for a quantised file's weights.
+type groupRows struct{ kind *quant.Type }
+
+func (groupRows) Cols() int             { return 1 }
+func (l groupRows) Bytes(depth int) int { return l.kind.RowBytes(depth) }
+func (groupRows) Source() tensor.DType  { return tensor.F32 }
+
+func (l groupRows) Pack(row []byte, src ukernel.Strided, depth int, _ *ukernel.Spill) {
+	copy(row, src.Data[:l.Bytes(depth)])
+}
+
+func (l groupRows) Column(dst []float32, row []byte, _ int) { l.kind.Decode(dst, row) }

@@ -3,8 +3,10 @@ package kernels
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
@@ -85,6 +87,9 @@ func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
 
 // format suits all the layers: where their types differ, only F32 holds them all exactly.
 func (s *Store) format(layers []Linear) ukernel.Format {
+	if s.backend.precision != Exact && slices.ContainsFunc(layers, func(layer Linear) bool { return quant.TypeOf(layer.Weight) != nil }) {
+		return storedFormat(layers)
+	}
 	common, sensitive := tensor.F32, false
 	for i, layer := range layers {
 		sensitive = sensitive || layer.Sensitive
@@ -95,6 +100,15 @@ func (s *Store) format(layers []Linear) ukernel.Format {
 		}
 	}
 	return s.backend.precision.format(common, sensitive)
+}
+
+// storedFormat is for layers of which some are quantised, and so must not be rounded again.
+func storedFormat(layers []Linear) ukernel.Format {
+	kind := quant.TypeOf(layers[0].Weight)
+	if slices.ContainsFunc(layers, func(layer Linear) bool { return quant.TypeOf(layer.Weight) != kind }) {
+		return ukernel.F32
+	}
+	return ukernel.StoredFormat(kind)
 }
 
 // part is described weights, and the layers to fill them from.
@@ -127,7 +141,7 @@ func (s *Store) fill(w *Weights, layers []Linear) (err error) {
 	if err != nil {
 		return err
 	}
-	panelsPerRead := max(readSize/(w.layout.Cols()*w.inputs*w.layout.Source().Size()), 1)
+	panelsPerRead := max(readSize/(w.layout.Cols()*w.sourceBytes()), 1)
 	s.backend.team.For(w.panels.Count, parallel.Clauses{}, func(thread, lo, hi int) {
 		for p := s.packers.At(thread); lo < hi && p.err == nil; lo += panelsPerRead {
 			p.err = p.pack(w, layers, lo, min(lo+panelsPerRead, hi))
@@ -168,16 +182,17 @@ func (s *Store) describe(layers []Linear) (*Weights, error) {
 
 // pack fills the panels from lo up to hi.
 func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
-	cols, dtype := w.layout.Cols(), w.layout.Source()
+	cols := w.layout.Cols()
 	first, last := lo*cols, min(hi*cols, w.outputs)
-	rows := ukernel.Strided{Stride: w.inputs * dtype.Size(), Count: last - first}
+	rows := ukernel.Strided{Stride: w.sourceBytes(), Count: last - first}
 	rows.Data = grow(&p.rows, rows.Count*rows.Stride)
 	start := 0
 	for _, layer := range layers {
 		end := start + layer.Weight.Shape[0]
-		if from, to := max(first, start), min(last, end); from < to {
-			dst := rows.Data[(from-first)*rows.Stride : (to-first)*rows.Stride]
-			if err := p.read(w.store.backend.table, dst, dtype, layer.Weight, (from-start)*w.inputs); err != nil {
+		from, to := max(first, start), min(last, end)
+		if from < to {
+			err := p.readRows(w, rows.Data[(from-first)*rows.Stride:(to-first)*rows.Stride], layer.Weight, from-start)
+			if err != nil {
 				return err
 			}
 		}
@@ -189,6 +204,18 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 	}
 	for row := 0; row < rows.Count; row += cols {
 		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs, &p.spill)
+	}
+	return nil
+}
+
+// readRows fills dst with a tensor's rows from one on, as the layout packs them.
+func (p *packer) readRows(w *Weights, dst []byte, t tensor.Tensor, row int) error {
+	if w.format.Stored() == nil {
+		return p.read(w.store.backend.table, dst, w.layout.Source(), t, row*w.inputs)
+	}
+	n, err := t.Data.(quant.Data).Groups.ReadAt(dst, int64(row*w.sourceBytes()))
+	if n < len(dst) {
+		return err
 	}
 	return nil
 }

@@ -37,6 +37,15 @@ func (w *Weights) Row(dst []float32, output int) {
 	}
 }
 
+// sourceBytes is the size of a row as the layout packs it.
+func (w *Weights) sourceBytes() int {
+	kind := w.format.Stored()
+	if kind != nil {
+		return kind.RowBytes(w.inputs)
+	}
+	return w.inputs * w.layout.Source().Size()
+}
+
 // from is the packed data from a panel on; empty after the last.
 func (w *Weights) from(panel int) []byte { return w.panels.Data[panel*w.panels.Stride:] }
 

@@ -133,8 +133,8 @@ class Reference:
                 break
         return steps
 
-    def case(self, prompt: Prompt, max_tokens: int) -> Case:
-        prompt_tokens = self.encode(prompt)
+    def case(self, prompt: Prompt, max_tokens: int, encoded: list[int] | None = None) -> Case:
+        prompt_tokens = encoded or self.encode(prompt)
         steps = self.greedy_steps(prompt_tokens, max_tokens)
         tokens = [step["ids"][0] for step in steps if step["ids"][0] not in self.end_tokens]
         case: Case = {

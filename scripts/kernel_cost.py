@@ -27,7 +27,7 @@ MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
 SCHEDULER = re.compile(rb"IN: (runtime\.(?!mem|duff)|internal/runtime/|gogo)")
 MODELLED = re.compile(
     r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$"
-    r"|/ukernel\.(rvv(?!Transpose|Peak|IntegerPeak|Quantize)\w+)\.abi0$"
+    r"|/ukernel\.(rvv(?!Transpose|Peak|IntegerPeak|Quantize|Widen|\w+Apart|\w+Halves)\w+)\.abi0$"
 )
 MODELLED_ON_ARM = re.compile(r"/ukernel\.(neonQ\d(?:DotTile5x8|DotTile1x32|MatrixTile[16]x8))\.abi0$")
 

@@ -34,7 +34,8 @@ from peers import positive
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 512
 PRECISIONS = ["bf16", "q8", "q4"]
-GGUF_FORMATS = ["F16", "Q8_0", "Q4_0"]
+STORED_FORMATS = ["Q8_0", "Q4_K_M", "Q4_0"]
+GGUF_FORMATS = ["F16", *STORED_FORMATS]
 TEXTS_OF_A_KIND = 150
 
 
@@ -66,12 +67,12 @@ class Meter:
         output = self.ask(*arguments, "--input", lines, "--input-format", "jsonl")
         return [json.loads(line) for line in output.rstrip("\n").split("\n")]
 
-    def row(self, model: Path, book: Path, tokens: int, precision: str) -> Row | None:
+    def row(self, model: Path, book: Path, tokens: int, precision: str, original: Path) -> Row | None:
         """Return None where this CPU cannot run the precision."""
         say(f"scoring {precision}")
         text = ["--input", str(book), "--max-tokens", str(tokens), "--context", str(CONTEXT)]
         flags = ["--model", str(model), *self.engine(precision)]
-        result = json.loads(self.ask("perplexity", *flags, *text, "--against", "exact"))
+        result = json.loads(self.ask("perplexity", *flags, *text, "--against-model", original))
         if result.pop("precision") != precision:
             return None
         report = json.loads(self.ask("bench", "throughput", *flags, "-p", "0", "-n", "1", "--repetitions", "1"))
@@ -112,8 +113,11 @@ def decoder_rows(meter: Meter, cache: Cache, model: Path, book: Path, tokens: in
     reference, *theirs = (Row(**json.loads(line)) for line in output.splitlines())
     rows = {"transformers float32": reference}
     for precision in ["exact", *PRECISIONS]:
-        if row := meter.row(model, book, tokens, precision):
+        if row := meter.row(model, book, tokens, precision, model):
             rows[precision] = row
+    for name in STORED_FORMATS:
+        if row := meter.row(models.gguf(cache, builds, model, name), book, tokens, "stored", model):
+            rows[f"stored {name}"] = row
     rows |= {f"llama.cpp {name}": row for name, row in zip(GGUF_FORMATS, theirs, strict=True)}
     if any(row.tokens != reference.tokens for row in rows.values()):
         raise PeerError(f"the rows scored different numbers of tokens: {rows}")
@@ -160,6 +164,10 @@ def targets(rows: dict[str, Row], cosines: dict[str, list[float]]) -> list[tuple
         assert ours.weight_bytes and theirs.weight_bytes
         found.append((f"{precision}'s KL ÷ {name}'s", ours.kl / theirs.kl, most))
         found.append((f"{precision}'s bytes ÷ {name}'s", ours.weight_bytes / theirs.weight_bytes, 1.1))
+    for name in STORED_FORMATS:
+        found.append(
+            (f"stored {name}'s KL ÷ llama.cpp's", rows[f"stored {name}"].kl / rows[f"llama.cpp {name}"].kl, 1.05)
+        )
     return [*found, ("1 − q8's lowest cosine", 1 - min(cosines["q8"]), 0.001)]
 
 

@@ -83,7 +83,7 @@ func refuseOtherFormat(path string, head []byte) error {
 	const gguf, torchZip = "GGUF", "PK\x03\x04\x00\x00\x08\x08"
 	switch {
 	case bytes.HasPrefix(head, []byte(gguf)):
-		return fmt.Errorf("%s is a GGUF file, and %s", path, layout.GGUFAdvice)
+		return fmt.Errorf("%s is a GGUF file: name the file itself as the model, and not its folder", path)
 	case bytes.HasPrefix(head, []byte(torchZip)):
 		return fmt.Errorf("%s is a PyTorch pickle, and %s", path, layout.PickleAdvice)
 	}

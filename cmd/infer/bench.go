@@ -41,10 +41,12 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
   infer bench throughput --model smollm2 --threads 1,2,4 --json`,
 		ValidArgs: bench.Suites,
 		RunE: func(cmd *cobra.Command, suites []string) error {
-			if err := f.resolve(suites); err != nil {
+			ctx := interruptible(cmd.Context())
+			err := f.resolve(ctx, suites)
+			if err != nil {
 				return err
 			}
-			return withCPUProfile(f.cpuProfile, func() error { return f.run(interruptible(cmd.Context())) })
+			return withCPUProfile(f.cpuProfile, func() error { return f.run(ctx) })
 		},
 	}
 	flags, c := cmd.Flags(), &f.config
@@ -68,7 +70,7 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
 	return cmd
 }
 
-func (f *benchFlags) resolve(suites []string) (err error) {
+func (f *benchFlags) resolve(ctx context.Context, suites []string) (err error) {
 	c := &f.config
 	if c.Suites, c.Options, c.Download = suites, f.options, downloadReporter(); len(suites) == 0 {
 		c.Suites = bench.Suites[:bench.DefaultSuites]
@@ -93,16 +95,20 @@ func (f *benchFlags) resolve(suites []string) (err error) {
 	if len(c.ISAs) == 0 {
 		return usagef("--isa is empty: use %s", strings.Join(isaNames, ", "))
 	}
-	return f.introduce()
+	return f.introduce(ctx)
 }
 
 // introduce says what will run, and so checks the options before any work.
-func (f *benchFlags) introduce() error {
+func (f *benchFlags) introduce(ctx context.Context) error {
 	options := f.options
 	options.ISA, options.Threads, options.Profile = f.config.ISAs[0], f.config.Threads[0], false
 	return useEngine(options, func(engine *infer.Engine) error {
+		err := f.config.ResolvePrecision(ctx)
+		if err != nil {
+			return err
+		}
 		cpu := infer.DetectCPU()
-		console.Notef("%s (%s), %s; %s, %s, %s", cpu.Name, cpu.Arch, count(cpu.CPUs, "CPU"), engine.ISA(), count(engine.Threads(), "thread"), engine.Precision())
+		console.Notef("%s (%s), %s; %s, %s, %s", cpu.Name, cpu.Arch, count(cpu.CPUs, "CPU"), engine.ISA(), count(engine.Threads(), "thread"), f.config.PrecisionOn(engine))
 		if len(f.config.Threads) == 1 && f.kernels == "" {
 			warnOfOneThread(engine)
 		}

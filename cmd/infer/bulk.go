@@ -67,15 +67,15 @@ func (j *bulkJob) run(ctx context.Context, args []string) error {
 			return err
 		}
 		elapsed := time.Since(start)
-		console.Notef("%s: %s in %.3f s, %s", describeEngine(engine), count(int(progress.texts.Load()), "text"),
+		console.Notef("%s: %s in %.3f s, %s", describeEngine(engine, model), count(int(progress.texts.Load()), "text"),
 			elapsed.Seconds(), speed(progress.tokens, progress.tokens, elapsed))
 		noteEmulation()
 		return nil
 	})
 }
 
-func describeEngine(engine *infer.Engine) string {
-	return strings.Join([]string{engine.Kernel(), engine.ISA(), count(engine.Threads(), "thread"), engine.Precision()}, ", ")
+func describeEngine(engine *infer.Engine, model *infer.Model) string {
+	return strings.Join([]string{engine.Kernel(), engine.ISA(), count(engine.Threads(), "thread"), model.Precision()}, ", ")
 }
 
 func (j *bulkJob) runAll(ctx context.Context, model *infer.Model, stream texts.Stream, progress *bulkProgress) error {

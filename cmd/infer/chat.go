@@ -27,11 +27,11 @@ type chatFlags struct {
 func newChatCommand() *cobra.Command {
 	var f chatFlags
 	cmd := &cobra.Command{
-		Use:     "chat",
+		Use:     "chat [MODEL]",
 		Short:   "Talk with a model in the terminal",
 		Long:    "Talk with a model in the terminal. From a pipe or a file, each line is a turn.\n" + chatKeys,
-		Example: `  infer chat --model smollm2 --system "Answer in one sentence."`,
-		Args:    noArguments,
+		Example: `  infer chat smollm2 --system "Answer in one sentence."`,
+		Args:    modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request, err := f.newRequest(cmd)
 			if err != nil {

@@ -22,7 +22,7 @@ func downloadReporter() func(infer.Download) {
 		lastLine time.Time
 	)
 	return func(d infer.Download) {
-		if d.Total < smallFile && path.Ext(d.File) != ".safetensors" {
+		if d.Total < smallFile && path.Ext(d.File) != ".safetensors" && path.Ext(d.File) != ".gguf" {
 			return
 		}
 		if d.File != file {

@@ -15,7 +15,7 @@ var (
 	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
 	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
 	tuningNames    = []string{"auto", "intel", "intel-small", "standard"}
-	precisionNames = []string{"exact", "bf16", "q8", "q4"}
+	precisionNames = []string{"exact", "bf16", "q8", "q4", "stored"}
 )
 
 // computeFlags are the flags of every command that computes.
@@ -38,7 +38,7 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.Schedule, "schedule", "", "static, dynamic, guided or auto, with ,chunk (default OMP_SCHEDULE, else auto)")
 	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
-	flags.StringVar(&f.options.Precision, "precision", "exact", strings.Join(precisionNames, ", "))
+	flags.StringVar(&f.options.Precision, "precision", "", strings.Join(precisionNames, ", ")+" (default stored for a quantised file, else exact)")
 	flags.StringVar(&f.options.KVCache, "kv-cache", "f32", "f32, or f16 for half the memory and faster long texts")
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
@@ -64,7 +64,7 @@ func useEngine(options infer.Options, work func(*infer.Engine) error) error {
 		return err
 	}
 	defer engine.Close()
-	if engine.Precision() != options.Precision {
+	if options.Precision == "bf16" && engine.Precision() != options.Precision {
 		console.Notef("note: --precision %s needs an instruction that this CPU or --isa lacks, so this runs as %s",
 			options.Precision, engine.Precision())
 	}
@@ -94,13 +94,32 @@ func parseKernels(list string, options infer.Options) ([]string, error) {
 }
 
 func registerModel(cmd *cobra.Command, name *string, fallback string) {
-	cmd.Flags().StringVar(name, "model", fallback, "a folder, a hub name (owner/name[@revision]) or an alias: "+strings.Join(infer.Aliases(), ", "))
+	cmd.Flags().StringVar(name, "model", fallback, "a folder, a GGUF file, a hub name (owner/name[:tag][@revision]) or an alias: "+strings.Join(infer.Aliases(), ", "))
 	completeModel(cmd)
 }
 
+// modelArgument lets a command take its model as an argument too.
+func modelArgument(cmd *cobra.Command, args []string) error {
+	flag := cmd.Flags().Lookup("model")
+	repeatable := flag.Value.Type() == "stringArray"
+	if !repeatable && (len(args) > 1 || len(args) == 1 && flag.Changed) {
+		return usagef("%q takes one model, as an argument or with --model, but also got %q (see its --help)", cmd.CommandPath(), args[len(args)-1])
+	}
+	for _, name := range args {
+		err := cmd.Flags().Set("model", name)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func completeModel(cmd *cobra.Command) {
-	// Folders complete too, where no alias fits.
-	_ = cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(infer.Aliases(), cobra.ShellCompDirectiveDefault))
+	models := cobra.FixedCompletions(infer.Aliases(), cobra.ShellCompDirectiveDefault) // paths complete too, where no alias fits
+	_ = cmd.RegisterFlagCompletionFunc("model", models)
+	if strings.Contains(cmd.Use, "MODEL") {
+		cmd.ValidArgsFunction = models
+	}
 }
 
 func complete(cmd *cobra.Command, flag string, values []string) {

@@ -59,7 +59,7 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 
 	run := &generation{
 		Model: model.Info().Name, Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(),
-		Precision: engine.Precision(), Emulated: console.Emulated(),
+		Precision: model.Precision(), Emulated: console.Emulated(),
 	}
 	if j.request.Logprobs > 0 {
 		run.Logprobs = [][]infer.Logprob{}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -32,10 +33,10 @@ func newInfoCommand() *cobra.Command {
 		options infer.ModelOptions
 	)
 	cmd := &cobra.Command{
-		Use:     "info",
+		Use:     "info [MODEL]",
 		Short:   "Show the CPU, its instruction sets and threads, and a model's shape and memory",
 		Example: "  infer info\n  infer info --model smollm2 --context 8192 --json",
-		Args:    noArguments,
+		Args:    modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.Context != 0 && model == "" {
 				return usagef("--context describes a model: name one with --model")
@@ -103,6 +104,9 @@ func printModelInfo(w io.Writer, m infer.ModelInfo) {
 	fmt.Fprintf(w, "  shape\t%d layers, hidden %d, %d heads (%d KV), feed-forward %d, vocabulary %d\n",
 		m.Layers, m.Hidden, m.Heads, m.KVHeads, m.FeedForward, m.Vocabulary)
 	fmt.Fprintf(w, "  context\t%d tokens\n  weights\t%.1f million, %s\n", m.Context, float64(m.Parameters)/1e6, machine.FormatBytes(m.WeightBytes))
+	if m.Quantised != nil {
+		fmt.Fprintf(w, "  quantised as\t%s\n", strings.Join(m.Quantised, ", "))
+	}
 	if m.CacheBytes > 0 {
 		fmt.Fprintf(w, "  KV cache\t%s for a full context, taken as it fills\n", machine.FormatBytes(m.CacheBytes))
 	}

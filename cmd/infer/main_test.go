@@ -35,7 +35,7 @@ func mainWithWrongTiles() {
 	main()
 }
 
-// In the scripts, $DATA is the repository's test data, and a local hub has the model tiny/llama.
+// In the scripts, $DATA is the repository's test data, and a local hub has the models tiny/llama and tiny/gguf.
 func TestScripts(t *testing.T) {
 	data, err := filepath.Abs("../../testdata")
 	if err != nil {
@@ -43,6 +43,7 @@ func TestScripts(t *testing.T) {
 	}
 	hub := hubtest.New(t)
 	hub.Add("tiny/llama", filepath.Join(data, "decoders", "tinyllama"))
+	hub.Add("tiny/gguf", filepath.Join(data, "gguf"))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

@@ -8,13 +8,17 @@ import (
 	"github.com/infer/infer/internal/machine"
 )
 
-// openModel is Engine.Open, with a word about memory that will be short later.
+// openModel is Engine.Open, with a word about a precision that does not apply, and memory that will be short later.
 func openModel(ctx context.Context, engine *infer.Engine, name string, options infer.ModelOptions) (*infer.Model, error) {
 	model, err := engine.Open(ctx, name, options)
-	if err == nil {
-		warnOfLargeCache(model.Info(), 0)
+	if err != nil {
+		return nil, err
 	}
-	return model, err
+	if engine.Precision() != "exact" && model.Precision() != engine.Precision() {
+		console.Notef("note: %s is quantised already, so --precision %s changes only the weights that are not", name, engine.Precision())
+	}
+	warnOfLargeCache(model.Info(), 0)
+	return model, nil
 }
 
 // warnOfLargeCache takes the size of any weights that are still to be loaded.

@@ -21,7 +21,8 @@ const defaultWindow = 512
 
 type perplexityFlags struct {
 	computeFlags
-	model, input, against string
+	model, input          string
+	against, againstModel string
 	context, maxTokens    int
 }
 
@@ -55,6 +56,7 @@ func newPerplexityCommand() *cobra.Command {
 	registerModel(cmd, &f.model, "tinyllama")
 	flags.StringVar(&f.input, "input", "", "read the text from this `file` (default the arguments, else standard input)")
 	flags.StringVar(&f.against, "against", "", "also give the KL divergence from, and top-1 agreement with, this precision: usually exact")
+	flags.StringVar(&f.againstModel, "against-model", "", "the same from this other `model`, such as the original of a quantised file")
 	flags.IntVar(&f.context, "context", 0, "tokens in a window (default 512, or the model's context if that is less)")
 	flags.IntVarP(&f.maxTokens, "max-tokens", "n", -1, "use only the text's first tokens; -1 uses all")
 	f.register(cmd)
@@ -91,21 +93,21 @@ func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text st
 	if err != nil {
 		return err
 	}
-	if f.against == "" {
-		return f.measure(ctx, engine.Precision(), model, nil, text)
+	if f.against == "" && f.againstModel == "" {
+		return f.measure(ctx, model, nil, text)
 	}
 	referenceOptions := f.options
-	referenceOptions.Precision, referenceOptions.Profile = f.against, false
+	referenceOptions.Precision, referenceOptions.Profile = cmp.Or(f.against, "exact"), false
 	return useEngine(referenceOptions, func(referenceEngine *infer.Engine) error {
-		reference, err := referenceEngine.Open(ctx, f.model, options)
+		reference, err := referenceEngine.Open(ctx, cmp.Or(f.againstModel, f.model), options)
 		if err != nil {
 			return err
 		}
-		return f.measure(ctx, engine.Precision(), model, reference, text)
+		return f.measure(ctx, model, reference, text)
 	})
 }
 
-func (f *perplexityFlags) measure(ctx context.Context, precision string, model, reference *infer.Model, text string) error {
+func (f *perplexityFlags) measure(ctx context.Context, model, reference *infer.Model, text string) error {
 	tokens, err := model.Tokenizer().Encode(text)
 	if err != nil {
 		return err
@@ -125,11 +127,12 @@ func (f *perplexityFlags) measure(ctx context.Context, precision string, model, 
 		return err
 	}
 
-	report := perplexityReport{Tokens: result.Tokens, Perplexity: result.Perplexity, Precision: precision}
-	line := fmt.Sprintf("perplexity %.4f over %s at %s", result.Perplexity, count(result.Tokens, "token"), precision)
+	report := perplexityReport{Tokens: result.Tokens, Perplexity: result.Perplexity, Precision: model.Precision()}
+	line := fmt.Sprintf("perplexity %.4f over %s at %s", result.Perplexity, count(result.Tokens, "token"), report.Precision)
 	if reference != nil {
 		report.KL, report.Top1 = &result.KL, &result.Top1
-		line += fmt.Sprintf("; against %s: KL %.3g nats, top-1 agreement %.2f%%", f.against, result.KL, 100*result.Top1)
+		against := console.SafeLine(cmp.Or(f.againstModel, f.against))
+		line += fmt.Sprintf("; against %s: KL %.3g nats, top-1 agreement %.2f%%", against, result.KL, 100*result.Top1)
 	}
 	if f.json {
 		return console.WriteJSON(stdout, report)

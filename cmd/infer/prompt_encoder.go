@@ -76,7 +76,7 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 	info, inputs := model.Info(), infer.Texts(j.request.Prompt)
 	run := encoding{
 		Model: info.Name, Task: ownTask(info, j.request.Prompt), Kernel: engine.Kernel(), ISA: engine.ISA(),
-		Threads: engine.Threads(), Precision: engine.Precision(), Emulated: console.Emulated(),
+		Threads: engine.Threads(), Precision: model.Precision(), Emulated: console.Emulated(),
 	}
 	ids, err := model.Tokenizer().Encode(j.request.Prompt)
 	if err != nil {
@@ -120,7 +120,7 @@ func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infe
 		warnOfTruncation(1, model)
 	}
 	console.Notef("%s: load %.2f s, %s of %s in %.1f ms",
-		describeEngine(engine), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
+		describeEngine(engine, model), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
 }
 
 func (j promptJob) reportEncodings(runs []encoding) (err error) {

@@ -12,14 +12,14 @@ import (
 func newPullCommand() *cobra.Command {
 	var model, dir string
 	cmd := &cobra.Command{
-		Use:     "pull",
-		Short:   "Download a model, or bring it up to date, and print its folder",
-		Example: "  infer pull --model smollm2\n  infer pull --model smollm2 --dir board/smollm2",
-		Args:    noArguments,
+		Use:     "pull [MODEL]",
+		Short:   "Download a model, or bring it up to date, and print its folder or GGUF file",
+		Example: "  infer pull smollm2 --dir board/smollm2\n  infer pull TheBloke/TinyLlama-1.1B-Chat-v1.0-GGUF:Q4_K_M",
+		Args:    modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			folder, err := infer.Pull(interruptible(cmd.Context()), model, dir, downloadReporter())
+			path, err := infer.Pull(interruptible(cmd.Context()), model, dir, downloadReporter())
 			if err == nil {
-				_, err = fmt.Fprintln(stdout, console.SafeLine(folder))
+				_, err = fmt.Fprintln(stdout, console.SafeLine(path))
 			}
 			return err
 		},

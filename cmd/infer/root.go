@@ -13,7 +13,7 @@ import (
 // version is set by the release build.
 var version string
 
-const shortHelp = `infer runs language models and BERT encoders from Hugging Face checkpoints.
+const shortHelp = `infer runs language models and BERT encoders from Hugging Face checkpoints and GGUF files.
 
   infer --model smollm2 --prompt "What is RISC-V?"           answer a prompt
   infer --model random:tinyllama --prompt hi --kernel=all    compare the kernels, with no download
@@ -27,7 +27,7 @@ func newRootCommand() program {
 	var flags promptFlags
 	cmd := &cobra.Command{
 		Use:   "infer",
-		Short: "Run language models and BERT encoders from Hugging Face checkpoints",
+		Short: "Run language models and BERT encoders from Hugging Face checkpoints and GGUF files",
 		Example: `  infer --model tinyllama --prompt "What is RISC-V?"
   infer --model tinyllama --prompt "What is RISC-V?" --kernel=all -n 8
   infer --model bert --prompt "Paris is the [MASK] of France."
@@ -58,8 +58,10 @@ func newRootCommand() program {
 		newEmbedCommand(),
 		newFillMaskCommand(),
 		newInfoCommand(),
+		newListCommand(),
 		newPerplexityCommand(),
 		newPullCommand(),
+		newRemoveCommand(),
 		newRerankCommand(),
 		newServeCommand(),
 		newTagCommand(),

@@ -36,11 +36,11 @@ type serveFlags struct {
 func newServeCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [MODEL...]",
 		Short: "Serve models over OpenAI's API",
 		Example: `  infer serve --model smollm2 --model minilm
   curl localhost:8080/v1/chat/completions -d '{"model": "smollm2", "messages": [{"role": "user", "content": "Hi"}]}'`,
-		Args: noArguments,
+		Args: modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.resolve(cmd); err != nil {
 				return err
@@ -49,7 +49,7 @@ func newServeCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.models, "model", []string{"tinyllama"}, "a folder, a hub name or an alias, which is also its name in requests; repeatable")
+	flags.StringArrayVar(&f.models, "model", []string{"tinyllama"}, "a folder, a GGUF file, a hub name or an alias, which is also its name in requests; repeatable")
 	completeModel(cmd)
 	flags.StringVar(&f.host, "host", "127.0.0.1", "the address to listen on")
 	flags.Uint16Var(&f.port, "port", 8080, "the port to listen on; 0 picks a free one")

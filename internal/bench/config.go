@@ -34,6 +34,36 @@ type Config struct {
 	Timeout     time.Duration
 }
 
+// ResolvePrecision settles what the options' precision comes to for the model.
+func (c *Config) ResolvePrecision(ctx context.Context) error {
+	var info infer.ModelInfo
+	if c.Model != "" {
+		var err error
+		info, err = infer.Describe(ctx, c.Model, infer.ModelOptions{})
+		if err != nil {
+			return err
+		}
+	}
+	switch asked := c.Options.Precision; {
+	case info.Quantised != nil && asked != "exact":
+		c.Options.Precision = stored
+	case asked == "" || asked == stored:
+		c.Options.Precision = "exact"
+	}
+	return nil
+}
+
+// stored is the precision of a quantised file, which an engine does not report before it has one.
+const stored = "stored"
+
+// PrecisionOn is the resolved precision, as an engine with these options runs it.
+func (c *Config) PrecisionOn(engine *infer.Engine) string {
+	if c.Options.Precision == stored {
+		return stored
+	}
+	return engine.Precision()
+}
+
 // Suites lists the suites. The first DefaultSuites run when none is named.
 var Suites = []string{"tinyllama", "bert", "batchmatmul", "matmul", "throughput", "roofline"}
 
@@ -173,7 +203,7 @@ func (c *Config) resolve(kernel, isa string, threads int) (contender, error) {
 		return contender{}, err
 	}
 	next := contender{Options: options}
-	next.Threads, next.Precision = engine.Threads(), engine.Precision()
+	next.Threads, next.Precision = engine.Threads(), c.PrecisionOn(engine)
 	if kernel != scalarKernel {
 		next.ISA = engine.ISA()
 	}

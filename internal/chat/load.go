@@ -19,13 +19,21 @@ func Load(dir string) (*Template, error) {
 		return nil, err
 	}
 	source, path, err := readSource(dir, settings)
-	if err != nil || len(source) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	return Parse(path, source, settings.NamedTokens())
+}
+
+// Parse is Load for the template in a file at path, with the spellings of tokens such as "eos_token".
+func Parse(path string, source []byte, specialTokens map[string]string) (*Template, error) {
+	if len(source) == 0 {
+		return nil, nil
 	}
 	if !utf8.Valid(source) {
 		return nil, fmt.Errorf("%s is not UTF-8 text: save it as UTF-8", path)
 	}
-	template, err := compile(string(source), settings.NamedTokens())
+	template, err := compile(string(source), specialTokens)
 	if err != nil {
 		return nil, fmt.Errorf("the chat template in %s cannot be used (%w): correct it, or send a raw prompt", path, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
@@ -65,6 +66,20 @@ func (d *Device) stopped() bool {
 		d.err = d.ctx.Err()
 	}
 	return d.err != nil
+}
+
+// WeightBytes is about the memory that a model's weights take here, given their number and their size in its files.
+func (d *Device) WeightBytes(weights, inFiles int64, quantised quant.Counts) (total int64) {
+	precision := d.Kernels.Precision()
+	for kind, count := range quantised {
+		weights, inFiles = weights-count, inFiles-int64(kind.RowBytes(int(count)))
+		if precision == kernels.Exact {
+			total += 4 * count
+		} else {
+			total += int64(ukernel.StoredBytes(kind, int(count)))
+		}
+	}
+	return total + precision.Bytes(max(weights, 0), inFiles)
 }
 
 // Threads is how many compute.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
 )
@@ -11,7 +12,7 @@ import (
 type linear struct {
 	*memory
 	operation  string
-	parts      []*kernels.Weights // side by side; there are several only where they differ in width
+	parts      []*kernels.Weights // side by side; there are several only where they differ in format
 	activation kernels.Activation
 
 	// The look-up in progress.
@@ -27,8 +28,8 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 		return layer, err
 	}
 	for stored := spec.Parts; len(stored) > 0; {
-		count := slices.IndexFunc(stored, func(next nn.Stored) bool { return next.Sensitive != stored[0].Sensitive })
-		if count < 0 || m.Kernels.Precision() != kernels.Q4 {
+		count := slices.IndexFunc(stored, func(next nn.Stored) bool { return m.differInFormat(next, stored[0]) })
+		if count < 0 {
 			count = len(stored)
 		}
 		part, err := m.store.Pack(stored[:count]...)
@@ -38,6 +39,14 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 		layer.parts, stored = append(layer.parts, part), stored[count:]
 	}
 	return layer, nil
+}
+
+func (m *memory) differInFormat(a, b nn.Stored) bool {
+	kind, precision := quant.TypeOf(a.Weight), m.Kernels.Precision()
+	if kind != quant.TypeOf(b.Weight) {
+		return precision != kernels.Exact
+	}
+	return kind == nil && precision == kernels.Q4 && a.Sensitive != b.Sensitive
 }
 
 func (l *linear) Apply(out, x nn.Rows) { l.multiply(l.matrix(out), l.matrix(x), false) }

@@ -1,11 +1,13 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/infer/infer/internal/hub/layout"
 	"github.com/infer/infer/internal/modelfile"
 )
 
@@ -57,10 +59,19 @@ func (c cache) commitOf(revision string) string {
 		content, _ := os.ReadFile(c.ref(revision))
 		commit = strings.TrimSpace(string(content))
 	}
-	if commitHash.MatchString(commit) && landmark(c.snapshot(commit)) != "" {
+	if commitHash.MatchString(commit) && c.landmark(commit) != "" {
 		return commit
 	}
 	return ""
+}
+
+// landmark is a file that shows a commit to be in the cache, or "".
+func (c cache) landmark(commit string) string {
+	found := landmark(c.snapshot(commit))
+	if found != "" {
+		return found
+	}
+	return cmp.Or(layout.FolderChoices(c.snapshot(commit))...)
 }
 
 func (c cache) setRef(revision, commit string) error {

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/infer/infer/internal/hub/layout"
 	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/modelfile"
 )
@@ -66,7 +67,7 @@ func (c *client) parseMetadata(name string, response *http.Response) (f file, co
 			c.env.endpoint.Redacted(), response.StatusCode, commit, etag, size)}
 	}
 	limit := int64(maxTextBytes)
-	if strings.HasSuffix(name, ".safetensors") {
+	if strings.HasSuffix(name, ".safetensors") || layout.IsGGUF(name) {
 		limit = maxWeightsBytes
 	}
 	if f.size > limit {
@@ -100,23 +101,26 @@ func (c *client) get(ctx context.Context, commit string, d *draft) error {
 	})
 }
 
-// list names all the files of a revision.
-func (c *client) list(ctx context.Context, revision string) ([]string, error) {
-	address := fmt.Sprintf("%s/api/models/%s/revision/%s", c.env.endpoint, c.id, url.PathEscape(revision))
-	response, err := c.send(ctx, http.MethodGet, address, 0, c.env.metadataTimeout)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
+// list has the size of each file of a revision.
+func (c *client) list(ctx context.Context, revision string) (map[string]int64, error) {
+	address := fmt.Sprintf("%s/api/models/%s/revision/%s?blobs=true", c.env.endpoint, c.id, url.PathEscape(revision))
 	var info struct {
 		Files []struct {
 			Name string `json:"rfilename"`
+			Size int64  `json:"size"`
 		} `json:"siblings"`
 	}
-	err = json.NewDecoder(io.LimitReader(response.Body, modelfile.MaxConfigBytes)).Decode(&info)
-	var names []string
+	err := c.retry(ctx, nil, func() error {
+		response, err := c.send(ctx, http.MethodGet, address, 0, c.env.metadataTimeout)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		return json.NewDecoder(io.LimitReader(response.Body, modelfile.MaxConfigBytes)).Decode(&info)
+	})
+	sizes := map[string]int64{}
 	for _, f := range info.Files {
-		names = append(names, f.Name)
+		sizes[f.Name] = f.Size
 	}
-	return names, err
+	return sizes, err
 }

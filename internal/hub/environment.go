@@ -24,14 +24,14 @@ type environment struct {
 	endpoint                         *url.URL
 	token                            string
 	withholdToken                    bool
-	offlineBy                        string // the variable that forbids requests, if one does
+	offline                          error // why requests are forbidden, if they are
 	metadataTimeout, downloadTimeout time.Duration
 }
 
 func readEnvironment() (environment, error) {
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache"), "huggingface"))
 	env := environment{
-		noLinks: isOn("HF_HUB_DISABLE_SYMLINKS"), withholdToken: isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN"), offlineBy: offlineVariable(),
+		noLinks: isOn("HF_HUB_DISABLE_SYMLINKS"), withholdToken: isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN"), offline: readOffline(),
 	}
 	var errs [5]error
 	env.cacheDir, errs[0] = expandPath(cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")))
@@ -46,16 +46,16 @@ func isOn(variable string) bool {
 	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv(variable)))
 }
 
-// offlineVariable lets any value of the newer name decide, even 0.
-func offlineVariable() string {
+// readOffline lets any value of the newer name decide, even 0.
+func readOffline() error {
 	variable := "HF_HUB_OFFLINE"
 	if os.Getenv(variable) == "" {
 		variable = "TRANSFORMERS_OFFLINE"
 	}
 	if isOn(variable) {
-		return variable
+		return fmt.Errorf("%s is set: unset it, or name a model that is in the cache or in a folder", variable)
 	}
-	return ""
+	return nil
 }
 
 var variableInPath = regexp.MustCompile(`\$(\w+|\{\w+\})`)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/infer/infer/internal/hub/layout"
 )
@@ -23,38 +22,42 @@ type Options struct {
 	// Refresh asks the hub even about a cached model. A newer commit becomes the one in use
 	// only when FetchWeights completes it, so that the older one works until then.
 	Refresh bool
+	// CacheOnly asks the hub nothing, and takes no name for a folder.
+	CacheOnly bool
 	// Progress, if set, is called before a file's first byte is requested, then as bytes arrive.
 	// The last call for a complete file has Done equal to Total.
 	Progress func(Progress)
 }
 
-// Locate finds a folder, an alias or owner/name[@revision], and makes sure of config.json and the
+// Locate finds a folder, a GGUF file, an alias or owner/name[:tag][@revision], and makes sure of config.json and the
 // settings files beside it. The tokenizer and the weights wait until they are asked for.
 func Locate(ctx context.Context, name string, opts Options) (*Model, error) {
 	info, err := os.Stat(name)
 	// Whatever else happens to be called "bert" must not hide the alias.
 	shadowsAlias := Resolve(name) != name && landmark(name) == ""
 	switch {
-	case err != nil || shadowsAlias:
+	case err != nil || shadowsAlias || opts.CacheOnly:
 		return locateOnHub(ctx, Resolve(name), opts)
 	case info.IsDir():
-		return locateFolder(name)
-	case strings.EqualFold(filepath.Ext(name), ".gguf"):
-		return nil, fmt.Errorf("%q is a GGUF file, and %s", name, layout.GGUFAdvice)
+		return locateFolder(ctx, name)
 	}
-	return nil, fmt.Errorf("%q is a single file: name the folder that holds %s, the tokenizer and the safetensors weights", name, configFile)
+	return locateFile(name)
 }
 
-func locateFolder(dir string) (*Model, error) {
+func locateFolder(ctx context.Context, dir string) (*Model, error) {
 	files, err := layout.List(dir)
 	if err != nil {
 		return nil, err
 	}
-	if landmark(dir) == "" {
+	m := &Model{Name: dir, Dir: dir}
+	err = m.readModules()
+	if err == nil {
+		err = m.fallBackToGGUF(ctx)
+	}
+	if err == nil && m.GGUF == nil && landmark(dir) == "" {
 		return nil, noConfig(dir, files)
 	}
-	m := &Model{Name: dir, Dir: dir}
-	return m, m.readModules()
+	return m, err
 }
 
 // landmarks are the files of which every model has at least one in its top folder.
@@ -71,19 +74,27 @@ func landmark(dir string) string {
 }
 
 func locateOnHub(ctx context.Context, name string, opts Options) (*Model, error) {
-	id, revision, err := parseName(name)
+	wanted, err := parseName(name)
 	if err != nil {
 		return nil, err
 	}
-	repo, err := openRepository(ctx, id, revision, opts)
+	repo, err := openRepository(ctx, wanted, opts)
 	if err != nil {
 		return nil, err
 	}
 	m := &Model{Name: name, Dir: repo.cache.snapshot(repo.commit), repo: repo}
-	if _, err := m.settingsFiles(ctx); err != nil {
+	if wanted.tag != "" {
+		offered, err := m.offeredGGUF(ctx, wanted.tag)
+		if err != nil {
+			return nil, err
+		}
+		return m, m.choose(offered, wanted.tag)
+	}
+	_, err = m.settingsFiles(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return m, m.fallBackToGGUF(ctx)
 }
 
 func noConfig(model string, files []string) error {

@@ -17,7 +17,7 @@ func TestAliases(t *testing.T) {
 		}
 	}
 	for _, alias := range Aliases() {
-		_, _, err := parseName(Resolve(alias))
+		_, err := parseName(Resolve(alias))
 		must(t, err)
 	}
 }
@@ -48,9 +48,9 @@ func TestAFolderNeedsNoHub(t *testing.T) {
 
 func TestRefusedNames(t *testing.T) {
 	server, _ := serve(t, decoder)
-	t.Chdir(folder{"a/m.gguf": "", "b/adapter_config.json": "", "c/" + single: ""}.write(t))
+	t.Chdir(folder{"b/adapter_config.json": "", "c/" + single: ""}.write(t))
 	for name, want := range map[string]string{
-		"a/m.gguf": "GGUF is not supported", "a": "GGUF is not supported", "b": "is an adapter",
+		"a/b/m.gguf": "there is no file", id + ":": "not a tag", "b": "is an adapter",
 		"c": "has no config.json", "c/" + single: "name the folder",
 		"": "no folder", "./missing": "no folder", "../missing": "no folder", "tinylama": "tinyllama, smollm2",
 		"a/b/c": "owner/name", "a--b/c": "owner/name", "a/b?c": "owner/name", "a/\x1b[2J": `"a/\x1b[2J"`,
@@ -110,7 +110,6 @@ func TestOtherVocabularies(t *testing.T) {
 func TestRefusedRepositories(t *testing.T) {
 	config := folder{configFile: "{}"}
 	for want, files := range map[string]folder{
-		"GGUF is not supported":     {"tiny.Q4_0.gguf": "x"},
 		"is an adapter":             {"adapter_config.json": "{}", "adapter_model.safetensors": "x"},
 		"has no config.json":        {"README.md": "x"},
 		"only as pytorch_model.bin": config.with(folder{"pytorch_model.bin": "x"}),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,9 @@ type Model struct {
 	Dir  string
 	// Skipped lists the optional files that a partly cached model may have on the hub, but that could not be had.
 	Skipped []string
+	// GGUF, if not nil, is all the files of the model. Undecided says that there are several to choose from.
+	GGUF      layout.GGUF
+	Undecided error
 
 	repo    *repository // nil for the user's own folder
 	modules []module
@@ -40,7 +44,7 @@ func (m *Model) WeightBytes(ctx context.Context) (int64, error) {
 	return total, nil
 }
 
-// FetchWeights downloads the safetensors files that the model needs, if the disk has room for them all.
+// FetchWeights downloads the weights that the model needs, if the disk has room for them all.
 func (m *Model) FetchWeights(ctx context.Context) error {
 	if m.repo == nil {
 		return nil
@@ -86,8 +90,11 @@ func (m *Model) settingsFiles(ctx context.Context) ([]file, error) {
 	return slices.Concat(files, body, modules), err
 }
 
-// weightFiles finds the safetensors files, fetching at most their index.
+// weightFiles finds the files of weights, fetching at most their index.
 func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
+	if m.GGUF != nil {
+		return m.ggufFiles(ctx)
+	}
 	first, err := m.firstOf(ctx, m.InBody(layout.SingleFile), m.InBody(layout.IndexFile))
 	if errors.Is(err, errAbsent) {
 		return nil, layout.NoWeights(m.Name, m.list(ctx))
@@ -192,8 +199,8 @@ func (m *Model) fetch(ctx context.Context, f file) error {
 // list names the model's files, to explain a refusal. If they cannot be listed, the refusal is only less exact.
 func (m *Model) list(ctx context.Context) []string {
 	if m.repo != nil {
-		names, _ := m.repo.client.list(ctx, m.repo.commit)
-		return names
+		sizes, _ := m.repo.listing(ctx, m.repo.commit)
+		return slices.Collect(maps.Keys(sizes))
 	}
 	names, _ := layout.List(m.BodyDir())
 	return names

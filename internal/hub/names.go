@@ -49,18 +49,26 @@ var (
 	commitHash   = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-// parseName splits owner/name[@revision]. Both parts become paths in the cache, where "--" stands for the slash.
-func parseName(name string) (id, revision string, err error) {
-	id, revision, pinned := strings.Cut(name, "@")
-	if !repositoryID.MatchString(id) || strings.Contains(id, "--") {
-		return "", "", fmt.Errorf("there is no folder %q, and it is neither a hub name (owner/name) nor an alias (%s)",
+// hubName is owner/name[:tag][@revision]. The id and the revision become paths in the cache, where "--" stands for the slash.
+type hubName struct{ id, tag, revision string }
+
+func parseName(name string) (hubName, error) {
+	const maxTagBytes = 255
+	rest, revision, pinned := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(name, "hf.co/"), "huggingface.co/"), "@")
+	id, tag, tagged := strings.Cut(rest, ":")
+	isFile := !tagged && layout.IsGGUF(id)
+	switch {
+	case isFile && !repositoryID.MatchString(id):
+		return hubName{}, fmt.Errorf("there is no file %q: check the path, or name one on the hub as owner/name:tag", name)
+	case !repositoryID.MatchString(id) || strings.Contains(id, "--"):
+		return hubName{}, fmt.Errorf("there is no folder %q, and it is neither a hub name (owner/name) nor an alias (%s)",
 			name, strings.Join(Aliases(), ", "))
+	case tagged && (tag == "" || len(tag) > maxTagBytes):
+		return hubName{}, fmt.Errorf("%.80q is not a tag: put a type such as Q4_K_M, or a GGUF file's name, after the colon", tag)
+	case !pinned:
+		return hubName{id, tag, "main"}, nil
+	case !layout.IsInside(revision):
+		return hubName{}, fmt.Errorf("%q is not a revision: put a branch, a tag or a commit after the @", revision)
 	}
-	if !pinned {
-		return id, "main", nil
-	}
-	if !layout.IsInside(revision) {
-		return "", "", fmt.Errorf("%q is not a revision: put a branch, a tag or a commit after the @", revision)
-	}
-	return id, revision, nil
+	return hubName{id, tag, revision}, nil
 }

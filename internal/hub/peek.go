@@ -20,7 +20,9 @@ func (m *Model) PeekWeights(ctx context.Context, size int64) ([]byte, error) {
 		return nil, err
 	}
 	if m.repo != nil && !m.repo.has(weights) {
-		return m.repo.peek(ctx, weights.name, size)
+		start := make([]byte, min(size, weights.size))
+		_, err = remoteFile{ctx, m.repo, weights}.ReadAt(start, 0)
+		return start, err
 	}
 	content, err := os.Open(filepath.Join(m.Dir, weights.name))
 	if err != nil {
@@ -30,19 +32,31 @@ func (m *Model) PeekWeights(ctx context.Context, size int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(content, size))
 }
 
-func (r *repository) peek(ctx context.Context, name string, size int64) (start []byte, err error) {
-	c := r.client
-	err = c.retry(ctx, nil, func() error {
-		response, err := c.send(ctx, http.MethodGet, c.fileURL(r.commit, name), 0, c.env.downloadTimeout)
+// remoteFile makes a request for each read, which must lie within the file.
+type remoteFile struct {
+	ctx  context.Context
+	repo *repository
+	file
+}
+
+func (f remoteFile) ReadAt(dst []byte, offset int64) (int, error) {
+	c := f.repo.client
+	err := c.retry(f.ctx, nil, func() error {
+		response, err := c.send(f.ctx, http.MethodGet, c.fileURL(f.repo.commit, f.name), offset, c.env.downloadTimeout)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
-		start, err = io.ReadAll(io.LimitReader(response.Body, size))
+		if response.StatusCode != http.StatusPartialContent { // the server ignores ranges
+			_, err = io.CopyN(io.Discard, response.Body, offset)
+		}
+		if err == nil {
+			_, err = io.ReadFull(response.Body, dst)
+		}
 		return err
 	})
 	if err != nil {
-		return nil, r.cannotDownload(name, err)
+		return 0, f.repo.cannotDownload(f.name, err)
 	}
-	return start, nil
+	return len(dst), nil
 }

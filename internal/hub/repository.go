@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/infer/infer/internal/hub/layout"
 )
 
 // repository is one commit of a model on the hub, seen through the cache. Every file comes from that
@@ -27,57 +31,85 @@ type answer struct {
 	found bool
 }
 
-func openRepository(ctx context.Context, id, revision string, opts Options) (*repository, error) {
+func openRepository(ctx context.Context, name hubName, opts Options) (*repository, error) {
 	env, err := readEnvironment()
 	if err != nil {
 		return nil, err
 	}
-	r := &repository{
-		id: id, revision: revision, opts: opts,
-		client: newClient(env, id), cache: newCache(env.cacheDir, id), answers: map[string]answer{},
+	if opts.CacheOnly {
+		env.offline = errors.New("the cache lacks it: complete the model with `infer pull`")
 	}
-	cached := r.cache.commitOf(revision)
+	r := &repository{
+		id: name.id, revision: name.revision, opts: opts,
+		client: newClient(env, name.id), cache: newCache(env.cacheDir, name.id), answers: map[string]answer{},
+	}
+	cached := r.cache.commitOf(r.revision)
 	if cached != "" && !opts.Refresh {
 		r.commit, r.fromCache = cached, true
 		return r, nil
 	}
-	first, commit, err := r.findLandmark(ctx)
-	if errors.Is(err, errAbsent) {
-		return nil, r.explainNoConfig(ctx, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot download %q: %w", id, err)
-	}
-	r.commit, r.onHub, r.supersedes = commit, true, cached != "" && cached != commit
-	r.answers[first.name] = answer{first, true}
-	err = r.fetch(ctx, first)
+	first, commit, err := r.findLandmark(ctx, name.tag != "")
 	if err != nil {
 		return nil, err
 	}
-	if cached == "" {
-		return r, r.adopt()
+	r.commit, r.onHub, r.supersedes = commit, true, cached != "" && cached != commit
+	r.answers[first.name] = answer{first, true}
+	if !layout.IsGGUF(first.name) {
+		err = r.fetch(ctx, first)
 	}
-	return r, nil
+	if err == nil && cached == "" {
+		err = r.adopt()
+	}
+	return r, err
 }
 
-func (r *repository) findLandmark(ctx context.Context) (f file, commit string, err error) {
+// findLandmark learns the commit from config.json or its like, or else from a GGUF file.
+func (r *repository) findLandmark(ctx context.Context, onlyGGUF bool) (f file, commit string, err error) {
+	err = errAbsent
 	for _, name := range landmarks {
-		f, commit, err = r.client.head(ctx, r.revision, name)
-		if !errors.Is(err, errAbsent) {
-			break
+		if errors.Is(err, errAbsent) && !onlyGGUF {
+			f, commit, err = r.client.head(ctx, r.revision, name)
 		}
 	}
-	return f, commit, err
+	if errors.Is(err, errAbsent) {
+		var name string
+		name, err = r.anyGGUF(ctx, err, onlyGGUF)
+		if err != nil {
+			return f, "", err
+		}
+		f, commit, err = r.client.head(ctx, r.revision, name)
+	}
+	if err != nil {
+		return f, "", fmt.Errorf("cannot download %q: %w", r.id, err)
+	}
+	return f, commit, nil
 }
 
-func (r *repository) explainNoConfig(ctx context.Context, absence error) error {
-	files, err := r.client.list(ctx, r.revision)
+func (r *repository) anyGGUF(ctx context.Context, absence error, onlyGGUF bool) (string, error) {
+	sizes, err := r.listing(ctx, r.revision)
+	files := slices.Collect(maps.Keys(sizes))
+	choices := layout.ChoicesIn(files)
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil && errors.Is(absence, errBareNotFound):
-		return fmt.Errorf("cannot download %q at revision %q: %w", r.id, r.revision, errNoSuchModel)
+		return "", ctx.Err()
+	case errors.Is(err, errAbsent) && onlyGGUF, err != nil && errors.Is(absence, errBareNotFound):
+		return "", fmt.Errorf("cannot download %q at revision %q: %w", r.id, r.revision, errNoSuchModel)
+	case err != nil && onlyGGUF:
+		return "", fmt.Errorf("cannot list the files of %q: %w", r.id, err)
+	case len(choices) > 0:
+		return choices[0], nil
+	case onlyGGUF:
+		return "", fmt.Errorf("%q has no GGUF file: leave out the tag", r.id)
 	}
-	return noConfig(r.id, files)
+	return "", noConfig(r.id, files)
+}
+
+// listing has the size of each file of a revision.
+func (r *repository) listing(ctx context.Context, revision string) (map[string]int64, error) {
+	if r.outage != nil {
+		return nil, r.outage
+	}
+	return r.client.list(ctx, revision)
 }
 
 // adopt makes this commit the one that its revision leads to.
@@ -121,7 +153,7 @@ func (r *repository) ask(ctx context.Context, name string) (answer, error) {
 	f, _, err := r.client.head(ctx, r.commit, name)
 	if errors.Is(err, errBareNotFound) && !r.onHub {
 		// A mirror may lack the whole commit. Noting the file as absent would mislead every later run, Python's too.
-		_, _, err = r.client.head(ctx, r.commit, landmark(r.cache.snapshot(r.commit)))
+		_, _, err = r.client.head(ctx, r.commit, r.cache.landmark(r.commit))
 		if err == nil {
 			err = errAbsent
 		} else if errors.Is(err, errAbsent) {

@@ -23,7 +23,7 @@ const (
 // FetchTokenizer downloads the tokenizer and its settings, as far as the model has them. A partly cached model
 // does without those that cannot be had, as it does in Python, but with a warning if they could change ids.
 func (m *Model) FetchTokenizer(ctx context.Context) error {
-	if m.repo == nil {
+	if m.repo == nil || m.GGUF != nil {
 		return nil
 	}
 	_, err := m.tokenizerFiles(ctx)

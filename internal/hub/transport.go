@@ -29,8 +29,8 @@ func newClient(env environment, id string) *client {
 
 // send makes one request for the bytes from offset on. It gives up whenever the server is silent for as long as patience.
 func (c *client) send(ctx context.Context, method, address string, offset int64, patience time.Duration) (*http.Response, error) {
-	if c.env.offlineBy != "" {
-		return nil, unavailableError{fmt.Errorf("%s is set: unset it, or name a model that is in the cache or in a folder", c.env.offlineBy)}
+	if c.env.offline != nil {
+		return nil, unavailableError{c.env.offline}
 	}
 	watch := newWatchdog(ctx, patience)
 	request, err := http.NewRequestWithContext(watch.ctx, method, address, nil)

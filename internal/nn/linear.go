@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
 )
@@ -51,7 +52,12 @@ func Outputs(layer Stored, lo, hi int) Stored {
 	inputs := layer.Weight.Shape[1]
 	rowBytes := int64(inputs * layer.Weight.DType.Size())
 	layer.Weight.Shape = []int{hi - lo, inputs}
-	layer.Weight.Data = io.NewSectionReader(layer.Weight.Data, int64(lo)*rowBytes, int64(hi-lo)*rowBytes)
+	quantised, isQuantised := layer.Weight.Data.(quant.Data)
+	if isQuantised {
+		layer.Weight.Data = quantised.Section(lo*inputs, (hi-lo)*inputs)
+	} else {
+		layer.Weight.Data = io.NewSectionReader(layer.Weight.Data, int64(lo)*rowBytes, int64(hi-lo)*rowBytes)
+	}
 	if layer.Bias != nil {
 		layer.Bias = layer.Bias[lo:hi]
 	}

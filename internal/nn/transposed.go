@@ -8,8 +8,12 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// Transposed reads a linear layer with a bias, whose weight is stored as [inputs, outputs].
+// Transposed reads a linear layer with a bias, whose weight is stored as [inputs, outputs]. A source that has it the
+// usual way round offers it as name.weight.T.
 func (l Loader) Transposed(name string, outputs, inputs int) Stored {
+	if l.Has(name + ".weight.T") {
+		return Stored{Weight: l.tensor(name+".weight.T", outputs, inputs), Bias: l.Values(name+".bias", outputs)}
+	}
 	layer := Stored{Weight: l.tensor(name+".weight", inputs, outputs), Bias: l.Values(name+".bias", outputs)}
 	if l.err == nil {
 		layer.Weight, l.err = transpose(layer.Weight)

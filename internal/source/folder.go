@@ -10,6 +10,7 @@ import (
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/hub"
 	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/tokenizer"
 	"github.com/infer/infer/weights"
 )
@@ -85,6 +86,8 @@ func (f folder) WeightBytes(ctx context.Context, _ int64) (int64, error) {
 	return f.files.WeightBytes(ctx)
 }
 
+func (folder) Quantised() quant.Counts { return nil }
+
 func (f folder) Tensors(ctx context.Context, module string) (Tensors, error) {
 	err := f.files.FetchWeights(ctx)
 	if err != nil {
@@ -96,18 +99,23 @@ func (f folder) Tensors(ctx context.Context, module string) (Tensors, error) {
 	return weights.Open(f.Path(module))
 }
 
-func (f folder) Pull(ctx context.Context, dir string) error {
+func (f folder) Pull(ctx context.Context, dir string) (string, error) {
 	err := f.files.FetchTokenizer(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
-	checked, err := f.Tensors(ctx, "")
+	return pull(ctx, f, f.files, dir)
+}
+
+// pull fetches and checks the weights, and returns the folder that they end up in.
+func pull(ctx context.Context, from Source, files *hub.Model, dir string) (string, error) {
+	checked, err := from.Tensors(ctx, "")
 	if err != nil {
-		return err
+		return "", err
 	}
 	err = checked.Close()
 	if err != nil || dir == "" {
-		return err
+		return files.Dir, err
 	}
-	return f.files.CopyTo(dir)
+	return dir, files.CopyTo(dir)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/chat"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/tokenizer"
 	"github.com/infer/infer/tensor"
 	"github.com/infer/infer/weights"
@@ -65,12 +66,14 @@ func (r random) WeightBytes(_ context.Context, parameters int64) (int64, error) 
 	return parameters * int64(r.dtype.Size()), nil
 }
 
+func (random) Quantised() quant.Counts { return nil }
+
 func (r random) Tensors(context.Context, string) (Tensors, error) {
 	return madeUp{weights.Random(r.dtype, 1)}, nil
 }
 
-func (r random) Pull(context.Context, string) error {
-	return RequestError{fmt.Errorf("%s has no files: its weights are made when it loads", r.name)}
+func (r random) Pull(context.Context, string) (string, error) {
+	return "", RequestError{fmt.Errorf("%s has no files: its weights are made when it loads", r.name)}
 }
 
 type madeUp struct{ weights.Source }

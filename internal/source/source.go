@@ -13,6 +13,7 @@ import (
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/hub"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/tokenizer"
 	"github.com/infer/infer/weights"
 )
@@ -40,10 +41,13 @@ type Source interface {
 
 	// WeightBytes is the size as stored of weights that have about so many parameters. It fetches none of them.
 	WeightBytes(ctx context.Context, parameters int64) (int64, error)
+	// Quantised counts those that are.
+	Quantised() quant.Counts
 	// Tensors opens the weights of a sentence-transformers module, or with "" the model's own.
 	Tensors(ctx context.Context, module string) (Tensors, error)
-	// Pull fetches all that the model needs and, if dir is not empty, writes it there as plain files.
-	Pull(ctx context.Context, dir string) error
+	// Pull fetches all that the model needs and, if dir is not empty, writes it there as plain files. It returns
+	// the path that opens the model.
+	Pull(ctx context.Context, dir string) (string, error)
 }
 
 // Tensors can be read until they are closed.
@@ -65,7 +69,12 @@ func Locate(ctx context.Context, name string, options hub.Options) (Source, erro
 		return nil, err
 	}
 	found := folder{files}
-	if isStatic(found) {
+	switch {
+	case files.GGUF != nil:
+		return locateGGUF(ctx, files)
+	case files.Undecided != nil:
+		return undecided{found}, nil
+	case isStatic(found):
 		return openStatic(ctx, found)
 	}
 	return found, nil

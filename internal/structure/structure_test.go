@@ -56,6 +56,7 @@ var layers = [][]string{
 	{"internal/nn", "internal/attention", "internal/kv"},
 	{"kernels", "weights"},
 	{"internal/ukernel"},
+	{"internal/quant"},
 	{"parallel", "tensor"},
 	{"internal/hub/layout", "internal/console", "internal/machine", "internal/modelfile", "internal/npy", "internal/offheap", "internal/texts"},
 }

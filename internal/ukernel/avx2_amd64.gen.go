@@ -215,6 +215,33 @@ func avx2Q8Tile5x16(t *Tile)
 //go:noescape
 func avx2Q8Tile6x16(t *Tile)
 
+var avx2Q8HalvesTiles = []TileFunc{
+	avx2Q8HalvesTile1x16,
+	avx2Q8HalvesTile2x16,
+	avx2Q8HalvesTile3x16,
+	avx2Q8HalvesTile4x16,
+	avx2Q8HalvesTile5x16,
+	avx2Q8HalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q8HalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile6x16(t *Tile)
+
 var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile1x16,
 	avx2Q4Tile2x16,
@@ -241,6 +268,60 @@ func avx2Q4Tile5x16(t *Tile)
 
 //go:noescape
 func avx2Q4Tile6x16(t *Tile)
+
+var avx2Q4ApartTiles = []TileFunc{
+	avx2Q4ApartTile1x16,
+	avx2Q4ApartTile2x16,
+	avx2Q4ApartTile3x16,
+	avx2Q4ApartTile4x16,
+	avx2Q4ApartTile5x16,
+	avx2Q4ApartTile6x16,
+}
+
+//go:noescape
+func avx2Q4ApartTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4ApartTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4ApartTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4ApartTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4ApartTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4ApartTile6x16(t *Tile)
+
+var avx2Q4HalvesTiles = []TileFunc{
+	avx2Q4HalvesTile1x16,
+	avx2Q4HalvesTile2x16,
+	avx2Q4HalvesTile3x16,
+	avx2Q4HalvesTile4x16,
+	avx2Q4HalvesTile5x16,
+	avx2Q4HalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q4HalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile6x16(t *Tile)
 
 var avx2Q8DotTiles = []TileFunc{
 	avx2Q8DotTile1x16,
@@ -269,6 +350,33 @@ func avx2Q8DotTile5x16(t *Tile)
 //go:noescape
 func avx2Q8DotTile6x16(t *Tile)
 
+var avx2Q8DotHalvesTiles = []TileFunc{
+	avx2Q8DotHalvesTile1x16,
+	avx2Q8DotHalvesTile2x16,
+	avx2Q8DotHalvesTile3x16,
+	avx2Q8DotHalvesTile4x16,
+	avx2Q8DotHalvesTile5x16,
+	avx2Q8DotHalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q8DotHalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotHalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotHalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotHalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotHalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotHalvesTile6x16(t *Tile)
+
 var avx2Q4DotTiles = []TileFunc{
 	avx2Q4DotTile1x16,
 	avx2Q4DotTile2x16,
@@ -295,6 +403,67 @@ func avx2Q4DotTile5x16(t *Tile)
 
 //go:noescape
 func avx2Q4DotTile6x16(t *Tile)
+
+var avx2Q4DotApartTiles = []TileFunc{
+	avx2Q4DotApartTile1x16,
+	avx2Q4DotApartTile2x16,
+	avx2Q4DotApartTile3x16,
+	avx2Q4DotApartTile4x16,
+	avx2Q4DotApartTile5x16,
+	avx2Q4DotApartTile6x16,
+}
+
+//go:noescape
+func avx2Q4DotApartTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotApartTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotApartTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotApartTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotApartTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotApartTile6x16(t *Tile)
+
+var avx2Q4DotHalvesTiles = []TileFunc{
+	avx2Q4DotHalvesTile1x16,
+	avx2Q4DotHalvesTile2x16,
+	avx2Q4DotHalvesTile3x16,
+	avx2Q4DotHalvesTile4x16,
+	avx2Q4DotHalvesTile5x16,
+	avx2Q4DotHalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q4DotHalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotHalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotHalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotHalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotHalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotHalvesTile6x16(t *Tile)
+
+var avx2Stored = storedTiles{avx2Q4ApartTiles, avx2Q4HalvesTiles, avx2Q8HalvesTiles, avx2WidenScales}
+
+var avx2DotStored = storedTiles{avx2Q4DotApartTiles, avx2Q4DotHalvesTiles, avx2Q8DotHalvesTiles, avx2WidenScales}
+
+//go:noescape
+func avx2WidenScales(dst *float32, src *byte, groups, blocks int)
 
 var avx2BF16CompactTiles = []TileFunc{
 	avx2BF16CompactTile1x16,
@@ -335,12 +504,28 @@ func avx2WidenBF16(dst *float32, src *byte, blocks int)
 
 var avx2Quantizers = vectorQuantizers{
 	avx2QuantizeActivations,
+	avx2QuantizePlainActivations,
+	avx2QuantizeHalfActivations,
+	avx2QuantizeWeights8,
+	avx2QuantizeWeights4,
+}
+
+var avx2LimitedQuantizers = vectorQuantizers{
+	avx2QuantizeLimitedActivations,
+	avx2QuantizeLimitedPlainActivations,
+	avx2QuantizeLimitedHalfActivations,
 	avx2QuantizeWeights8,
 	avx2QuantizeWeights4,
 }
 
 //go:noescape
 func avx2QuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 
 //go:noescape
 func avx2QuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
@@ -350,3 +535,9 @@ func avx2QuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFacto
 
 //go:noescape
 func avx2QuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeLimitedPlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func avx2QuantizeLimitedHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

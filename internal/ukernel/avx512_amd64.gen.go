@@ -402,6 +402,65 @@ func avx512Q8Tile13x32(t *Tile)
 //go:noescape
 func avx512Q8Tile14x32(t *Tile)
 
+var avx512Q8HalvesTiles = []TileFunc{
+	avx512Q8HalvesTile1x32,
+	avx512Q8HalvesTile2x32,
+	avx512Q8HalvesTile3x32,
+	avx512Q8HalvesTile4x32,
+	avx512Q8HalvesTile5x32,
+	avx512Q8HalvesTile6x32,
+	avx512Q8HalvesTile7x32,
+	avx512Q8HalvesTile8x32,
+	avx512Q8HalvesTile9x32,
+	avx512Q8HalvesTile10x32,
+	avx512Q8HalvesTile11x32,
+	avx512Q8HalvesTile12x32,
+	avx512Q8HalvesTile13x32,
+	avx512Q8HalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q8HalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8HalvesTile14x32(t *Tile)
+
 var avx512Q4Tiles = []TileFunc{
 	avx512Q4Tile1x32,
 	avx512Q4Tile2x32,
@@ -460,6 +519,124 @@ func avx512Q4Tile13x32(t *Tile)
 
 //go:noescape
 func avx512Q4Tile14x32(t *Tile)
+
+var avx512Q4ApartTiles = []TileFunc{
+	avx512Q4ApartTile1x32,
+	avx512Q4ApartTile2x32,
+	avx512Q4ApartTile3x32,
+	avx512Q4ApartTile4x32,
+	avx512Q4ApartTile5x32,
+	avx512Q4ApartTile6x32,
+	avx512Q4ApartTile7x32,
+	avx512Q4ApartTile8x32,
+	avx512Q4ApartTile9x32,
+	avx512Q4ApartTile10x32,
+	avx512Q4ApartTile11x32,
+	avx512Q4ApartTile12x32,
+	avx512Q4ApartTile13x32,
+	avx512Q4ApartTile14x32,
+}
+
+//go:noescape
+func avx512Q4ApartTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4ApartTile14x32(t *Tile)
+
+var avx512Q4HalvesTiles = []TileFunc{
+	avx512Q4HalvesTile1x32,
+	avx512Q4HalvesTile2x32,
+	avx512Q4HalvesTile3x32,
+	avx512Q4HalvesTile4x32,
+	avx512Q4HalvesTile5x32,
+	avx512Q4HalvesTile6x32,
+	avx512Q4HalvesTile7x32,
+	avx512Q4HalvesTile8x32,
+	avx512Q4HalvesTile9x32,
+	avx512Q4HalvesTile10x32,
+	avx512Q4HalvesTile11x32,
+	avx512Q4HalvesTile12x32,
+	avx512Q4HalvesTile13x32,
+	avx512Q4HalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q4HalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4HalvesTile14x32(t *Tile)
 
 var avx512Q8DotTiles = []TileFunc{
 	avx512Q8DotTile1x32,
@@ -520,6 +697,65 @@ func avx512Q8DotTile13x32(t *Tile)
 //go:noescape
 func avx512Q8DotTile14x32(t *Tile)
 
+var avx512Q8DotHalvesTiles = []TileFunc{
+	avx512Q8DotHalvesTile1x32,
+	avx512Q8DotHalvesTile2x32,
+	avx512Q8DotHalvesTile3x32,
+	avx512Q8DotHalvesTile4x32,
+	avx512Q8DotHalvesTile5x32,
+	avx512Q8DotHalvesTile6x32,
+	avx512Q8DotHalvesTile7x32,
+	avx512Q8DotHalvesTile8x32,
+	avx512Q8DotHalvesTile9x32,
+	avx512Q8DotHalvesTile10x32,
+	avx512Q8DotHalvesTile11x32,
+	avx512Q8DotHalvesTile12x32,
+	avx512Q8DotHalvesTile13x32,
+	avx512Q8DotHalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q8DotHalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotHalvesTile14x32(t *Tile)
+
 var avx512Q4DotTiles = []TileFunc{
 	avx512Q4DotTile1x32,
 	avx512Q4DotTile2x32,
@@ -578,6 +814,131 @@ func avx512Q4DotTile13x32(t *Tile)
 
 //go:noescape
 func avx512Q4DotTile14x32(t *Tile)
+
+var avx512Q4DotApartTiles = []TileFunc{
+	avx512Q4DotApartTile1x32,
+	avx512Q4DotApartTile2x32,
+	avx512Q4DotApartTile3x32,
+	avx512Q4DotApartTile4x32,
+	avx512Q4DotApartTile5x32,
+	avx512Q4DotApartTile6x32,
+	avx512Q4DotApartTile7x32,
+	avx512Q4DotApartTile8x32,
+	avx512Q4DotApartTile9x32,
+	avx512Q4DotApartTile10x32,
+	avx512Q4DotApartTile11x32,
+	avx512Q4DotApartTile12x32,
+	avx512Q4DotApartTile13x32,
+	avx512Q4DotApartTile14x32,
+}
+
+//go:noescape
+func avx512Q4DotApartTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotApartTile14x32(t *Tile)
+
+var avx512Q4DotHalvesTiles = []TileFunc{
+	avx512Q4DotHalvesTile1x32,
+	avx512Q4DotHalvesTile2x32,
+	avx512Q4DotHalvesTile3x32,
+	avx512Q4DotHalvesTile4x32,
+	avx512Q4DotHalvesTile5x32,
+	avx512Q4DotHalvesTile6x32,
+	avx512Q4DotHalvesTile7x32,
+	avx512Q4DotHalvesTile8x32,
+	avx512Q4DotHalvesTile9x32,
+	avx512Q4DotHalvesTile10x32,
+	avx512Q4DotHalvesTile11x32,
+	avx512Q4DotHalvesTile12x32,
+	avx512Q4DotHalvesTile13x32,
+	avx512Q4DotHalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q4DotHalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotHalvesTile14x32(t *Tile)
+
+var avx512Stored = storedTiles{avx512Q4ApartTiles, avx512Q4HalvesTiles, avx512Q8HalvesTiles, avx512WidenScales}
+
+var avx512DotStored = storedTiles{avx512Q4DotApartTiles, avx512Q4DotHalvesTiles, avx512Q8DotHalvesTiles, avx512WidenScales}
+
+//go:noescape
+func avx512WidenScales(dst *float32, src *byte, groups, blocks int)
 
 var avx512BF16CompactTiles = []TileFunc{
 	avx512BF16CompactTile1x32,

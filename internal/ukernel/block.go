@@ -19,6 +19,7 @@ type Block struct {
 
 	tile     Tile // here, so that passing it to a micro-kernel does not allocate
 	expanded []byte
+	scales   []float32
 }
 
 // Multiply covers a block with tiles. Each panel meets every row while it is in the cache, and meanwhile the tiles
@@ -30,6 +31,10 @@ func (e *Entry) Multiply(b *Block) {
 	_ = b.B.Data[(b.B.Count-1)*b.B.Stride+panelBytes-1]
 	_ = b.C.Data[(rows-1)*b.C.Stride+b.B.Count*cols-1]
 
+	if e.chunked != nil {
+		e.chunked.multiply(e, b)
+		return
+	}
 	t := &b.tile
 	t.AStride, t.CStride, t.Depth, t.Accumulate = b.A.Stride, 4*b.C.Stride, b.Depth, b.Accumulate
 	panel := 0

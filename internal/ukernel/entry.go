@@ -23,6 +23,8 @@ type Entry struct {
 	// for the tiles of plain.
 	expanding TileFunc
 	plain     *Entry
+	// chunked, if not nil, is how to multiply a layout whose scales lie apart.
+	chunked *chunkedProduct
 }
 
 // AtDepth is the entry to pack and multiply weights of a depth with.
@@ -33,6 +35,14 @@ func (e *Entry) AtDepth(depth int) *Entry {
 	return e
 }
 
+// DepthStep is the least distance between the depths at which a product may be cut into blocks.
+func (e *Entry) DepthStep() int {
+	if e.chunked != nil {
+		return e.chunked.chunkDepth()
+	}
+	return DepthAlign
+}
+
 // Activations is the form that rows of A take before tiles read them.
 type Activations interface {
 	// Bytes is the size of a row of that depth.
@@ -40,7 +50,7 @@ type Activations interface {
 	Prepare(dst []byte, row []float32)
 }
 
-// DepthAlign divides every depth at which a product may be cut into blocks.
+// DepthAlign divides every depth at which a product may be cut into blocks: see Entry.DepthStep.
 const DepthAlign = 64
 
 // TileFunc is a micro-kernel. For its own count of rows and columns, it computes
@@ -67,6 +77,7 @@ type Tile struct {
 	PrefetchStep int
 	Accumulate   bool
 	Expanded     unsafe.Pointer // where an expanding tile writes its panel in the plain layout
+	Scales       unsafe.Pointer // float32 for each block and column, where the panel has none in its blocks
 }
 
 // Strided is Count runs of bytes that start Stride apart: rows of activations, or panels of weights.

@@ -97,7 +97,9 @@ func (o operands) output(t *testing.T) tensor.Matrix {
 func eachEntry(t *testing.T, test func(*testing.T, Format, *Entry)) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		for format, entry := range table.entries {
-			t.Run(fmt.Sprint("format", format), func(t *testing.T) { test(t, format, entry) })
+			if format.Stored() == nil { // see stored_test.go
+				t.Run(fmt.Sprint("format", format), func(t *testing.T) { test(t, format, entry) })
+			}
 		}
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // Generic is the table in portable Go.
 var Generic = &Table{
-	Name: "generic", Math: genericMath, Peak: genericPeak, PeakFlops: genericPeakFlops,
+	Name: "generic", Math: genericMath, Peak: genericPeak, PeakFlops: genericPeakFlops, stored: genericStoredTiles(),
 	entries: map[Format]*Entry{
 		F32:  genericEntry(tensor.F32, genericF32Tiles),
 		F16:  genericEntry(tensor.F16, genericF16Tiles),

@@ -251,6 +251,9 @@ func neonExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func neonVote(x []float32, lo, hi float32) uint64
 
+//go:noescape
+func neonQ8Tile1x32(t *Tile)
+
 var neonQ8Tiles = []TileFunc{
 	neonQ8Tile1x8,
 	neonQ8Tile2x8,
@@ -258,9 +261,6 @@ var neonQ8Tiles = []TileFunc{
 	neonQ8Tile4x8,
 	neonQ8Tile5x8,
 }
-
-//go:noescape
-func neonQ8Tile1x32(t *Tile)
 
 //go:noescape
 func neonQ8Tile1x8(t *Tile)
@@ -277,6 +277,32 @@ func neonQ8Tile4x8(t *Tile)
 //go:noescape
 func neonQ8Tile5x8(t *Tile)
 
+var neonQ8HalvesTiles = []TileFunc{
+	neonQ8HalvesTile1x8,
+	neonQ8HalvesTile2x8,
+	neonQ8HalvesTile3x8,
+	neonQ8HalvesTile4x8,
+	neonQ8HalvesTile5x8,
+}
+
+//go:noescape
+func neonQ8HalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8HalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8HalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8HalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8HalvesTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile1x32(t *Tile)
+
 var neonQ4Tiles = []TileFunc{
 	neonQ4Tile1x8,
 	neonQ4Tile2x8,
@@ -284,9 +310,6 @@ var neonQ4Tiles = []TileFunc{
 	neonQ4Tile4x8,
 	neonQ4Tile5x8,
 }
-
-//go:noescape
-func neonQ4Tile1x32(t *Tile)
 
 //go:noescape
 func neonQ4Tile1x8(t *Tile)
@@ -303,6 +326,55 @@ func neonQ4Tile4x8(t *Tile)
 //go:noescape
 func neonQ4Tile5x8(t *Tile)
 
+var neonQ4ApartTiles = []TileFunc{
+	neonQ4ApartTile1x8,
+	neonQ4ApartTile2x8,
+	neonQ4ApartTile3x8,
+	neonQ4ApartTile4x8,
+	neonQ4ApartTile5x8,
+}
+
+//go:noescape
+func neonQ4ApartTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4ApartTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4ApartTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4ApartTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4ApartTile5x8(t *Tile)
+
+var neonQ4HalvesTiles = []TileFunc{
+	neonQ4HalvesTile1x8,
+	neonQ4HalvesTile2x8,
+	neonQ4HalvesTile3x8,
+	neonQ4HalvesTile4x8,
+	neonQ4HalvesTile5x8,
+}
+
+//go:noescape
+func neonQ4HalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4HalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4HalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4HalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4HalvesTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8DotTile1x32(t *Tile)
+
 var neonQ8DotTiles = []TileFunc{
 	neonQ8DotTile1x8,
 	neonQ8DotTile2x8,
@@ -310,9 +382,6 @@ var neonQ8DotTiles = []TileFunc{
 	neonQ8DotTile4x8,
 	neonQ8DotTile5x8,
 }
-
-//go:noescape
-func neonQ8DotTile1x32(t *Tile)
 
 //go:noescape
 func neonQ8DotTile1x8(t *Tile)
@@ -329,6 +398,32 @@ func neonQ8DotTile4x8(t *Tile)
 //go:noescape
 func neonQ8DotTile5x8(t *Tile)
 
+var neonQ8DotHalvesTiles = []TileFunc{
+	neonQ8DotHalvesTile1x8,
+	neonQ8DotHalvesTile2x8,
+	neonQ8DotHalvesTile3x8,
+	neonQ8DotHalvesTile4x8,
+	neonQ8DotHalvesTile5x8,
+}
+
+//go:noescape
+func neonQ8DotHalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8DotHalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8DotHalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8DotHalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8DotHalvesTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile1x32(t *Tile)
+
 var neonQ4DotTiles = []TileFunc{
 	neonQ4DotTile1x8,
 	neonQ4DotTile2x8,
@@ -336,9 +431,6 @@ var neonQ4DotTiles = []TileFunc{
 	neonQ4DotTile4x8,
 	neonQ4DotTile5x8,
 }
-
-//go:noescape
-func neonQ4DotTile1x32(t *Tile)
 
 //go:noescape
 func neonQ4DotTile1x8(t *Tile)
@@ -354,6 +446,61 @@ func neonQ4DotTile4x8(t *Tile)
 
 //go:noescape
 func neonQ4DotTile5x8(t *Tile)
+
+var neonQ4DotApartTiles = []TileFunc{
+	neonQ4DotApartTile1x8,
+	neonQ4DotApartTile2x8,
+	neonQ4DotApartTile3x8,
+	neonQ4DotApartTile4x8,
+	neonQ4DotApartTile5x8,
+}
+
+//go:noescape
+func neonQ4DotApartTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4DotApartTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4DotApartTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4DotApartTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4DotApartTile5x8(t *Tile)
+
+var neonQ4DotHalvesTiles = []TileFunc{
+	neonQ4DotHalvesTile1x8,
+	neonQ4DotHalvesTile2x8,
+	neonQ4DotHalvesTile3x8,
+	neonQ4DotHalvesTile4x8,
+	neonQ4DotHalvesTile5x8,
+}
+
+//go:noescape
+func neonQ4DotHalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4DotHalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4DotHalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4DotHalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4DotHalvesTile5x8(t *Tile)
+
+var neonStored = storedTiles{neonQ4ApartTiles, neonQ4HalvesTiles, neonQ8HalvesTiles, neonWidenScales}
+
+var neonDotStored = storedTiles{neonQ4DotApartTiles, neonQ4DotHalvesTiles, neonQ8DotHalvesTiles, neonWidenScales}
+
+var neonMatrixStored = storedTiles{neonQ4MatrixApartTiles, neonQ4MatrixHalvesTiles, neonQ8MatrixHalvesTiles, neonWidenScales}
+
+//go:noescape
+func neonWidenScales(dst *float32, src *byte, groups, blocks int)
 
 var neonQ8MatrixTiles = []TileFunc{
 	neonQ8MatrixTile1x8,
@@ -382,6 +529,33 @@ func neonQ8MatrixTile5x8(t *Tile)
 //go:noescape
 func neonQ8MatrixTile6x8(t *Tile)
 
+var neonQ8MatrixHalvesTiles = []TileFunc{
+	neonQ8MatrixHalvesTile1x8,
+	neonQ8MatrixHalvesTile2x8,
+	neonQ8MatrixHalvesTile3x8,
+	neonQ8MatrixHalvesTile4x8,
+	neonQ8MatrixHalvesTile5x8,
+	neonQ8MatrixHalvesTile6x8,
+}
+
+//go:noescape
+func neonQ8MatrixHalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixHalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixHalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixHalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixHalvesTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixHalvesTile6x8(t *Tile)
+
 var neonQ4MatrixTiles = []TileFunc{
 	neonQ4MatrixTile1x8,
 	neonQ4MatrixTile2x8,
@@ -409,14 +583,76 @@ func neonQ4MatrixTile5x8(t *Tile)
 //go:noescape
 func neonQ4MatrixTile6x8(t *Tile)
 
+var neonQ4MatrixApartTiles = []TileFunc{
+	neonQ4MatrixApartTile1x8,
+	neonQ4MatrixApartTile2x8,
+	neonQ4MatrixApartTile3x8,
+	neonQ4MatrixApartTile4x8,
+	neonQ4MatrixApartTile5x8,
+	neonQ4MatrixApartTile6x8,
+}
+
+//go:noescape
+func neonQ4MatrixApartTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixApartTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixApartTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixApartTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixApartTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixApartTile6x8(t *Tile)
+
+var neonQ4MatrixHalvesTiles = []TileFunc{
+	neonQ4MatrixHalvesTile1x8,
+	neonQ4MatrixHalvesTile2x8,
+	neonQ4MatrixHalvesTile3x8,
+	neonQ4MatrixHalvesTile4x8,
+	neonQ4MatrixHalvesTile5x8,
+	neonQ4MatrixHalvesTile6x8,
+}
+
+//go:noescape
+func neonQ4MatrixHalvesTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixHalvesTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixHalvesTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixHalvesTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixHalvesTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixHalvesTile6x8(t *Tile)
+
 var neonQuantizers = vectorQuantizers{
 	neonQuantizeActivations,
+	neonQuantizePlainActivations,
+	neonQuantizeHalfActivations,
 	neonQuantizeWeights8,
 	neonQuantizeWeights4,
 }
 
 //go:noescape
 func neonQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func neonQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func neonQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 
 //go:noescape
 func neonQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

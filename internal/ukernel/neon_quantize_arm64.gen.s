@@ -140,6 +140,170 @@ block:
 	BGT block
 	RET
 
+// func neonQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+TEXT ·neonQuantizePlainActivations(SB), NOSPLIT, $0-28
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD blocks+16(FP), R2
+	MOVW offsetFactor+24(FP), R3
+	MOVD $signs<>(SB), R4
+	FLDPQ (R4), (F25, F26)
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
+	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
+	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
+	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
+	VEXT $8, V16.B16, V16.B16, V24.B16
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	VREV64 V16.S4, V24.S4
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	MOVW $0x3c010204, R4 // 0.007874016
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	MOVW $0xd800000, R4 // 7.888609e-31
+	VDUP R4, V24.S4
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V17.S4
+	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
+	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
+	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
+	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
+	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
+	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
+	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
+	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
+	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	FMOVS F16, QuantBlock_Scale(R0)
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	VUZP1 V9.H8, V8.H8, V8.H8
+	VUZP1 V11.H8, V10.H8, V9.H8
+	VUZP1 V13.H8, V12.H8, V10.H8
+	VUZP1 V15.H8, V14.H8, V11.H8
+	VADD V8.H8, V9.H8, V0.H8
+	VADD V10.H8, V11.H8, V1.H8
+	VUZP1 V9.B16, V8.B16, V8.B16
+	VUZP1 V11.B16, V10.B16, V9.B16
+	FSTPQ (F8, F9), (R0)
+	VADD V1.H8, V0.H8, V0.H8
+	VADDV V0.H8, V0
+	FMOVS F0, R4
+	SXTH R4, R4
+	MULW R3, R4
+	MOVW R4, QuantBlock_Offset(R0)
+	ADD $40, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+TEXT ·neonQuantizeHalfActivations(SB), NOSPLIT, $0-28
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD blocks+16(FP), R2
+	MOVW offsetFactor+24(FP), R3
+	MOVD $signs<>(SB), R4
+	FLDPQ (R4), (F25, F26)
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
+	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
+	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
+	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
+	VEXT $8, V16.B16, V16.B16, V24.B16
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	VREV64 V16.S4, V24.S4
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	MOVW $0x3c010204, R4 // 0.007874016
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	MOVW $0xd800000, R4 // 7.888609e-31
+	VDUP R4, V24.S4
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V17.S4
+	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
+	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
+	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
+	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
+	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
+	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
+	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
+	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
+	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	FMOVS F16, QuantBlock_Scale(R0)
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	VUZP1 V9.H8, V8.H8, V8.H8
+	VUZP1 V11.H8, V10.H8, V9.H8
+	VUZP1 V13.H8, V12.H8, V10.H8
+	VUZP1 V15.H8, V14.H8, V11.H8
+	VADD V8.H8, V9.H8, V0.H8
+	VADD V10.H8, V11.H8, V1.H8
+	VUZP1 V9.B16, V8.B16, V8.B16
+	VUZP1 V11.B16, V10.B16, V9.B16
+	FSTPQ (F8, F9), (R0)
+	VADD V1.H8, V0.H8, V0.H8
+	VADDV V0.H8, V0
+	FMOVS F0, R4
+	SXTH R4, R4
+	MULW R3, R4
+	MOVW R4, QuantBlock_Offset(R0)
+	ADD $40, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
 // func neonQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 TEXT ·neonQuantizeWeights8(SB), NOSPLIT, $0-28
 	MOVD dst+0(FP), R0

@@ -20,10 +20,13 @@ type QuantLayout struct {
 	wordBytes int
 	// unsigned adds 128 or 8 to each value.
 	unsigned bool
+	// A block has depth values. Its scaleBytes for each column are 0 where the scales lie apart.
+	depth, scaleBytes int
 }
 
 func newQuantLayout(format Format, cols, wordBytes int) QuantLayout {
-	return QuantLayout{quantizer: quantizer{weightBits: map[Format]int{Q8: 8, Q4: 4}[format]}, cols: cols, wordBytes: wordBytes}
+	bits := map[Format]int{Q8: 8, Q4: 4}[format]
+	return QuantLayout{quantizer: quantizer{weightBits: bits}, cols: cols, wordBytes: wordBytes, depth: QuantDepth, scaleBytes: 2}
 }
 
 // RowQuantLayout has panels of one column, which makes it row-major.
@@ -39,13 +42,13 @@ func quantEntry(layout QuantLayout, vectors vectorQuantizers, tiles []TileFunc) 
 	if layout.unsigned {
 		activations.offsetFactor = -1 << (layout.weightBits - 1)
 	}
-	return &Entry{Layout: layout, Tiles: tiles, Activations: int8Activations{activations}}
+	return &Entry{Layout: layout, Tiles: tiles, Activations: int8Activations{activations, vectors}}
 }
 
 // limitActivations replaces the quantiser of a quantised entry's activations.
-func (e *Entry) limitActivations(limit sumLimit, vector vectorQuantizer) {
+func (e *Entry) limitActivations(limit sumLimit, vectors vectorQuantizers) {
 	activations := e.Activations.(int8Activations)
-	activations.limit, activations.vector = limit, vector
+	activations.limit, activations.vector, activations.vectors = limit, vectors.activations, vectors
 	e.Activations = activations
 }
 
@@ -56,9 +59,9 @@ func (l QuantLayout) Cols() int { return l.cols }
 func (QuantLayout) Source() tensor.DType { return tensor.F32 }
 
 // Bytes implements Layout.
-func (l QuantLayout) Bytes(depth int) int { return QuantBlocks(depth) * l.blockBytes() }
+func (l QuantLayout) Bytes(depth int) int { return (depth + l.depth - 1) / l.depth * l.blockBytes() }
 
-func (l QuantLayout) blockBytes() int { return l.cols * (2 + QuantDepth*l.weightBits/8) }
+func (l QuantLayout) blockBytes() int { return l.cols * (l.scaleBytes + l.depth*l.weightBits/8) }
 
 // Pack implements Layout. It goes a few blocks deep at a time, so that their part of the panel stays in the cache.
 func (l QuantLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
@@ -89,7 +92,7 @@ func (l QuantLayout) flip() uint32 {
 // quads gives the place of each four bytes of a column among a block's words, and which four values they start with.
 func (l QuantLayout) quads() (places, firsts [QuantDepth / 4]int) {
 	quadsInWord := max(l.wordBytes/4, 1)
-	for quad := range QuantDepth / 4 * l.weightBits / 8 {
+	for quad := range l.depth / 4 * l.weightBits / 8 {
 		word, inWord := quad>>(quadsInWord-1), quad&(quadsInWord-1)
 		places[quad], firsts[quad] = word*l.cols*l.wordBytes+4*inWord, word*quadsInWord*8/l.weightBits+inWord
 	}
@@ -102,13 +105,15 @@ func (l QuantLayout) put(panel []byte, col int, blocks []QuantBlock) {
 	places, firsts := l.quads()
 	for i := range blocks {
 		b, dst := &blocks[i], panel[i*size:][:size]
-		binary.LittleEndian.PutUint16(dst[2*col:], float16.Fromfloat32(b.Scale).Bits())
+		if l.scaleBytes > 0 {
+			binary.LittleEndian.PutUint16(dst[2*col:], float16.Fromfloat32(b.Scale).Bits())
+		}
 		if l.wordBytes == 1 {
-			l.putBytes(dst[2*l.cols+col:], b)
+			l.putBytes(dst[l.scaleBytes*l.cols+col:], b)
 			continue
 		}
 		// The bounds of dst are checked; checking each word's too would take a quarter of the load time.
-		from, to := b.quads(), unsafe.Pointer(&dst[2*l.cols+l.wordBytes*col])
+		from, to := b.quads()[:l.depth/4], unsafe.Pointer(&dst[l.scaleBytes*l.cols+l.wordBytes*col])
 		if l.weightBits == 8 {
 			for quad, values := range from {
 				*(*uint32)(unsafe.Add(to, places[quad])) = values ^ flip
@@ -123,7 +128,7 @@ func (l QuantLayout) put(panel []byte, col int, blocks []QuantBlock) {
 
 func (l QuantLayout) putBytes(dst []byte, b *QuantBlock) {
 	values, flip := b.bytes(), byte(l.flip())
-	for i, at := 0, 0; i < QuantDepth-1; i, at = i+2, at+l.cols {
+	for i, at := 0, 0; i < l.depth-1; i, at = i+2, at+l.cols {
 		if l.weightBits == 8 {
 			dst[at] = values[i] ^ flip
 			at += l.cols
@@ -136,7 +141,7 @@ func (l QuantLayout) putBytes(dst []byte, b *QuantBlock) {
 
 func (l QuantLayout) getBytes(b *QuantBlock, src []byte) {
 	flip := byte(l.flip())
-	for i := range QuantDepth * l.weightBits / 8 {
+	for i := range l.depth * l.weightBits / 8 {
 		word := int8(src[i*l.cols] ^ flip)
 		if l.weightBits == 8 {
 			b.Values[i] = word
@@ -149,15 +154,17 @@ func (l QuantLayout) getBytes(b *QuantBlock, src []byte) {
 // Block reads one block of a column, without its Offset.
 func (l QuantLayout) Block(b *QuantBlock, panel []byte, col, index int) {
 	src := panel[index*l.blockBytes():][:l.blockBytes()]
-	b.Scale = float16.Frombits(binary.LittleEndian.Uint16(src[2*col:])).Float32()
+	if l.scaleBytes > 0 {
+		b.Scale = float16.Frombits(binary.LittleEndian.Uint16(src[2*col:])).Float32()
+	}
 	if l.wordBytes == 1 {
-		l.getBytes(b, src[2*l.cols+col:])
+		l.getBytes(b, src[l.scaleBytes*l.cols+col:])
 		return
 	}
 	// Each nibble's sign bit, times 0x1e, fills the upper half of its byte.
 	widen := func(nibbles uint32) uint32 { return nibbles | nibbles&0x08080808*0x1e }
-	to, flip, stride := b.quads(), l.flip(), l.cols*l.wordBytes
-	for quad, at := 0, 2*l.cols+l.wordBytes*col; quad < len(to); at += stride {
+	to, flip, stride := b.quads()[:l.depth/4], l.flip(), l.cols*l.wordBytes
+	for quad, at := 0, l.scaleBytes*l.cols+l.wordBytes*col; quad < len(to); at += stride {
 		for inWord := 0; inWord < l.wordBytes; inWord, quad = inWord+4, quad+1 {
 			to[quad] = binary.LittleEndian.Uint32(src[at+inWord:]) ^ flip
 			if l.weightBits == 4 {

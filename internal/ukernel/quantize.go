@@ -1,6 +1,7 @@
 package ukernel
 
 import (
+	"cmp"
 	"math"
 	"unsafe"
 )
@@ -48,6 +49,8 @@ type quantizer struct {
 	weightBits   int // 8 or 4, and 0 for activations
 	limit        sumLimit
 	offsetFactor int32
+	// plainDepth, if not 0, is how many activations a block takes, with no transform and no gain. Zeros fill it up.
+	plainDepth int
 	// vector, if not nil, does whole blocks, with the same bits as the portable code.
 	vector vectorQuantizer
 }
@@ -65,17 +68,22 @@ const (
 type vectorQuantizer func(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 
 // vectorQuantizers are those of one instruction set.
-type vectorQuantizers struct{ activations, weights8, weights4 vectorQuantizer }
+type vectorQuantizers struct{ activations, plainActivations, halfActivations, weights8, weights4 vectorQuantizer }
 
 func (q quantizer) quantize(dst []QuantBlock, src []float32) {
-	dst, done := dst[:QuantBlocks(len(src))], 0
-	if q.vector != nil && len(src) >= QuantDepth {
-		done = len(src) / QuantDepth
+	depth := cmp.Or(q.plainDepth, QuantDepth)
+	dst, done := dst[:(len(src)+depth-1)/depth], 0
+	if q.vector != nil && len(src) >= depth {
+		done = len(src) / depth
 		q.vector(&dst[0], &src[0], done, q.offsetFactor)
 	}
 	for i := done; i < len(dst); i++ {
 		var x [QuantDepth]float32
-		copy(x[:], src[i*QuantDepth:])
+		copy(x[:depth], src[i*depth:])
+		if q.plainDepth > 0 {
+			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, 1)
+			continue
+		}
 		hadamard(&x)
 		switch q.weightBits {
 		case 0:
@@ -192,7 +200,11 @@ func (q quantizer) round(b *QuantBlock, x *[QuantDepth]float32, scale, lowestLev
 }
 
 // int8Activations are rows of QuantBlocks.
-type int8Activations struct{ quantizer }
+type int8Activations struct {
+	quantizer
+	// vectors has the other forms of its vector code.
+	vectors vectorQuantizers
+}
 
 func (int8Activations) Bytes(depth int) int { return QuantBlocks(depth) * QuantBlockBytes }
 

@@ -223,6 +223,9 @@ func rvvExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func rvvVote(x []float32, lo, hi float32) uint64
 
+//go:noescape
+func rvvQ8Tile1x64(t *Tile)
+
 var rvvQ8Tiles = []TileFunc{
 	rvvQ8Tile1x32,
 	rvvQ8Tile2x32,
@@ -230,9 +233,6 @@ var rvvQ8Tiles = []TileFunc{
 	rvvQ8Tile4x32,
 	rvvQ8Tile5x32,
 }
-
-//go:noescape
-func rvvQ8Tile1x64(t *Tile)
 
 //go:noescape
 func rvvQ8Tile1x32(t *Tile)
@@ -249,6 +249,32 @@ func rvvQ8Tile4x32(t *Tile)
 //go:noescape
 func rvvQ8Tile5x32(t *Tile)
 
+var rvvQ8HalvesTiles = []TileFunc{
+	rvvQ8HalvesTile1x32,
+	rvvQ8HalvesTile2x32,
+	rvvQ8HalvesTile3x32,
+	rvvQ8HalvesTile4x32,
+	rvvQ8HalvesTile5x32,
+}
+
+//go:noescape
+func rvvQ8HalvesTile1x32(t *Tile)
+
+//go:noescape
+func rvvQ8HalvesTile2x32(t *Tile)
+
+//go:noescape
+func rvvQ8HalvesTile3x32(t *Tile)
+
+//go:noescape
+func rvvQ8HalvesTile4x32(t *Tile)
+
+//go:noescape
+func rvvQ8HalvesTile5x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile1x64(t *Tile)
+
 var rvvQ4Tiles = []TileFunc{
 	rvvQ4Tile1x32,
 	rvvQ4Tile2x32,
@@ -259,9 +285,6 @@ var rvvQ4Tiles = []TileFunc{
 	rvvQ4Tile7x32,
 	rvvQ4Tile8x32,
 }
-
-//go:noescape
-func rvvQ4Tile1x64(t *Tile)
 
 //go:noescape
 func rvvQ4Tile1x32(t *Tile)
@@ -287,14 +310,105 @@ func rvvQ4Tile7x32(t *Tile)
 //go:noescape
 func rvvQ4Tile8x32(t *Tile)
 
+var rvvQ4ApartTiles = []TileFunc{
+	rvvQ4ApartTile1x32,
+	rvvQ4ApartTile2x32,
+	rvvQ4ApartTile3x32,
+	rvvQ4ApartTile4x32,
+	rvvQ4ApartTile5x32,
+	rvvQ4ApartTile6x32,
+	rvvQ4ApartTile7x32,
+	rvvQ4ApartTile8x32,
+}
+
+//go:noescape
+func rvvQ4ApartTile1x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile2x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile3x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile4x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile5x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile6x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile7x32(t *Tile)
+
+//go:noescape
+func rvvQ4ApartTile8x32(t *Tile)
+
+var rvvQ4HalvesTiles = []TileFunc{
+	rvvQ4HalvesTile1x32,
+	rvvQ4HalvesTile2x32,
+	rvvQ4HalvesTile3x32,
+	rvvQ4HalvesTile4x32,
+	rvvQ4HalvesTile5x32,
+	rvvQ4HalvesTile6x32,
+	rvvQ4HalvesTile7x32,
+	rvvQ4HalvesTile8x32,
+}
+
+//go:noescape
+func rvvQ4HalvesTile1x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile2x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile3x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile4x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile5x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile6x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile7x32(t *Tile)
+
+//go:noescape
+func rvvQ4HalvesTile8x32(t *Tile)
+
+var rvvStored = storedTiles{rvvQ4ApartTiles, rvvQ4HalvesTiles, rvvQ8HalvesTiles, rvvWidenScales}
+
+//go:noescape
+func rvvWidenScales(dst *float32, src *byte, groups, blocks int)
+
 var rvvQuantizers = vectorQuantizers{
 	rvvQuantizeActivations,
+	rvvQuantizePlainActivations,
+	rvvQuantizeHalfActivations,
+	rvvQuantizeWeights8,
+	rvvQuantizeWeights4,
+}
+
+var rvvLimitedQuantizers = vectorQuantizers{
+	rvvQuantizeLimitedActivations,
+	rvvQuantizeLimitedPlainActivations,
+	rvvQuantizeLimitedHalfActivations,
 	rvvQuantizeWeights8,
 	rvvQuantizeWeights4,
 }
 
 //go:noescape
 func rvvQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
 
 //go:noescape
 func rvvQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
@@ -304,3 +418,9 @@ func rvvQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor
 
 //go:noescape
 func rvvQuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeLimitedPlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+
+//go:noescape
+func rvvQuantizeLimitedHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/tensor"
 )
 
@@ -32,6 +33,8 @@ type Table struct {
 	entries map[Format]*Entry
 	// separate replaces some entries, under a tuning with separateBroadcasts.
 	separate map[Format]*Entry
+	// stored has the further tiles that GGUF's types need. Select makes their entries.
+	stored storedTiles
 	// widenBF16, if not nil, decodes blocks of QuantDepth values.
 	widenBF16 func(dst *float32, src *byte, blocks int)
 	// spreadRow, if not nil, copies a row of float32 to the same step of that many panels.
@@ -61,6 +64,8 @@ const (
 	// Q8 and Q4 are blocks of small integers, with 8-bit activations: see QuantBlock.
 	Q8 = BF16 + 2
 	Q4 = BF16 + 3
+	// From firstStored on come the types of package quant: see StoredFormat.
+	firstStored = BF16 + 4
 )
 
 // Entry is the code for one format. It is nil for a format that neither this table nor portable Go has.
@@ -94,9 +99,12 @@ func Select(isaName, tuningName string) (*Table, error) {
 	}
 	tuned := *table
 	tuned.Tuning, err = findTuning(tuningName)
+	tuned.entries = maps.Clone(table.entries)
 	if tuned.Tuning.separateBroadcasts {
-		tuned.entries = maps.Clone(table.entries)
 		maps.Copy(tuned.entries, table.separate)
+	}
+	for _, kind := range quant.Types {
+		tuned.entries[StoredFormat(kind)] = tuned.storedEntry(kind)
 	}
 	return &tuned, err
 }

@@ -18,7 +18,7 @@ func detect() []ISA {
 	if avx2.Table != nil && x.HasAVXVNNI {
 		avxVNNI.Table, avxVNNI.Reason = avx2Table(), "the CPU has AVX2, FMA and AVX-VNNI"
 		avxVNNI.Table.Name, avxVNNI.Table.IntegerPeak = avxVNNI.Name, avx2Q8DotPeak
-		avxVNNI.Table.useIntegers(16, avx2Q8DotTiles, avx2Q4DotTiles)
+		avxVNNI.Table.useIntegers(16, avx2Q8DotTiles, avx2Q4DotTiles, avx2DotStored)
 	}
 	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
 		avx512.Table, avx512.Reason = avx512Table(), "the CPU has AVX-512 F, DQ, BW, VL"
@@ -29,7 +29,7 @@ func detect() []ISA {
 			avx512.Reason += ", BF16"
 		}
 		if x.HasAVX512VNNI {
-			avx512.Table.useIntegers(32, avx512Q8DotTiles, avx512Q4DotTiles)
+			avx512.Table.useIntegers(32, avx512Q8DotTiles, avx512Q4DotTiles, avx512DotStored)
 			avx512.Table.IntegerPeak = avx512Q8DotPeak
 			avx512.Reason += ", VNNI"
 		}
@@ -50,8 +50,8 @@ func avx2Table() *Table {
 			BF16: bf16,
 		},
 	}
-	table.useIntegers(16, avx2Q8Tiles, avx2Q4Tiles)
-	table.entries[Q8].limitActivations(pairLimit, avx2QuantizeLimitedActivations)
+	table.useIntegers(16, avx2Q8Tiles, avx2Q4Tiles, avx2Stored)
+	table.entries[Q8].limitActivations(pairLimit, avx2LimitedQuantizers)
 	return table
 }
 
@@ -71,8 +71,8 @@ func avx512Table() *Table {
 			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16SeparateTiles), avx512BF16SeparateCompactTiles, avx512BF16SeparateExpanding, avx512Compress),
 		},
 	}
-	table.useIntegers(32, avx512Q8Tiles, avx512Q4Tiles)
-	table.entries[Q8].limitActivations(pairLimit, avx2QuantizeLimitedActivations)
+	table.useIntegers(32, avx512Q8Tiles, avx512Q4Tiles, avx512Stored)
+	table.entries[Q8].limitActivations(pairLimit, avx2LimitedQuantizers)
 	return table
 }
 
@@ -95,7 +95,8 @@ func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress co
 	return plain
 }
 
-func (t *Table) useIntegers(cols int, q8, q4 []TileFunc) {
+func (t *Table) useIntegers(cols int, q8, q4 []TileFunc, stored storedTiles) {
+	t.stored = stored
 	for format, tiles := range map[Format][]TileFunc{Q8: q8, Q4: q4} {
 		layout := newQuantLayout(format, cols, 4)
 		layout.unsigned = true

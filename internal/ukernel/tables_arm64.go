@@ -12,7 +12,7 @@ import (
 func detect() []ISA {
 	table := &Table{
 		Name: "neon", VectorBits: 128, Math: neonMath, Peak: neonPeak, PeakFlops: neonPeakFlops,
-		IntegerPeak: neonQ4Peak, IntegerPeakOps: 2 * neonPeakFlops,
+		IntegerPeak: neonQ4Peak, IntegerPeakOps: 2 * neonPeakFlops, stored: neonStored,
 		entries: map[Format]*Entry{
 			F32:  neonEntry(tensor.F32, neonF32Tiles, neonF32Tile1x32),
 			F16:  neonEntry(tensor.F16, neonF16Tiles, neonF16Tile1x32),
@@ -26,14 +26,14 @@ func detect() []ISA {
 	if cpu.ARM64.HasASIMDDP || runtime.GOOS == "darwin" {
 		table.entries[Q8] = neonQuantEntry(Q8, 4, neonQ8DotTiles, neonQ8DotTile1x32)
 		table.entries[Q4] = neonQuantEntry(Q4, 4, neonQ4DotTiles, neonQ4DotTile1x32)
-		table.IntegerPeak, table.IntegerPeakOps = neonQ8DotPeak, 4*neonPeakFlops
+		table.IntegerPeak, table.IntegerPeakOps, table.stored = neonQ8DotPeak, 4*neonPeakFlops, neonDotStored
 		reason = "the CPU has NEON, with dot products"
 	}
 	// Apple's cores multiply no faster with the matrix instruction.
 	if cpu.ARM64.HasI8MM && runtime.GOOS != "darwin" {
 		table.entries[Q8] = neonQuantEntry(Q8, 8, neonQ8MatrixTiles, nil)
 		table.entries[Q4] = neonQuantEntry(Q4, 8, neonQ4MatrixTiles, nil)
-		table.IntegerPeak, table.IntegerPeakOps = neonQ8MatrixPeak, 8*neonPeakFlops
+		table.IntegerPeak, table.IntegerPeakOps, table.stored = neonQ8MatrixPeak, 8*neonPeakFlops, neonMatrixStored
 		reason += " and i8mm"
 	}
 	return []ISA{{Name: table.Name, Table: table, Reason: reason}}

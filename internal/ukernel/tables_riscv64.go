@@ -95,7 +95,7 @@ func rvvTable(bits int, zvfh bool) *Table {
 	}
 	return &Table{
 		Name: "rvv", VectorBits: bits, Math: rvvMath, Peak: rvvPeak, PeakFlops: rvvPeakFlopsPerLane * bits / 32,
-		IntegerPeak: rvvIntegerPeak, IntegerPeakOps: rvvPeakFlopsPerLane * bits / 32,
+		IntegerPeak: rvvIntegerPeak, IntegerPeakOps: rvvPeakFlopsPerLane * bits / 32, stored: rvvStored,
 		entries: map[Format]*Entry{
 			F32:  rvvEntry(tensor.F32, rvvF32Tiles, rvvF32Tile1x64),
 			F16:  f16,
@@ -124,7 +124,7 @@ func rvvQuantEntry(format Format, tiles []TileFunc, wide TileFunc) *Entry {
 	e := quantEntry(layout, rvvQuantizers, tiles)
 	e.Wide, e.WidePanels = wide, 2
 	if format == Q8 {
-		e.limitActivations(fourLimit, rvvQuantizeLimitedActivations)
+		e.limitActivations(fourLimit, rvvLimitedQuantizers)
 	}
 	return e
 }

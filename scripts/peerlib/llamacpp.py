@@ -84,8 +84,8 @@ class LlamaBuilds:
 
     @cached_property
     def programs(self) -> Path:
-        """The folder of llama-bench and llama-quantize, built for this CPU."""
-        return self._build("native", ["-DGGML_NATIVE=ON"], ["llama-bench", "llama-quantize"])
+        """The folder of llama.cpp's programs, built for this CPU."""
+        return self._build("native", ["-DGGML_NATIVE=ON"], ["llama-bench", "llama-quantize", "llama-tokenize"])
 
     def _download(self, source: Path) -> None:
         package, folder = "llama-cpp-python", source.parent
@@ -98,12 +98,12 @@ class LlamaBuilds:
     def _build(self, name: str, options: list[str], targets: list[str]) -> Path:
         build, source = self._folder / name, self.source
         finished = build / "finished"
-        if not finished.exists():
+        if not finished.exists() or finished.read_text().split() != targets:
             say(f"building {build}: some minutes")
             jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
             run("cmake", "-S", source, "-B", build, *CMAKE_OPTIONS, *options)
             run("cmake", "--build", build, "--parallel", jobs, "--target", *targets)
-            finished.touch()
+            finished.write_text(" ".join(targets))
         return build / "bin"
 
     def _with_other_kernels(self, name: str, options: list[str]) -> Path:

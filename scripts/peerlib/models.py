@@ -74,7 +74,7 @@ def exported(cache: Cache, name: str, action: str, source: str | Path) -> Path:
 
 
 def gguf(cache: Cache, builds: LlamaBuilds, model: Path, weights: str) -> Path:
-    """Return the decoder as llama.cpp's own tools convert it to F16, BF16, Q8_0 or Q4_0."""
+    """Return the decoder as llama.cpp's own tools convert it to F16, BF16 or a quantised type."""
     name = f"models/{model.name}-{weights}.gguf"
     if weights in ("F16", "BF16"):
         convert = [builds.source / "convert_hf_to_gguf.py", model]
@@ -87,7 +87,7 @@ def gguf(cache: Cache, builds: LlamaBuilds, model: Path, weights: str) -> Path:
 
 def ik_gguf(cache: Cache, builds: LlamaBuilds, programs: Path, model: Path, weights: str) -> Path:
     """Return the decoder in one of ik_llama.cpp's formats, some of which only its own tool writes."""
-    if weights in ("F16", "Q8_0", "Q4_0"):
+    if weights in ("F16", "Q8_0", "Q4_0", "Q4_K_M"):
         return gguf(cache, builds, model, weights)
     quantize, whole = programs / "llama-quantize", gguf(cache, builds, model, "BF16")
     return cache.entry(f"models/{model.name}-ik-{weights}.gguf", lambda path: run(quantize, whole, path, weights))

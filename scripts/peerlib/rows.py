@@ -79,6 +79,14 @@ class Lineup:
         row = self._throughput("TinyLlama", model, test, self.builds.best, [weights], target, precision)
         return replace(self._with_ik(row, test, precision), share_target=0.9 if test.generated else 0.55)
 
+    def tinyllama_gguf(self, test: Throughput, weights: str, target: float) -> Row:
+        """All read the same file."""
+        model = models.tinyllama(self.cache)
+        peers = [self._llama(self.builds.best, model, weights, test), *self._ik(test, [weights])]
+        ours = partial(self.infer.throughput, models.gguf(self.cache, self.builds, model, weights), test)
+        limit: Limit = "read bandwidth" if test.generated else "integer peak"
+        return Row(f"TinyLlama {test}, {weights} file", ours, peers, target, limit, test.tokens)
+
     def tinyllama_q8_on_avx2(self) -> Row:
         prefill = partial(replace(self.infer, isa="avx2").throughput, models.tinyllama(self.cache), PP512)
         ours, exact = partial(prefill, "--precision", "q8"), Peer("infer", {"`exact` on AVX2": prefill})
@@ -159,18 +167,22 @@ class Lineup:
         settings = {"flash attention": partial(measure, "-fa", "1"), "plain attention": partial(measure, "-fa", "0")}
         return Peer(f"{bench.name} {weights}", settings, identity=" ".join(bench.command))
 
-    def _with_ik(self, row: Row, test: Throughput, precision: str) -> Row:
-        """Add ik_llama.cpp, if given, to one of TinyLlama's rows."""
+    def _ik(self, test: Throughput, formats: list[str]) -> list[Peer]:
+        """Return ik_llama.cpp on TinyLlama, if it is given."""
         if self.ik_programs is None:
-            return row
+            return []
         bench = LlamaBench("ik_llama.cpp", [str(self.ik_programs / "llama-bench")])
         settings: dict[str, partial[Sample]] = {}
-        for weights in IK_FORMATS[precision]:
+        for weights in formats:
             gguf = models.ik_gguf(self.cache, self.builds, self.ik_programs, models.tinyllama(self.cache), weights)
             measure = partial(llama_bench, bench, gguf, test, self.infer.threads, "-fa", "1", "-rtr")
             settings |= {weights: partial(measure, "0"), f"{weights} repacked": partial(measure, "1")}
-        peer = Peer(bench.name, settings, judged=False, identity=bench.command[0], target=IK_TARGETS[test][precision])
-        return replace(row, peers=[*row.peers, peer])
+        return [Peer(bench.name, settings, identity=bench.command[0])]
+
+    def _with_ik(self, row: Row, test: Throughput, precision: str) -> Row:
+        target = IK_TARGETS[test][precision]
+        added = [replace(peer, judged=False, target=target) for peer in self._ik(test, IK_FORMATS[precision])]
+        return replace(row, peers=[*row.peers, *added])
 
     def _throughput(
         self,
@@ -234,8 +246,13 @@ QUANTISED |= {
     "smollm2-f16-cache": Lineup.smollm2_f16_cache,
     "bert-128-q8": Lineup.bert_q8,
 }
+GGUF_FILES: dict[str, Callable[[Lineup], Row | None]] = {
+    f"gguf-{test}-{weights}": partial(Lineup.tinyllama_gguf, test=test, weights=weights, target=target)
+    for weights in ["Q4_0", "Q4_K_M", "Q8_0"]
+    for test, target in [(PP512, 1.5), (TG128, 1.15)]
+}
 ODD_SHAPES: dict[str, Callable[[Lineup], Row | None]] = {
     f"odd-{m}x{n}x{k}": partial(Lineup.odd_product, m=m, n=n, k=k) for m, n, k in odd_shapes()
 }
-ROWS = FULL_PRECISION | QUANTISED | ODD_SHAPES
+ROWS = FULL_PRECISION | QUANTISED | GGUF_FILES | ODD_SHAPES
 DEFAULT_ROWS = list(FULL_PRECISION)

@@ -231,11 +231,19 @@ func (s *Server) serveListing(w http.ResponseWriter, r *http.Request) {
 	if etags == nil {
 		return
 	}
-	var siblings []map[string]string
-	for _, name := range slices.Sorted(maps.Keys(etags)) {
-		siblings = append(siblings, map[string]string{"rfilename": name})
+	type sibling struct {
+		Name string `json:"rfilename"`
+		Size int    `json:"size,omitempty"`
 	}
-	if err := json.NewEncoder(w).Encode(map[string][]map[string]string{"siblings": siblings}); err != nil {
+	var siblings []sibling
+	for _, name := range slices.Sorted(maps.Keys(etags)) {
+		siblings = append(siblings, sibling{Name: name})
+		if r.FormValue("blobs") == "true" {
+			siblings[len(siblings)-1].Size = len(s.blob(etags[name]))
+		}
+	}
+	err := json.NewEncoder(w).Encode(map[string][]sibling{"siblings": siblings})
+	if err != nil {
 		s.t.Log(err)
 	}
 }

@@ -55,12 +55,9 @@ func IsInside(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
-// The ways out for formats that are not read.
-const (
-	GGUFAdvice   = "GGUF is not supported: use the safetensors model that it was converted from"
-	PickleAdvice = "loading a pickle can run any code: convert it in Python, " +
-		"where transformers' from_pretrained then save_pretrained writes safetensors"
-)
+// PickleAdvice is the way out for a format that is not read.
+const PickleAdvice = "loading a pickle can run any code: convert it in Python, " +
+	"where transformers' from_pretrained then save_pretrained writes safetensors"
 
 // RefuseOtherFormat explains a model that cannot be used by the files that it does have. It is nil if they tell nothing.
 func RefuseOtherFormat(model string, files []string) error {
@@ -80,7 +77,7 @@ func RefuseOtherFormat(model string, files []string) error {
 	case has("pytorch_model*.bin*"):
 		return fmt.Errorf("%q has its weights only as pytorch_model.bin, and %s", model, PickleAdvice)
 	case has("*.gguf"):
-		return fmt.Errorf("%q has its weights only as GGUF files, and %s", model, GGUFAdvice)
+		return fmt.Errorf("%q has its weights only as GGUF files: open one of those as the model", model)
 	}
 	return nil
 }

@@ -24,7 +24,10 @@ var (
 //
 // Clearing and converting a block's sums would take nearly as long as its products. So they are loaded with the bits of
 // a large float, from R24, whose last place is worth one step of them. Subtracting that float then converts exactly.
-type neonMatrixTile struct{ neonTile }
+type neonMatrixTile struct {
+	neonTile
+	blocks blockForm
+}
 
 func neonMatrixTiles(decls, asm *file) {
 	for _, format := range []weightFormat{q8Matrix, q4Matrix} {
@@ -33,9 +36,11 @@ func neonMatrixTiles(decls, asm *file) {
 			start /= 16 // a weight sits in the high nibble
 		}
 		data(asm, "start"+format.name, slices.Repeat([]uint32{math.Float32bits(start)}, 2*neonLanes))
-		tileTable(decls, "neon", format, neonMatrixRows, neonCols)
-		for rows := 1; rows <= neonMatrixRows; rows++ {
-			neonMatrixTile{neonTile{asm, format, rows, 1}}.write(decls)
+		for _, blocks := range format.blockForms() {
+			tileTable(decls, "neon", format.named(blocks.name), neonMatrixRows, neonCols)
+			for rows := 1; rows <= neonMatrixRows; rows++ {
+				neonMatrixTile{neonTile{asm, format, rows, 1}, blocks}.write(decls)
+			}
 		}
 	}
 }
@@ -65,18 +70,18 @@ func (t neonMatrixTile) wordOffset(step int) int {
 	if t.format.hasNibbles() {
 		step /= 2
 	}
-	return (2 + 8*step) * neonCols
+	return (t.blocks.scaleBytes() + 8*step) * neonCols
 }
 
 func (t neonMatrixTile) write(decls *file) {
-	const steps = quantDepth / 8
-	declare(decls, t.file, tileName("neon", t.format, t.rows, neonCols), "(t *Tile)", 8)
+	steps := t.blocks.depth / 8
+	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, neonCols), "(t *Tile)", 8)
 	t.loadArguments()
 	t.eachSquare(func(pair, cols int) { neonZero(t.file, t.square(pair, cols)) })
 	t.op("MOVBU Tile_Accumulate(R0), R21\n\tCBZ R21, start")
 	t.moveSquares("VLD1.P 8(R23), %s")
 	t.line("start:")
-	t.op("MOVD $start%s<>(SB), R24\n\tMOVD Tile_Depth(R0), R15", t.format.name)
+	t.op("MOVD $start%s<>(SB), R24\n\tMOVD Tile_Depth(R0), R15\n\tMOVD Tile_Scales(R0), R25", t.format.name)
 	t.line("block:")
 	t.prefetch(t.wordOffset(steps))
 	for sum := t.blockSum(0, 0); sum < t.blockSum(t.pairs(), 0); sum += 2 {
@@ -96,7 +101,7 @@ func (t neonMatrixTile) write(decls *file) {
 	for pair := range t.pairs() {
 		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(2*pair))
 	}
-	t.op("ADD $%d, %s\n\tSUBS $%d, R15\n\tBGT block", t.wordOffset(steps), t.panelPointer(0), quantDepth)
+	t.op("ADD $%d, %s\n\tSUBS $%d, R15\n\tBGT block", t.wordOffset(steps), t.panelPointer(0), t.blocks.depth)
 	t.moveSquares("VST1.P %s, 8(R23)")
 	t.op("RET")
 }
@@ -137,12 +142,10 @@ func (t neonMatrixTile) loadActivations(step int) {
 
 // addToC applies the weights' scale and then the activations', which take over the registers of their values.
 func (t neonMatrixTile) addToC() {
-	t.op("FMOVQ (R24), F%d\n\tFMOVQ (%s), F%d", neonMatrixSpare, t.panelPointer(0), t.weights(3))
-	for half, widen := range neonWiden[f16] {
-		widen.write(t.file, t.weights(2*half+1), t.weights(3))
-		for quarter := range 2 {
-			t.op("VDUP V%d.D[%d], V%d.D2", t.weights(2*half+1), quarter, t.weights(2*half+quarter))
-		}
+	t.op("FMOVQ (R24), F%d", neonMatrixSpare)
+	t.loadScales()
+	for pair := 0; t.hasSecond(pair) && t.blocks.depth < quantDepth; pair++ {
+		t.op("ADD $%d, %s", quantDepth-t.blocks.depth, t.rowPointer(2*pair+1))
 	}
 	t.loadActivations(quantDepth / 8) // the scales and the offsets
 	for pair := range t.pairs() {
@@ -154,4 +157,21 @@ func (t neonMatrixTile) addToC() {
 		neonMul.write(t.file, sum, sum, t.weights(cols))
 		t.op("VFMLA V%d.S4, V%d.S4, V%d.S4", t.activations(pair), sum, t.square(pair, cols))
 	})
+}
+
+// loadScales leaves each pair of columns' scales twice in the register of their weights.
+func (t neonMatrixTile) loadScales() {
+	if !t.blocks.scalesApart {
+		t.op("FMOVQ (%s), F%d", t.panelPointer(0), t.weights(3))
+	}
+	for half, widen := range neonWiden[f16] {
+		if t.blocks.scalesApart {
+			t.op("FMOVQ.P 16(R25), F%d", t.weights(2*half+1))
+		} else {
+			widen.write(t.file, t.weights(2*half+1), t.weights(3))
+		}
+		for quarter := range 2 {
+			t.op("VDUP V%d.D[%d], V%d.D2", t.weights(2*half+1), quarter, t.weights(2*half+quarter))
+		}
+	}
 }

@@ -11,7 +11,12 @@ const neonQuantRows = 5
 //	Q8Dot, Q4Dot  SDOT on words of four bytes. A 4-bit weight sits in the high nibble, so it comes out 16 times too large.
 //	Q8            SMLAL on single bytes, widened to 16 bits like the activations.
 //	Q4            MLA on the same, since a block's sums fit in 16 bits.
-type neonQuantTile struct{ neonTile }
+//
+// R25 walks any scales that are apart.
+type neonQuantTile struct {
+	neonTile
+	blocks blockForm
+}
 
 var (
 	neonWidenBytes        = neonInstruction{"sxtl v%d.8h, v%d.8b", 0x0f08a400}
@@ -39,12 +44,18 @@ var (
 func neonQuantFiles(decls *file) []*file {
 	asm := newFile("neon_quant_tile_arm64.gen.s")
 	for _, format := range []weightFormat{q8, q4, q8Dot, q4Dot} {
-		tileTable(decls, "neon", format, neonQuantRows, neonCols)
-		neonQuantTile{neonTile{asm, format, 1, neonWidePanels}}.write(decls)
-		for rows := 1; rows <= neonQuantRows; rows++ {
-			neonQuantTile{neonTile{asm, format, rows, 1}}.write(decls)
+		neonQuantTile{neonTile{asm, format, 1, neonWidePanels}, usualBlocks}.write(decls)
+		for _, blocks := range format.blockForms() {
+			tileTable(decls, "neon", format.named(blocks.name), neonQuantRows, neonCols)
+			for rows := 1; rows <= neonQuantRows; rows++ {
+				neonQuantTile{neonTile{asm, format, rows, 1}, blocks}.write(decls)
+			}
 		}
 	}
+	for _, kind := range []string{"", "Dot", "Matrix"} {
+		storedTiles(decls, "neon", kind)
+	}
+	neonWidenScales(decls, asm)
 	neonMatrixTiles(decls, asm)
 	return []*file{asm, neonQuantizers(decls)}
 }
@@ -63,7 +74,7 @@ func (t neonQuantTile) wordOffset(step int) int {
 	if t.format.hasNibbles() {
 		step /= 2
 	}
-	return (2 + step*wordBytes) * neonCols
+	return (t.blocks.scaleBytes() + step*wordBytes) * neonCols
 }
 
 // Above C and the activations come the integer sums. Three turns' weights and a mask take the top registers.
@@ -77,14 +88,14 @@ func (t neonQuantTile) weights(turn int) int { return neonNibbleMask - (1+turn%3
 
 func (t neonQuantTile) write(decls *file) {
 	wordBytes, _ := t.shape()
-	blockBytes := t.wordOffset(quantDepth / wordBytes)
-	declare(decls, t.file, tileName("neon", t.format, t.rows, t.panels*neonCols), "(t *Tile)", 8)
+	blockBytes := t.wordOffset(t.blocks.depth / wordBytes)
+	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, t.panels*neonCols), "(t *Tile)", 8)
 	t.loadArguments()
 	t.startSums()
 	if t.format == q4Dot {
 		t.op("VMOVI $0xf0, V%d.B16", neonNibbleMask)
 	}
-	t.op("MOVD Tile_Depth(R0), R15")
+	t.op("MOVD Tile_Depth(R0), R15\n\tMOVD Tile_Scales(R0), R25")
 	t.line("block:")
 	t.prefetch(blockBytes)
 	t.sumBlock()
@@ -95,7 +106,7 @@ func (t neonQuantTile) write(decls *file) {
 	for row := range t.rows {
 		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(row))
 	}
-	t.op("SUBS $%d, R15\n\tBGT block", quantDepth)
+	t.op("SUBS $%d, R15\n\tBGT block", t.blocks.depth)
 	t.moveSums("FSTPQ %[2]s, %[1]s")
 	t.op("RET")
 }
@@ -109,7 +120,7 @@ func (t neonQuantTile) sumBlock() {
 			neonZero(t.file, t.blockSum(0, 0)+sum)
 		}
 	}
-	turns := quantDepth / wordBytes * t.panels
+	turns := t.blocks.depth / wordBytes * t.panels
 	for turn := -2; turn < turns; turn++ {
 		if turn >= 0 && turn%(lanes*t.panels) == 0 {
 			t.loadActivations(turn / t.panels * wordBytes)
@@ -184,7 +195,11 @@ func (t neonQuantTile) addToC(panel int) {
 	if t.format == q4Dot {
 		toFloat = neonSixteenthsToFloat
 	}
-	t.op("FMOVQ (%s), F%d", t.panelPointer(panel), scales+1)
+	if t.blocks.scalesApart {
+		t.op("FLDPQ.P 32(R25), (F%d, F%d)", scales, scales+1)
+	} else {
+		t.op("FMOVQ (%s), F%d", t.panelPointer(panel), scales+1)
+	}
 	for row := range t.rows {
 		if panel == 0 {
 			t.op("FMOVS QuantBlock_Scale(%s), F%d", t.rowPointer(row), t.activation(row))
@@ -203,10 +218,34 @@ func (t neonQuantTile) addToC(panel int) {
 	}
 	eachSum(func(sum, _, _ int) { toFloat.write(t.file, sum, sum) })
 	for vector, widen := range neonWiden[f16] {
-		widen.write(t.file, scales+vector, scales+1)
+		if !t.blocks.scalesApart {
+			widen.write(t.file, scales+vector, scales+1)
+		}
 	}
 	eachSum(func(sum, _, vector int) { neonMul.write(t.file, sum, sum, scales+vector) })
 	eachSum(func(sum, row, vector int) {
 		neonFMAByLane(0).write(t.file, t.sum(row, panel, vector), sum, t.activation(row))
 	})
+}
+
+// neonWidenScales writes the function of that name in storedTiles.
+func neonWidenScales(decls, asm *file) {
+	const factors, scales = 0, neonPanelVectors
+	declare(decls, asm, "neonWidenScales", widenScalesSignature, 32)
+	asm.op("MOVD dst+0(FP), R0\n\tMOVD src+8(FP), R1\n\tMOVD groups+16(FP), R2")
+	asm.line("group:")
+	asm.op("FMOVQ.P 16(R1), F%d\n\tMOVD blocks+24(FP), R3", factors+1)
+	for vector, widen := range neonWiden[f16] {
+		widen.write(asm, factors+vector, factors+1)
+	}
+	asm.line("block:")
+	asm.op("FMOVD.P 8(R1), F%d", scales)
+	neonWidenBytes.write(asm, scales, scales)
+	neonWidenHighHalves.write(asm, scales+1, scales)
+	neonWidenLowHalves.write(asm, scales, scales)
+	for vector := range neonPanelVectors {
+		neonIntToFloat.write(asm, scales+vector, scales+vector)
+		neonMul.write(asm, scales+vector, scales+vector, factors+vector)
+	}
+	asm.op("FSTPQ.P (F%d, F%d), 32(R0)\n\tSUBS $1, R3\n\tBGT block\n\tSUBS $1, R2\n\tBGT group\n\tRET", scales, scales+1)
 }

@@ -58,7 +58,11 @@ func (q neonQuantizer) write() {
 		q.number(q.highestLevel(), neonHighestLevel)
 	}
 	q.line("block:")
-	q.hadamard()
+	if q.plainDepth > 0 {
+		q.loadPlain()
+	} else {
+		q.hadamard()
+	}
 	if q.ofWeights() {
 		q.weightScale()
 	} else {
@@ -101,6 +105,17 @@ func (q neonQuantizer) combine(instruction neonInstruction, dst, src int) {
 	}
 	instruction.write(q.file, dst, src, src+1)
 	q.fold(instruction, dst)
+}
+
+func (q neonQuantizer) loadPlain() {
+	for i := 0; i < neonBlockVectors; i += 2 {
+		if i*neonLanes < q.plainDepth {
+			q.op("FLDPQ.P 32(R1), (F%d, F%d)", i, i+1)
+		} else {
+			neonZero(q.file, i)
+			neonZero(q.file, i+1)
+		}
+	}
 }
 
 // hadamard moves the block between its own registers and the levels' at each of the five stages.

@@ -1,6 +1,10 @@
 package main
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // These follow ukernel's quantize.go.
 const (
@@ -23,25 +27,89 @@ var (
 func (f weightFormat) hasNibbles() bool { return strings.HasPrefix(f.name, "Q4") }
 func (f weightFormat) hasDot() bool     { return f == q8Dot || f == q4Dot }
 
+// blockForm is how a tile's blocks differ from those of Q8 and Q4.
+type blockForm struct {
+	name  string
+	depth int
+	// scalesApart are float32 at Tile.Scales, and not f16 at the start of each block.
+	scalesApart bool
+}
+
+var (
+	usualBlocks = blockForm{depth: quantDepth}
+	apartBlocks = blockForm{"Apart", quantDepth, true}
+	halfBlocks  = blockForm{"Halves", quantDepth / 2, true}
+)
+
+// blockForms are those that ukernel's storedTiles has.
+func (f weightFormat) blockForms() []blockForm {
+	if f.hasNibbles() {
+		return []blockForm{usualBlocks, apartBlocks, halfBlocks}
+	}
+	return []blockForm{usualBlocks, halfBlocks}
+}
+
+// scaleBytes is the room that a column's scale takes in a block.
+func (b blockForm) scaleBytes() int {
+	if b.scalesApart {
+		return 0
+	}
+	return 2
+}
+
+// storedTiles writes the variable <isa><kind>Stored, where the kind is what follows Q8 and Q4 in the formats' names.
+func storedTiles(f *file, isa, kind string) {
+	f.line("\nvar %s%sStored = storedTiles{%[1]sQ4%[2]sApartTiles, %[1]sQ4%[2]sHalvesTiles, %[1]sQ8%[2]sHalvesTiles, %[1]sWidenScales}", isa, kind)
+}
+
+const widenScalesSignature = "(dst *float32, src *byte, groups, blocks int)"
+
 // quantization is what one vector quantiser makes.
 type quantization struct {
 	name string
 	gain float32
 	// limited activations keep to the instruction set's sumLimit.
 	limited bool
+	// plainDepth, if not 0, is the values that a block takes, as they are. Zeros fill it up.
+	plainDepth int
 	// Only weights have these: the scale of activations alone keeps them in range.
 	lowestLevel float32
 	trials      []float32 // the levels that a block's extreme value is tried at, evenly spaced
 }
 
-// Every instruction set has these quantisers, and some have limitedActivations too.
+// quantizations are in the order of ukernel's vectorQuantizers.
 var quantizations = []quantization{
 	{name: "Activations", gain: activationGain},
+	{name: "PlainActivations", gain: 1, plainDepth: quantDepth},
+	{name: "HalfActivations", gain: 1, plainDepth: quantDepth / 2},
 	{name: "Weights8", gain: weightGain, lowestLevel: -128, trials: []float32{-125, -126, -127, -128}},
 	{name: "Weights4", gain: weightGain, lowestLevel: -8, trials: []float32{-7, -7.5, -8, -8.5}},
 }
 
-var limitedActivations = quantization{name: "LimitedActivations", gain: activationGain, limited: true}
+// withLimit is the same for an instruction set that has a sumLimit.
+func (q quantization) withLimit() quantization {
+	if !q.ofWeights() {
+		q.name, q.limited = "Limited"+q.name, true
+	}
+	return q
+}
+
+// limitedQuantizers writes the variable <isa>LimitedQuantizers, and returns all the quantisers that it and <isa>Quantizers need.
+func limitedQuantizers(f *file, isa string) []quantization {
+	all := slices.Clone(quantizations)
+	f.line("\nvar %sLimitedQuantizers = vectorQuantizers{", isa)
+	for _, q := range quantizations {
+		f.line("%s,", q.withLimit().function(isa))
+		if !q.ofWeights() {
+			all = append(all, q.withLimit())
+		}
+	}
+	f.line("}")
+	return all
+}
+
+// depth is the values that a block is made of.
+func (q quantization) depth() int { return cmp.Or(q.plainDepth, quantDepth) }
 
 func (q quantization) ofWeights() bool       { return q.trials != nil }
 func (q quantization) highestLevel() float32 { return -q.lowestLevel - 1 }

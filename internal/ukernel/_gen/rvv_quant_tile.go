@@ -13,25 +13,30 @@ const rvvBytes = "E8, M1, TA, MU"
 //	X8, X9      the first column of this strip, and its width
 //	X10         the Tile
 //	X11 to X18  the rows of A, whose activations for this step are in X19 to X26
-//	X28, X29    the panels
+//	X28, X29    the panels, or one panel and its scales if those are apart
 //	X30         the depth left
 //	F1, F2      2^112 and its inverse; the rows' scales follow
 type rvvQuantTile struct {
 	*file
 	format       weightFormat
 	rows, panels int
+	blocks       blockForm
 }
 
 func rvvQuantFiles(decls *file) []*file {
 	asm := newFile("rvv_quant_tile_riscv64.gen.s")
 	for _, format := range []weightFormat{q8, q4} {
 		maxRows := map[weightFormat]int{q8: 5, q4: 8}[format] // all the vector registers, or all the scalar ones
-		tileTable(decls, "rvv", format, maxRows, rvvCols)
-		rvvQuantTile{asm, format, 1, rvvWidePanels}.write(decls)
-		for rows := 1; rows <= maxRows; rows++ {
-			rvvQuantTile{asm, format, rows, 1}.write(decls)
+		rvvQuantTile{asm, format, 1, rvvWidePanels, usualBlocks}.write(decls)
+		for _, blocks := range format.blockForms() {
+			tileTable(decls, "rvv", format.named(blocks.name), maxRows, rvvCols)
+			for rows := 1; rows <= maxRows; rows++ {
+				rvvQuantTile{asm, format, rows, 1, blocks}.write(decls)
+			}
 		}
 	}
+	storedTiles(decls, "rvv", "")
+	rvvWidenScales(decls, asm)
 	return []*file{asm, rvvQuantizers(decls)}
 }
 
@@ -69,9 +74,9 @@ func (t rvvQuantTile) valueBytes() int {
 const rvvScaleBytes = 2 * rvvCols
 
 func (t rvvQuantTile) write(decls *file) {
-	declare(decls, t.file, tileName("rvv", t.format, t.rows, t.panels*rvvCols), "(t *Tile)", 8)
+	declare(decls, t.file, tileName("rvv", t.format.named(t.blocks.name), t.rows, t.panels*rvvCols), "(t *Tile)", 8)
 	t.op("MOV t+0(FP), X10\n\tMOV $0, X8")
-	t.op("MOV $((127+112)<<23), X5\n\tFMVWX X5, F1\n\tMOV $((127-112)<<23), X5\n\tFMVWX X5, F2")
+	rvvLoadPowers(t.file)
 	t.line("strip:")
 	t.op("MOV $%d, X5\n\tSUB X8, X5\n\tVSETVLI X5, %s, X9", rvvCols, rvvWords)
 	t.op("MOVBU Tile_Accumulate(X10), X5\n\tBNEZ X5, start\n\tVMVVI $0, V0")
@@ -87,7 +92,7 @@ func (t rvvQuantTile) write(decls *file) {
 	for row := range t.rows {
 		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(row))
 	}
-	t.op("SUB $%d, X30\n\tBGTZ X30, block", quantDepth)
+	t.op("SUB $%d, X30\n\tBGTZ X30, block", t.blocks.depth)
 	t.op("ADD X9, X8\n\tMOV $%d, X5\n\tBLT X8, X5, strip\n\tRET", rvvCols)
 }
 
@@ -100,7 +105,10 @@ func (t rvvQuantTile) loadPointers() {
 	for row := 1; row < t.rows; row++ {
 		t.op("ADD X6, %s, %s", t.rowPointer(row-1), t.rowPointer(row))
 	}
-	t.op("MOV Tile_B(X10), X6\n\tADD X8, X6\n\tADD $%d, X6, %s", rvvScaleBytes, t.panelPointer(0))
+	t.op("MOV Tile_B(X10), X6\n\tADD X8, X6\n\tADD $%d, X6, %s", t.blocks.scaleBytes()*rvvCols, t.panelPointer(0))
+	if t.blocks.scalesApart {
+		t.op("MOV Tile_Scales(X10), X29\n\tSLL $2, X8, X6\n\tADD X6, X29")
+	}
 	for panel := 1; panel < t.panels; panel++ {
 		t.op("MOV Tile_BStride(X10), X6\n\tADD X6, %s, %s", t.panelPointer(panel-1), t.panelPointer(panel))
 	}
@@ -123,8 +131,8 @@ func (t rvvQuantTile) sumBlock() {
 	for row := range t.rows {
 		t.loadActivation(0, row)
 	}
-	for k := range quantDepth {
-		last := k == quantDepth-1
+	for k := range t.blocks.depth {
+		last := k == t.blocks.depth-1
 		for panel := 0; panel < t.panels && !last; panel++ {
 			t.fetch(k+1, panel)
 		}
@@ -177,7 +185,7 @@ func (t rvvQuantTile) fetch(k, panel int) {
 		t.op("VANDVI $15, %s, %s", t.nibbles(panel), weights)
 	default:
 		t.op("VSRLVI $4, %s, %s", t.nibbles(panel), weights)
-		if k+1 < quantDepth {
+		if k+1 < t.blocks.depth {
 			t.loadBytes((k+1)/2, panel, t.nibbles(panel))
 		}
 	}
@@ -219,11 +227,14 @@ func (t rvvQuantTile) addToC() {
 	}
 	// Each load overlaps a conversion, and each store the multiplications of the next sum.
 	for sum := range t.sums() {
-		if sum < t.panels {
+		if sum < t.panels && t.blocks.scalesApart {
+			t.use(rvvWords)
+			t.op("VLE32V (X29), %s\n\tADD $%d, X29", rvvScales, 4*rvvCols)
+		} else if sum < t.panels {
 			t.use(rvvHalves)
 			t.loadScales(sum)
 			t.use(rvvWords)
-			t.widenScales()
+			rvvFinishWidening(t.file)
 		}
 		t.op("VLE32V (%s), %s", t.activation(sum), rvvOutput)
 		if t.format == q8 {
@@ -250,8 +261,31 @@ func (t rvvQuantTile) loadScales(panel int) {
 	t.op("MOV $(1<<13), X5\n\tVWMULVX X5, %s, %s\n\tMOV $~0x70000000, X5", rvvOutput, rvvScales)
 }
 
-// widenScales needs no Zvfh. Moved to where a float32 has them, the fields of an f16 give 2^-112 of its value. Going by
-// way of 2^112 of it makes an infinity or a NaN overflow.
-func (t rvvQuantTile) widenScales() {
-	t.op("VANDVX X5, %s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F2, %[1]s, %[1]s", rvvScales)
+func rvvLoadPowers(f *file) {
+	f.op("MOV $((127+112)<<23), X5\n\tFMVWX X5, F1\n\tMOV $((127-112)<<23), X5\n\tFMVWX X5, F2")
+}
+
+// rvvFinishWidening needs no Zvfh. Moved to where a float32 has them, and masked by X5, the fields of an f16 give 2^-112
+// of its value. Going by way of 2^112 of it makes an infinity or a NaN overflow.
+func rvvFinishWidening(f *file) {
+	f.op("VANDVX X5, %s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F2, %[1]s, %[1]s", rvvScales)
+}
+
+// rvvWidenScales writes the function of that name in storedTiles. As in a tile, X8 and X9 are a strip's first column and width.
+func rvvWidenScales(decls, asm *file) {
+	declare(decls, asm, "rvvWidenScales", widenScalesSignature, 32)
+	rvvLoadPowers(asm)
+	asm.op("MOV $0, X8")
+	asm.line("strip:")
+	asm.op("MOV $%d, X5\n\tSUB X8, X5\n\tVSETVLI X5, %s, X9\n\tMOV $~0x70000000, X5", rvvCols, rvvWords)
+	asm.op("MOV dst+0(FP), X10\n\tSLL $2, X8, X6\n\tADD X6, X10\n\tMOV src+8(FP), X11\n\tADD X8, X11\n\tMOV groups+16(FP), X12")
+	asm.line("group:")
+	asm.op("ADD X8, X11, X6\n\tVLE16V (X6), V0\n\tVSEXTVF2 V0, %s\n\tVSLLVI $13, %[1]s, %[1]s", rvvScales)
+	rvvFinishWidening(asm)
+	asm.op("ADD $%d, X11\n\tMOV blocks+24(FP), X13", rvvScaleBytes)
+	asm.line("block:")
+	asm.op("VLE8V (X11), V0\n\tORI $(%d|1), X11, X0\n\tVSEXTVF4 V0, %s\n\tVFCVTFXV %[2]s, %[2]s", rvvAhead, rvvOutput)
+	asm.op("VFMULVV %s, %s, %[2]s\n\tVSE32V %[2]s, (X10)", rvvScales, rvvOutput)
+	asm.op("ADD $%d, X11\n\tADD $%d, X10\n\tSUB $1, X13\n\tBGTZ X13, block\n\tSUB $1, X12\n\tBGTZ X12, group", rvvCols, 4*rvvCols)
+	asm.op("ADD X9, X8\n\tMOV $%d, X5\n\tBLT X8, X5, strip\n\tRET", rvvCols)
 }

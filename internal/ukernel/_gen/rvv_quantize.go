@@ -34,7 +34,7 @@ const rvvLowestLevel, rvvHighestLevel, rvvRounder, rvvNumber = "F1", "F2", "F3",
 func rvvQuantizers(decls *file) *file {
 	asm := newFile("rvv_quantize_riscv64.gen.s")
 	quantizerTable(decls, "rvv")
-	for _, kind := range append(quantizations, limitedActivations) {
+	for _, kind := range limitedQuantizers(decls, "rvv") {
 		decls.line("\n//go:noescape\nfunc %s%s", kind.function("rvv"), quantizerSignature)
 		asm.line("\n// func %s%s\nTEXT ·%[1]s(SB), $%[3]d-28", kind.function("rvv"), quantizerSignature, rvvStackBytes)
 		rvvQuantizer{asm, kind}.write()
@@ -44,7 +44,7 @@ func rvvQuantizers(decls *file) *file {
 
 func (q rvvQuantizer) write() {
 	q.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV blocks+16(FP), X12\n\tMOVW offsetFactor+24(FP), X13")
-	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", quantBlockBytes, 4*quantDepth, rvvStackBytes)
+	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", quantBlockBytes, 4*q.depth(), rvvStackBytes)
 	if q.ofWeights() {
 		q.number(q.lowestLevel, rvvLowestLevel)
 		q.number(q.highestLevel(), rvvHighestLevel)
@@ -52,7 +52,11 @@ func (q rvvQuantizer) write() {
 	}
 	q.line("loop:")
 	q.op("MOV $%d, X5\n\tBGE X12, X5, 2(PC)\n\tMOV X12, X5\n\tVSETVLI X5, %s, X14", rvvBlocksAtOnce, rvvBlockLanes)
-	q.hadamard()
+	if q.plainDepth > 0 {
+		q.loadPlain()
+	} else {
+		q.hadamard()
+	}
 	if q.ofWeights() {
 		q.weightScale()
 	} else {
@@ -101,20 +105,44 @@ func (q rvvQuantizer) transform(count int, fill func(i int, dst string)) []strin
 // hadamard also finds the highest and lowest values. A NaN spreads to every value, so it reaches those too.
 func (q rvvQuantizer) hadamard() {
 	for first := 0; first < quantDepth; first += 8 {
-		gather := func(i int, dst string) { q.op("ADD $%d, X11, X5\n\tVLSE32V (X5), X16, %s", 4*(first+i), dst) }
-		for i, x := range q.transform(8, gather) {
+		for i, x := range q.transform(8, func(i int, dst string) { q.gather(first+i, dst) }) {
 			q.store(x, first+i)
 		}
 	}
 	for first := range 8 {
 		for i, x := range q.transform(4, func(i int, dst string) { q.load(first+8*i, dst) }) {
-			q.store(x, first+8*i)
-			if first+i == 0 {
-				q.op("VMVVV %s, %s\n\tVMVVV %[1]s, %[3]s", x, rvvHighest, rvvLowest)
-			} else {
-				q.op("VFMAXVV %s, %s, %[2]s\n\tVFMINVV %[1]s, %[3]s, %[3]s", x, rvvHighest, rvvLowest)
-			}
+			q.keep(x, first+8*i)
 		}
+	}
+}
+
+// loadPlain multiplies the values by 0 and adds them up for the scale, which keeps any NaN: the highest and lowest would lose it.
+func (q rvvQuantizer) loadPlain() {
+	const nan = rvvSquares
+	q.op("VMVVI $0, %s\n\tFMVWX X0, %s", nan, rvvNumber)
+	for place := range quantDepth {
+		x := rvvTemporary(place % 8)
+		if place < q.plainDepth {
+			q.gather(place, x)
+			q.op("VFMACCVF %s, %s, %s", x, rvvNumber, nan)
+		} else {
+			q.op("VMVVI $0, %s", x)
+		}
+		q.keep(x, place)
+	}
+}
+
+func (q rvvQuantizer) gather(place int, dst string) {
+	q.op("ADD $%d, X11, X5\n\tVLSE32V (X5), X16, %s", 4*place, dst)
+}
+
+// keep stores a final value, and counts it towards the highest and the lowest.
+func (q rvvQuantizer) keep(x string, place int) {
+	q.store(x, place)
+	if place == 0 {
+		q.op("VMVVV %s, %s\n\tVMVVV %[1]s, %[3]s", x, rvvHighest, rvvLowest)
+	} else {
+		q.op("VFMAXVV %s, %s, %[2]s\n\tVFMINVV %[1]s, %[3]s, %[3]s", x, rvvHighest, rvvLowest)
 	}
 }
 
@@ -138,6 +166,9 @@ func (q rvvQuantizer) activationScale() {
 	}
 	q.withNumber("VFMULVF", 1.0/127, rvvScale, rvvScale)
 	q.withNumber("VFADDVF", tinyScale, rvvScale, rvvScale)
+	if q.plainDepth > 0 {
+		q.op("VFADDVV %s, %s, %[2]s", rvvSquares, rvvScale)
+	}
 }
 
 // weightScale has the trial's level in F4, and counts the trials in X6.

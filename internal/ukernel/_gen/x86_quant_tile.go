@@ -5,21 +5,29 @@ import (
 	"slices"
 )
 
-// x86QuantTile writes a micro-kernel for quantised weights, with the general registers of x86Tile, and R14 walking C.
+// x86QuantTile writes a micro-kernel for quantised weights, with the general registers of x86Tile, R14 walking C, and R12 any scales that are apart.
 // Its vector registers hold one block's integer sums, which are then scaled and added to C. Weights are unsigned.
 //
 //	Q8Dot, Q4Dot  VPDPBUSD, of AVX-512 VNNI or of AVX-VNNI
 //	Q8            VPMADDUBSW, which the range of the activations keeps from saturating, and then on into 32 bits
 //	Q4            VPMADDUBSW alone, since a block's sums fit in 16 bits
-type x86QuantTile struct{ x86Tile }
+type x86QuantTile struct {
+	x86Tile
+	blocks blockForm
+}
 
 func (x x86) quantTiles(decls, asm *file) {
 	for _, format := range []weightFormat{q8, q4, q8Dot, q4Dot} {
-		tileTable(decls, x.name, format, x.tileRows, panelVectors*x.lanes)
-		for rows := 1; rows <= x.tileRows; rows++ {
-			x86QuantTile{x.tile(asm, format, rows)}.write(decls)
+		for _, blocks := range format.blockForms() {
+			tileTable(decls, x.name, format.named(blocks.name), x.tileRows, panelVectors*x.lanes)
+			for rows := 1; rows <= x.tileRows; rows++ {
+				x86QuantTile{x.tile(asm, format, rows), blocks}.write(decls)
+			}
 		}
 	}
+	storedTiles(decls, x.name, "")
+	storedTiles(decls, x.name, "Dot")
+	x.widenScales(decls, asm)
 	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 	data(asm, "ones", slices.Repeat([]uint32{0x00010001}, x.lanes))
 }
@@ -41,10 +49,10 @@ func (t x86QuantTile) constant() (operand, inMemory string) {
 	return inMemory, inMemory
 }
 
-func (t x86QuantTile) scaleBytes() int { return 2 * panelVectors * t.lanes }
+func (t x86QuantTile) scaleBytes() int { return t.blocks.scaleBytes() * panelVectors * t.lanes }
 
 func (t x86QuantTile) blockBytes() int {
-	words := quantDepth / 4
+	words := t.blocks.depth / 4
 	if t.format.hasNibbles() {
 		words /= 2
 	}
@@ -52,8 +60,11 @@ func (t x86QuantTile) blockBytes() int {
 }
 
 func (t x86QuantTile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format, t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
+	declare(decls, t.file, tileName(t.x86.name, t.format.named(t.blocks.name), t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
 	t.loadArguments()
+	if t.blocks.scalesApart {
+		t.op("MOVQ Tile_Scales(DI), R12")
+	}
 	constant, inMemory := t.constant()
 	if constant != inMemory && t.format != q8Dot {
 		t.op("VMOVUPS %s, %s", inMemory, constant)
@@ -66,15 +77,16 @@ func (t x86QuantTile) write(decls *file) {
 	for row := 0; row < t.rows && t.format != q4; row++ {
 		t.eachSum(row, func(sum string) { t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), sum) })
 	}
-	for group := range quantDepth / 4 {
-		t.prefetch(group*t.blockBytes()/8, (group+1)*t.blockBytes()/8)
+	groups := t.blocks.depth / 4
+	for group := range groups {
+		t.prefetch(group*t.blockBytes()/groups, (group+1)*t.blockBytes()/groups)
 		t.dot(group)
 	}
 	t.addToC()
 	for _, base := range t.bases() {
 		t.op("ADDQ $%d, %s", quantBlockBytes, base)
 	}
-	t.op("ADDQ $%d, BX\n\tSUBQ $%d, CX\n\tJGT block", t.blockBytes(), quantDepth)
+	t.op("ADDQ $%d, BX\n\tSUBQ $%d, CX\n\tJGT block", t.blockBytes(), t.blocks.depth)
 	leave(t.file)
 }
 
@@ -142,9 +154,7 @@ func (t x86QuantTile) loadGroup(group, vector int) {
 func (t x86QuantTile) addToC() {
 	a := t.reg(t.activation())
 	t.op("MOVQ Tile_C(DI), R14")
-	for vector := range panelVectors {
-		t.op("VCVTPH2PS %s, %s", t.inPanel(vector*2*t.lanes), t.reg(t.weights(vector)))
-	}
+	t.loadScales()
 	for row := range t.rows {
 		if row > 0 {
 			t.op("ADDQ Tile_CStride(DI), R14")
@@ -160,4 +170,33 @@ func (t x86QuantTile) addToC() {
 			t.op("VFMADD213PS %s, %s, %s\n\tVMOVUPS %[3]s, %[1]s", c, a, sum)
 		}
 	}
+}
+
+func (t x86QuantTile) loadScales() {
+	for vector := range panelVectors {
+		if t.blocks.scalesApart {
+			t.op("VMOVUPS (R12), %s\n\tADDQ $%d, R12", t.reg(t.weights(vector)), t.vectorBytes())
+		} else {
+			t.op("VCVTPH2PS %s, %s", t.inPanel(vector*2*t.lanes), t.reg(t.weights(vector)))
+		}
+	}
+}
+
+// widenScales writes the function of that name in storedTiles. It prefetches as the tiles do, whose stream it lies in.
+func (x x86) widenScales(decls, asm *file) {
+	declare(decls, asm, x.name+"WidenScales", widenScalesSignature, 32)
+	asm.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ groups+16(FP), CX")
+	asm.line("group:")
+	for vector := range panelVectors {
+		asm.op("VCVTPH2PS %d(SI), %s", 2*vector*x.lanes, x.reg(vector))
+	}
+	asm.op("PREFETCHT0 %d(SI)\n\tADDQ $%d, SI\n\tMOVQ blocks+24(FP), DX", nearAhead, 2*panelVectors*x.lanes)
+	asm.line("block:")
+	for vector := range panelVectors {
+		asm.op("VPMOVSXBD %d(SI), %s\n\tVCVTDQ2PS %[2]s, %[2]s", vector*x.lanes, x.reg(panelVectors))
+		asm.op("VMULPS %s, %s, %[2]s\n\tVMOVUPS %[2]s, %d(DI)", x.reg(vector), x.reg(panelVectors), vector*x.vectorBytes())
+	}
+	asm.op("PREFETCHT0 %d(SI)\n\tADDQ $%d, SI\n\tADDQ $%d, DI", nearAhead, panelVectors*x.lanes, panelVectors*x.vectorBytes())
+	asm.op("DECQ DX\n\tJGT block\n\tDECQ CX\n\tJGT group")
+	leave(asm)
 }

@@ -14,7 +14,7 @@ func quantizers(decls *file) *file {
 	asm := newFile("avx2_quantize_amd64.gen.s")
 	var table constants
 	quantizerTable(decls, "avx2")
-	for _, kind := range append(quantizations, limitedActivations) {
+	for _, kind := range limitedQuantizers(decls, "avx2") {
 		declare(decls, asm, kind.function("avx2"), quantizerSignature, 28)
 		x86Quantizer{asm, kind, &table}.write()
 	}
@@ -36,14 +36,18 @@ func (q x86Quantizer) write() {
 		q.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
 	}
 	q.line("block:")
-	q.hadamard()
+	if q.plainDepth > 0 {
+		q.loadPlain()
+	} else {
+		q.hadamard()
+	}
 	if q.ofWeights() {
 		q.weightScale()
 	} else {
 		q.activationScale()
 	}
 	q.round()
-	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*quantDepth, quantBlockBytes)
+	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*q.depth(), quantBlockBytes)
 	leave(q.file)
 	if q.ofWeights() {
 		var trials []uint32
@@ -77,6 +81,16 @@ func (q x86Quantizer) combine(mnemonic string, first, dst int) {
 	q.op("%s Y%d, Y%d, Y%d\n\t%[1]s Y%[5]d, Y%d, Y%d", mnemonic, first, first+1, dst, first+2, first+3, scratch)
 	q.op("%s Y%d, Y%d, Y%[3]d", mnemonic, scratch, dst)
 	q.fold(mnemonic, dst, scratch)
+}
+
+func (q x86Quantizer) loadPlain() {
+	for reg := range 4 {
+		if 8*reg < q.plainDepth {
+			q.op("VMOVUPS %d(SI), Y%d", 32*reg, reg)
+		} else {
+			q.op("VXORPS Y%d, Y%[1]d, Y%[1]d", reg)
+		}
+	}
 }
 
 func (q x86Quantizer) hadamard() {
