@@ -30,12 +30,12 @@ TEXTS = ["", AWKWARD, "cafe\u0301 1234567 theRest I'LL", *SPACED_TEXTS]
 class Twin:
     folder: str
     weights: str = "bf16"
-    # The converter knows a pre-tokenizer by the ids of a text, which a tiny vocabulary cannot give. "" is SentencePiece.
+    # The converter tells a pre-tokenizer by a text's ids, which a tiny vocabulary cannot give. "" is SentencePiece.
     split: str = ""
     # These take out of config.json what GGUF cannot say, or put in what a real one has and the converter needs.
     config: dict[str, object] = field(default_factory=dict)
     other_files: dict[str, dict[str, object]] = field(default_factory=dict)
-    # GGUF lacks the tokenizer's setting for spaces at the start and after special tokens, so llama.cpp's ids hold there.
+    # GGUF lacks its setting for spaces at the start and after special tokens, so llama.cpp's ids hold there.
     loses_spacing: bool = False
     flags: list[str] = field(default_factory=list)
 
