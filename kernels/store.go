@@ -108,7 +108,7 @@ func storedFormat(layers []Linear) ukernel.Format {
 	if slices.ContainsFunc(layers, func(layer Linear) bool { return quant.TypeOf(layer.Weight) != kind }) {
 		return ukernel.F32
 	}
-	return ukernel.StoredFormat(kind)
+	return ukernel.StoredFormat(kind, !slices.ContainsFunc(layers, func(layer Linear) bool { return !layer.Sensitive }))
 }
 
 // part is described weights, and the layers to fill them from.

@@ -97,7 +97,7 @@ func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text st
 		return f.measure(ctx, model, nil, text)
 	}
 	referenceOptions := f.options
-	referenceOptions.Precision, referenceOptions.Profile = cmp.Or(f.against, "exact"), false
+	referenceOptions.Precision, referenceOptions.KVCache, referenceOptions.Profile = cmp.Or(f.against, "exact"), "f32", false
 	return useEngine(referenceOptions, func(referenceEngine *infer.Engine) error {
 		reference, err := referenceEngine.Open(ctx, cmp.Or(f.againstModel, f.model), options)
 		if err != nil {

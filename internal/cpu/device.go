@@ -76,7 +76,7 @@ func (d *Device) WeightBytes(weights, inFiles int64, quantised quant.Counts) (to
 		if precision == kernels.Exact {
 			total += 4 * count
 		} else {
-			total += int64(ukernel.StoredBytes(kind, int(count)))
+			total += int64(d.Table.StoredBytes(kind, int(count)))
 		}
 	}
 	return total + precision.Bytes(max(weights, 0), inFiles)

@@ -22,8 +22,8 @@ type Type struct {
 	BlockSize        int
 	// HasMins says that each block also has a number added to its weights.
 	HasMins bool
-	// Narrow levels fit in four bits: from -8 to 7 or, with mins, from 0 to 15. The others fit in a byte; with mins, in five bits.
-	Narrow bool
+	// LevelBits is 4, 6 or 8: a width that holds the levels. With mins they are not negative, and take at most five bits.
+	LevelBits int
 
 	unpack func(g *Group, src []byte)
 }
@@ -39,18 +39,18 @@ type Group struct {
 
 // Types lists those that we read.
 var Types = []*Type{
-	{Name: "Q4_0", ID: 2, GroupSize: 32, Bytes: 18, BlockSize: 32, Narrow: true, unpack: unpackQ40},
-	{Name: "Q4_1", ID: 3, GroupSize: 32, Bytes: 20, BlockSize: 32, Narrow: true, HasMins: true, unpack: unpackQ41},
-	{Name: "Q5_0", ID: 6, GroupSize: 32, Bytes: 22, BlockSize: 32, unpack: unpackQ50},
-	{Name: "Q5_1", ID: 7, GroupSize: 32, Bytes: 24, BlockSize: 32, HasMins: true, unpack: unpackQ51},
-	{Name: "Q8_0", ID: 8, GroupSize: 32, Bytes: 34, BlockSize: 32, unpack: unpackQ80},
-	{Name: "Q2_K", ID: 10, GroupSize: 256, Bytes: 84, BlockSize: 16, Narrow: true, HasMins: true, unpack: unpackQ2K},
-	{Name: "Q3_K", ID: 11, GroupSize: 256, Bytes: 110, BlockSize: 16, Narrow: true, unpack: unpackQ3K},
-	{Name: "Q4_K", ID: 12, GroupSize: 256, Bytes: 144, BlockSize: 32, Narrow: true, HasMins: true, unpack: unpackQ4K},
-	{Name: "Q5_K", ID: 13, GroupSize: 256, Bytes: 176, BlockSize: 32, HasMins: true, unpack: unpackQ5K},
-	{Name: "Q6_K", ID: 14, GroupSize: 256, Bytes: 210, BlockSize: 16, unpack: unpackQ6K},
-	{Name: "IQ4_NL", ID: 20, GroupSize: 32, Bytes: 18, BlockSize: 32, unpack: unpackIQ4NL},
-	{Name: "IQ4_XS", ID: 23, GroupSize: 256, Bytes: 136, BlockSize: 32, unpack: unpackIQ4XS},
+	{Name: "Q4_0", ID: 2, GroupSize: 32, Bytes: 18, BlockSize: 32, LevelBits: 4, unpack: unpackQ40},
+	{Name: "Q4_1", ID: 3, GroupSize: 32, Bytes: 20, BlockSize: 32, LevelBits: 4, HasMins: true, unpack: unpackQ41},
+	{Name: "Q5_0", ID: 6, GroupSize: 32, Bytes: 22, BlockSize: 32, LevelBits: 6, unpack: unpackQ50},
+	{Name: "Q5_1", ID: 7, GroupSize: 32, Bytes: 24, BlockSize: 32, LevelBits: 6, HasMins: true, unpack: unpackQ51},
+	{Name: "Q8_0", ID: 8, GroupSize: 32, Bytes: 34, BlockSize: 32, LevelBits: 8, unpack: unpackQ80},
+	{Name: "Q2_K", ID: 10, GroupSize: 256, Bytes: 84, BlockSize: 16, LevelBits: 4, HasMins: true, unpack: unpackQ2K},
+	{Name: "Q3_K", ID: 11, GroupSize: 256, Bytes: 110, BlockSize: 16, LevelBits: 4, unpack: unpackQ3K},
+	{Name: "Q4_K", ID: 12, GroupSize: 256, Bytes: 144, BlockSize: 32, LevelBits: 4, HasMins: true, unpack: unpackQ4K},
+	{Name: "Q5_K", ID: 13, GroupSize: 256, Bytes: 176, BlockSize: 32, LevelBits: 6, HasMins: true, unpack: unpackQ5K},
+	{Name: "Q6_K", ID: 14, GroupSize: 256, Bytes: 210, BlockSize: 16, LevelBits: 6, unpack: unpackQ6K},
+	{Name: "IQ4_NL", ID: 20, GroupSize: 32, Bytes: 18, BlockSize: 32, LevelBits: 8, unpack: unpackIQ4NL},
+	{Name: "IQ4_XS", ID: 23, GroupSize: 256, Bytes: 136, BlockSize: 32, LevelBits: 8, unpack: unpackIQ4XS},
 }
 
 // Counts has a number of weights for each of some types.

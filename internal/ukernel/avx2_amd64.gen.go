@@ -242,6 +242,33 @@ func avx2Q8HalvesTile5x16(t *Tile)
 //go:noescape
 func avx2Q8HalvesTile6x16(t *Tile)
 
+var avx2Q6HalvesTiles = []TileFunc{
+	avx2Q6HalvesTile1x16,
+	avx2Q6HalvesTile2x16,
+	avx2Q6HalvesTile3x16,
+	avx2Q6HalvesTile4x16,
+	avx2Q6HalvesTile5x16,
+	avx2Q6HalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q6HalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q6HalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q6HalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q6HalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q6HalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q6HalvesTile6x16(t *Tile)
+
 var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile1x16,
 	avx2Q4Tile2x16,
@@ -377,6 +404,33 @@ func avx2Q8DotHalvesTile5x16(t *Tile)
 //go:noescape
 func avx2Q8DotHalvesTile6x16(t *Tile)
 
+var avx2Q6DotHalvesTiles = []TileFunc{
+	avx2Q6DotHalvesTile1x16,
+	avx2Q6DotHalvesTile2x16,
+	avx2Q6DotHalvesTile3x16,
+	avx2Q6DotHalvesTile4x16,
+	avx2Q6DotHalvesTile5x16,
+	avx2Q6DotHalvesTile6x16,
+}
+
+//go:noescape
+func avx2Q6DotHalvesTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q6DotHalvesTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q6DotHalvesTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q6DotHalvesTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q6DotHalvesTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q6DotHalvesTile6x16(t *Tile)
+
 var avx2Q4DotTiles = []TileFunc{
 	avx2Q4DotTile1x16,
 	avx2Q4DotTile2x16,
@@ -458,9 +512,21 @@ func avx2Q4DotHalvesTile5x16(t *Tile)
 //go:noescape
 func avx2Q4DotHalvesTile6x16(t *Tile)
 
-var avx2Stored = storedTiles{avx2Q4ApartTiles, avx2Q4HalvesTiles, avx2Q8HalvesTiles, avx2WidenScales}
+var avx2Stored = storedTiles{
+	q4:          avx2Q4ApartTiles,
+	widenScales: avx2WidenScales,
+	q6Halves:    avx2Q6HalvesTiles,
+	q4Halves:    avx2Q4HalvesTiles,
+	q8Halves:    avx2Q8HalvesTiles,
+}
 
-var avx2DotStored = storedTiles{avx2Q4DotApartTiles, avx2Q4DotHalvesTiles, avx2Q8DotHalvesTiles, avx2WidenScales}
+var avx2DotStored = storedTiles{
+	q4:          avx2Q4DotApartTiles,
+	widenScales: avx2WidenScales,
+	q6Halves:    avx2Q6DotHalvesTiles,
+	q4Halves:    avx2Q4DotHalvesTiles,
+	q8Halves:    avx2Q8DotHalvesTiles,
+}
 
 //go:noescape
 func avx2WidenScales(dst *float32, src *byte, groups, blocks int)

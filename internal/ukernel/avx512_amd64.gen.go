@@ -461,6 +461,65 @@ func avx512Q8HalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q8HalvesTile14x32(t *Tile)
 
+var avx512Q6HalvesTiles = []TileFunc{
+	avx512Q6HalvesTile1x32,
+	avx512Q6HalvesTile2x32,
+	avx512Q6HalvesTile3x32,
+	avx512Q6HalvesTile4x32,
+	avx512Q6HalvesTile5x32,
+	avx512Q6HalvesTile6x32,
+	avx512Q6HalvesTile7x32,
+	avx512Q6HalvesTile8x32,
+	avx512Q6HalvesTile9x32,
+	avx512Q6HalvesTile10x32,
+	avx512Q6HalvesTile11x32,
+	avx512Q6HalvesTile12x32,
+	avx512Q6HalvesTile13x32,
+	avx512Q6HalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q6HalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q6HalvesTile14x32(t *Tile)
+
 var avx512Q4Tiles = []TileFunc{
 	avx512Q4Tile1x32,
 	avx512Q4Tile2x32,
@@ -756,6 +815,65 @@ func avx512Q8DotHalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q8DotHalvesTile14x32(t *Tile)
 
+var avx512Q6DotHalvesTiles = []TileFunc{
+	avx512Q6DotHalvesTile1x32,
+	avx512Q6DotHalvesTile2x32,
+	avx512Q6DotHalvesTile3x32,
+	avx512Q6DotHalvesTile4x32,
+	avx512Q6DotHalvesTile5x32,
+	avx512Q6DotHalvesTile6x32,
+	avx512Q6DotHalvesTile7x32,
+	avx512Q6DotHalvesTile8x32,
+	avx512Q6DotHalvesTile9x32,
+	avx512Q6DotHalvesTile10x32,
+	avx512Q6DotHalvesTile11x32,
+	avx512Q6DotHalvesTile12x32,
+	avx512Q6DotHalvesTile13x32,
+	avx512Q6DotHalvesTile14x32,
+}
+
+//go:noescape
+func avx512Q6DotHalvesTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q6DotHalvesTile14x32(t *Tile)
+
 var avx512Q4DotTiles = []TileFunc{
 	avx512Q4DotTile1x32,
 	avx512Q4DotTile2x32,
@@ -933,9 +1051,21 @@ func avx512Q4DotHalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q4DotHalvesTile14x32(t *Tile)
 
-var avx512Stored = storedTiles{avx512Q4ApartTiles, avx512Q4HalvesTiles, avx512Q8HalvesTiles, avx512WidenScales}
+var avx512Stored = storedTiles{
+	q4:          avx512Q4ApartTiles,
+	widenScales: avx512WidenScales,
+	q6Halves:    avx512Q6HalvesTiles,
+	q4Halves:    avx512Q4HalvesTiles,
+	q8Halves:    avx512Q8HalvesTiles,
+}
 
-var avx512DotStored = storedTiles{avx512Q4DotApartTiles, avx512Q4DotHalvesTiles, avx512Q8DotHalvesTiles, avx512WidenScales}
+var avx512DotStored = storedTiles{
+	q4:          avx512Q4DotApartTiles,
+	widenScales: avx512WidenScales,
+	q6Halves:    avx512Q6DotHalvesTiles,
+	q4Halves:    avx512Q4DotHalvesTiles,
+	q8Halves:    avx512Q8DotHalvesTiles,
+}
 
 //go:noescape
 func avx512WidenScales(dst *float32, src *byte, groups, blocks int)

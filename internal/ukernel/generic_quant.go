@@ -21,7 +21,7 @@ func genericStoredTiles() storedTiles {
 	apart := func(format Format, depth int) []TileFunc {
 		return genericQuantTiles(newQuantLayout(format, genericCols, 4).withScalesApart(depth))
 	}
-	return storedTiles{apart(Q4, QuantDepth), apart(Q4, halfDepth), apart(Q8, halfDepth), genericWidenScales}
+	return storedTiles{q4: apart(Q4, QuantDepth), q4Halves: apart(Q4, halfDepth), q8Halves: apart(Q8, halfDepth), widenScales: genericWidenScales}
 }
 
 func genericWidenScales(dst *float32, src *byte, groups, blocks int) {

@@ -493,11 +493,26 @@ func neonQ4DotHalvesTile4x8(t *Tile)
 //go:noescape
 func neonQ4DotHalvesTile5x8(t *Tile)
 
-var neonStored = storedTiles{neonQ4ApartTiles, neonQ4HalvesTiles, neonQ8HalvesTiles, neonWidenScales}
+var neonStored = storedTiles{
+	q4:          neonQ4ApartTiles,
+	widenScales: neonWidenScales,
+	q4Halves:    neonQ4HalvesTiles,
+	q8Halves:    neonQ8HalvesTiles,
+}
 
-var neonDotStored = storedTiles{neonQ4DotApartTiles, neonQ4DotHalvesTiles, neonQ8DotHalvesTiles, neonWidenScales}
+var neonDotStored = storedTiles{
+	q4:          neonQ4DotApartTiles,
+	widenScales: neonWidenScales,
+	q4Halves:    neonQ4DotHalvesTiles,
+	q8Halves:    neonQ8DotHalvesTiles,
+}
 
-var neonMatrixStored = storedTiles{neonQ4MatrixApartTiles, neonQ4MatrixHalvesTiles, neonQ8MatrixHalvesTiles, neonWidenScales}
+var neonMatrixStored = storedTiles{
+	q4:          neonQ4MatrixApartTiles,
+	widenScales: neonWidenScales,
+	q4Halves:    neonQ4MatrixHalvesTiles,
+	q8Halves:    neonQ8MatrixHalvesTiles,
+}
 
 //go:noescape
 func neonWidenScales(dst *float32, src *byte, groups, blocks int)

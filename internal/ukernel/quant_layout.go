@@ -12,7 +12,7 @@ import (
 
 // QuantLayout holds weights of 8 or 4 bits. For each block of depth a panel has the columns' scales, as f16, and then
 // their values, as [words][cols] words. At 8 bits a word holds consecutive values. At 4 bits its low nibbles do, and
-// its high nibbles hold the next as many.
+// its high nibbles hold the next as many. A quantised file's weights may also have 6 bits: see putSixBits.
 type QuantLayout struct {
 	quantizer
 	cols int
@@ -112,6 +112,10 @@ func (l QuantLayout) put(panel []byte, col int, blocks []QuantBlock) {
 			l.putBytes(dst[l.scaleBytes*l.cols+col:], b)
 			continue
 		}
+		if l.weightBits == 6 {
+			l.putSixBits(dst[4*col:], b)
+			continue
+		}
 		// The bounds of dst are checked; checking each word's too would take a quarter of the load time.
 		from, to := b.quads()[:l.depth/4], unsafe.Pointer(&dst[l.scaleBytes*l.cols+l.wordBytes*col])
 		if l.weightBits == 8 {
@@ -159,6 +163,10 @@ func (l QuantLayout) Block(b *QuantBlock, panel []byte, col, index int) {
 	}
 	if l.wordBytes == 1 {
 		l.getBytes(b, src[l.scaleBytes*l.cols+col:])
+		return
+	}
+	if l.weightBits == 6 {
+		l.getSixBits(b, src[4*col:])
 		return
 	}
 	// Each nibble's sign bit, times 0x1e, fills the upper half of its byte.

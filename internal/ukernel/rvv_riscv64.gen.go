@@ -380,7 +380,12 @@ func rvvQ4HalvesTile7x32(t *Tile)
 //go:noescape
 func rvvQ4HalvesTile8x32(t *Tile)
 
-var rvvStored = storedTiles{rvvQ4ApartTiles, rvvQ4HalvesTiles, rvvQ8HalvesTiles, rvvWidenScales}
+var rvvStored = storedTiles{
+	q4:          rvvQ4ApartTiles,
+	widenScales: rvvWidenScales,
+	q4Halves:    rvvQ4HalvesTiles,
+	q8Halves:    rvvQ8HalvesTiles,
+}
 
 //go:noescape
 func rvvWidenScales(dst *float32, src *byte, groups, blocks int)

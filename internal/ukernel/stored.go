@@ -17,13 +17,20 @@ const halfDepth = QuantDepth / 2
 // storedTiles are those for levels whose scales lie apart.
 type storedTiles struct {
 	q4, q4Halves, q8Halves []TileFunc
+	// q6Halves may be nil. Its weights are unsigned, and it takes the activations that Q8 does.
+	q6Halves []TileFunc
 	// widenScales turns the headers of so many groups of a panel into a float32 for each block and column.
 	widenScales func(dst *float32, src *byte, groups, blocks int)
 }
 
-// StoredFormat is that of a type's own weights, with 8-bit activations.
-func StoredFormat(kind *quant.Type) Format {
-	return firstStored + Format(slices.Index(quant.Types, kind))
+// StoredFormat is that of a type's own weights, with 8-bit activations. Where the weights have over four bits, the
+// activations' error counts too, and the fine format rounds them in half blocks.
+func StoredFormat(kind *quant.Type, fine bool) Format {
+	format := firstStored + 2*Format(slices.Index(quant.Types, kind))
+	if fine {
+		format++
+	}
+	return format
 }
 
 // Stored is the type of a format that StoredFormat gave, and otherwise nil.
@@ -31,17 +38,19 @@ func (f Format) Stored() *quant.Type {
 	if f < firstStored {
 		return nil
 	}
-	return quant.Types[f-firstStored]
+	return quant.Types[(f-firstStored)/2]
 }
 
-// StoredBytes is the memory that so many weights of a type take in panels, which is the same in every table.
-func StoredBytes(kind *quant.Type, weights int) int {
-	return Generic.storedEntry(kind).Bytes(weights) / genericCols
+// StoredBytes is the memory that so many weights of a type take in panels.
+func (t *Table) StoredBytes(kind *quant.Type, weights int) int {
+	e := t.storedEntry(kind, false)
+	return e.Bytes(weights) / e.Cols()
 }
 
-func (t *Table) storedEntry(kind *quant.Type) *Entry {
+func (t *Table) storedEntry(kind *quant.Type, fine bool) *Entry {
+	narrow := kind.LevelBits == 4
 	e, halves := *t.Entry(Q8), t.stored.q8Halves
-	if kind.Narrow {
+	if narrow {
 		e, halves = *t.Entry(Q4), t.stored.q4Halves
 	}
 	layout, usual := storedLayout{levels: e.Layout.(QuantLayout), kind: kind}, e.Activations.(int8Activations)
@@ -49,10 +58,13 @@ func (t *Table) storedEntry(kind *quant.Type) *Entry {
 	activations.plainDepth, activations.vector = QuantDepth, usual.vectors.plainActivations
 	activations.offsetFactor = cmp.Or(activations.offsetFactor, 1) // tiles with signed weights ignore it
 
-	if kind.GroupSize > QuantDepth || kind.HasMins {
+	if kind.GroupSize > QuantDepth || kind.HasMins || fine && !narrow {
 		e.Tiles, e.Wide, e.WidePanels = t.stored.q4, nil, 0
-		if !kind.Narrow || kind.BlockSize == halfDepth {
+		if !narrow || kind.BlockSize == halfDepth {
 			e.Tiles, activations.plainDepth, activations.vector = halves, halfDepth, usual.vectors.halfActivations
+		}
+		if kind.LevelBits == 6 && t.stored.q6Halves != nil {
+			e.Tiles, layout.levels.weightBits, activations.offsetFactor = t.stored.q6Halves, 6, -32
 		}
 		layout.levels = layout.levels.withScalesApart(activations.plainDepth)
 		e.chunked = &chunkedProduct{layout, t.stored.widenScales, t.Entry(F32).Tiles, &t.Math}

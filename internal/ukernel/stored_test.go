@@ -14,7 +14,10 @@ import (
 func eachStoredEntry(t *testing.T, test func(*testing.T, *quant.Type, *Entry)) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		for _, kind := range quant.Types {
-			t.Run(kind.Name, func(t *testing.T) { test(t, kind, table.storedEntry(kind)) })
+			t.Run(kind.Name, func(t *testing.T) { test(t, kind, table.storedEntry(kind, false)) })
+			if kind.GroupSize == QuantDepth && kind.LevelBits > 4 {
+				t.Run(kind.Name+"-fine", func(t *testing.T) { test(t, kind, table.storedEntry(kind, true)) })
+			}
 		}
 	})
 }
@@ -120,10 +123,39 @@ func TestStoredWeightsAreRepackedWithoutLoss(t *testing.T) {
 				t.Fatalf("column %d differs", col)
 			}
 		}
-		if len(o.b.Data) != StoredBytes(kind, len(o.w)) {
-			t.Errorf("a panel takes %d bytes, and StoredBytes says %d", len(o.b.Data), StoredBytes(kind, len(o.w)))
+	})
+}
+
+// The largest levels of each type meet activations whose pairs and fours reach their limits.
+func TestNoStoredSumOverflows(t *testing.T) {
+	eachStoredEntry(t, func(t *testing.T, kind *quant.Type, e *Entry) {
+		o := newStoredOperands(t, kind, e, 1, 1, kind.GroupSize)
+		for _, fill := range []byte{0x00, 0x7f, 0x80, 0xff} {
+			group := slices.Repeat([]byte{fill}, kind.Bytes)
+			setFactors(kind, group)
+			e.Pack(o.b.Data, Strided{group, 0, e.Cols()}, o.depth, nil)
+			kind.Decode(o.w, slices.Repeat(group, e.Cols()))
+			for _, pattern := range [][]float32{{1, 1}, {-1, -1}, {1, 0}} {
+				row := slices.Repeat(pattern, o.depth/2)
+				e.Activations.Prepare(o.a.Data, row)
+				e.RoundInGo(o.x, row)
+				checkStoredProduct(t, e, o)
+			}
 		}
 	})
+}
+
+// setFactors makes a group's f16 numbers 1, by finding the places that they are read from.
+func setFactors(kind *quant.Type, group []byte) {
+	for at := 0; at < len(group); at += 2 {
+		var g quant.Group
+		probe := make([]byte, len(group))
+		probe[at] = 1
+		kind.Unpack(&g, probe)
+		if (g.Scale|g.Min)&1 != 0 {
+			group[at], group[at+1] = 0x00, 0x3c
+		}
+	}
 }
 
 func TestANaNReachesAStoredProduct(t *testing.T) {

@@ -104,7 +104,9 @@ func Select(isaName, tuningName string) (*Table, error) {
 		maps.Copy(tuned.entries, table.separate)
 	}
 	for _, kind := range quant.Types {
-		tuned.entries[StoredFormat(kind)] = tuned.storedEntry(kind)
+		for _, fine := range []bool{false, true} {
+			tuned.entries[StoredFormat(kind, fine)] = tuned.storedEntry(kind, fine)
+		}
 	}
 	return &tuned, err
 }

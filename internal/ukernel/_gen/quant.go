@@ -9,6 +9,7 @@ import (
 // These follow ukernel's quantize.go.
 const (
 	quantDepth, quantBlockBytes = 32, 40
+	sixBitWords                 = 3
 	tinyScale                   = 0x1p-100
 	shareOfFour                 = 0.502
 	weightGain                  = 64
@@ -22,10 +23,14 @@ var (
 	q4    = weightFormat{name: "Q4"}
 	q8Dot = weightFormat{name: "Q8Dot"}
 	q4Dot = weightFormat{name: "Q4Dot"}
+	// Only x86 has these.
+	q6    = weightFormat{name: "Q6"}
+	q6Dot = weightFormat{name: "Q6Dot"}
 )
 
 func (f weightFormat) hasNibbles() bool { return strings.HasPrefix(f.name, "Q4") }
-func (f weightFormat) hasDot() bool     { return f == q8Dot || f == q4Dot }
+func (f weightFormat) hasDot() bool     { return strings.HasSuffix(f.name, "Dot") }
+func (f weightFormat) hasSixBits() bool { return f == q6 || f == q6Dot }
 
 // blockForm is how a tile's blocks differ from those of Q8 and Q4.
 type blockForm struct {
@@ -43,8 +48,11 @@ var (
 
 // blockForms are those that ukernel's storedTiles has.
 func (f weightFormat) blockForms() []blockForm {
-	if f.hasNibbles() {
+	switch {
+	case f.hasNibbles():
 		return []blockForm{usualBlocks, apartBlocks, halfBlocks}
+	case f.hasSixBits():
+		return []blockForm{halfBlocks}
 	}
 	return []blockForm{usualBlocks, halfBlocks}
 }
@@ -58,8 +66,12 @@ func (b blockForm) scaleBytes() int {
 }
 
 // storedTiles writes the variable <isa><kind>Stored, where the kind is what follows Q8 and Q4 in the formats' names.
-func storedTiles(f *file, isa, kind string) {
-	f.line("\nvar %s%sStored = storedTiles{%[1]sQ4%[2]sApartTiles, %[1]sQ4%[2]sHalvesTiles, %[1]sQ8%[2]sHalvesTiles, %[1]sWidenScales}", isa, kind)
+func storedTiles(f *file, isa, kind string, moreBits ...int) {
+	f.line("\nvar %s%sStored = storedTiles{\nq4: %[1]sQ4%[2]sApartTiles,\nwidenScales: %[1]sWidenScales,", isa, kind)
+	for _, bits := range append(moreBits, 4, 8) {
+		f.line("q%dHalves: %sQ%[1]d%[3]sHalvesTiles,", bits, isa, kind)
+	}
+	f.line("}")
 }
 
 const widenScalesSignature = "(dst *float32, src *byte, groups, blocks int)"

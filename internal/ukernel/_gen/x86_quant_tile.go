@@ -5,19 +5,20 @@ import (
 	"slices"
 )
 
-// x86QuantTile writes a micro-kernel for quantised weights, with the general registers of x86Tile, R14 walking C, and R12 any scales that are apart.
-// Its vector registers hold one block's integer sums, which are then scaled and added to C. Weights are unsigned.
+// x86QuantTile writes a micro-kernel for quantised weights, with the general registers of x86Tile, R14 walking C, and R12
+// any scales that are apart. Its vector registers hold one block's integer sums, which are then scaled and added to C.
+// Weights are unsigned.
 //
-//	Q8Dot, Q4Dot  VPDPBUSD, of AVX-512 VNNI or of AVX-VNNI
-//	Q8            VPMADDUBSW, which the range of the activations keeps from saturating, and then on into 32 bits
-//	Q4            VPMADDUBSW alone, since a block's sums fit in 16 bits
+//	Q8Dot, Q6Dot, Q4Dot  VPDPBUSD, of AVX-512 VNNI or of AVX-VNNI
+//	Q8                   VPMADDUBSW, which the range of the activations keeps from saturating, and then on into 32 bits
+//	Q6, Q4               VPMADDUBSW alone, since a block's sums fit in 16 bits
 type x86QuantTile struct {
 	x86Tile
 	blocks blockForm
 }
 
 func (x x86) quantTiles(decls, asm *file) {
-	for _, format := range []weightFormat{q8, q4, q8Dot, q4Dot} {
+	for _, format := range []weightFormat{q8, q6, q4, q8Dot, q6Dot, q4Dot} {
 		for _, blocks := range format.blockForms() {
 			tileTable(decls, x.name, format.named(blocks.name), x.tileRows, panelVectors*x.lanes)
 			for rows := 1; rows <= x.tileRows; rows++ {
@@ -25,10 +26,12 @@ func (x x86) quantTiles(decls, asm *file) {
 			}
 		}
 	}
-	storedTiles(decls, x.name, "")
-	storedTiles(decls, x.name, "Dot")
+	storedTiles(decls, x.name, "", 6)
+	storedTiles(decls, x.name, "Dot", 6)
 	x.widenScales(decls, asm)
 	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
+	data(asm, "lowSixBits", slices.Repeat([]uint32{0x3f3f3f3f}, x.lanes))
+	data(asm, "topTwoBits", slices.Repeat([]uint32{0xc0c0c0c0}, x.lanes))
 	data(asm, "ones", slices.Repeat([]uint32{0x00010001}, x.lanes))
 }
 
@@ -41,6 +44,8 @@ func (t x86QuantTile) constant() (operand, inMemory string) {
 		inMemory = "lowNibbles<>(SB)"
 	}
 	switch {
+	case t.format.hasSixBits():
+		return "lowSixBits<>(SB)", "lowSixBits<>(SB)"
 	case t.format.hasDot():
 		return t.spare(), inMemory
 	case t.rows < t.tileRows:
@@ -49,12 +54,16 @@ func (t x86QuantTile) constant() (operand, inMemory string) {
 	return inMemory, inMemory
 }
 
+func (t x86QuantTile) sumsInSixteenBits() bool { return t.format == q4 || t.format == q6 }
+
 func (t x86QuantTile) scaleBytes() int { return t.blocks.scaleBytes() * panelVectors * t.lanes }
 
 func (t x86QuantTile) blockBytes() int {
 	words := t.blocks.depth / 4
 	if t.format.hasNibbles() {
 		words /= 2
+	} else if t.format.hasSixBits() {
+		words--
 	}
 	return t.scaleBytes() + words*panelVectors*t.vectorBytes()
 }
@@ -74,7 +83,7 @@ func (t x86QuantTile) write(decls *file) {
 	t.line("start:")
 	t.op("MOVQ Tile_Depth(DI), CX\n\tPCALIGN $32")
 	t.line("block:")
-	for row := 0; row < t.rows && t.format != q4; row++ {
+	for row := 0; row < t.rows && !t.sumsInSixteenBits(); row++ {
 		t.eachSum(row, func(sum string) { t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), sum) })
 	}
 	groups := t.blocks.depth / 4
@@ -117,9 +126,9 @@ func (t x86QuantTile) dot(group int) {
 				t.op("VPDPBUSD %s, %s, %s", a, w, sum)
 			case t.format.hasDot():
 				vexDotBytes(t.file, t.sum(row, vector), t.weights(vector), t.activation())
-			case t.format == q4 && group == 0:
+			case t.sumsInSixteenBits() && group == 0:
 				t.op("VPMADDUBSW %s, %s, %s", a, w, sum)
-			case t.format == q4:
+			case t.sumsInSixteenBits():
 				t.op("VPMADDUBSW %s, %s, %s\n\tVPADDW %[3]s, %[4]s, %[4]s", a, w, t.spare(), sum)
 			default:
 				t.op("VPMADDUBSW %s, %s, %s", a, w, t.spare())
@@ -129,14 +138,32 @@ func (t x86QuantTile) dot(group int) {
 	}
 }
 
+func (t x86QuantTile) word(word, vector int) string {
+	return t.inPanel(t.scaleBytes() + (word*panelVectors+vector)*t.vectorBytes())
+}
+
+// gatherTopBits makes the last group of six bits from what the others leave over.
+func (t x86QuantTile) gatherTopBits(vector int) {
+	w := t.reg(t.weights(vector))
+	t.op("VMOVUPS %s, %s\n\tVANDPS topTwoBits<>(SB), %[2]s, %[2]s\n\tVPSRLD $2, %[2]s, %[2]s", t.word(0, vector), w)
+	for word := 1; word < sixBitWords; word++ {
+		t.op("VMOVUPS %s, %s\n\tVANDPS topTwoBits<>(SB), %[2]s, %[2]s", t.word(word, vector), t.spare())
+		t.op("VORPS %s, %s, %[2]s\n\tVPSRLD $2, %[2]s, %[2]s", t.spare(), w)
+	}
+}
+
 func (t x86QuantTile) loadGroup(group, vector int) {
 	word := group
 	if t.format.hasNibbles() {
 		word = group / 2
 	}
-	src, w := t.inPanel(t.scaleBytes()+(word*panelVectors+vector)*t.vectorBytes()), t.reg(t.weights(vector))
+	src, w := t.word(word, vector), t.reg(t.weights(vector))
 	mask, maskInMemory := t.constant()
 	switch {
+	case t.format.hasSixBits() && group == sixBitWords:
+		t.gatherTopBits(vector)
+	case t.format.hasSixBits():
+		t.op("VMOVUPS %s, %s\n\tVANDPS %s, %[2]s, %[2]s", src, w, mask)
 	case !t.format.hasNibbles():
 		t.op("VMOVUPS %s, %s", src, w)
 	case group%2 == 0 && mask != maskInMemory:
@@ -160,7 +187,7 @@ func (t x86QuantTile) addToC() {
 			t.op("ADDQ Tile_CStride(DI), R14")
 		}
 		t.op("VBROADCASTSS %s, %s", t.field(row, "Scale"), a)
-		if t.format == q4 {
+		if t.sumsInSixteenBits() {
 			t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), t.spare())
 			t.eachSum(row, func(sum string) { t.op("VPMADDWD ones<>(SB), %s, %[1]s\n\tVPADDD %s, %[1]s, %[1]s", sum, t.spare()) })
 		}
