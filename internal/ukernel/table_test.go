@@ -1,6 +1,7 @@
 package ukernel
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ func eachTable(t *testing.T, test func(*testing.T, *Table)) {
 		t.Run(isa.Name, func(t *testing.T) { test(t, isa.Table) })
 		if isa.Table.separate != nil {
 			separate := *isa.Table
-			separate.entries = separate.separate
+			separate.entries = maps.Clone(separate.entries)
+			maps.Copy(separate.entries, separate.separate)
 			t.Run(isa.Name+"-separate", func(t *testing.T) { test(t, &separate) })
 		}
 	}
