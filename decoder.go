@@ -7,6 +7,7 @@ import (
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/grammar"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/source"
@@ -20,6 +21,8 @@ type decoder struct {
 	loop *generate.Loop
 	// template is loaded on first use, so that a broken one does not stand in the way of raw prompts.
 	template func() (*chat.Template, error)
+	// maskVocabulary is built for the first schema.
+	maskVocabulary func() *grammar.Vocabulary
 }
 
 func (m *Model) newDecoder(from source.Source) *decoder {
@@ -40,7 +43,8 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 		Decoder: m.network, Host: m.engine.device, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.device.Table.Math,
 		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
 	})
-	return &decoder{loop: loop, template: sync.OnceValues(from.Template)}
+	maskVocabulary := func() *grammar.Vocabulary { return newMaskVocabulary(m.tokenizer.inner, p.Vocabulary, endTokens) }
+	return &decoder{loop: loop, template: sync.OnceValues(from.Template), maskVocabulary: sync.OnceValue(maskVocabulary)}
 }
 
 func (m *Model) checkTokens(tokens []int) error {

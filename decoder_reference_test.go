@@ -169,8 +169,8 @@ func checkDecoderCase(t *testing.T, model *Model, c decoderCase) {
 					c.Prompt, r.PromptTokens, r.Tokens, r.FinishReason, c.PromptTokens, c.Tokens, c.FinishReason)
 			}
 			// Decoded on its own, a continuation loses its first space; and Python replaces broken characters in runs.
-			_, continues, _ := model.prompt(t.Context(), request)
-			if r.Text != c.Text && (!continues || r.Text != " "+c.Text) && !strings.ContainsRune(c.Text, utf8.RuneError) {
+			start, _ := model.prompt(t.Context(), request)
+			if r.Text != c.Text && (!start.continues || r.Text != " "+c.Text) && !strings.ContainsRune(c.Text, utf8.RuneError) {
 				t.Errorf("%.40q: text %q, want %q", c.Prompt, r.Text, c.Text)
 			}
 			break

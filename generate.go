@@ -2,17 +2,20 @@ package infer
 
 import (
 	"context"
+	"errors"
 	"iter"
-	"strings"
 	"time"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/grammar"
 )
 
 // Chunk is a step of generation: one token, or, last of all, the Result.
 type Chunk struct {
 	// Text is what has become safe to show: whole characters, and no part of a stop string. It can be empty.
 	Text string
+	// These are the same text taken apart, as in the Result. They can lag behind Text by the length of a marker.
+	Reasoning, Answer string
+	ToolCalls         []ToolCallPiece
 	// Token is the token chosen. Its Logprob, and Top, are set if Request.Logprobs is.
 	Token Logprob
 	Top   []Logprob
@@ -22,27 +25,23 @@ type Chunk struct {
 	Index int
 }
 
-// Logprob is a token with its log-probability.
-type Logprob struct {
-	ID int `json:"id"`
-	// Token is the token's text, which can be part of a character.
-	Token   string  `json:"token"`
-	Logprob float32 `json:"logprob"`
-}
-
 // The reasons why a text ends.
 const (
-	FinishStop   = "stop"   // the model's end token, or a stop string
+	FinishStop   = "stop"   // the model's end token, a stop string, or the end of what a schema allows
 	FinishLength = "length" // the token limit, or the end of the context
 )
 
 // Result is a finished text.
 type Result struct {
-	Text         string
-	PromptTokens []int
+	// Text is all that the model wrote. Reasoning is its thoughts, and Answer what is neither those nor ToolCalls.
+	Text, Reasoning, Answer string
+	ToolCalls               []ToolCall
+	PromptTokens            []int
 	// Tokens leaves out the end token.
 	Tokens       []int
 	FinishReason string
+	// End is the end token, if the text ended at one and Request.Logprobs is set.
+	End *Prediction
 
 	// CachedTokens counts the prompt's tokens that an earlier text had already computed.
 	CachedTokens int
@@ -65,23 +64,17 @@ func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Chunk, error]
 // one has failed. All are checked before any is begun. Together they get the share of each pass that one call gets.
 func (m *Model) GenerateAll(ctx context.Context, requests ...Request) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		work, err := m.resolveAll(ctx, requests)
+		work, transcripts, err := m.resolveAll(ctx, requests)
 		if err != nil {
 			yield(Chunk{}, err)
 			return
 		}
-		texts := make([]strings.Builder, len(work))
 		for event := range m.decoder.loop.Generate(ctx, work...) {
-			text := &texts[event.Index]
-			text.WriteString(event.Text)
-			chunk := Chunk{Text: event.Text, Index: event.Index}
-			if event.Summary != nil {
-				chunk.Result = newResult(text.String(), work[event.Index].Prompt, event.Summary)
+			chunk := Chunk{Index: event.Index}
+			if errors.Is(event.Err, grammar.ErrAmbiguous) || errors.Is(event.Err, grammar.ErrUnspellable) {
+				event.Err = invalid(event.Err)
 			} else if event.Err == nil {
-				chunk.Token = m.logprob(event.Token)
-			}
-			for _, candidate := range event.Top {
-				chunk.Top = append(chunk.Top, m.logprob(candidate))
+				chunk = transcripts[event.Index].chunk(event)
 			}
 			if !yield(chunk, event.Err) {
 				return
@@ -96,19 +89,4 @@ func (m *Model) Complete(ctx context.Context, r Request) (result *Result, err er
 		result, err = chunk.Result, chunkErr
 	}
 	return result, err
-}
-
-func (m *Model) logprob(c generate.Candidate) Logprob {
-	return Logprob{ID: c.ID, Token: m.tokenizer.inner.Piece(c.ID), Logprob: c.Score}
-}
-
-func newResult(text string, prompt []int, s *generate.Summary) *Result {
-	result := &Result{
-		Text: text, PromptTokens: prompt, Tokens: s.Tokens, FinishReason: FinishLength, CachedTokens: s.Cached,
-		Steps: s.Steps, Prefill: s.Prefill, Decode: s.Decode, Drafted: s.Drafted, Accepted: s.Accepted, Logits: s.Logits,
-	}
-	if s.Stopped {
-		result.FinishReason = FinishStop
-	}
-	return result
 }

@@ -1,18 +1,19 @@
 package infer
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"unicode/utf8"
 
-	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/grammar"
 )
 
 // Message is one turn of a conversation. Its role is "system", "user" or "assistant".
@@ -21,12 +22,19 @@ type Message struct {
 	Content string
 }
 
-// Request is a text to generate. It has either Tokens, or Messages, a Prompt or both.
+// Request is a text to generate. It has either Tokens, or any of Messages, Turns and a Prompt, in that order.
 // With nothing else set, generation is greedy and runs to the model's end token.
 type Request struct {
-	// Prompt is the user's turn, after any Messages. A model without a chat template simply continues it.
+	// Prompt is the user's turn, after any others. A model without a chat template simply continues it.
 	Prompt   string
 	Messages []Message
+	Turns    []Turn
+	// ContinueLast has the model go on with the last turn, in place of starting its own.
+	ContinueLast bool
+	// Think turns thinking on or off, in a model that can do both; nil leaves it to the template.
+	Think *bool
+	// TemplateVariables is a JSON object with more variables for the chat template.
+	TemplateVariables json.RawMessage
 	// Raw continues Prompt without the chat template. The tokenizer still adds its own special tokens.
 	Raw bool
 	// Tokens is a prompt that is already token ids.
@@ -34,10 +42,22 @@ type Request struct {
 
 	// MaxTokens limits the output; 0 leaves only the limit of the context.
 	MaxTokens int
-	// Stop ends the text before the first of these strings.
+	// Stop ends the text before the first of these strings, but not within what a schema governs.
 	Stop []string
 
-	// The sampling rules apply in this order, and zero turns each off. A Temperature of 0 takes the likeliest token.
+	// Schema is a JSON schema. Any Result.Answer that finishes with FinishStop, and has no tool calls, is valid under it.
+	Schema     json.RawMessage
+	Tools      []Tool
+	ToolChoice ToolChoice
+	// AllowedTools, if any, are the names of the only tools that may be called. SingleToolCall allows at most one call.
+	AllowedTools   []string
+	SingleToolCall bool
+
+	// LogitBias is added to tokens' logits. The penalties, from -2 to 2, are taken from the logit of each token in the
+	// output so far: once, and for each time that it is there.
+	LogitBias                         map[int]float64
+	PresencePenalty, FrequencyPenalty float64
+	// The sampling rules then apply in this order, and zero turns each off. A Temperature of 0 takes the likeliest token.
 	RepeatPenalty float64
 	Temperature   float64
 	TopK          int
@@ -76,7 +96,18 @@ func within[T int | float64](name string, value, lo, hi T) error {
 
 // Validate checks what can be checked without a model, so that a mistake need not wait for a download.
 func (r Request) Validate() error {
+	err := r.checkSettings()
+	if err == nil {
+		_, err = r.compile()
+	}
+	return err
+}
+
+func (r Request) checkSettings() error {
 	errs := []error{
+		r.checkTools(),
+		within("the presence penalty", r.PresencePenalty, -2, 2),
+		within("the frequency penalty", r.FrequencyPenalty, -2, 2),
 		within("the token limit", r.MaxTokens, 0, math.MaxInt32),
 		within("the repeat penalty", r.RepeatPenalty, 0, 100),
 		within("the temperature", r.Temperature, 0, 100),
@@ -90,103 +121,56 @@ func (r Request) Validate() error {
 	if slices.ContainsFunc(r.Stop, func(s string) bool { return s == "" || len(s) > maxStopBytes || !utf8.ValidString(s) }) {
 		errs = append(errs, fmt.Errorf("a stop string must be from 1 to %d bytes of UTF-8", maxStopBytes))
 	}
-	if r.Tokens != nil && (r.Prompt != "" || len(r.Messages) > 0) {
+	for _, bias := range r.LogitBias {
+		err := within("a logit bias", bias, -100, 100)
+		if err != nil {
+			return invalid(err)
+		}
+	}
+	if len(r.Force) > 0 && len(r.Schema)+len(r.Tools) > 0 {
+		errs = append(errs, errors.New("forced tokens cannot go with a schema or tools"))
+	}
+	if r.Tokens != nil && (r.Prompt != "" || r.needsTemplate()) {
 		errs = append(errs, errors.New("give the prompt as token ids or as text, not both"))
 	}
-	if r.Raw && len(r.Messages) > 0 {
-		errs = append(errs, errors.New("a raw prompt has no chat template to put a system message or other turns in"))
+	if r.Raw && r.needsTemplate() {
+		errs = append(errs, errors.New("a raw prompt has no chat template to put a system message, other turns or tools in"))
 	}
 	return invalid(errors.Join(errs...))
 }
 
-// PromptTokens returns the ids that a request starts from, or ErrTooLong if they leave no room for an answer.
-func (m *Model) PromptTokens(r Request) ([]int, error) {
-	prompt, _, err := m.prompt(context.Background(), r)
-	return prompt, err
-}
-
-// prompt also says whether the output continues the prompt's text, as opposed to starting a new turn.
-func (m *Model) prompt(ctx context.Context, r Request) (ids []int, continues bool, err error) {
-	err = cmp.Or(m.info.require(TaskGenerate), r.Validate(), ctx.Err())
-	if err != nil {
-		return nil, false, err
-	}
-	ids, continues, partial := slices.Clone(r.Tokens), true, false
-	if r.Tokens == nil {
-		done, err := awaitTokenizing(ctx, r.textBytes())
-		if err != nil {
-			return nil, false, err
+// resolveAll turns requests into work for the loop, and what reads its events.
+func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []generate.Request, transcripts []*transcript, err error) {
+	var schemas compiled
+	for i, r := range requests {
+		p, err := m.prompt(ctx, r)
+		if err == nil && (i == 0 || !r.compilesAs(requests[i-1])) {
+			schemas, err = r.compile()
 		}
-		defer done()
-		text, templated, err := m.render(r)
-		if err != nil {
-			return nil, false, err
+		if err == nil {
+			err = m.checkTokens(slices.AppendSeq(slices.Clone(r.Force), maps.Keys(r.LogitBias)))
 		}
-		// A template writes its own special tokens.
-		ids, partial, err = m.tokenizer.inner.EncodeUpTo(ctx, text, !templated, m.info.Context)
 		if err != nil {
-			return nil, false, cmp.Or(ctx.Err(), invalid(err))
+			return nil, nil, err
 		}
-		continues = !templated
+		form := p.form
+		form.Schema, form.Tools, form.MustCall, form.SingleCall = schemas.schema, schemas.tools, r.ToolChoice == ToolsRequired, r.SingleToolCall
+		next, markers := m.resolve(r, p), m.specialMarkers(form)
+		rule := form.Rule(slices.Collect(maps.Values(markers)))
+		if rule != nil {
+			next.Constraint = grammar.NewMatcher(rule, m.decoder.maskVocabulary())
+		}
+		work, transcripts = append(work, next), append(transcripts, &transcript{model: m, prompt: p.tokens, reader: form.NewReader(), markers: markers})
 	}
-	switch {
-	case len(ids) == 0:
-		return nil, false, invalid(errors.New("the prompt is empty, and this model adds no start token: give it some text"))
-	case len(ids) >= m.info.Context:
-		return nil, false, tooLong(fmt.Errorf("the prompt has %s, which leaves no room in a context of %d: "+
-			"shorten it, or raise the context if the model allows", tokenCount(len(ids), partial), m.info.Context))
-	}
-	return ids, continues, m.checkTokens(ids)
+	return work, transcripts, m.info.require(TaskGenerate)
 }
 
-func (r Request) textBytes() int {
-	bytes := len(r.Prompt)
-	for _, message := range r.Messages {
-		bytes += len(message.Content)
+func (m *Model) resolve(r Request, p prompt) generate.Request {
+	bias := make(map[int]float32, len(r.LogitBias))
+	for id, amount := range r.LogitBias {
+		bias[id] = float32(amount)
 	}
-	return bytes
-}
-
-func (m *Model) render(r Request) (text string, templated bool, err error) {
-	if r.Raw {
-		return r.Prompt, false, nil
-	}
-	template, err := m.decoder.template()
-	switch {
-	case err != nil:
-		return "", false, err
-	case template == nil && len(r.Messages) > 0:
-		return "", false, invalid(fmt.Errorf("%s has no chat template, so it takes a plain prompt only: "+
-			"leave out the system message and other turns, or use a chat model", m.info.Name))
-	case template == nil:
-		return r.Prompt, false, nil
-	}
-	var messages []chat.Message
-	for _, message := range r.Messages {
-		messages = append(messages, chat.Message(message))
-	}
-	if r.Prompt != "" || !slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role != "system" }) {
-		messages = append(messages, chat.Message{Role: "user", Content: r.Prompt})
-	}
-	text, err = template.Render(messages)
-	return text, true, invalid(err)
-}
-
-// resolveAll turns requests into work for the loop.
-func (m *Model) resolveAll(ctx context.Context, requests []Request) ([]generate.Request, error) {
-	work, err := make([]generate.Request, len(requests)), m.info.require(TaskGenerate)
-	for i := 0; i < len(requests) && err == nil; i++ {
-		work[i], err = m.resolve(ctx, requests[i])
-	}
-	return work, err
-}
-
-func (m *Model) resolve(ctx context.Context, r Request) (generate.Request, error) {
-	prompt, continues, err := m.prompt(ctx, r)
-	if err != nil {
-		return generate.Request{}, err
-	}
-	maxTokens, seed := m.info.Context-len(prompt), rand.Uint64()
+	maxTokens, seed := m.info.Context-len(p.tokens), rand.Uint64()
 	if r.MaxTokens > 0 {
 		maxTokens = min(maxTokens, r.MaxTokens)
 	}
@@ -194,14 +178,15 @@ func (m *Model) resolve(ctx context.Context, r Request) (generate.Request, error
 		seed = uint64(*r.Seed)
 	}
 	return generate.Request{
-		Prompt: prompt, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(continues),
+		Prompt: p.tokens, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
+		Bias: bias, PresencePenalty: float32(r.PresencePenalty), FrequencyPenalty: float32(r.FrequencyPenalty),
 		Logprobs: r.Logprobs, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
 		Salt: sha256.Sum256([]byte(r.CacheSalt)),
 		Sampling: generate.Sampling{
 			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
 			TopK: r.TopK, TopP: narrow(r.TopP), MinP: narrow(r.MinP), Seed: seed,
 		},
-	}, m.checkTokens(r.Force)
+	}
 }
 
 // narrow keeps a tiny setting from becoming 0, which would turn its rule off.

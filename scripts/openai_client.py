@@ -58,12 +58,10 @@ def check_embeddings(client: openai.OpenAI, model: str) -> None:
 def check_refusal(client: openai.OpenAI, model: str) -> None:
     refused = None
     try:
-        client.chat.completions.create(
-            model=model, messages=MESSAGES, tools=[{"type": "function", "function": {"name": "now"}}]
-        )
+        client.chat.completions.create(model=model, messages=MESSAGES, modalities=["audio"])
     except openai.BadRequestError as error:
         refused = error.param
-    expect("tools are refused by name", holds=refused == "tools")
+    expect("audio is refused by name", holds=refused == "modalities")
 
 
 def main() -> None:

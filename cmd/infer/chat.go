@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,15 @@ import (
 	"github.com/infer/infer/internal/console/editor"
 )
 
-const chatKeys = "Ctrl-C stops an answer, /clear starts again, and Ctrl-D or /exit ends the chat."
+const chatKeys = "Ctrl-C stops an answer, /clear starts again, /help lists the commands, and Ctrl-D or /exit ends the chat."
+
+const chatHelp = `/clear  forget the conversation
+/exit   end the chat
+/help   show this
+To send a message that starts like a command, double its slash.`
+
+// chatCommand is a first word with a slash only at its start, so that a path is no command.
+var chatCommand = regexp.MustCompile(`^/[^/\s]+(\s|$)`)
 
 type chatFlags struct {
 	computeFlags
@@ -114,13 +123,19 @@ func (c *conversation) replay(ctx context.Context) error {
 }
 
 func (c *conversation) obey(ctx context.Context, line string) (more bool, err error) {
-	switch strings.TrimSpace(line) {
-	case "":
-	case "/exit":
+	switch trimmed := strings.TrimSpace(line); {
+	case trimmed == "":
+	case trimmed == "/exit":
 		return false, nil
-	case "/clear":
+	case trimmed == "/clear":
 		c.turns, c.computed = nil, 0
 		console.Notef("note: the conversation starts again")
+	case trimmed == "/help":
+		console.Notef("%s", chatHelp)
+	case chatCommand.MatchString(trimmed):
+		console.Notef("not sent: %.40q is not a command\n%s", trimmed, chatHelp)
+	case strings.HasPrefix(trimmed, "/") && chatCommand.MatchString(trimmed[1:]):
+		err = c.answer(ctx, trimmed[1:])
 	default:
 		err = c.answer(ctx, line)
 	}

@@ -15,11 +15,11 @@ const (
 
 // generateFlags are the flags of the commands that write text.
 type generateFlags struct {
-	request   infer.Request
-	maxTokens int
-	context   int
-	seed      int64
-	system    string
+	request                   infer.Request
+	maxTokens                 int
+	context                   int
+	seed                      int64
+	system, schemaFile, think string
 }
 
 func (f *generateFlags) register(cmd *cobra.Command) {
@@ -31,6 +31,11 @@ func (f *generateFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&r.TopP, "top-p", 1, "sample from the likeliest tokens that add up to this probability")
 	flags.Float64Var(&r.MinP, "min-p", 0, "sample from tokens at least this many times as likely as the best")
 	flags.Float64Var(&r.RepeatPenalty, "repeat-penalty", 1, "above 1, discourage tokens that are already in the text")
+	flags.Float64Var(&r.PresencePenalty, "presence-penalty", 0, "from -2 to 2: take this from the logit of each token already written")
+	flags.Float64Var(&r.FrequencyPenalty, "frequency-penalty", 0, "the same, for each time that it was written")
+	flags.StringVar(&f.schemaFile, "schema", "", "answer in JSON that fits the JSON schema in this `file`")
+	flags.StringVar(&f.think, "think", "", "on or off, for a model that can think before it answers (default the model's)")
+	complete(cmd, "think", []string{"on", "off"})
 	flags.Int64Var(&f.seed, "seed", 0, "make sampling repeatable (default a random seed)")
 	flags.StringArrayVar(&r.Stop, "stop", nil, "end the text before this string; repeatable")
 	registerSpeculate(cmd, &r.Speculate)
@@ -56,6 +61,20 @@ func (f *generateFlags) newRequest(cmd *cobra.Command) (infer.Request, error) {
 	}
 	if cmd.Flags().Changed("system") {
 		r.Messages = []infer.Message{{Role: "system", Content: f.system}}
+	}
+	if f.think != "" && f.think != "on" && f.think != "off" {
+		return r, usagef("--think must be on or off, not %q", f.think)
+	} else if f.think != "" {
+		r.Think = new(f.think == "on")
+	}
+	if cmd.Flags().Changed("schema") {
+		schema, err := readWhole(f.schemaFile)
+		if err != nil {
+			return r, err
+		} else if schema == "" {
+			return r, usagef("--schema %q is empty: {} allows any JSON", f.schemaFile)
+		}
+		r.Schema = []byte(schema)
 	}
 	return r, r.Validate()
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +25,10 @@ import (
 
 type serveFlags struct {
 	computeFlags
-	config     server.Config
-	models     []string
+	config server.Config
+	models []string
+	// names are those that the models are served under.
+	names      []string
 	host       string
 	port       uint16
 	context    int
@@ -49,7 +52,8 @@ func newServeCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.models, "model", []string{"tinyllama"}, "a folder, a GGUF file, a hub name or an alias, which is also its name in requests; repeatable")
+	flags.StringArrayVar(&f.models, "model", []string{"tinyllama"}, "a folder, a GGUF file, a hub name or an alias, which is also its name in requests unless it follows NAME=; repeatable")
+	flags.StringArrayVar(&f.config.Origins, "cors", nil, "let web pages of this `origin` call, such as http://localhost:3000, or with * of any; repeatable")
 	completeModel(cmd)
 	flags.StringVar(&f.host, "host", "127.0.0.1", "the address to listen on")
 	flags.Uint16Var(&f.port, "port", 8080, "the port to listen on; 0 picks a free one")
@@ -74,9 +78,17 @@ func (f *serveFlags) resolve(cmd *cobra.Command) error {
 	case cmd.Flags().Changed("api-key") && strings.TrimSpace(c.APIKey) == "":
 		return usagef("--api-key is empty: give a key, or leave the flag out to serve without one")
 	}
-	for i, name := range f.models {
-		if slices.Contains(f.models[:i], name) {
+	for i, given := range f.models {
+		name, model := splitServedName(given)
+		if slices.Contains(f.names, name) {
 			return usagef("--model %q is given twice", name)
+		}
+		f.names, f.models[i] = append(f.names, name), model
+	}
+	for i, origin := range c.Origins {
+		c.Origins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
+		if !originForm.MatchString(c.Origins[i]) {
+			return usagef("--cors takes an origin such as http://localhost:3000, or *, and not %q", origin)
 		}
 	}
 	level := slog.LevelError
@@ -86,6 +98,18 @@ func (f *serveFlags) resolve(cmd *cobra.Command) error {
 	c.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	c.APIKey, c.MaxBodyBytes = strings.TrimSpace(cmp.Or(c.APIKey, os.Getenv("INFER_API_KEY"))), int64(f.maxBodyMiB)<<20
 	return infer.Request{Speculate: c.Speculate}.Validate()
+}
+
+var originForm = regexp.MustCompile(`^(\*|[a-z][a-z+.-]*://[^/?#*\s]+)$`)
+
+// splitServedName reads NAME=MODEL, unless the whole is a path.
+func splitServedName(given string) (name, model string) {
+	name, model, _ = strings.Cut(given, "=")
+	_, err := os.Stat(given)
+	if err == nil || name == "" || model == "" {
+		return given, given
+	}
+	return name, model
 }
 
 func (f *serveFlags) serve(ctx context.Context, engine *infer.Engine) error {
@@ -143,7 +167,7 @@ func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error
 		if err != nil {
 			return err
 		}
-		f.config.Models = append(f.config.Models, server.Model{Name: name, Model: model})
+		f.config.Models = append(f.config.Models, server.Model{Name: f.names[i], Model: model})
 	}
 	return nil
 }
@@ -153,12 +177,12 @@ func (f *serveFlags) announce(address *net.TCPAddr) error {
 		console.Notef("warning: anyone who can reach %s can use this server; --api-key or INFER_API_KEY keeps them out", address)
 	}
 	url := fmt.Sprintf("http://%s/v1", address)
-	console.Notef("Serving %q at %s", f.models, url)
+	console.Notef("Serving %q at %s", f.names, url)
 	if !f.json {
 		return nil
 	}
 	return console.WriteJSON(stdout, struct {
 		URL    string   `json:"url"`
 		Models []string `json:"models"`
-	}{url, f.models})
+	}{url, f.names})
 }

@@ -9,16 +9,21 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/infer/infer/internal/jsontree"
 )
 
 var (
-	greeting   = []Message{{"user", "hi"}}
+	greeting   = []Message{{Role: "user", Content: "hi"}}
 	testTokens = map[string]string{"bos_token": "<s>", "eos_token": "</s>"}
 )
 
 func readTestdata(t testing.TB, name string) string {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join("testdata", name))
+	if !filepath.IsAbs(name) {
+		name = filepath.Join("testdata", name)
+	}
+	content, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,17 +35,35 @@ func render(source string, messages []Message) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return template.Render(messages)
+	return template.Render(Conversation{Messages: messages})
 }
 
+// expectedRender is from scripts/chat_fixtures.py.
 type expectedRender struct {
-	File, Source, Prompt, Error string
-	Messages                    []Message
+	File, Source, Prompt string
+	Error                *string
+	Messages             []struct {
+		Role, Content string
+		CallID        string `json:"tool_call_id"`
+		Calls         []struct {
+			ID       string
+			Function struct {
+				Name      string
+				Arguments json.RawMessage
+			}
+		} `json:"tool_calls"`
+	}
+	Tools []struct {
+		Function struct {
+			Name, Description string
+			Parameters        json.RawMessage
+		}
+	}
 }
 
-func expectedRenders(t testing.TB) []expectedRender {
-	var cases []expectedRender
-	if err := json.Unmarshal([]byte(readTestdata(t, "expected.json")), &cases); err != nil || len(cases) == 0 {
+func expectedRenders(t testing.TB, file string) (cases []expectedRender) {
+	err := json.Unmarshal([]byte(readTestdata(t, file)), &cases)
+	if err != nil || len(cases) == 0 {
 		t.Fatalf("%d cases, %v", len(cases), err)
 	}
 	for i, c := range cases {
@@ -51,13 +74,61 @@ func expectedRenders(t testing.TB) []expectedRender {
 	return cases
 }
 
+// render gives the template the conversation as it is, whether or not it knows tools.
+func (e expectedRender) render() (string, error) {
+	var c Conversation
+	for _, m := range e.Messages {
+		message := Message{Role: m.Role, Content: m.Content, CallID: m.CallID}
+		for _, call := range m.Calls {
+			message.Calls = append(message.Calls, Call{call.ID, call.Function.Name, string(call.Function.Arguments)})
+		}
+		c.Messages = append(c.Messages, message)
+	}
+	for _, tool := range e.Tools {
+		parameters, _ := jsontree.Parse(tool.Function.Parameters)
+		c.Tools = append(c.Tools, Tool{tool.Function.Name, tool.Function.Description, parameters})
+	}
+	template, err := compile(e.Source, testTokens)
+	if err != nil {
+		return "", err
+	}
+	return template.render(c)
+}
+
 func TestRendersAsTransformersDoes(t *testing.T) {
-	for _, c := range expectedRenders(t) {
-		got, err := render(c.Source, c.Messages)
-		if got != c.Prompt || (err != nil) != (c.Error != "") || err != nil && !strings.Contains(err.Error(), c.Error) {
-			t.Errorf("%q on %q:\n got %q, %v\nwant %q, %s", cmp.Or(c.File, c.Source), c.Messages, got, err, c.Prompt, c.Error)
+	for _, c := range expectedRenders(t, "expected.json") {
+		got, err := c.render()
+		raised := c.Error != nil && c.File != "" && strings.Contains(c.Source, *c.Error)
+		if got != c.Prompt || (err != nil) != (c.Error != nil) || raised && !strings.Contains(err.Error(), *c.Error) {
+			t.Errorf("%q on %q:\n got %q, %v\nwant %q, %v", cmp.Or(c.File, c.Source), c.Messages, got, err, c.Prompt, c.Error != nil)
 		}
 	}
+}
+
+// TestAnyTemplates lets a template be refused, but not differ.
+func TestAnyTemplates(t *testing.T) {
+	file := os.Getenv("INFER_TEST_RENDERS")
+	if file == "" {
+		t.Skip("see scripts/chat_fixtures.py")
+	}
+	rendered, equal := 0, 0
+	for _, c := range expectedRenders(t, file) {
+		got, err := c.render()
+		if c.Error == nil {
+			rendered++
+		}
+		switch {
+		case c.Error == nil && err != nil:
+			t.Logf("%s: %v", c.File, err)
+		case c.Error != nil && err == nil:
+			t.Errorf("%s renders, where Python says %s", c.File, *c.Error)
+		case got != c.Prompt:
+			t.Errorf("%s:\n got %q\nwant %q", c.File, got, c.Prompt)
+		case err == nil:
+			equal++
+		}
+	}
+	t.Logf("%d are equal, of %d that Python renders", equal, rendered)
 }
 
 func TestTinyLlamaPromptHasNoBOS(t *testing.T) {
@@ -79,7 +150,7 @@ func TestStrftimeNowGivesToday(t *testing.T) {
 func TestLongConversationsFitTheBudget(t *testing.T) {
 	var messages []Message
 	for range 2500 {
-		messages = append(messages, Message{"user", strings.Repeat("q", 2000)}, Message{"assistant", "answer"})
+		messages = append(messages, Message{Role: "user", Content: strings.Repeat("q", 2000)}, Message{Role: "assistant", Content: "answer"})
 	}
 	for _, family := range []string{"tinyllama", "smollm2", "llama3", "mistral", "qwen2", "qwen3", "gemma3", "phi4", "smollm3", "granite"} {
 		got, err := render(readTestdata(t, family+".jinja"), messages)
@@ -98,7 +169,8 @@ func TestRendersConcurrently(t *testing.T) {
 	for _, question := range []string{"a", "b", "c", "d"} {
 		group.Go(func() {
 			for range 50 {
-				if got, err := template.Render([]Message{{"user", question}}); got != "<s>[INST] "+question+"[/INST]" {
+				got, err := template.Render(Conversation{Messages: []Message{{Role: "user", Content: question}}})
+				if got != "<s>[INST] "+question+"[/INST]" {
 					t.Errorf("got %q, %v", got, err)
 				}
 			}
@@ -113,7 +185,7 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 	}
 	const big = "{% set s = 'x' * 100000 %}"
 	for name, c := range map[string]struct{ source, want string }{
-		"huge source":        {strings.Repeat("x", maxTemplateBytes+1), "256 KiB"},
+		"huge source":        {strings.Repeat("x", 256<<10+1), "256 KiB"},
 		"huge output":        {big + "{% for i in range(999) %}{{ s }}{% endfor %}", "output is over the limit of 16 MiB"},
 		"huge range":         {"{{ range(9999999999)|length }}", "100000 numbers"},
 		"nested ranges":      {"{% set r = range(99999) %}{% for i in r %}{% for j in r %}{% endfor %}{% endfor %}", "loop turns"},
@@ -122,31 +194,29 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 		"doubled by +":       {repeatedly("'x'", "ns.x + ns.x"), "32 MiB"},
 		"doubled by ~":       {"{% set s = 'x' %}" + strings.Repeat("{% set s = s ~ s %}", 99), "32 MiB"},
 		"doubled list":       {repeatedly("[1]", "ns.x + ns.x"), "limit of"},
-		"doubled by sharing": {repeatedly("[1]", "[ns.x, ns.x]"), "limit of"},
 		"replace":            {big + "{{ s.replace('x', s) }}", "32 MiB"},
 		"join":               {big + "{{ range(99999)|join(s) }}", "32 MiB"},
 		"indent":             {"{{ 'a\nb'|indent(9999999999) }}", "32 MiB"},
 		"tojson":             {big + "{{ range(99999)|tojson(indent=s) }}", "32 MiB"},
-		"cycle":              {"{% set ns = namespace() %}{% set ns.x = ns %}{{ ns|string }}", "32 deep"},
-		"append":             {"{% set l = [] %}{{ l.append(l) }}{{ l|string }}", "append is not supported"},
+		"printed sharing":    {repeatedly("[1]", "[ns.x, ns.x]") + "{{ ns.x }}", "limit of"},
+		"compared sharing":   {repeatedly("[1]", "[ns.x, ns.x]") + "{{ ns.x == ns.x }}", "limit of"},
+		"cycle":              {"{% set ns = namespace() %}{% set ns.x = ns %}{{ ns|string }}", "printing a namespace"},
+		"append":             {"{% set l = [] %}{{ l.append(l) }}", `"append\" is undefined`},
 		"split":              {"{{ (',' * 2000000).split(',')|length }}", "32 MiB"},
 		"characters":         {"{{ ('x' * 2000000)|list|length }}", "32 MiB"},
 		"map":                {big + "{{ range(99999)|map('replace', '1', s)|length }}", "MiB of values"},
-		"map of another":     {"{{ [1]|map('abs')|list }}", "map with the filter"},
-		"ignored argument":   {"{{ messages|sort(attribute='role') }}", "an argument to the filter sort is not supported"},
-		"bounded search":     {"{{ 'aa'.find('a', 1) }}", "a part of a text"},
-		"format by %":        {"{{ '%s' % 1 }}", "with % is not supported"},
+		"format":             {big + "{{ ('{0}' * 999).format(s) }}", "32 MiB"},
+		"ignored argument":   {"{{ 'aa'.find('a', 1) }}", "an argument that is unknown"},
+		"format with width":  {"{{ '%5d' % 1 }}", "is not supported"},
 		"division by zero":   {"{{ 1 // 0 }}", "by zero"},
 		"empty separator":    {"{{ 'a'.split('') }}", "empty separator"},
-		"missing addend":     {"{{ messages[0]['content'][0]['text'] + 'a' }}", "undefined or none cannot be added"},
-		"condition on pairs": {"{% for k, v in {'a': 1}.items() if k %}{% endfor %}", "a loop with two names is not supported"},
-		"recursion":          {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "32 deep"},
-		"recursive default":  {"{% macro f(a=f()) %}{% endmacro %}{{ f() }}", "32 deep"},
-		"deep brackets":      {"{{ " + strings.Repeat("(", 999), "32 deep"},
-		"deep blocks":        {strings.Repeat("{% if 1 %}", 999), "32 deep"},
-		"deep operators":     {"{{ " + strings.Repeat("-", 9999) + "1 }}", "2048 tokens"},
-		"reserved name":      {"{% set __turn = 1 %}", "reserved"},
-		"library panic":      {"{{ messages|select }}", "chat template failed"},
+		"missing addend":     {"{{ messages[0]['content'][0]['text'] + 'a' }}", "cannot be added to undefined"},
+		"recursion":          {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "200 deep"},
+		"recursive default":  {"{% macro f(a=f()) %}{% endmacro %}{{ f() }}", "200 deep"},
+		"deep brackets":      {"{{ " + strings.Repeat("(", 999) + strings.Repeat(")", 999) + " }}", "200 deep"},
+		"deep blocks":        {strings.Repeat("{% if 1 %}", 999), "200 deep"},
+		"deep operators":     {"{{ " + strings.Repeat("-", 9999) + "1 }}", "200 deep"},
+		"deep filters":       {"{{ 1" + strings.Repeat("|abs", 9999) + " }}", "200 deep"},
 		"unknown statement":  {"\n{% include 'x' %}", `line 2: the statement "include"`},
 		"unknown filter":     {"{{ 1|shout }}", "shout"},
 		"bad expression":     {"\n{% if 1 %}\n{{ 1 + }}{% endif %}", "line 3"},
@@ -165,19 +235,12 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 	}
 }
 
-func TestRenderingStopsAtItsDeadline(t *testing.T) {
-	b := budget{deadline: time.Now().Add(-time.Second)}
-	if _, err := b.turn(call{}); err == nil || !strings.Contains(err.Error(), "10s") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func FuzzRender(f *testing.F) {
-	for _, c := range expectedRenders(f) {
+	for _, c := range expectedRenders(f, "expected.json") {
 		f.Add(c.Source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		if got, _ := render(source, greeting); len(got) > maxOutputBytes {
+		if got, _ := render(source, greeting); len(got) > 16<<20 {
 			t.Errorf("%d bytes of output", len(got))
 		}
 	})

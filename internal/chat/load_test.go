@@ -45,7 +45,7 @@ func TestLoadFindsTheTemplateAndItsTokens(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", want, err)
 		}
-		if got, err := template.Render(greeting); got != want {
+		if got, err := template.Render(Conversation{Messages: greeting}); got != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	}

@@ -57,7 +57,7 @@ func checkPrompts(t *testing.T, dir string, cases []promptCase) {
 	for _, c := range cases {
 		prompt, isRaw := c.Text, c.Messages == nil
 		if !isRaw {
-			prompt, err = template.Render(c.Messages)
+			prompt, err = template.Render(Conversation{Messages: c.Messages})
 			if (err != nil) != c.Refused {
 				t.Errorf("%+q: got the error %v", c.Messages, err)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/infer/infer/internal/grammar"
 	"github.com/infer/infer/internal/kv"
 )
 
@@ -13,11 +14,16 @@ type Request struct {
 	Prompt    []int
 	MaxTokens int
 	Sampling  Sampling
-	Stops     []string
-	Text      Detokenizer
-	Logprobs  int   // how many of the likeliest tokens to report at each step
-	Speculate int   // the most tokens to guess ahead
-	Force     []int // tokens to take in place of the first choices
+	// Bias is added to logits. The penalties are taken from those of the output's tokens: once, and for each time.
+	Bias                              map[int]float32
+	PresencePenalty, FrequencyPenalty float32
+	// Constraint may be nil. Stops apply only where it leaves the text free.
+	Constraint *grammar.Matcher
+	Stops      []string
+	Text       Detokenizer
+	Logprobs   int   // how many of the likeliest tokens to report at each step
+	Speculate  int   // the most tokens to guess ahead
+	Force      []int // tokens to take in place of the first choices
 	// KeepLogits keeps each step's logits in the summary.
 	KeepLogits bool
 	Salt       Salt
@@ -47,13 +53,15 @@ type Event struct {
 // Summary describes a finished text.
 type Summary struct {
 	Tokens []int
-	// Stopped is true for an end token or a stop string, and false for the token limit.
+	// Stopped is true for an end token, a stop string or the constraint's end, and false for the token limit.
 	Stopped bool
 	// Cached counts the prompt's tokens that were already computed, and Steps the tokens chosen, an end token too.
 	Cached, Steps     int
 	Drafted, Accepted int
 	Prefill, Decode   time.Duration
 	Logits            [][]float32
+	// End is the end token, if the text ended at one and has log-probabilities.
+	End *Event
 }
 
 // job is a request in progress. Only the holder of the loop's turn touches it.
@@ -65,6 +73,8 @@ type job struct {
 	tokens  []int     // the prompt and the output so far
 	cache   *kv.Cache // nil until its first pass, and after it has had to give its pages up
 	seen    map[int]struct{}
+	written map[int]int // how often the output has each token, if that is penalised
+	forced  []int       // the tokens that the constraint demands next
 	stopper stopper
 	drafter drafter
 	started time.Time
@@ -82,6 +92,12 @@ func newJob(c *call, index int, request Request) *job {
 		for _, token := range j.tokens {
 			j.seen[token] = struct{}{}
 		}
+	}
+	if j.PresencePenalty != 0 || j.FrequencyPenalty != 0 {
+		j.written = map[int]int{}
+	}
+	if j.Constraint != nil {
+		j.forced = j.Constraint.Forced()
 	}
 	return j
 }
@@ -126,9 +142,17 @@ func (j *job) choose(s *sampler, logits []float32) (c choice) {
 	if j.Logprobs > 0 {
 		c.top = s.logprobs(logits, j.Logprobs)
 	}
-	c.token.ID = s.choose(j.Sampling, logits, j.seen, j.Steps)
-	if j.Steps < len(j.Force) {
+	switch {
+	case j.Steps < len(j.Force):
 		c.token.ID = j.Force[j.Steps]
+	case len(j.forced) > 0:
+		c.token.ID = j.forced[0]
+	default:
+		c.err = j.adjust(logits)
+		if c.err != nil {
+			return c
+		}
+		c.token.ID = s.choose(j.Sampling, logits, j.seen, j.Steps)
 	}
 	if j.Logprobs > 0 {
 		c.token.Score = s.weights[c.token.ID]
@@ -145,6 +169,9 @@ func (j *job) advance(c choice, endTokens []int) {
 	token, event := c.token.ID, Event{Token: c.token, Top: c.top}
 	j.Steps++
 	if slices.Contains(endTokens, token) {
+		if j.Logprobs > 0 {
+			j.End = &Event{Token: c.token, Top: c.top}
+		}
 		j.finish(true)
 		return
 	}
@@ -153,25 +180,34 @@ func (j *job) advance(c choice, endTokens []int) {
 	if j.seen != nil {
 		j.seen[token] = struct{}{}
 	}
-	spelling := j.Text.Special(token)
-	if spelling != "" {
+	if j.written != nil {
+		j.written[token]++
+	}
+	j.constrain(token)
+	switch spelling := j.Text.Special(token); {
+	case j.Constraint != nil && !j.Constraint.IsFree():
+		event.Text = j.stopper.flush() + j.Text.Next(token)
+	case spelling != "":
 		event.Text, j.Stopped = j.stopper.addSpecial(spelling)
-	} else {
+	default:
 		event.Text, j.Stopped = j.stopper.add(j.Text.Next(token))
 	}
 	j.send(event)
-	if j.Stopped || j.Steps == j.MaxTokens {
-		j.finish(false)
+	complete := j.Constraint != nil && j.Constraint.MustEnd()
+	if complete || j.Stopped || j.Steps == j.MaxTokens {
+		j.finish(complete)
 	}
 }
 
-func (j *job) finish(atEndToken bool) {
+func (j *job) finish(complete bool) {
 	var rest string
-	if !j.Stopped {
+	if j.Constraint != nil && !j.Constraint.IsFree() {
+		rest = j.Text.Flush()
+	} else if !j.Stopped {
 		rest, j.Stopped = j.stopper.add(j.Text.Flush())
 		rest += j.stopper.flush()
 	}
-	j.ended, j.Stopped = true, j.Stopped || atEndToken
+	j.ended, j.Stopped = true, j.Stopped || complete
 	j.Tokens, j.Decode = slices.Clone(j.tokens[len(j.Prompt):]), time.Since(j.started)-j.Prefill
 	j.send(Event{Text: rest, Summary: new(j.Summary)})
 }

@@ -49,7 +49,7 @@ func (s *sampler) choose(rules Sampling, logits []float32, seen map[int]struct{}
 	for id := range seen {
 		if logits[id] > 0 {
 			logits[id] = min(logits[id]/rules.RepeatPenalty, math.MaxFloat32*minTemperature)
-		} else {
+		} else if logits[id] != -infinity {
 			logits[id] = max(logits[id]*rules.RepeatPenalty, -math.MaxFloat32*minTemperature)
 		}
 	}
@@ -65,7 +65,7 @@ func (s *sampler) choose(rules Sampling, logits []float32, seen map[int]struct{}
 	draw := float64(source.Uint64()>>11) / (1 << 53)
 	switch {
 	case rules.TopK > 0:
-		candidates := s.top(weights, rules.TopK)
+		candidates := slices.DeleteFunc(s.top(weights, rules.TopK), func(c Candidate) bool { return c.Score == 0 })
 		return s.drawByRank(rules, candidates, total(candidates, 0), draw)
 	case rules.hasNucleus():
 		// Even all together, tokens below this weight cannot reach into the nucleus.

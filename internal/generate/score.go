@@ -50,3 +50,15 @@ func (s *Score) softmax(logits []float32) (best int, normalizer float64) {
 	}
 	return slices.Index(logits, peak), float64(peak) + math.Log(sum)
 }
+
+// Scorer gives log-probabilities with the same bits as generating does.
+type Scorer struct{ sampler }
+
+// NewScorer returns one for a goroutine.
+func NewScorer(m *ukernel.Math) *Scorer { return &Scorer{sampler{math: m}} }
+
+// Score takes the logits that came before a token, and also returns so many of the likeliest.
+func (s *Scorer) Score(token int, logits []float32, rivals int) (Candidate, []Candidate) {
+	top := s.logprobs(logits, max(rivals, 1))
+	return Candidate{token, s.weights[token]}, top[:min(rivals, len(top))]
+}

@@ -100,4 +100,5 @@ func (l *Loop) deliver(j *job, span kv.Span, first choice, logits tensor.Matrix)
 		j.drafter.learn(accepted)
 		j.cache.Truncate(j.cache.Len() - len(draft) + accepted)
 	}
+	j.skipAhead(l.EndTokens)
 }

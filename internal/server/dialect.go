@@ -31,12 +31,12 @@ func (d dialect[C]) answer(ctx context.Context, s *Server, w *reply, g *generati
 	parts := make([]part, len(g.prompts)*g.n)
 	texts := make([]strings.Builder, len(parts))
 	used, err := s.run(ctx, g, w.started, func(piece part) error {
-		texts[piece.index].WriteString(piece.text)
+		texts[piece.Index].WriteString(piece.Text)
 		if !piece.first {
-			piece.steps = append(parts[piece.index].steps, piece.steps...)
+			piece.steps = append(parts[piece.Index].steps, piece.steps...)
 		}
-		piece.text = texts[piece.index].String()
-		parts[piece.index] = piece
+		piece.Text = texts[piece.Index].String()
+		parts[piece.Index] = piece
 		return nil
 	})
 	if err != nil {
@@ -51,7 +51,7 @@ func (d dialect[C]) answer(ctx context.Context, s *Server, w *reply, g *generati
 
 func (d dialect[C]) stream(ctx context.Context, s *Server, w *reply, g *generation, chunk completion[C]) error {
 	used, err := s.run(ctx, g, w.started, func(piece part) error {
-		if piece.text == "" && len(piece.steps) == 0 && !piece.first && piece.finish == nil {
+		if piece.isEmpty() {
 			return nil
 		}
 		chunk.Choices = []C{d.piece(piece)}

@@ -3,7 +3,9 @@ package server
 import (
 	"context"
 	"crypto/rand"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +18,7 @@ const (
 	maxTopLogprobs = 20
 )
 
-// generation is what chat and completions share: n choices for each prompt, by the same rules.
+// generation is what the routes that write have in common: n choices for each prompt, by the same rules.
 type generation struct {
 	model   Model
 	rules   infer.Request
@@ -24,27 +26,32 @@ type generation struct {
 	n       int
 
 	stream, streamUsage bool
+	// echo puts the prompt before each choice, which is empty if the request writesNothing.
+	echo, writesNothing bool
 	// top is how many rivals to report beside each token. The rules ask for at least one, to get the token's own score.
 	top int
 }
 
-// newGeneration takes the parameters that both endpoints have.
+// newGeneration takes the parameters that those routes all have.
 func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 	g := &generation{model: s.model(p, infer.TaskGenerate), n: p.integer("n", 1, 1, maxChoices), stream: p.flag("stream", false)}
 	g.streamUsage = value(p, "stream_options", `like {"include_usage": true}`, struct {
 		IncludeUsage bool `json:"include_usage"`
 	}{}).IncludeUsage
 	g.rules = infer.Request{
-		MaxTokens:     p.integer("max_completion_tokens", p.integer("max_tokens", defaultMaxTokens, 1, math.MaxInt32), 1, math.MaxInt32),
-		RepeatPenalty: p.number("repeat_penalty", p.number("repetition_penalty", 1, 100), 100),
-		Temperature:   p.number("temperature", 1, 100),
-		TopK:          p.integer("top_k", 0, 0, math.MaxInt32),
-		TopP:          p.number("top_p", 1, 1),
-		MinP:          p.number("min_p", 0, 1),
-		Seed:          value[*int64](p, "seed", "an integer", nil),
-		Stop:          takeStops(p),
-		Speculate:     s.config.Speculate,
-		CacheSalt:     s.takeSalt(p),
+		MaxTokens:        p.limit("max_completion_tokens", p.limit("max_tokens", defaultMaxTokens)),
+		LogitBias:        value[map[int]float64](p, "logit_bias", "an object of token ids and numbers", nil),
+		PresencePenalty:  bounded(p, "presence_penalty", "a number", 0.0, -2, 2),
+		FrequencyPenalty: bounded(p, "frequency_penalty", "a number", 0.0, -2, 2),
+		RepeatPenalty:    p.number("repeat_penalty", p.number("repetition_penalty", 1, 100), 100),
+		Temperature:      p.number("temperature", 1, 100),
+		TopK:             max(p.integer("top_k", 0, -1, math.MaxInt32), 0),
+		TopP:             p.number("top_p", 1, 1),
+		MinP:             p.number("min_p", 0, 1),
+		Seed:             value[*int64](p, "seed", "an integer", nil),
+		Stop:             takeStops(p),
+		Speculate:        s.config.Speculate,
+		CacheSalt:        s.takeSalt(p),
 	}
 	if g.rules.TopP == 0 {
 		g.rules.TopK = 1 // the smallest nucleus; to the library, 0 means none
@@ -62,23 +69,21 @@ func (s *Server) takeSalt(p *params) string {
 }
 
 func takeStops(p *params) []string {
-	if !p.has("stop") || isEmptyArray(p.values["stop"]) {
-		p.take("stop")
-		return nil
-	}
-	return list[string](p, "stop", "a string or a list of strings", maxStops)
+	return optionalList[string](p, "stop", "a string or a list of strings", maxStops)
 }
 
 func (g *generation) reportLogprobs(top int) { g.top, g.rules.Logprobs = top, max(top, 1) }
 
-// part is a choice's whole text or, in a stream, its next piece.
+// part is a choice's next piece or, with all its text and steps, its last.
 type part struct {
-	index int
-	text  string
+	infer.Chunk
 	// steps is nil unless log-probabilities were asked for.
-	steps  []step
-	first  bool
-	finish *string
+	steps []step
+	first bool
+}
+
+func (p part) isEmpty() bool {
+	return p.Text+p.Reasoning+p.Answer == "" && len(p.ToolCalls)+len(p.steps) == 0 && !p.first && p.Result == nil
 }
 
 type usage struct {
@@ -94,8 +99,16 @@ type usage struct {
 func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit func(part) error) (used usage, _ error) {
 	defer func() { s.metrics.countTokens(g.model.Name, used) }()
 	requests := g.requests()
-	begun, offsets := make([]bool, len(requests)), make([]int, len(requests))
-	for chunk, err := range g.model.GenerateAll(ctx, requests...) {
+	begun, offsets, echoes := make([]bool, len(requests)), make([]int, len(requests)), make([]part, len(g.prompts))
+	for i := 0; g.echo && i < len(echoes); i++ {
+		echo, characters, err := g.echoOf(ctx, g.prompts[i])
+		if err != nil {
+			return used, err
+		}
+		echoes[i] = echo
+		copy(offsets[i*g.n:], slices.Repeat([]int{characters}, g.n))
+	}
+	for chunk, err := range g.chunks(ctx, requests) {
 		if err != nil {
 			return used, err
 		}
@@ -105,6 +118,8 @@ func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit
 		offsets[chunk.Index] += characterStarts(chunk.Token.Token)
 		if piece.first {
 			s.metrics.countFirstToken(g.model.Name, time.Since(started))
+			echo := echoes[chunk.Index/g.n]
+			piece.Text, piece.steps = echo.Text+piece.Text, slices.Insert(piece.steps, 0, echo.steps...)
 		}
 		if chunk.Result != nil {
 			used.add(chunk.Result, chunk.Index%g.n == 0)
@@ -115,6 +130,20 @@ func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit
 		}
 	}
 	return used, nil
+}
+
+func (g *generation) chunks(ctx context.Context, requests []infer.Request) iter.Seq2[infer.Chunk, error] {
+	if !g.writesNothing {
+		return g.model.GenerateAll(ctx, requests...)
+	}
+	return func(yield func(infer.Chunk, error) bool) {
+		for i, request := range requests {
+			prompt, err := g.model.PromptTokens(request)
+			if !yield(infer.Chunk{Index: i, Result: &infer.Result{PromptTokens: prompt, FinishReason: infer.FinishLength}}, err) {
+				return
+			}
+		}
+	}
 }
 
 // requests has one for each choice.
@@ -133,14 +162,20 @@ func (g *generation) requests() (requests []infer.Request) {
 
 // piece takes a chunk whose token starts at an offset in its text.
 func (g *generation) piece(chunk infer.Chunk, offset int) part {
-	piece := part{index: chunk.Index, text: chunk.Text}
-	if g.rules.Logprobs > 0 {
-		piece.steps = []step{}
+	piece := part{Chunk: chunk}
+	if g.rules.Logprobs == 0 {
+		return piece
 	}
+	chosen := &infer.Prediction{Token: chunk.Token, Top: chunk.Top}
 	if chunk.Result != nil {
-		piece.finish = &chunk.Result.FinishReason
-	} else if g.rules.Logprobs > 0 {
-		piece.steps = []step{{chosen: chunk.Token, top: chunk.Top[:min(g.top, len(chunk.Top))], offset: offset}}
+		chosen = nil
+	}
+	if chunk.Result != nil && g.echo { // harnesses ask for one token, and drop the last score whatever it is
+		chosen = chunk.Result.End
+	}
+	piece.steps = []step{}
+	if chosen != nil {
+		piece.steps = []step{{Prediction: infer.Prediction{Token: chosen.Token, Top: chosen.Top[:min(g.top, len(chosen.Top))]}, offset: offset}}
 	}
 	return piece
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/infer/infer"
 )
 
-// step is a chosen token and the likeliest ones in its place. Its offset counts the characters before it.
+// step is a token of a text, after offset characters. A prompt's first is unscored.
 type step struct {
-	chosen infer.Logprob
-	top    []infer.Logprob
-	offset int
+	infer.Prediction
+	offset   int
+	unscored bool
 }
 
 // characterStarts counts a character that is split over tokens once.
@@ -62,9 +62,9 @@ func newChatLogprobs(steps []step) *chatLogprobs {
 	}
 	logprobs := &chatLogprobs{Content: []chatToken{}}
 	for _, s := range steps {
-		token := newChatToken(s.chosen)
+		token := newChatToken(s.Token)
 		token.Top = []chatToken{}
-		for _, rival := range s.top {
+		for _, rival := range s.Top {
 			token.Top = append(token.Top, newChatToken(rival))
 		}
 		logprobs.Content = append(logprobs.Content, token)
@@ -74,7 +74,7 @@ func newChatLogprobs(steps []step) *chatLogprobs {
 
 type textLogprobs struct {
 	Tokens   []string             `json:"tokens"`
-	Logprobs []float32            `json:"token_logprobs"`
+	Logprobs []*float32           `json:"token_logprobs"`
 	Top      []map[string]float32 `json:"top_logprobs"`
 	Offsets  []int                `json:"text_offset"`
 }
@@ -84,11 +84,14 @@ func newTextLogprobs(steps []step) *textLogprobs {
 		return nil
 	}
 	n := len(steps)
-	logprobs := &textLogprobs{make([]string, n), make([]float32, n), make([]map[string]float32, n), make([]int, n)}
+	logprobs := &textLogprobs{make([]string, n), make([]*float32, n), make([]map[string]float32, n), make([]int, n)}
 	for i, s := range steps {
-		logprobs.Tokens[i], logprobs.Logprobs[i], logprobs.Offsets[i] = spell(s.chosen.Token), s.chosen.Logprob, s.offset
-		logprobs.Top[i] = map[string]float32{spell(s.chosen.Token): s.chosen.Logprob}
-		for _, rival := range slices.Backward(s.top) { // of two tokens with one spelling, the likelier stays
+		logprobs.Tokens[i], logprobs.Offsets[i] = spell(s.Token.Token), s.offset
+		if s.unscored {
+			continue
+		}
+		logprobs.Logprobs[i], logprobs.Top[i] = &s.Token.Logprob, map[string]float32{spell(s.Token.Token): s.Token.Logprob}
+		for _, rival := range slices.Backward(s.Top) { // of two tokens with one spelling, the likelier stays
 			logprobs.Top[i][spell(rival.Token)] = rival.Logprob
 		}
 	}

@@ -58,18 +58,19 @@ func (s *Server) named(name string) (Model, *failure) {
 }
 
 // model takes the request's model, which by default is the first that was trained for the task, else the first that can do it.
+// Every model can do the task "".
 func (s *Server) model(p *params, task infer.Task) Model {
 	if name := p.text("model", ""); name != "" {
 		m, missing := s.named(name)
 		if missing != nil {
 			p.fail(missing)
-		} else if info := m.Info(); !info.Can(task) {
-			p.mustBe("model", "one that can do %q, and %q can do %q", task, name, info.Tasks)
+		} else if task != "" && !m.Info().Can(task) {
+			p.mustBe("model", "one that can do %q, and %q can do %q", task, name, m.Info().Tasks)
 		}
 		return m
 	}
 	for _, m := range s.config.Models {
-		if m.Info().Tasks[0] == task {
+		if task == "" || m.Info().Tasks[0] == task {
 			return m
 		}
 	}

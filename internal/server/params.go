@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 )
@@ -69,6 +70,15 @@ func (p *params) integer(name string, fallback, lo, hi int) int {
 	return bounded(p, name, "an integer", fallback, lo, hi)
 }
 
+// limit is a positive count, or 0 where it is given as -1, for none.
+func (p *params) limit(name string, fallback int) int {
+	if string(p.values[name]) == "-1" {
+		p.take(name)
+		return 0
+	}
+	return p.integer(name, fallback, 1, math.MaxInt32)
+}
+
 func (p *params) number(name string, fallback, most float64) float64 {
 	return bounded(p, name, "a number", fallback, 0, most)
 }
@@ -110,6 +120,15 @@ func list[T any](p *params, name, what string, limit int) []T {
 		return nil
 	}
 	return items
+}
+
+// optionalList is list for a parameter that may be missing or empty.
+func optionalList[T any](p *params, name, what string, limit int) []T {
+	if !p.has(name) || isEmptyArray(p.values[name]) {
+		p.take(name)
+		return nil
+	}
+	return list[T](p, name, what, limit)
 }
 
 // input is a text, or its token ids.
@@ -156,12 +175,14 @@ func harmless(name string, raw json.RawMessage) bool {
 	is := func(values ...string) bool { return slices.Contains(values, compact.String()) }
 	switch name {
 	case "user", "metadata", "store", "service_tier", "safety_identifier", "prediction", "parallel_tool_calls",
-		"prompt_cache_key", "cache_salt", "prompt_cache_retention", "cache_prompt":
+		"prompt_cache_key", "cache_salt", "prompt_cache_retention", "cache_prompt", "request_id", "priority":
 		return true
-	case "frequency_penalty", "presence_penalty":
+	case "frequency_penalty", "presence_penalty", "min_tokens", "top_logprobs":
 		return is("0", "0.0")
-	case "tools", "functions":
+	case "tools", "functions", "stop_token_ids", "bad_words":
 		return is("[]")
+	case "include": // there is no encrypted thought to include
+		return is("[]", `["reasoning.encrypted_content"]`)
 	case "tool_choice", "function_call":
 		return is(`"none"`, `"auto"`)
 	case "logit_bias":
@@ -172,12 +193,18 @@ func harmless(name string, raw json.RawMessage) bool {
 		return is(`["text"]`)
 	case "reasoning_effort":
 		return is(`"none"`)
-	case "echo":
+	case "verbosity":
+		return is(`"medium"`)
+	case "truncation":
+		return is(`"disabled"`)
+	case "echo", "background", "ignore_eos", "use_beam_search", "include_stop_str_in_output":
 		return is("false")
+	case "skip_special_tokens", "spaces_between_special_tokens", "include_reasoning":
+		return is("true")
 	case "suffix":
 		return is(`""`)
-	case "best_of":
-		return is("1")
+	case "best_of", "length_penalty":
+		return is("1", "1.0")
 	}
 	return false
 }

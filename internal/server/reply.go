@@ -12,7 +12,9 @@ type reply struct {
 	http.ResponseWriter
 	started time.Time
 	// begun says that the status has been sent.
-	begun bool
+	begun       bool
+	events      int
+	namesEvents bool
 }
 
 func (w *reply) json(status int, value any) error {
@@ -25,7 +27,10 @@ func (w *reply) json(status int, value any) error {
 }
 
 // event begins the stream only with its first value, so that an error before that has its own status.
-func (w *reply) event(value any) error {
+func (w *reply) event(value any) error { return w.namedEvent("", value) }
+
+// namedEvent is event for a stream whose events have types.
+func (w *reply) namedEvent(name string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -35,7 +40,11 @@ func (w *reply) event(value any) error {
 		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
 		w.begin(http.StatusOK, "text/event-stream")
 	}
-	return w.send(fmt.Appendf(nil, "data: %s\n\n", data))
+	if name != "" {
+		name, w.namesEvents = "event: "+name+"\n", true
+	}
+	w.events++
+	return w.send(fmt.Appendf(nil, "%sdata: %s\n\n", name, data))
 }
 
 func (w *reply) endEvents() error { return w.send([]byte("data: [DONE]\n\n")) }
@@ -43,9 +52,17 @@ func (w *reply) endEvents() error { return w.send([]byte("data: [DONE]\n\n")) }
 // fail tells the client what went wrong, if it is still there to hear.
 func (w *reply) fail(f *failure) {
 	body := map[string]*failure{"error": f}
-	if w.begun {
+	switch {
+	case w.namesEvents: // clients differ in whether they look for the failure in the event or under it
+		_ = w.namedEvent("error", struct {
+			*failure
+			Type     string   `json:"type"`
+			Sequence int      `json:"sequence_number"`
+			Nested   *failure `json:"error"`
+		}{f, "error", w.events, f})
+	case w.begun:
 		_ = w.event(body)
-	} else {
+	default:
 		_ = w.json(f.status, body)
 	}
 }

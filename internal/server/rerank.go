@@ -1,16 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"math"
 	"net/http"
 
 	"github.com/infer/infer"
 )
 
 type ranking struct {
+	ID      string     `json:"id"`
 	Object  string     `json:"object"`
 	Model   string     `json:"model"`
 	Results []rank     `json:"results"`
@@ -45,10 +47,12 @@ func (s *Server) rerank(ctx context.Context, w *reply, p *params) error {
 	model := s.model(p, infer.TaskRerank)
 	if !p.has("query") {
 		p.mustBe("query", "given, as a string")
+	} else if !p.has("documents") {
+		p.mustBe("documents", "given, as a list")
 	}
-	query, top, echo := p.text("query", ""), p.integer("top_n", maxInputs, 1, math.MaxInt32), p.flag("return_documents", true)
+	query, top, echo := p.text("query", ""), cmp.Or(p.limit("top_n", 0), maxInputs), p.flag("return_documents", true)
 	var texts []string
-	for _, d := range list[document](p, "documents", `a list of strings or of {"text"}`, maxInputs) {
+	for _, d := range optionalList[document](p, "documents", `a list of strings or of {"text"}`, maxInputs) {
 		texts = append(texts, d.Text)
 	}
 	if limit := s.config.MaxBodyBytes / int64(max(len(texts), 1)); int64(len(query)) > limit {
@@ -61,7 +65,7 @@ func (s *Server) rerank(ctx context.Context, w *reply, p *params) error {
 	if err != nil {
 		return err
 	}
-	body, tokens := ranking{Object: "list", Model: model.Name}, 0
+	body, tokens := ranking{ID: "rerank-" + rand.Text(), Object: "list", Model: model.Name, Results: []rank{}}, 0
 	for _, result := range results {
 		entry := rank{Index: result.Index, Score: result.Score, Truncated: result.Truncated}
 		if echo {

@@ -26,10 +26,12 @@ type Model struct {
 	*infer.Model
 }
 
-// Config describes a server. Only APIKey, Speculate and NoPrefixCache may be left out.
+// Config describes a server. Only APIKey, Origins, Speculate and NoPrefixCache may be left out.
 type Config struct {
 	Models []Model
 	APIKey string
+	// Origins are those of the web pages that may call; "*" is any.
+	Origins []string
 	// MaxRequests counts those that run and those that wait. One more gets a 429.
 	MaxRequests  int
 	MaxBodyBytes int64
@@ -61,10 +63,14 @@ func New(config Config) *Server {
 		config: config, slots: make(chan struct{}, config.MaxRequests), parsers: make(chan struct{}, maxParsers),
 		metrics: newMetrics(), started: time.Now(),
 	}
-	s.route(http.MethodPost, "/v1/chat/completions", s.private(s.queued(s.chat)))
-	s.route(http.MethodPost, "/v1/completions", s.private(s.queued(s.completions)))
-	s.route(http.MethodPost, "/v1/embeddings", s.private(s.queued(s.embeddings)))
-	s.route(http.MethodPost, "/v1/rerank", s.private(s.queued(s.rerank)))
+	for path, work := range map[string]task{
+		"/v1/chat/completions": s.chat, "/v1/completions": s.completions, "/v1/responses": s.responses,
+		"/v1/embeddings": s.embeddings, "/v1/rerank": s.rerank, "/v2/rerank": s.rerank,
+		"/v1/classify": s.classify, "/v1/tag": s.tag, "/v1/fill-mask": s.fillMask, "/v1/answer": s.answerQuestion,
+		"/tokenize": s.tokenize, "/detokenize": s.detokenize,
+	} {
+		s.route(http.MethodPost, path, s.private(s.queued(work)))
+	}
 	s.route(http.MethodGet, "/v1/models", s.private(s.listModels))
 	s.route(http.MethodGet, "/v1/models/{name...}", s.private(s.describeModel))
 	s.route(http.MethodGet, "/metrics", s.private(s.writeMetrics))
@@ -73,12 +79,16 @@ func New(config Config) *Server {
 	})
 	s.routes.Handle("/", s.observed("other", func(_ *reply, r *http.Request) error {
 		return failf(http.StatusNotFound, "unknown_url", "there is nothing at %.200q: a client's base URL ends in /v1, "+
-			"under which are chat/completions, completions, embeddings, rerank and models", r.URL.Path)
+			"under which are chat/completions, completions, responses, embeddings, rerank, classify, tag, fill-mask, answer and models", r.URL.Path)
 	}))
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.answerPage(w, r) {
+		s.routes.ServeHTTP(w, r)
+	}
+}
 
 // Serve answers until ctx ends. Then it closes the listener, and waits for the requests in progress.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {

@@ -52,13 +52,14 @@ var layers = [][]string{
 	{"internal/generate", "internal/family"},
 	{"internal/source"},
 	{"internal/tokenizer", "internal/chat", "internal/hub"},
+	{"internal/grammar"},
 	{"internal/cpu"},
 	{"internal/nn", "internal/attention", "internal/kv"},
 	{"kernels", "weights"},
 	{"internal/ukernel"},
 	{"internal/quant"},
 	{"parallel", "tensor"},
-	{"internal/hub/layout", "internal/console", "internal/machine", "internal/modelfile", "internal/npy", "internal/offheap", "internal/texts"},
+	{"internal/hub/layout", "internal/console", "internal/jsontree", "internal/machine", "internal/modelfile", "internal/npy", "internal/offheap", "internal/texts"},
 }
 
 func layerOf(t *testing.T, dir string) int {

@@ -135,6 +135,9 @@ func (t *Tokenizer) Token(id int) string {
 	return ""
 }
 
+// IsSpecial says that decoding leaves the token out.
+func (t *Tokenizer) IsSpecial(id int) bool { return t.added.special[id] }
+
 // ID is the inverse of Token.
 func (t *Tokenizer) ID(token string) (int, bool) {
 	id, ok := t.added.ids[token]

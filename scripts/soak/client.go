@@ -22,17 +22,24 @@ type request struct {
 
 var (
 	history = strings.Repeat("What is RISC-V? ", 20)
+	form    = `{"type": "object", "properties": {"a": {"pattern": "^[a-z]+$"}, "b": {"$ref": "#"}}, "required": ["a"]}`
 	good    = []request{
 		{"chat/completions", `{"messages": [{"role": "user", "content": "Hello"}], "seed": 1, "max_tokens": 64, "logprobs": true}`, 200},
 		{"chat/completions", `{"messages": [{"role": "user", "content": "` + history + `"}], "seed": 2, "max_tokens": 32, "stream": true}`, 200},
 		{"completions", `{"prompt": ["` + history + `", "a"], "n": 2, "seed": 3}`, 200},
 		{"completions", `{"prompt": [18], "temperature": 0, "max_tokens": 200, "stream": true}`, 200},
+		{"chat/completions", `{"messages": [{"role": "user", "content": "a"}], "seed": 4, "max_tokens": 64, "guided_json": ` + form + `}`, 200},
+		{"chat/completions", `{"messages": [{"role": "user", "content": "a"}], "seed": 5, "max_tokens": 64, "stream": true, "tool_choice": "required", ` +
+			`"tools": [{"type": "function", "function": {"name": "f"}}]}`, 200},
+		{"responses", `{"input": "a", "seed": 6, "max_output_tokens": 32, "text": {"format": {"type": "json_schema", "schema": ` + form + `}}}`, 200},
 		{"embeddings", `{"input": ["one", "` + history + `"], "encoding_format": "base64"}`, 200},
 		{"rerank", `{"query": "what", "documents": ["one", "two", "three"]}`, 200},
 	}
 	malformed = []request{
 		{"chat/completions", `{"messages": [{"role": "user", "con`, 400},
 		{"chat/completions", `{"messages": [{"role": "user", "content": "a"}], "tools": [{}]}`, 400},
+		{"completions", `{"prompt": "a", "guided_json": {"$ref": "#"}}`, 400},
+		{"completions", `{"prompt": "a", "guided_json": {"pattern": "a.{40}$"}}`, 400},
 		{"completions", `{"prompt": [99999]}`, 400},
 		{"completions", "\xff\x00", 400},
 		{"embeddings", `{"input": "a", "model": "nothing"}`, 404},
@@ -44,7 +51,7 @@ var (
 		{"embeddings", `{"input": [` + strings.Repeat(`"a",`, 5000) + `"a"]}`, 400},
 	}
 	// incidental matches what may differ between two answers to one request.
-	incidental = regexp.MustCompile(`"(id|created|cached_tokens)":[^,}]*`)
+	incidental = regexp.MustCompile(`"(id|created|created_at|cached_tokens)":[^,}]*`)
 )
 
 func (s *server) post(endpoint, body string) (*http.Response, error) {

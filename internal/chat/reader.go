@@ -1,0 +1,171 @@
+package chat
+
+import (
+	"slices"
+	"strings"
+)
+
+// Piece is what some more of an answer has added to its parts.
+type Piece struct {
+	Reasoning, Answer string
+	Calls             []CallPiece
+}
+
+// CallPiece has the name only as the first piece of its call.
+type CallPiece struct {
+	Index           int
+	Name, Arguments string
+}
+
+// Reader takes an answer apart as it comes. The parts do not depend on how it is cut into pieces.
+type Reader struct {
+	form     Form
+	openings []string
+	// phase reads what it can of the held text, and reports whether another has taken over.
+	phase    func() bool
+	held     string
+	finished bool
+	out      Piece
+
+	calls int
+	// In a call's arguments:
+	depth             int
+	inString, escaped bool
+}
+
+// NewReader starts an answer of this form.
+func (f Form) NewReader() *Reader {
+	r := &Reader{form: f, openings: f.openings()}
+	switch {
+	case f.thinking:
+		r.phase = r.skipBreaks(r.thought)
+	case f.thoughts.open != "":
+		r.phase = r.opening
+	default:
+		r.phase = r.answerStart
+	}
+	return r
+}
+
+// Add takes more text, with any special markers spelled out. The last leaves nothing held back.
+func (r *Reader) Add(text string, isLast bool) Piece {
+	r.held, r.finished, r.out = r.held+text, isLast, Piece{}
+	for more := true; more; {
+		more = r.phase()
+	}
+	return r.out
+}
+
+func (r *Reader) become(phase func() bool) bool {
+	r.phase = phase
+	return true
+}
+
+// mayBecome says that more text could still make the held one start with a mark.
+func (r *Reader) mayBecome(mark string) bool {
+	return !r.finished && len(r.held) < len(mark) && strings.HasPrefix(mark, r.held)
+}
+
+func (r *Reader) opening() bool {
+	rest, opens := strings.CutPrefix(r.held, r.form.thoughts.open)
+	if opens {
+		r.held = rest
+		return r.become(r.skipBreaks(r.thought))
+	}
+	return !r.mayBecome(r.form.thoughts.open) && r.become(r.answerStart)
+}
+
+func (r *Reader) skipBreaks(then func() bool) func() bool {
+	return func() bool {
+		r.held = strings.TrimLeft(r.held, "\n")
+		return r.held != "" && r.become(then)
+	}
+}
+
+// upTo passes text on to a part as far as a mark, less the line breaks before that, and reports whether it came.
+func (r *Reader) upTo(mark string, part *string) bool {
+	before, after, found := strings.Cut(r.held, mark)
+	if found {
+		*part, r.held = *part+strings.TrimRight(before, "\n"), after
+		return true
+	}
+	safe := len(r.held)
+	if !r.finished {
+		safe = max(safe-len(mark), 0)
+		for !strings.HasPrefix(mark, r.held[safe:]) {
+			safe++
+		}
+		safe = len(strings.TrimRight(r.held[:safe], "\n"))
+	}
+	*part, r.held = *part+r.held[:safe], r.held[safe:]
+	return false
+}
+
+func (r *Reader) thought() bool {
+	return r.upTo(r.form.thoughts.close, &r.out.Reasoning) && r.become(r.skipBreaks(r.answerStart))
+}
+
+func (r *Reader) answerStart() bool {
+	switch {
+	case len(r.form.Tools) > 0 && r.openings == nil:
+		return r.become(r.textBeforeCalls)
+	case slices.ContainsFunc(r.openings, func(opening string) bool { return strings.HasPrefix(r.held, opening) }):
+		return r.become(r.expect(r.form.calls.marker + r.form.calls.first))
+	}
+	return !slices.ContainsFunc(r.openings, r.mayBecome) && r.become(r.text)
+}
+
+func (r *Reader) text() bool {
+	r.out.Answer, r.held = r.out.Answer+r.held, ""
+	return false
+}
+
+func (r *Reader) textBeforeCalls() bool {
+	return r.upTo(r.form.calls.marker, &r.out.Answer) && r.become(r.expect(r.form.calls.first))
+}
+
+// expect waits for what comes before a call's name. Anything else is the end of the calls.
+func (r *Reader) expect(lead string) func() bool {
+	return func() bool {
+		rest, found := strings.CutPrefix(r.held, lead)
+		if !found || lead == "" && r.calls > 0 {
+			return false
+		}
+		r.held = rest
+		return r.become(r.name)
+	}
+}
+
+func (r *Reader) name() bool {
+	name, rest, found := strings.Cut(r.held, r.form.calls.middle)
+	if !found {
+		return false
+	}
+	r.out.Calls = append(r.out.Calls, CallPiece{Index: r.calls, Name: name})
+	r.held, r.calls = rest, r.calls+1
+	return r.become(r.arguments)
+}
+
+func (r *Reader) arguments() bool {
+	length, ended := 0, false
+	for ; length < len(r.held) && !ended; length++ {
+		switch b := r.held[length]; {
+		case r.escaped:
+			r.escaped = false
+		case r.inString:
+			r.escaped, r.inString = b == '\\', b != '"'
+		case b == '"':
+			r.inString = true
+		case b == '{':
+			r.depth++
+		case b == '}':
+			r.depth--
+			ended = r.depth == 0
+		}
+	}
+	if length > 0 {
+		r.out.Calls = append(r.out.Calls, CallPiece{Index: r.calls - 1, Arguments: r.held[:length]})
+	}
+	r.held = r.held[length:]
+	return ended && r.become(r.expect(r.form.calls.next))
+}

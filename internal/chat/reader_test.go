@@ -1,0 +1,146 @@
+package chat
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/infer/infer/internal/grammar"
+	"github.com/infer/infer/internal/jsontree"
+)
+
+type parts struct {
+	reasoning, answer string
+	calls             []Call
+}
+
+func read(f Form, text string, pieceBytes int) (p parts) {
+	r := f.NewReader()
+	pieces := append(slices.Collect(slices.Chunk([]byte(text), pieceBytes)), nil)
+	for i, bytes := range pieces {
+		piece := r.Add(string(bytes), i == len(pieces)-1)
+		p.reasoning, p.answer = p.reasoning+piece.Reasoning, p.answer+piece.Answer
+		for _, call := range piece.Calls {
+			if call.Index == len(p.calls) {
+				p.calls = append(p.calls, Call{Name: call.Name})
+			}
+			p.calls[call.Index].Arguments += call.Arguments
+		}
+	}
+	return p
+}
+
+var byteVocabulary = func() *grammar.Vocabulary {
+	var pieces []string
+	for b := range 256 {
+		pieces = append(pieces, string([]byte{byte(b)}))
+	}
+	return grammar.NewVocabulary(pieces, nil, func(string) []int { return nil })
+}()
+
+func allows(f Form, text string) bool {
+	m := grammar.NewMatcher(f.Rule(nil), byteVocabulary)
+	return !slices.ContainsFunc([]byte(text), func(b byte) bool { return !m.Take(int(b)) }) && m.MayEnd()
+}
+
+func formOf(t testing.TB, source string) Form {
+	f := Form{calls: callFormatOf(source), thoughts: thoughtMarksOf(source)}
+	for _, name := range []string{"say", "say_more"} {
+		arguments, err := new(grammar.Compiler).CompileArguments([]byte(`{"properties": {"text": {"type": "string"}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Tools = append(f.Tools, Callable{name, arguments})
+	}
+	return f
+}
+
+const (
+	tricky = `{"text": "} \\\" </tool_call> [TOOL_CALLS]"}`
+	qwen   = `<think> <tool_call> tool_calls "arguments"`
+)
+
+// Each source has only what tells its format.
+var answers = []struct {
+	source, text string
+	want         parts
+}{
+	{qwen, "<think>\nHm <tool_call>\n</think>\n\nWait.\n<tool_call>\n" + `{"name": "say", "arguments": ` + tricky + "}\n</tool_call>\n<tool_call>\n" +
+		`{"name": "say_more", "arguments": {}}` + "\n</tool_call>", parts{"Hm <tool_call>", "Wait.", []Call{{"", "say", tricky}, {"", "say_more", "{}"}}}},
+	{qwen, "a <tool_ <think>\n", parts{answer: "a <tool_ <think>\n"}},
+	{`ipython "parameters": `, `{"name": "say", "parameters": ` + tricky + "}", parts{calls: []Call{{"", "say", tricky}}}},
+	{`ipython "parameters": `, `{"name": "Ada"}`, parts{answer: `{"name": "Ada"}`}},
+	{"[TOOL_CALLS][", `[TOOL_CALLS][{"name": "say", "arguments": {}}, {"name": "say", "arguments": {}}]`, parts{calls: []Call{{"", "say", "{}"}, {"", "say", "{}"}}}},
+	{"[TOOL_CALLS] [", `So[TOOL_CALLS] [{"name": "say", "arguments": {}}]`, parts{answer: "So", calls: []Call{{"", "say", "{}"}}}},
+	{"[TOOL_CALLS][ARGS]", "[TOOL_CALLS]say[ARGS]" + tricky + "[TOOL_CALLS]say[ARGS]{}", parts{calls: []Call{{"", "say", tricky}, {"", "say", "{}"}}}},
+	{"<|start_of_role|><|tool_call|>", `<|tool_call|>[{"name": "say_more", "arguments": {}}]`, parts{calls: []Call{{"", "say_more", "{}"}}}},
+	{"", "<tool_call>\n" + `{"name": "say", "arguments": {}}` + "\n</tool_call>", parts{calls: []Call{{"", "say", "{}"}}}},
+}
+
+func TestAnAnswerIsAllowedAndTakenApart(t *testing.T) {
+	for _, c := range answers {
+		f := formOf(t, c.source)
+		got := read(f, c.text, 1)
+		if !reflect.DeepEqual(got, c.want) || !allows(f, c.text) {
+			t.Errorf("%q gives %q; allowed: %t", c.text, got, allows(f, c.text))
+		}
+		f.MustCall, f.SingleCall = true, true
+		if allows(f, c.text) != (len(c.want.calls) == 1 && c.want.answer == "") {
+			t.Errorf("%q as one required call is allowed: %t", c.text, allows(f, c.text))
+		}
+	}
+}
+
+func TestACallIsHeldToItsTool(t *testing.T) {
+	for _, call := range []string{`"shout", "arguments": {}}`, `"say", "arguments": {"text": 1}}`, `"say", "arguments": {"loud": true}}`, `"say"}`} {
+		for _, before := range []string{"", "Well.", "<think>a</think>\n"} {
+			if allows(formOf(t, qwen), before+"<tool_call>\n"+`{"name": `+call+"\n</tool_call>") {
+				t.Errorf("%q is allowed after %q", call, before)
+			}
+		}
+	}
+	if allows(formOf(t, qwen), "<think>never done") {
+		t.Error("an answer may end in a thought")
+	}
+}
+
+func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {
+	template, err := compile("{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := template.Render(Conversation{
+		Tools: []Tool{{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}},
+		Messages: []Message{
+			{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", `{"a":1}`}}},
+			{Role: "tool", Content: "one"}, {Role: "tool", Content: "two"},
+		},
+	})
+	const ending = "Hi[assistant]<tool_call>\n" + `{"name": "say", "arguments": {"a": 1}}` +
+		"\n</tool_call>[user]<tool_response>\none\n</tool_response>\n<tool_response>\ntwo\n</tool_response>"
+	if !strings.HasSuffix(got, ending) || !strings.Contains(got, `{"name": "say", "description": "Speaks.", "parameters": {"type": "object"}}`) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	var forms []Form
+	for i, c := range answers {
+		forms = append(forms, formOf(f, c.source))
+		f.Add(uint8(i), c.text)
+	}
+	f.Fuzz(func(t *testing.T, which uint8, text string) {
+		form := forms[int(which)%len(forms)]
+		whole := read(form, text, len(text)+1)
+		if !reflect.DeepEqual(read(form, text, 1), whole) {
+			t.Errorf("in bytes it gives %q, and whole %q", read(form, text, 1), whole)
+		}
+		for _, call := range whole.calls {
+			_, err := jsontree.Parse([]byte(call.Arguments))
+			if err != nil && allows(form, text) {
+				t.Errorf("it is allowed, and has the call %q", call)
+			}
+		}
+	})
+}

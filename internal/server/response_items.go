@@ -1,0 +1,174 @@
+package server
+
+import (
+	"crypto/rand"
+	"net/http"
+	"strings"
+
+	"github.com/infer/infer"
+)
+
+// The statuses of a response and of its items.
+const inProgress, completed, incomplete = "in_progress", "completed", "incomplete"
+
+// outputItem is a thought, a message or a call.
+type outputItem struct {
+	ID      string        `json:"id"`
+	Type    string        `json:"type"`
+	Status  string        `json:"status"`
+	Role    string        `json:"role,omitempty"`
+	Summary []struct{}    `json:"summary,omitzero"`
+	Content []contentPart `json:"content,omitzero"`
+
+	CallID    string  `json:"call_id,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	Arguments *string `json:"arguments,omitempty"`
+
+	// kind is what its events call its text.
+	kind string
+}
+
+const thoughtText, answerText, argumentsText = "reasoning_text", "output_text", "function_call_arguments"
+
+type contentPart struct {
+	Type        string     `json:"type"`
+	Text        string     `json:"text"`
+	Annotations []struct{} `json:"annotations"`
+}
+
+type responseEvent struct {
+	Type         string       `json:"type"`
+	Sequence     int          `json:"sequence_number"`
+	Response     *response    `json:"response,omitempty"`
+	OutputIndex  *int         `json:"output_index,omitempty"`
+	Item         *outputItem  `json:"item,omitempty"`
+	ItemID       string       `json:"item_id,omitempty"`
+	ContentIndex *int         `json:"content_index,omitempty"`
+	Part         *contentPart `json:"part,omitempty"`
+	Delta        string       `json:"delta,omitempty"`
+	Text         *string      `json:"text,omitempty"`
+	Logprobs     []struct{}   `json:"logprobs,omitzero"`
+	Name         string       `json:"name,omitempty"`
+	Arguments    *string      `json:"arguments,omitempty"`
+}
+
+// responseWriter builds a response's items one after another and, if it streams, tells of each step.
+type responseWriter struct {
+	*response
+	w       *reply
+	streams bool
+	err     error
+
+	open            *outputItem
+	text            strings.Builder // the open item's
+	thoughtTokens   int
+	reachedTheLimit bool
+}
+
+func (rw *responseWriter) send(name string, event responseEvent) {
+	if rw.streams && rw.err == nil {
+		event.Type, event.Sequence = "response."+name, rw.w.events
+		rw.err = rw.w.namedEvent(event.Type, event)
+	}
+}
+
+// sendInside is send for an event within the open item.
+func (rw *responseWriter) sendInside(name string, event responseEvent) {
+	event.OutputIndex, event.ItemID = new(len(rw.Output)-1), rw.open.ID
+	if rw.open.kind != argumentsText {
+		event.ContentIndex = new(0)
+	}
+	if strings.HasPrefix(name, answerText) {
+		event.Logprobs = []struct{}{}
+	}
+	rw.send(name, event)
+}
+
+func (rw *responseWriter) add(p part) error {
+	if p.first {
+		rw.send("created", responseEvent{Response: rw.response})
+		rw.send(inProgress, responseEvent{Response: rw.response})
+	}
+	rw.write(thoughtText, p.Reasoning)
+	rw.write(answerText, p.Answer)
+	for _, call := range p.ToolCalls {
+		if call.ID != "" {
+			rw.begin(&outputItem{ID: "fc_", Type: "function_call", kind: argumentsText, CallID: call.ID, Name: call.Name, Arguments: new("")})
+		}
+		rw.write(argumentsText, call.Arguments)
+	}
+	if p.Result != nil {
+		rw.reachedTheLimit = p.Result.FinishReason == infer.FinishLength
+	} else if rw.isWriting(thoughtText) {
+		rw.thoughtTokens++
+	}
+	return rw.err
+}
+
+func (rw *responseWriter) isWriting(kind string) bool { return rw.open != nil && rw.open.kind == kind }
+
+func (rw *responseWriter) write(kind, text string) {
+	if text == "" {
+		return
+	} else if !rw.isWriting(kind) {
+		rw.begin(newTextItem(kind))
+	}
+	rw.text.WriteString(text)
+	rw.sendInside(kind+".delta", responseEvent{Delta: text})
+}
+
+func newTextItem(kind string) *outputItem {
+	if kind == thoughtText {
+		return &outputItem{ID: "rs_", Type: "reasoning", kind: kind, Summary: []struct{}{}, Content: []contentPart{}}
+	}
+	return &outputItem{ID: "msg_", Type: "message", kind: kind, Role: "assistant", Content: []contentPart{}}
+}
+
+func (rw *responseWriter) begin(item *outputItem) {
+	rw.end(completed)
+	item.ID, item.Status = item.ID+rand.Text(), inProgress
+	rw.open, rw.Output = item, append(rw.Output, item)
+	rw.send("output_item.added", responseEvent{OutputIndex: new(len(rw.Output) - 1), Item: item})
+	if item.kind != argumentsText {
+		item.Content = []contentPart{{Type: item.kind, Annotations: []struct{}{}}}
+		rw.sendInside("content_part.added", responseEvent{Part: &item.Content[0]})
+	}
+}
+
+func (rw *responseWriter) end(status string) {
+	item, text := rw.open, rw.text.String()
+	if item == nil {
+		return
+	}
+	if item.kind == argumentsText {
+		item.Arguments = &text
+		rw.sendInside(item.kind+".done", responseEvent{Name: item.Name, Arguments: &text})
+	} else {
+		item.Content[0].Text = text
+		rw.sendInside(item.kind+".done", responseEvent{Text: &text})
+		rw.sendInside("content_part.done", responseEvent{Part: &item.Content[0]})
+	}
+	item.Status = status
+	rw.send("output_item.done", responseEvent{OutputIndex: new(len(rw.Output) - 1), Item: item})
+	rw.text.Reset()
+}
+
+func (rw *responseWriter) finish(used usage) error {
+	if rw.open == nil {
+		rw.begin(newTextItem(answerText))
+	}
+	rw.Status = completed
+	if rw.reachedTheLimit {
+		rw.Status, rw.Incomplete = incomplete, map[string]string{"reason": "max_output_tokens"}
+	}
+	rw.end(rw.Status)
+	rw.Usage = &responseUsage{
+		Input: used.PromptTokens, InputDetails: map[string]int{"cached_tokens": used.Details.CachedTokens},
+		Output: used.CompletionTokens, OutputDetails: map[string]int{"reasoning_tokens": rw.thoughtTokens}, Total: used.TotalTokens,
+	}
+	if !rw.streams {
+		return rw.w.json(http.StatusOK, rw.response)
+	}
+	rw.send(rw.Status, responseEvent{Response: rw.response})
+	return rw.err
+}

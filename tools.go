@@ -1,0 +1,98 @@
+package infer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/infer/infer/internal/chat"
+	"github.com/infer/infer/internal/jsontree"
+)
+
+// Tool is a function that the model may ask the caller to run.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is the JSON schema of its arguments, an object. Without one, it takes none.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// ToolChoice says whether an answer calls tools.
+type ToolChoice int
+
+// The choices.
+const (
+	ToolsAuto     ToolChoice = iota // the model decides
+	ToolsNone                       // it is told of them, but its answer is only text
+	ToolsRequired                   // its answer is only calls
+)
+
+// ToolCall is a use of a tool. Unless the answer was cut short, its Arguments are JSON that fits the tool's schema.
+type ToolCall struct{ ID, Name, Arguments string }
+
+// ToolCallPiece is more of the answer's call with that index. The first piece has the ID and the Name.
+type ToolCallPiece struct {
+	Index int
+	ToolCall
+}
+
+// Turn is a Message that may involve thoughts or tools. Its role may also be "tool".
+type Turn struct {
+	Role, Content string
+	// An assistant's turn may have these.
+	Reasoning string
+	ToolCalls []ToolCall
+	// ToolCallID is the call that a tool's turn answers.
+	ToolCallID string
+}
+
+func (t Turn) message() chat.Message {
+	m := chat.Message{Role: t.Role, Content: t.Content, Reasoning: t.Reasoning, CallID: t.ToolCallID}
+	for _, call := range t.ToolCalls {
+		m.Calls = append(m.Calls, chat.Call(call))
+	}
+	return m
+}
+
+const maxTools = 128
+
+var toolName = regexp.MustCompile(`^[\w.:/-]{1,64}$`)
+
+func (r Request) checkTools() error {
+	if len(r.Tools) > maxTools {
+		return fmt.Errorf("there are %d tools, over the limit of %d", len(r.Tools), maxTools)
+	}
+	var names []string
+	for _, tool := range r.Tools {
+		if !toolName.MatchString(tool.Name) || slices.Contains(names, tool.Name) {
+			return fmt.Errorf("a tool's name must be its own, of 1 to 64 letters, digits and _.:/-, and %.80q is not", tool.Name)
+		}
+		names = append(names, tool.Name)
+	}
+	for _, name := range r.AllowedTools {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("the tool %.80q is chosen, but is not among the tools", name)
+		}
+	}
+	if r.ToolChoice == ToolsRequired && len(r.Tools) == 0 {
+		return errors.New("a tool call is required, but there are no tools")
+	}
+	return within("the tool choice", int(r.ToolChoice), int(ToolsAuto), int(ToolsRequired))
+}
+
+func (t Tool) schema() []byte {
+	if len(t.Parameters) == 0 || string(t.Parameters) == "null" {
+		return []byte(`{"type": "object", "properties": {}}`)
+	}
+	return t.Parameters
+}
+
+func (t Tool) described() (chat.Tool, error) {
+	parameters, err := jsontree.Parse(t.schema())
+	if err != nil {
+		return chat.Tool{}, fmt.Errorf("the parameters of the tool %q are not valid JSON: %w", t.Name, err)
+	}
+	return chat.Tool{Name: t.Name, Description: t.Description, Parameters: parameters}, nil
+}
