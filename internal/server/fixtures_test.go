@@ -23,6 +23,8 @@ const (
 	testdata = "../../testdata"
 	// Tiny decoders. The first stops early on question, the second never stops, and the third has no chat template.
 	stopping, endless, base = "decoders/llama3", "decoders/qwen2", "decoders/llama-linear"
+	// roomy has a context that holds the description of a tool.
+	roomy = "decoders/phi4-mini"
 	question                = `"messages": [{"role": "user", "content": "What is RISC-V?"}]`
 )
 
@@ -113,7 +115,10 @@ type answer struct {
 type choice struct {
 	Index          int
 	Text           string
-	Message, Delta struct{ Role, Content string }
+	Message, Delta struct {
+		Role, Content string
+		Calls []struct{ Function calledFunction } `json:"tool_calls"`
+	}
 	Finish         string `json:"finish_reason"`
 	Logprobs       *struct {
 		Content       []scoredToken

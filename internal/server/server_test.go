@@ -31,15 +31,19 @@ func TestRefusedRequests(t *testing.T) {
 		{chat, `{"messages": []}`, 400, "messages", "1 to 4096"},
 		{chat, `{"messages": [` + strings.Repeat("{},", maxMessages) + `{}]}`, 400, "messages", "1 to 4096"},
 		{chat, `{"messages": "hi"}`, 400, "messages", "item 0"},
-		{chat, turn(`"role": "tool", "content": ""`), 400, "messages", `"tool"`},
+		{chat, turn(`"role": "function", "content": ""`), 400, "messages", `"function"`},
 		{chat, turn(`"role": "user"`), 400, "messages", `"content"`},
 		{chat, turn(`"role": "user", "content": null`), 400, "messages", `"content"`},
 		{chat, turn(`"role": "user", "content": [{"type": "image_url"}]`), 400, "messages", "image_url"},
 		{chat, turn(`"role": "assistant", "tool_calls": [{"id": "1"}]`), 400, "messages", "tool_calls"},
-		{chat, ask + `"tools": [{"type": "function"}]}`, 400, "tools", "not supported"},
-		{chat, ask + `"response_format": {"type": "json_object"}}`, 400, "response_format", "not supported"},
-		{chat, ask + `"frequency_penalty": 0.5}`, 400, "frequency_penalty", "not supported"},
-		{chat, ask + `"logit_bias": {"1": -100}}`, 400, "logit_bias", "not supported"},
+		{chat, ask + `"tools": [{"type": "function"}]}`, 400, "", "a tool's name"},
+		{chat, ask + `"tools": [{"type": "web_search"}]}`, 400, "tools", "web_search"},
+		{chat, ask + `"tool_choice": "required"}`, 400, "", "no tools"},
+		{chat, ask + `"response_format": {"type": "json_schema"}}`, 400, "response_format", "schema"},
+		{chat, ask + `"frequency_penalty": 2.5}`, 400, "frequency_penalty", "from -2 to 2"},
+		{chat, ask + `"logit_bias": {"99999": -100}}`, 400, "", "vocabulary"},
+		{chat, ask + `"reasoning_effort": "some"}`, 400, "reasoning_effort", "an effort"},
+		{"responses", `{"input": "a", "previous_response_id": "b"}`, 400, "previous_response_id", "stores nothing"},
 		{chat, ask + `"temprature": 0}`, 400, "temprature", "not supported"},
 		{chat, ask + `"temperature": "0"}`, 400, "temperature", "a number"},
 		{chat, ask + `"top_p": 1.5}`, 400, "top_p", "from 0 to 1"},
@@ -58,7 +62,7 @@ func TestRefusedRequests(t *testing.T) {
 		{completions, `{"prompt": [[]]}`, 400, "prompt", "token ids"},
 		{completions, `{"prompt": [-1]}`, 400, "", "vocabulary"},
 		{completions, `{"prompt": ["a", "b"], "n": 17}`, 400, "prompt", "1 to 1"},
-		{completions, `{"prompt": "a", "echo": true}`, 400, "echo", "not supported"},
+		{completions, `{"prompt": "a", "suffix": "b"}`, 400, "suffix", "not supported"},
 		{completions, `{"stream": true, "prompt": ["a", "` + strings.Repeat("z", 512) + `"]}`, 400, "", "context of 512"},
 		{"nothing", `{}`, 404, "", "/v1/nothing"},
 		{"models", `{}`, 405, "", "takes GET"},
@@ -102,7 +106,7 @@ func TestAPIKey(t *testing.T) {
 	config.APIKey = "secret"
 	f := start(t, config, endless)
 	for _, endpoint := range []string{"GET /v1/models", "GET /v1/models/" + endless, "GET /metrics",
-		"POST /v1/completions", "POST /v1/chat/completions", "POST /v1/embeddings", "POST /v1/rerank"} {
+		"POST /v1/completions", "POST /v1/chat/completions", "POST /v1/embeddings", "POST /v1/rerank", "POST /v1/responses", "POST /tokenize"} {
 		method, path, _ := strings.Cut(endpoint, " ")
 		for _, header := range []string{"", "Bearer", "Bearer secre", "Bearer secrets", "Basic secret", "secret"} {
 			f.send(method, path, nil, "Authorization", header).refused(t, http.StatusUnauthorized, "", "API key")
