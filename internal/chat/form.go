@@ -39,9 +39,10 @@ type Form struct {
 	Tools                []Callable
 	MustCall, SingleCall bool
 
-	calls    *callFormat
-	thoughts thoughtMarks
-	thinking bool // the prompt has begun a thought
+	calls         *callFormat
+	thoughts      thoughtMarks
+	thinking      bool // the prompt has begun a thought
+	thinkingIsOff bool
 }
 
 // Callable is a tool's name, and the rule for its arguments.
@@ -53,6 +54,7 @@ type Callable struct {
 // FormAfter is the form of the answer to a prompt that the template has rendered.
 func (t *Template) FormAfter(prompt string, c Conversation) Form {
 	f := Form{calls: t.calls, thoughts: t.thoughts, thinking: endsWith(prompt, t.thoughts.open)}
+	f.thinkingIsOff = c.Think != nil && !*c.Think
 	if c.Continues {
 		last := c.Messages[len(c.Messages)-1].Content
 		f.thinking = strings.LastIndex(last, f.thoughts.open) > strings.LastIndex(last, f.thoughts.close)
@@ -102,6 +104,9 @@ func (f Form) Rule(special []string) *grammar.Rule {
 	afterThought := grammar.Sequence(thought, grammar.Literal("", "\n", "\n\n"), f.answerRule(spell, []string{"\n"}))
 	if f.thinking {
 		return afterThought
+	}
+	if f.thinkingIsOff && (f.Schema != nil || f.MustCall) {
+		return f.answerRule(spell, nil)
 	}
 	opening := spell(f.thoughts.open)
 	return grammar.Choice(grammar.Sequence(grammar.Literal(opening), afterThought), f.answerRule(spell, []string{opening}))

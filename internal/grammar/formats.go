@@ -59,9 +59,15 @@ func newFormat(pattern string) format {
 	return format{sync.OnceValue(func() *automaton { return compilePattern(nil, "^("+pattern+")$") }), unbounded}
 }
 
+func emailAutomaton() *automaton {
+	const shortLocalPart = `^[^@]{1,64}@`
+	return product(nil, newFormat(emailForm).automaton(), compilePattern(nil, shortLocalPart), true)
+}
+
 var (
-	email, uri, uriReference = newFormat(emailForm), newFormat(uriForm), newFormat(uriForm + "|" + relativeForm)
-	hostname                 = format{newFormat(hostForm).automaton, 253}
+	uri, uriReference = newFormat(uriForm), newFormat(uriForm + "|" + relativeForm)
+	email             = format{sync.OnceValue(emailAutomaton), 254}
+	hostname          = format{newFormat(hostForm).automaton, 253}
 
 	// formats has all that JSON Schema defines but regex. Any other name asks for nothing.
 	formats = map[string]format{

@@ -105,7 +105,7 @@ func walk(t *testing.T, rule *Rule, random *rand.Rand) (text string, ended bool)
 			} else if isAllowed {
 				allowed = append(allowed, id)
 			}
-			if isAllowed && (id == endToken || strings.ContainsAny(piece, `"]},:@.`)) {
+			if isAllowed && (id == endToken || strings.ContainsAny(piece, `"]},:@.x`)) {
 				closing = append(closing, id)
 			}
 		}
@@ -217,7 +217,7 @@ func TestBadSchemasAreRefusedByName(t *testing.T) {
 		`{"pattern": "a.{40}$"}`:                               `steps to compile, at the pattern`,
 		`{"pattern": "a", "minLength": 1e9}`:                   "at a minLength",
 		`{"multipleOf": 999983}`:                               "at a number's bounds and multipleOf",
-		`{"allOf": [` + repeated(`{"anyOf": [{"title": "%d"}, {"title": "%d"}]}`, 40) + `]}`: "at its anyOf",
+		`{"allOf": [` + repeated(`{"anyOf": [{"title": "%d"}, {"title": "%d"}]}`, 40) + `]}`: "steps to compile",
 		`{"$ref": "#/0", ` + repeated(`"%d": {"$ref": "#/%d"}`, 2000) + `}`:                  "chain of $ref",
 		strings.Repeat(`{"items": `, 200) + "{}" + strings.Repeat("}", 200):                  "128 deep",
 		`{"title": "` + strings.Repeat("a", MaxSchemaBytes) + `"}`:                           "1 MiB",

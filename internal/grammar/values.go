@@ -161,7 +161,9 @@ func (c *Compiler) text(all conjunction, characters *automaton) *Rule {
 	if characters == anyText || least > most {
 		return r.checked()
 	}
-	c.task = "a minLength beside a pattern or format"
+	if least > 0 {
+		c.task = "a minLength beside a pattern or format"
+	}
 	c.spend(min(least, maxWork) * (1 + len(characters.edges)/4))
 	r.canFinish = make([][]bool, least)
 	for count := least - 1; count >= 0; count-- {

@@ -24,8 +24,8 @@ const (
 	// Tiny decoders. The first stops early on question, the second never stops, and the third has no chat template.
 	stopping, endless, base = "decoders/llama3", "decoders/qwen2", "decoders/llama-linear"
 	// roomy has a context that holds the description of a tool.
-	roomy = "decoders/phi4-mini"
-	question                = `"messages": [{"role": "user", "content": "What is RISC-V?"}]`
+	roomy    = "decoders/phi4-mini"
+	question = `"messages": [{"role": "user", "content": "What is RISC-V?"}]`
 )
 
 // fixture is a server on a loopback port.
@@ -117,10 +117,10 @@ type choice struct {
 	Text           string
 	Message, Delta struct {
 		Role, Content string
-		Calls []struct{ Function calledFunction } `json:"tool_calls"`
+		Calls         []struct{ Function calledFunction } `json:"tool_calls"`
 	}
-	Finish         string `json:"finish_reason"`
-	Logprobs       *struct {
+	Finish   string `json:"finish_reason"`
+	Logprobs *struct {
 		Content       []scoredToken
 		Tokens        []string
 		TokenLogprobs []float64            `json:"token_logprobs"`

@@ -11,6 +11,7 @@ const (
 	// tripSchema has so few values that a model of random weights finishes one.
 	tripSchema = `{"type": "object", "additionalProperties": false, "required": ["city", "days"],
 		"properties": {"city": {"enum": ["Oslo", "Lima"]}, "days": {"type": "integer", "minimum": 1, "maximum": 9}}}`
+	unthinking   = question + `, "reasoning_effort": "none"`
 	tripFunction = `"name": "go", "parameters": ` + tripSchema
 	tripTools    = `"tools": [{"type": "function", "function": {` + tripFunction + `}}]`
 )
@@ -34,22 +35,22 @@ func TestEachSpellingOfASchema(t *testing.T) {
 		`"response_format": {"type": "json_object", "schema": ` + tripSchema + `}`,
 		`"guided_json": ` + tripSchema,
 	} {
-		for _, c := range f.chat(`%s, "n": 3, "stop": "days", %s`, question, format).Choices {
+		for _, c := range f.chat(`%s, "n": 3, "stop": "days", %s`, unthinking, format).Choices {
 			checkTrip(t, c.text())
 			equal(t, "the finish", c.Finish, "stop")
 		}
 		checkTrip(t, streamedText(f.complete(`"prompt": "a", "max_tokens": -1, "stream": true, %s`, format).chunks(t), 0))
 	}
-	equal(t, "an object's start", f.chat(`%s, "max_tokens": 1, "response_format": {"type": "json_object"}`, question).Choices[0].text()[:1], "{")
+	equal(t, "an object's start", f.chat(`%s, "max_tokens": 1, "response_format": {"type": "json_object"}`, unthinking).Choices[0].text()[:1], "{")
 }
 
 func TestUnusableSchemasAreRefusedByCause(t *testing.T) {
 	f := start(t, defaults(), endless)
 	for schema, cause := range map[string]string{
-		`{"type": "array", "uniqueItems": true}`:          "uniqueItems",
-		`{"$ref": "#"}`:                                   "circular",
-		`{"type": "integer", "minimum": 2, "maximum": 1}`: "unsatisfiable",
-		`{"type": "string", "pattern": "a.{40}$"}`:        "over the limit",
+		`{"type": "array", "uniqueItems": true}`:                            "uniqueItems",
+		`{"$ref": "#"}`:                                                     "circular",
+		`{"type": "integer", "minimum": 2, "maximum": 1}`:                   "unsatisfiable",
+		`{"type": "string", "pattern": "a.{40}$"}`:                          "over the limit",
 		strings.Repeat(`{"items": `, 200) + "{}" + strings.Repeat("}", 200): "128",
 	} {
 		f.send(http.MethodPost, "/v1/chat/completions", strings.NewReader("{"+question+`, "stream": true, "guided_json": `+schema+"}")).refused(t, 400, "", cause)
@@ -57,7 +58,7 @@ func TestUnusableSchemasAreRefusedByCause(t *testing.T) {
 }
 
 func TestAConstraintEndsAtTheTokenLimit(t *testing.T) {
-	cut := start(t, defaults(), endless).chat(`%s, "max_tokens": 3, "guided_json": %s`, question, tripSchema)
+	cut := start(t, defaults(), endless).chat(`%s, "max_tokens": 3, "guided_json": %s`, unthinking, tripSchema)
 	equal(t, "the finish", cut.Choices[0].Finish, "length")
 	equal(t, "the tokens", cut.Usage.Completion, 3)
 }

@@ -68,7 +68,7 @@ func TestAResponseHasTheChatsPromptForACallAndItsOutput(t *testing.T) {
 	chat := f.chat(`"max_tokens": 1, %s, "messages": [%s,
 		{"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "go", "arguments": "{}"}}]},
 		{"role": "tool", "tool_call_id": "a", "content": "Done"}]`, tripTools, user)
-	body := respond(f, `"tools": [{"type": "function", %s}], "tool_choice": {"type": "function", "name": "go"}, "input": [%s,
+	body := respond(f, `"seed": 1, "tools": [{"type": "function", %s}], "tool_choice": {"type": "function", "name": "go"}, "input": [%s,
 		{"type": "function_call", "call_id": "a", "name": "go", "arguments": "{}"},
 		{"type": "function_call_output", "call_id": "a", "output": "Done"}]`, tripFunction, user)
 	equal(t, "the prompt's tokens", body.Usage.Input, chat.Usage.Prompt)

@@ -138,7 +138,7 @@ func (r *run) contains(whole, part value) bool {
 }
 
 func (r *run) equal(a, b value) bool {
-	r.spend(1)
+	r.spend(itemBytes)
 	switch a := plain(a).(type) {
 	case undefined:
 		return is[undefined](b)
