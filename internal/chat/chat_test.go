@@ -197,7 +197,7 @@ func TestBadTemplatesAreErrors(t *testing.T) {
 		"replace":            {big + "{{ s.replace('x', s) }}", "32 MiB"},
 		"join":               {big + "{{ range(99999)|join(s) }}", "32 MiB"},
 		"indent":             {"{{ 'a\nb'|indent(9999999999) }}", "32 MiB"},
-		"tojson":             {big + "{{ range(99999)|tojson(indent=s) }}", "256 MiB of values"},
+		"tojson":             {big + "{{ range(99999)|list|tojson(indent=s) }}", "256 MiB of values"},
 		"printed sharing":    {repeatedly("[1]", "[ns.x, ns.x]") + "{{ ns.x }}", "limit of"},
 		"compared sharing":   {repeatedly("[1]", "[ns.x, ns.x]") + "{{ ns.x == ns.x }}", "limit of"},
 		"cycle":              {"{% set ns = namespace() %}{% set ns.x = ns %}{{ ns|string }}", "printing a namespace"},

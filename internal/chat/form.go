@@ -123,7 +123,8 @@ func (f Form) answerRule(spell func(string) string, forbidden []string) *grammar
 		each = append(each, grammar.Sequence(grammar.Literal(tool.Name), literal(f.calls.middle), tool.Arguments))
 	}
 	call, others := grammar.Choice(each...), grammar.Sequence()
-	if f.calls.next != "" && !f.SingleCall {
+	// A model that was not trained on tools would copy its call until the context ends.
+	if f.calls.next != "" && !f.SingleCall && !f.calls.lacksTools {
 		others = grammar.Repeat(grammar.Sequence(literal(f.calls.next), call))
 	}
 	afterMarker := grammar.Sequence(literal(f.calls.first), call, others, literal(f.calls.end))

@@ -118,7 +118,7 @@ func (f *callFormat) instruct(first *Message, tools []Tool) {
 	for _, tool := range tools {
 		lines = append(lines, tool.tree().Get("function").String())
 	}
-	example := f.marker + f.first + "NAME" + f.middle + "ARGUMENTS" + f.end
+	example := f.marker + f.first + tools[0].Name + f.middle + "{...}" + f.end
 	instructions := strings.Join(append(lines, "To call one, write its name, and its arguments as a JSON object, like this:", example), "\n")
 	if first.Role == "system" {
 		first.Content += "\n\n" + instructions

@@ -210,6 +210,9 @@ func (s jsonStyle) write(v value, newLine string) string {
 		s.reserve(float64(len(v)))
 		return jsontree.Quote(string(v), s.asciiOnly)
 	case *list:
+		if v.kind != plainList && v.kind != tuple {
+			fail("tojson takes no generator, range or view of a dict")
+		}
 		for _, item := range v.items {
 			parts = append(parts, s.write(item, deeper))
 		}
