@@ -43,7 +43,10 @@ TOOLS = [
     ),
     function(name="now", description="", parameters={"type": "object", "properties": {}}),
 ]
-WEATHER: tuple[str, dict[str, object]] = ("weather", {"place": "Zürich", "days": [1, 2.5e-7], "more": {"a": None, "b": True}})
+WEATHER: tuple[str, dict[str, object]] = (
+    "weather",
+    {"place": "Zürich", "days": [1, 2.5e-7], "more": {"a": None, "b": True}},
+)
 WITH_TOOLS = [
     conversation(("user", "Rain?")),
     conversation(("system", "Be terse."), ("user", "Rain?")) + use(WEATHER),
@@ -99,7 +102,8 @@ SNIPPETS = [
     "{{ '{} {{{}}} {n}'.format(1, 'b', n=[none]) }} {{ '%s is %d%%' % ('a', 5) }} {{ '%s'|format(1.0) }}",
     "{% macro box(a) %}[{{ caller(a + 1) }}]{% endmacro %}{% call(n) box(1) %}{{ n }}{% endcall %}",
     "{% filter upper|trim %} aß {% endfilter %}{% set s|length %}abc{% endset %}{{ s }}{% set a, b = 1, 2 %}{{ b }}",
-    "{{ ['b', 'A', 'a']|sort }} {{ {'b': 1, 'A': 2}|dictsort }} {{ ['a', 'A', 'b']|unique|list }} {{ ['10', '9']|max }}",
+    "{{ ['b', 'A', 'a']|sort }} {{ {'b': 1, 'A': 2}|dictsort }} {{ ['a', 'A', 'b']|unique|list }} "
+    "{{ ['10', '9']|max }}",
     "{{ messages|selectattr('role', 'eq', 'user')|list }} {{ [0, 1, 2]|reject('odd')|list }} {{ 1 if []|select }}",
     "{{ '<' + '&'|safe + '>' }} {{ '<' ~ '&'|safe }} {{ '<'|e }} {{ (1,) }} {{ 1e16 }} {{ 1e-5 }} {{ 6 / 2 }}",
     "{{ [\"it's\", '\\'\"', '\\n\\x00é\\u200b'] }} {{ '3.7'|int }} {{ 'x'|int(4) }} {{ -2|abs }} {{ [1, 2]|sum }}",

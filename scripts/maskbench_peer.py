@@ -44,7 +44,9 @@ def main() -> None:
         right = [accepts(matcher.deep_copy(), text) == valid for text, valid in tests]
         outcomes["passed" if all(right) else "wrong"] += 1
     print(dict(outcomes))
-    print(f"mask: mean {1e6 * statistics.fmean(masks):.0f} µs, p99 {1e6 * statistics.quantiles(masks, n=100)[-1]:.0f} µs")
+    print(
+        f"mask: mean {1e6 * statistics.fmean(masks):.0f} µs, p99 {1e6 * statistics.quantiles(masks, n=100)[-1]:.0f} µs"
+    )
     print(f"compile: median {1e6 * statistics.median(compiles):.0f} µs")
 
 
