@@ -31,6 +31,7 @@ func TestASchemaHoldsUnderEveryTokenizerAndSamplingRule(t *testing.T) {
 		model := openModel(t, dir, Options{})
 		for _, r := range []Request{{}, {Temperature: 2, TopK: 300}, {Temperature: 1, TopP: 0.9, RepeatPenalty: 1.5}, {Temperature: 5, MinP: 0.01}} {
 			r.Prompt, r.Schema, r.Stop, r.Seed = "Who?", []byte(personSchema), []string{`"`, "age"}, new(int64(3))
+			r.Think = new(false)
 			result := mustComplete(t, model, r)
 			checkPerson(t, result.Answer)
 			if result.FinishReason != FinishStop || result.Text != result.Answer {

@@ -29,7 +29,7 @@ def main() -> None:
             masks.append(time.perf_counter() - start)
             if not taken:
                 return False
-        return matcher.is_accepting()
+        return bool(matcher.is_accepting())
 
     compiles, outcomes = [], Counter[str]()
     for file in sorted(Path(sys.argv[1]).glob("*.json")):
