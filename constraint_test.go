@@ -48,11 +48,12 @@ func TestConstrainedTokensAreTheSameInAnyCompany(t *testing.T) {
 	speculating, scored := request, request
 	speculating.Speculate, scored.Logprobs, scored.Speculate = 8, 1, 8
 	for chunk, err := range model.GenerateAll(t.Context(), request, speculating, scored, Request{Prompt: "other", MaxTokens: 90}) {
-		if err != nil {
+		switch {
+		case err != nil:
 			t.Fatal(err)
-		} else if chunk.Result != nil && chunk.Index < 3 && !slices.Equal(chunk.Result.Tokens, want) {
+		case chunk.Result != nil && chunk.Index < 3 && !slices.Equal(chunk.Result.Tokens, want):
 			t.Errorf("request %d gives %q", chunk.Index, chunk.Result.Text)
-		} else if chunk.Result != nil && chunk.Index == 2 && chunk.Result.Accepted == 0 {
+		case chunk.Result != nil && chunk.Index == 2 && chunk.Result.Accepted == 0:
 			t.Error("no guess was right, so speculation is untested")
 		}
 	}

@@ -47,7 +47,7 @@ func explore[S comparable](b *budget, start S, expand func(from S, add func(lo, 
 		}
 		edges = addEdge(addEdge(edges, edge{lo, min(hi, firstSurrogate-1), number}), edge{max(lo, lastSurrogate+1), hi, number})
 	}
-	for i := 0; i < len(states); i++ {
+	for i := 0; i < len(states); i++ { //nolint:intrange // expand adds states
 		edges = edges[:0]
 		distance := int32(unbounded)
 		if expand(states[i], add) {

@@ -80,11 +80,12 @@ func dependency(name string, needed schema) []schema {
 func (c *Compiler) checkForCircle(s schema, depth int) {
 	const longestChain = 1000
 	done, seen := c.checked[s]
-	if seen && !done {
+	switch {
+	case seen && !done:
 		refuse("it is circular: a $ref leads back to itself, with no property or item between")
-	} else if depth > longestChain {
+	case depth > longestChain:
 		refuse("a chain of $ref is over the limit of %d", longestChain)
-	} else if done || s.Kind != jsontree.Object {
+	case done || s.Kind != jsontree.Object:
 		return
 	}
 	c.checked[s] = false

@@ -110,9 +110,10 @@ func (c *Compiler) enumeration(all conjunction, values []schema) *Rule {
 			}
 		}
 		fits := allowed&typeOf(value) != 0
-		if value.Kind == jsontree.String {
+		switch value.Kind {
+		case jsontree.String:
 			fits = fits && text.matches(value.Text)
-		} else if value.Kind == jsontree.Number {
+		case jsontree.Number:
 			d := parseDecimal(value.Text)
 			fits = fits && c.number(all).matches(strings.TrimSuffix(map[bool]string{true: "-"}[d.negative]+d.whole+"."+d.fraction, "."))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/x448/float16"
 )
 
-// The largest group, and the most blocks in one.
+// MaxGroup is the largest group, and maxBlocks the most blocks in one.
 const MaxGroup, maxBlocks = 256, 16
 
 // Type is one of them. A row is cut into groups, and those into blocks.

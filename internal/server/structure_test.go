@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -77,7 +78,7 @@ func TestPenaltiesAndBias(t *testing.T) {
 // lm-evaluation-harness scores a continuation by echoing it.
 func TestEchoedLogprobsMatchTransformers(t *testing.T) {
 	f, want := start(t, defaults(), endless), references(t, endless)[0]
-	prompt := append(want.PromptTokens, want.Tokens...)
+	prompt := slices.Concat(want.PromptTokens, want.Tokens)
 	echoed := f.complete(`"prompt": %s, "echo": true, "max_tokens": 0, "logprobs": 1`, asJSON(prompt))
 	scores := echoed.Choices[0].Logprobs.TokenLogprobs
 	equal(t, "the count", len(scores), len(prompt))

@@ -73,7 +73,7 @@ func Locate(ctx context.Context, name string, options hub.Options) (Source, erro
 	case files.GGUF != nil:
 		return locateGGUF(ctx, files)
 	case files.Undecided != nil:
-		return undecided{found}, nil
+		return undecided{found}, nil //nolint:nilerr // its tokenizer can still be read
 	case isStatic(found):
 		return openStatic(ctx, found)
 	}

@@ -112,9 +112,9 @@ func (l *lexer) tag(opening string) string {
 			}
 		}
 		last := l.word(closing)
-		if last.kind == symbol && strings.Contains("([{", last.text) {
+		if last.kind == symbol && strings.ContainsAny(last.text, "([{") {
 			brackets++
-		} else if last.kind == symbol && strings.Contains(")]}", last.text) {
+		} else if last.kind == symbol && strings.ContainsAny(last.text, ")]}") {
 			brackets--
 		}
 	}

@@ -4,7 +4,7 @@ package jinja
 // it, so their number is held to the limit on depth.
 
 func (p *parser) postfixed(e expression) expression {
-	for count := 0; count < maxDepth; count++ {
+	for range maxDepth {
 		inner := e
 		switch p.acceptAny(".", "[", "(") {
 		case ".":
@@ -76,7 +76,7 @@ func (p *parser) arguments() func(*scope) *call {
 func noArguments(s *scope) *call { return &call{run: s.run} }
 
 func (p *parser) filtered(e expression) expression {
-	for count := 0; count < maxDepth; count++ {
+	for range maxDepth {
 		switch {
 		case p.accept("|"):
 			e = p.filter(e)

@@ -73,11 +73,12 @@ func (r *run) listText(l *list) string {
 
 func floatText(x float64) string {
 	size := math.Abs(x)
-	if math.IsInf(x, 0) || math.IsNaN(x) {
+	switch {
+	case math.IsInf(x, 0) || math.IsNaN(x):
 		unsupported("printing a float that is not finite")
-	} else if size >= 1e16 || size < 1e-4 && size != 0 {
+	case size >= 1e16 || size < 1e-4 && size != 0:
 		return strconv.FormatFloat(x, 'e', -1, 64)
-	} else if x == math.Trunc(x) {
+	case x == math.Trunc(x):
 		return strconv.FormatFloat(x, 'f', 1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
