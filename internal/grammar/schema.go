@@ -98,7 +98,7 @@ func (c *Compiler) compile(text []byte, isArguments bool) (rule *Rule, err error
 }
 
 func (c *Compiler) finish(top *Rule) (*Rule, error) {
-	for i := 0; i < len(c.waiting); i++ {
+	for i := 0; i < len(c.waiting); i++ { //nolint:intrange // each may add more
 		c.waiting[i]()
 	}
 	c.task = "its recursion"
