@@ -28,7 +28,7 @@ type decoder struct {
 func (m *Model) newDecoder(from source.Source) *decoder {
 	p, layout := m.plan, m.plan.CacheLayout()
 	size := (generate.MaxActive + idleContexts) * layout.Size(m.info.Context)
-	available, known := machine.AvailableMemory()
+	available, known := m.engine.device().AvailableMemory()
 	if known {
 		pageBytes := m.engine.cacheBytes(int64(p.CacheShape(1).PageBytes()))
 		size = min(size, max(int(machine.CacheShare(available)/pageBytes), layout.Size(1)))
@@ -40,7 +40,7 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 		endTokens = append(endTokens, endOfTurn)
 	}
 	loop := generate.NewLoop(generate.Config{
-		Decoder: m.network, Host: m.engine.device, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.device.Table.Math,
+		Decoder: m.network, Host: m.engine.host, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.host.Table.Math,
 		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
 	})
 	maskVocabulary := func() *grammar.Vocabulary { return newMaskVocabulary(m.tokenizer.inner, p.Vocabulary, endTokens) }

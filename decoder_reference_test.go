@@ -60,8 +60,14 @@ func tinyDecoderReference(t *testing.T, name string) decoderReference {
 	return readDecoderReference(t, filepath.Join(tinyDecoderDir(name), "expected.json"))
 }
 
+// onGPU makes the tests use the kernel gpu wherever they would use any but scalar.
+var onGPU = os.Getenv("INFER_TEST_KERNEL") == "gpu"
+
 func openModel(t testing.TB, name string, options Options) *Model {
 	t.Helper()
+	if onGPU && options.Kernel != "scalar" {
+		options.Kernel = "gpu"
+	}
 	engine, err := NewEngine(options)
 	if err != nil {
 		t.Fatal(err)
@@ -80,7 +86,7 @@ func openModel(t testing.TB, name string, options Options) *Model {
 // everyKernel is scalar, and the tiles of each instruction set that this CPU has; with -short, the fastest alone.
 func everyKernel() map[string]Options {
 	options := map[string]Options{"scalar": {Kernel: "scalar"}, "auto": {Threads: 2}}
-	if testing.Short() {
+	if testing.Short() || onGPU {
 		delete(options, "scalar")
 		return options
 	}

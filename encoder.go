@@ -57,7 +57,7 @@ func (m *Model) forward(ctx context.Context, output network.Output, texts []enco
 	for first := 0; first < len(texts); first += len(batch) {
 		batch = nextBatch(batch[:0], texts[first:])
 		err := m.network.Answer(ctx, batch, output, func(text int, row []float32) {
-			if !generate.AllFinite(&m.engine.device.Table.Math, row) {
+			if !generate.AllFinite(&m.engine.host.Table.Math, row) {
 				broken = generate.ErrNotFinite
 			} else {
 				emit(first+text, row)

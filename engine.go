@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/infer/infer/internal/cpu"
+	"github.com/infer/infer/internal/gpu"
+	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
@@ -18,8 +21,11 @@ import (
 // Options configure an engine. Their values are those of the command line's flags; the zero value is the fastest
 // engine that the machine allows, and rounds no weight.
 type Options struct {
-	// Kernel is "scalar", "opt" ("matmul_opt") or "omp" ("matmul_opt_omp"), the default.
+	// Kernel is "scalar", "opt" ("matmul_opt") or "omp" ("matmul_opt_omp"), the default; or, in a build with the tag gpu,
+	// "gpu" ("matmul_gpu").
 	Kernel string
+	// Device is the place in [DetectGPUs] of the one that "gpu" computes on.
+	Device int
 	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv".
 	ISA string
 	// Tuning is "auto", "intel", "intel-small" or "standard". It changes speed and no result, and each runs on any CPU.
@@ -29,7 +35,7 @@ type Options struct {
 	// KVCache is "f32", the default, or "f16", which halves the cache and rounds its keys and values.
 	KVCache string
 	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
-	// Only the "omp" kernel computes on more than one thread.
+	// Only the "omp" kernel computes on more than one thread; "gpu" loads and samples on them.
 	Threads            int
 	Schedule, ProcBind string
 	// Profile records the time of each operation, for [Engine.TakeProfile].
@@ -38,8 +44,10 @@ type Options struct {
 
 // Engine is a kernel with its threads. Its models take turns, a forward pass at a time.
 type Engine struct {
-	team   *parallel.Team
-	device *cpu.Device
+	team *parallel.Team
+	// host loads and samples. It also computes, unless there is a gpu.
+	host *cpu.Device
+	gpu  *gpu.Device
 
 	mu     sync.Mutex
 	models map[*Model]struct{} // nil once closed
@@ -47,7 +55,7 @@ type Engine struct {
 
 // NewEngine starts an engine. Close ends it.
 func NewEngine(options Options) (*Engine, error) {
-	variant, kernelErr := kernels.ParseVariant(cmp.Or(options.Kernel, "omp"))
+	variant, kernelErr := parseKernel(options.Kernel)
 	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "stored"))
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
 	cacheType, cacheErr := parseKVCache(options.KVCache)
@@ -59,13 +67,33 @@ func NewEngine(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
+	if usesGPU(options.Kernel) && precision == kernels.BF16 {
+		precision = kernels.Stored // as on a CPU without the instruction
+	}
 	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
-	device, err := cpu.New(config, cacheType, options.Profile)
+	e := &Engine{team: team, models: map[*Model]struct{}{}}
+	e.host, err = cpu.New(config, cacheType, options.Profile)
+	err = invalid(err)
+	if err == nil && usesGPU(options.Kernel) {
+		e.gpu, err = openGPU(options.Device, e.host)
+	}
 	if err != nil {
 		team.Close()
-		return nil, invalid(err)
+		return nil, err
 	}
-	return &Engine{team: team, device: device, models: map[*Model]struct{}{}}, nil
+	return e, nil
+}
+
+// parseKernel gives the host's variant.
+func parseKernel(name string) (kernels.Variant, error) {
+	if name == "" || usesGPU(name) {
+		return kernels.MatmulOptOMP, nil
+	}
+	variant, err := kernels.ParseVariant(name)
+	if err != nil {
+		return 0, fmt.Errorf("%w; or gpu (matmul_gpu)", err)
+	}
+	return variant, nil
 }
 
 func parseKVCache(name string) (tensor.DType, error) {
@@ -80,22 +108,47 @@ func parseKVCache(name string) (tensor.DType, error) {
 
 // cacheBytes is what the engine's KV cache takes where one of float32 takes so much.
 func (e *Engine) cacheBytes(asFloat32 int64) int64 {
-	return asFloat32 / 4 * int64(e.device.CacheType.Size())
+	return asFloat32 / 4 * int64(e.host.CacheType.Size())
+}
+
+// device is what an engine needs of the one that computes.
+type device interface {
+	nn.Device
+	// WeightBytes is about the memory that a model's weights take, given their number and their size in its files.
+	WeightBytes(weights, inFiles int64, quantised quant.Counts) int64
+	AvailableMemory() (bytes int64, known bool)
+}
+
+func (e *Engine) device() device {
+	if e.gpu != nil {
+		return e.gpu
+	}
+	return e.host
 }
 
 // Kernel is the full name of the kernel in use.
-func (e *Engine) Kernel() string { return e.device.Kernels.Variant().String() }
+func (e *Engine) Kernel() string {
+	if e.gpu != nil {
+		return gpuKernel
+	}
+	return e.host.Kernels.Variant().String()
+}
 
-// ISA is the instruction set in use, which for the scalar kernel is always "generic".
-func (e *Engine) ISA() string { return e.device.Kernels.ISA() }
+// ISA is the instruction set in use, which is always "generic" for the scalar kernel, and "vulkan" for the GPU's.
+func (e *Engine) ISA() string {
+	if e.gpu != nil {
+		return "vulkan"
+	}
+	return e.host.Kernels.ISA()
+}
 
 // Tuning is the tuning in use.
-func (e *Engine) Tuning() string { return e.device.Table.Tuning.Name }
+func (e *Engine) Tuning() string { return e.host.Table.Tuning.Name }
 
 // Precision is the precision in use for weights that are not quantised already: "exact" under "stored", and where the
 // instruction set cannot run the one asked for. See also [Model.Precision].
 func (e *Engine) Precision() string {
-	precision := e.device.Kernels.Precision()
+	precision := e.host.Kernels.Precision()
 	if precision == kernels.Stored {
 		precision = kernels.Exact
 	}
@@ -103,7 +156,7 @@ func (e *Engine) Precision() string {
 }
 
 // Threads is the number of threads that compute.
-func (e *Engine) Threads() int { return e.device.Threads() }
+func (e *Engine) Threads() int { return e.host.Threads() }
 
 // Operation is the total cost of one kind of step in the forward pass, or of sampling.
 type Operation struct {
@@ -120,7 +173,7 @@ type Operation struct {
 // TakeProfile returns the operations since the last call, if Options.Profile is set.
 func (e *Engine) TakeProfile() []Operation {
 	var operations []Operation
-	for _, op := range e.device.TakeProfile() {
+	for _, op := range e.host.TakeProfile() {
 		operations = append(operations, Operation(op))
 	}
 	return operations
@@ -135,6 +188,9 @@ func (e *Engine) Close() error {
 	var err error
 	for _, m := range models {
 		err = errors.Join(err, m.unload())
+	}
+	if e.gpu != nil {
+		e.gpu.Close()
 	}
 	e.team.Close()
 	return err

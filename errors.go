@@ -6,6 +6,7 @@ import (
 
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/vulkan"
 )
 
 // Test for these with errors.Is.
@@ -18,6 +19,8 @@ var (
 	ErrNoMemory = offheap.ErrNoMemory
 	// ErrClosed is returned by a model or engine that has been closed.
 	ErrClosed = nn.ErrClosed
+	// ErrDeviceLost is returned by the models of an engine whose GPU has stopped for good. A new engine may work.
+	ErrDeviceLost = vulkan.ErrLost
 )
 
 // markedError reads as its cause, and also matches its mark.

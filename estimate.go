@@ -8,13 +8,16 @@ import (
 )
 
 // Estimate guesses, to within a factor of two or three, how long the model takes to read one number of tokens and
-// then write another. It times a small product to find out.
+// then write another. On a CPU it times a small product to find out; on a GPU it goes by the kind, and is rougher.
 func (m *Model) Estimate(read, written int) time.Duration {
 	const bytesPerSecondAndThread, busyThreads = 15e9, 4
 	if m.plan.Sentence.Static {
 		return time.Duration(read) * time.Microsecond // it only looks tokens up
 	}
 	e := m.engine
+	if e.gpu != nil {
+		return e.gpu.Estimate(m.info.Parameters, read, written)
+	}
 	perToken := 2 * float64(m.info.Parameters) / e.flopsPerSecond()
 	perPass := float64(m.residentBytes()) / (bytesPerSecondAndThread * float64(min(e.Threads(), busyThreads)))
 	return time.Duration((float64(read)*perToken + float64(written)*max(perToken, perPass)) * float64(time.Second))
@@ -26,7 +29,7 @@ func (e *Engine) flopsPerSecond() float64 {
 	best := time.Hour
 	// A coarse clock can read 0 for many products, so each try lasts until the clock has moved.
 	for start, products, done := time.Now(), 1, 0; done <= tries; products++ {
-		_ = e.device.Kernels.BatchMatMul(product) // its shapes are right
+		_ = e.host.Kernels.BatchMatMul(product) // its shapes are right
 		elapsed := time.Since(start)
 		if elapsed == 0 {
 			continue

@@ -113,7 +113,7 @@ func TestNoCallWaitsPastItsDeadlineForAnotherModel(t *testing.T) {
 		"Append": func(ctx context.Context) error { return sequence.Append(ctx, []int{5}, nil) },
 	}
 	// This pass lasts until they have all returned.
-	_ = decoder.engine.device.Pass(t.Context(), func() error {
+	_ = decoder.engine.device().Pass(t.Context(), func() error {
 		for name, call := range calls {
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 			err := call(ctx)

@@ -36,7 +36,7 @@ func (m *Model) Predictions(ctx context.Context, tokens []int, top int) ([]Predi
 	}
 	defer sequence.Truncate(0)
 	predictions := []Prediction{m.prediction(generate.Candidate{ID: tokens[0]}, nil)}
-	scorer, logits := generate.NewScorer(&m.engine.device.Table.Math), make([]float32, min(predictedAtOnce, len(tokens))*m.info.Vocabulary)
+	scorer, logits := generate.NewScorer(&m.engine.host.Table.Math), make([]float32, min(predictedAtOnce, len(tokens))*m.info.Vocabulary)
 	for part := range slices.Chunk(tokens[:len(tokens)-1], predictedAtOnce) {
 		rows := logits[:len(part)*m.info.Vocabulary]
 		err = sequence.Append(ctx, part, rows)

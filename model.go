@@ -114,7 +114,7 @@ func (m *Model) load(ctx context.Context, from source.Source, task Task) (err er
 	if m.info.Can(TaskGenerate) {
 		size.BatchTokens = max(generate.MaxBatchTokens, batchTokens, m.info.EmbedContext)
 	}
-	m.network, err = m.plan.Load(ctx, m.engine.device, from, size)
+	m.network, err = m.plan.Load(ctx, m.engine.device(), from, size)
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", m.info.Name, err)
 	}
@@ -133,7 +133,7 @@ func (m *Model) load(ctx context.Context, from source.Source, task Task) (err er
 }
 
 func (m *Model) checkMemory() error {
-	available, known := machine.AvailableMemory()
+	available, known := m.engine.device().AvailableMemory()
 	if !known {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (m *Model) checkMemory() error {
 
 // residentBytes is about the memory that the weights take.
 func (m *Model) residentBytes() int64 {
-	return m.engine.device.WeightBytes(m.info.Parameters, m.info.WeightBytes, m.quantised)
+	return m.engine.device().WeightBytes(m.info.Parameters, m.info.WeightBytes, m.quantised)
 }
 
 func (m *Model) checkMemoryAgainst(available int64) error {
@@ -151,11 +151,15 @@ func (m *Model) checkMemoryAgainst(available int64) error {
 	if len(m.quantised) > 0 {
 		cheaper = "a smaller file of it, at the precision stored"
 	}
-	if needed > available {
-		return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or %s",
-			ErrNoMemory, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), cheaper)
+	switch {
+	case needed <= available:
+		return nil
+	case m.engine.gpu != nil:
+		return fmt.Errorf("%w on the GPU: %s needs about %s, and %q has %s left: use the kernel omp, a smaller model or %s",
+			ErrNoMemory, m.info.Name, machine.FormatBytes(needed), m.engine.gpu.Name, machine.FormatBytes(available), cheaper)
 	}
-	return nil
+	return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or %s",
+		ErrNoMemory, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), cheaper)
 }
 
 // Info describes the model.
@@ -168,7 +172,7 @@ func (m *Model) Info() ModelInfo {
 
 // Precision is the engine's, except that a quantised file runs as "stored" unless "exact" was asked for.
 func (m *Model) Precision() string {
-	if len(m.quantised) > 0 && m.engine.device.Kernels.Precision() != kernels.Exact {
+	if len(m.quantised) > 0 && m.engine.host.Kernels.Precision() != kernels.Exact {
 		return kernels.Stored.String()
 	}
 	return m.engine.Precision()

@@ -40,7 +40,7 @@ func (m *Model) Perplexity(ctx context.Context, tokens []int, options Perplexity
 		}
 		models = append(models, against)
 	}
-	p := predictor{score: generate.Score{Math: &m.engine.device.Table.Math}, progress: options.Progress}
+	p := predictor{score: generate.Score{Math: &m.engine.host.Table.Math}, progress: options.Progress}
 	for _, model := range models {
 		sequence, err := model.NewSequence()
 		if err = errors.Join(err, model.checkTokens(tokens)); err != nil {

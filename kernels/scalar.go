@@ -61,7 +61,7 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 		blocks := ukernel.QuantBlocks(p.A.Cols)
 		grow(&s.aBlocks, p.A.Rows*blocks)
 		for i := range p.A.Rows {
-			row := p.Weights.balance.lowered(&ukernel.Generic.Math, &s.rounded, p.A.Row(i))
+			row := p.Weights.balance.Lowered(&ukernel.Generic.Math, &s.rounded, p.A.Row(i))
 			s.table.Entry(p.format()).QuantizeInGo(s.aBlocks[i*blocks:], row)
 		}
 		return (*scalar).sumIntegers

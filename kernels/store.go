@@ -120,8 +120,14 @@ type part struct {
 // pack fills the parts of one product, which all its layers make up.
 func (s *Store) pack(layers []Linear, parts ...part) (err error) {
 	format := s.format(layers)
-	var inputs balance
-	s.backend.team.Bound(func() { inputs, err = s.newBalance(format, layers) })
+	var inputs ukernel.Balance
+	if format == ukernel.Q8 || format == ukernel.Q4 {
+		bySensitivity := map[bool][]tensor.Tensor{}
+		for _, layer := range layers {
+			bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
+		}
+		inputs, err = s.backend.table.NewBalance(bySensitivity[true], bySensitivity[false])
+	}
 	for _, p := range parts {
 		if err == nil {
 			p.weights.format, p.weights.balance = format, inputs
@@ -198,9 +204,9 @@ func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
 		}
 		start = end
 	}
-	for row := 0; row < rows.Count && w.balance.weightFactors != nil; row++ {
+	for row := 0; row < rows.Count && w.balance.WeightFactors != nil; row++ {
 		values := offheap.AsFloat32s(rows.Data[row*rows.Stride:])
-		w.store.backend.table.Mul(values, values, w.balance.weightFactors)
+		w.store.backend.table.Mul(values, values, w.balance.WeightFactors)
 	}
 	for row := 0; row < rows.Count; row += cols {
 		w.layout.Pack(w.from(lo+row/cols), rows.Slice(row, min(row+cols, rows.Count), 0), w.inputs, &p.spill)

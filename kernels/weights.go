@@ -10,7 +10,7 @@ type Weights struct {
 	outputs, inputs int
 	panels          ukernel.Strided
 	bias            []float32
-	balance         balance
+	balance         ukernel.Balance
 	gate            *Weights
 }
 
@@ -32,7 +32,7 @@ func (w *Weights) Cost() (flopsPerRow, bytes int) {
 func (w *Weights) Row(dst []float32, output int) {
 	cols := w.layout.Cols()
 	w.layout.Column(dst[:w.inputs], w.from(output/cols), output%cols)
-	for i, factor := range w.balance.activationFactors {
+	for i, factor := range w.balance.ActivationFactors {
 		dst[i] *= factor
 	}
 }

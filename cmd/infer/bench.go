@@ -50,7 +50,7 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
 		},
 	}
 	flags, c := cmd.Flags(), &f.config
-	flags.StringVar(&f.kernels, "kernel", "", "all, or a list of scalar, opt and omp (default all; for throughput, omp)")
+	flags.StringVar(&f.kernels, "kernel", "", "a list of scalar, opt, omp and gpu, or all for the first three (default all; for throughput, omp)")
 	flags.StringSliceVar(&c.ISAs, "isa", []string{"auto"}, "a list of instruction sets: "+strings.Join(isaNames, ", "))
 	flags.IntSliceVarP(&c.Threads, "threads", "t", nil, "a list of thread counts for omp (default OMP_NUM_THREADS, else the fast cores)")
 	flags.IntVar(&c.Layers, "layers", 0, "run only this many of a model's layers")
@@ -82,7 +82,7 @@ func (f *benchFlags) resolve(ctx context.Context, suites []string) (err error) {
 		f.format = "json"
 	}
 	if f.kernels != "" {
-		if c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1}); err != nil {
+		if c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1, Device: f.options.Device}); err != nil {
 			return err
 		}
 	}
@@ -102,6 +102,9 @@ func (f *benchFlags) resolve(ctx context.Context, suites []string) (err error) {
 func (f *benchFlags) introduce(ctx context.Context) error {
 	options := f.options
 	options.ISA, options.Threads, options.Profile = f.config.ISAs[0], f.config.Threads[0], false
+	if slices.Contains(f.config.Kernels, "matmul_gpu") {
+		options.Kernel = "gpu"
+	}
 	return useEngine(options, func(engine *infer.Engine) error {
 		err := f.config.ResolvePrecision(ctx)
 		if err != nil {

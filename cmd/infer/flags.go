@@ -12,7 +12,8 @@ import (
 
 // The values of flags, for help and for shell completion. Kernels go from the slowest to the fastest.
 var (
-	kernelNames    = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
+	cpuKernels     = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
+	kernelNames    = slices.Concat(cpuKernels, []string{"matmul_gpu"})
 	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
 	tuningNames    = []string{"auto", "intel", "intel-small", "standard"}
 	precisionNames = []string{"exact", "bf16", "q8", "q4", "stored"}
@@ -27,7 +28,7 @@ type computeFlags struct {
 
 func (f *computeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Kernel, "kernel", "omp", "scalar, opt (matmul_opt) or omp (matmul_opt_omp)")
+	flags.StringVar(&f.options.Kernel, "kernel", "omp", "scalar, opt (matmul_opt), omp (matmul_opt_omp) or gpu (matmul_gpu)")
 	flags.StringVar(&f.options.ISA, "isa", "auto", "instruction set: "+strings.Join(isaNames, ", "))
 	flags.IntVarP(&f.options.Threads, "threads", "t", 0, "threads of the omp kernel (default OMP_NUM_THREADS, else the fast cores)")
 	f.registerCommon(cmd)
@@ -41,10 +42,11 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Precision, "precision", "", strings.Join(precisionNames, ", ")+" (default stored for a quantised file, else exact)")
 	flags.StringVar(&f.options.KVCache, "kv-cache", "f32", "f32, or f16 for half the memory and faster long texts")
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
+	flags.IntVar(&f.options.Device, "device", 0, "the GPU of the gpu kernel, by its number in infer info")
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
 	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation on stderr")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof CPU profile to this `file`")
-	complete(cmd, "kernel", append([]string{"opt", "omp", "all"}, kernelNames...))
+	complete(cmd, "kernel", append([]string{"opt", "omp", "gpu", "all"}, kernelNames...))
 	complete(cmd, "isa", isaNames)
 	complete(cmd, "kv-cache", []string{"f32", "f16"})
 	complete(cmd, "tuning", tuningNames)
@@ -65,18 +67,19 @@ func useEngine(options infer.Options, work func(*infer.Engine) error) error {
 	}
 	defer engine.Close()
 	if options.Precision == "bf16" && engine.Precision() != options.Precision {
-		console.Notef("note: --precision %s needs an instruction that this CPU or --isa lacks, so this runs as %s",
+		console.Notef("note: --precision %s needs an instruction that this CPU, --isa or --kernel lacks, so this runs as %s",
 			options.Precision, engine.Precision())
 	}
+	noteGPU(engine.GPU())
 	defer func() { printProfile(engine.Kernel(), engine.TakeProfile()) }()
 	return work(engine)
 }
 
-// parseKernels reads "all" or a comma list, and returns full names, slowest first. It tries each with the other
+// parseKernels reads "all", which is the CPU's, or a comma list, and returns full names, slowest first. It tries each with the other
 // options, so that a mistake in those does not wait for a download.
 func parseKernels(list string, options infer.Options) ([]string, error) {
 	if list == "all" {
-		list = strings.Join(kernelNames, ",")
+		list = strings.Join(cpuKernels, ",")
 	}
 	var asked []string
 	for name := range strings.SplitSeq(list, ",") {

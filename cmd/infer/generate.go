@@ -26,7 +26,7 @@ type generation struct {
 	Timings      timings           `json:"timings"`
 	Logprobs     [][]infer.Logprob `json:"logprobs,omitzero"`
 	agreement
-	Emulated bool `json:"emulated,omitempty"`
+	hardware
 
 	result *infer.Result
 }
@@ -59,7 +59,7 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 
 	run := &generation{
 		Model: model.Info().Name, Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(),
-		Precision: model.Precision(), Emulated: console.Emulated(),
+		Precision: model.Precision(), hardware: hardwareOf(engine),
 	}
 	if j.request.Logprobs > 0 {
 		run.Logprobs = [][]infer.Logprob{}
@@ -150,10 +150,4 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
-}
-
-func noteEmulation() {
-	if console.Emulated() {
-		console.Notef("note: %s", console.EmulationNote)
-	}
 }

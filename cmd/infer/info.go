@@ -14,16 +14,19 @@ import (
 )
 
 type infoReport struct {
-	Arch     string           `json:"arch"`
-	CPU      string           `json:"cpu"`
-	CPUs     int              `json:"cpus"`
-	ISA      string           `json:"isa"`
-	ISAs     []infer.ISA      `json:"isas"`
-	Tuning   string           `json:"tuning"`
-	Threads  int              `json:"threads"`
-	VLEN     int              `json:"vlen"`
-	Emulated bool             `json:"emulated,omitempty"`
-	Model    *infer.ModelInfo `json:"model,omitempty"`
+	Arch     string      `json:"arch"`
+	CPU      string      `json:"cpu"`
+	CPUs     int         `json:"cpus"`
+	ISA      string      `json:"isa"`
+	ISAs     []infer.ISA `json:"isas"`
+	Tuning   string      `json:"tuning"`
+	Threads  int         `json:"threads"`
+	VLEN     int         `json:"vlen"`
+	Emulated bool        `json:"emulated,omitempty"`
+	GPUs     []infer.GPU `json:"gpus"`
+	// NoGPU says why there are none.
+	NoGPU string           `json:"no_gpu,omitempty"`
+	Model *infer.ModelInfo `json:"model,omitempty"`
 }
 
 func newInfoCommand() *cobra.Command {
@@ -34,7 +37,7 @@ func newInfoCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "info [MODEL]",
-		Short:   "Show the CPU, its instruction sets and threads, and a model's shape and memory",
+		Short:   "Show the CPU, its instruction sets and threads, the GPUs, and a model's shape and memory",
 		Example: "  infer info\n  infer info --model smollm2 --context 8192 --json",
 		Args:    modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -78,6 +81,11 @@ func newInfoReport(engine *infer.Engine) infoReport {
 			report.VLEN = isa.VectorBits
 		}
 	}
+	gpus, err := infer.DetectGPUs()
+	report.GPUs = append([]infer.GPU{}, gpus...)
+	if err != nil {
+		report.NoGPU = err.Error()
+	}
 	return report
 }
 
@@ -93,10 +101,26 @@ func (r infoReport) print() error {
 		fmt.Fprintf(table, "  %s\t%s: %s\n", isa.Name, map[bool]string{true: "on", false: "off"}[isa.Available], isa.Reason)
 	}
 	fmt.Fprintf(table, "Tuning\t%s\n", r.Tuning)
+	r.printGPUs(table)
 	if r.Model != nil {
 		printModelInfo(table, *r.Model)
 	}
 	return table.Flush()
+}
+
+func (r infoReport) printGPUs(w io.Writer) {
+	if r.NoGPU != "" {
+		fmt.Fprintf(w, "GPU\tnone: %s\n", console.SafeLine(r.NoGPU))
+	}
+	for number, gpu := range r.GPUs {
+		abilities := fmt.Sprint("subgroups of ", gpu.SubgroupSize)
+		if gpu.Lacks != "" {
+			abilities = "unusable without " + gpu.Lacks
+		} else if gpu.SubgroupSize == 0 {
+			abilities = "no subgroups"
+		}
+		fmt.Fprintf(w, "GPU %d\t%s: %s, %s, %s\n", number, console.SafeLine(gpu.Name), gpu.Kind, machine.FormatBytes(gpu.MemoryBytes), abilities)
+	}
 }
 
 func printModelInfo(w io.Writer, m infer.ModelInfo) {

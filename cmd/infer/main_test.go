@@ -12,8 +12,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
+	"github.com/infer/infer"
 	"github.com/infer/infer/internal/hub/hubtest"
 	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/vulkan"
 )
 
 func TestMain(m *testing.M) {
@@ -51,10 +53,28 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HF_HOME", filepath.Join(env.WorkDir, "hf"))
 			env.Setenv("DATA", data)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			for _, variable := range os.Environ() {
+				if strings.HasPrefix(variable, "VK_") || strings.HasPrefix(variable, "INFER_VULKAN_") || strings.HasPrefix(variable, "LD_") {
+					env.Vars = append(env.Vars, variable)
+				}
+			}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "unescape": unescapeFile},
+		Condition: meetsCondition,
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "unescape": unescapeFile},
 	})
+}
+
+// meetsCondition knows [gpu], for a build with that tag, and [software], for a first GPU that is none.
+func meetsCondition(condition string) (bool, error) {
+	switch condition {
+	case "gpu":
+		return vulkan.Built, nil
+	case "software":
+		gpus, err := infer.DetectGPUs()
+		return err == nil && gpus[0].IsSoftware(), err
+	}
+	return false, errors.ErrUnsupported
 }
 
 // expectStatus is `status N command...`, which runs a command that must exit with N.

@@ -17,7 +17,9 @@ func openModel(ctx context.Context, engine *infer.Engine, name string, options i
 	if engine.Precision() != "exact" && model.Precision() != engine.Precision() {
 		console.Notef("note: %s is quantised already, so --precision %s changes only the weights that are not", name, engine.Precision())
 	}
-	warnOfLargeCache(model.Info(), 0)
+	if engine.GPU() == nil {
+		warnOfLargeCache(model.Info(), 0)
+	}
 	return model, nil
 }
 

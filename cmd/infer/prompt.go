@@ -28,7 +28,7 @@ func (f *promptFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.request.Logprobs, "logprobs", 0, "report this many of the likeliest tokens at each step")
 	f.generateFlags.register(cmd)
 	f.computeFlags.register(cmd)
-	flags.Lookup("kernel").Usage += "; all or a comma list compares them"
+	flags.Lookup("kernel").Usage += "; a comma list compares them, and all the CPU's three"
 }
 
 // promptJob is the main job, as the command line describes it.

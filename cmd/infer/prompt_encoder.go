@@ -26,7 +26,7 @@ type encoding struct {
 	Precision string  `json:"precision"`
 	Timings   timings `json:"timings"` // the one forward pass counts as the prefill
 	agreement
-	Emulated bool `json:"emulated,omitempty"`
+	hardware
 }
 
 // encodeOnEach runs an encoder's own task on each kernel.
@@ -76,7 +76,7 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 	info, inputs := model.Info(), infer.Texts(j.request.Prompt)
 	run := encoding{
 		Model: info.Name, Task: ownTask(info, j.request.Prompt), Kernel: engine.Kernel(), ISA: engine.ISA(),
-		Threads: engine.Threads(), Precision: model.Precision(), Emulated: console.Emulated(),
+		Threads: engine.Threads(), Precision: model.Precision(), hardware: hardwareOf(engine),
 	}
 	ids, err := model.Tokenizer().Encode(j.request.Prompt)
 	if err != nil {

@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"math"
 	"slices"
 
 	"github.com/infer/infer/internal/kv"
@@ -38,7 +39,13 @@ func (p *Pages) Take(layers int) (number int, err error) {
 }
 
 // Copy fills a page from another.
-func (p *Pages) Copy(dst, src int) { copy(p.pages[dst].data, p.pages[src].data) }
+func (p *Pages) Copy(dst, src int) error {
+	copy(p.pages[dst].data, p.pages[src].data)
+	return nil
+}
+
+// MaxPages is more than any memory holds.
+func (p *Pages) MaxPages() int { return math.MaxInt32 }
 
 // Release frees a page.
 func (p *Pages) Release(number int) {

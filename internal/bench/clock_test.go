@@ -62,12 +62,12 @@ func TestACoarseClockTimesARow(t *testing.T) {
 
 func TestACoarseClockTimesTheLimits(t *testing.T) {
 	const each = 3 * time.Millisecond
-	l, err := newLimits(contender{Options: infer.Options{ISA: "generic", Threads: 1}}, make([]byte, pieceBytes))
+	l, err := newCPULimits(contender{Options: infer.Options{ISA: "generic", Threads: 1}}, make([]byte, pieceBytes))
 	must(t, err)
-	defer l.team.Close()
-	useCoarseClock(t, each) // a probe reads the clock once, so it seems to take that long
-	l.compute.rounds = 1
-	l.improve(2)
+	defer l.close()
+	useCoarseClock(t, each)               // a probe reads the clock once, so it seems to take that long
+	l.probes = l.probes[len(l.probes)-3:] // one of each
+	must(t, l.improve(1))
 	wantAbout(t, "the arithmetic probe", l.compute.Samples[0].Real, each)
 	wantAbout(t, "the memory probe", l.memory.Samples[0].Real, each)
 }

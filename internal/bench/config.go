@@ -73,6 +73,7 @@ const DefaultSuites = 4
 const (
 	scalarKernel = "scalar"
 	ompKernel    = "matmul_opt_omp"
+	gpuKernel    = "matmul_gpu"
 )
 
 // benchmark is one piece of work, which each contender does in a row of its own.
@@ -96,6 +97,8 @@ type workload interface {
 	estimate() time.Duration
 	// cost is the operations and bytes of the last iteration.
 	cost() (flops, bytes float64)
+	// fetch brings to the host any results that an iteration left elsewhere, and is not timed.
+	fetch(context.Context) error
 	// output is the last iteration's results.
 	output() []float32
 	// sample is a few results, cheap even for the scalar kernel. After an iteration they derive from its work.
@@ -108,6 +111,13 @@ type workload interface {
 type contender struct {
 	infer.Options        // resolved: no "auto", and no default
 	sweep         string // what tells it from others of its kernel, as a suffix of its rows' names
+	// isa is what computes. For scalar and the GPU, that of the options only loads.
+	isa string
+	gpu infer.GPU
+}
+
+func (who contender) row() Row {
+	return Row{Kernel: who.Kernel, Sweep: who.sweep, ISA: who.isa, Threads: who.Threads, GPU: who.gpu}
 }
 
 func (c *Config) benchmarks(ctx context.Context) ([]benchmark, error) {
@@ -193,7 +203,8 @@ func (c *Config) contenders(kernels []string) ([]contender, error) {
 }
 
 func (c *Config) resolve(kernel, isa string, threads int) (contender, error) {
-	if kernel == scalarKernel {
+	followsISA := kernel != scalarKernel && kernel != gpuKernel
+	if !followsISA {
 		isa, threads = c.ISAs[0], c.Threads[0] // which only decide what its precision comes to, and how it loads
 	}
 	options := c.Options
@@ -202,12 +213,15 @@ func (c *Config) resolve(kernel, isa string, threads int) (contender, error) {
 	if err != nil {
 		return contender{}, err
 	}
-	next := contender{Options: options}
+	next := contender{Options: options, isa: engine.ISA()}
 	next.Threads, next.Precision = engine.Threads(), c.PrecisionOn(engine)
-	if kernel != scalarKernel {
-		next.ISA = engine.ISA()
+	if followsISA {
+		next.ISA = next.isa
 	}
-	if len(c.ISAs) > 1 && kernel != scalarKernel {
+	if kernel == gpuKernel {
+		next.gpu = *engine.GPU()
+	}
+	if len(c.ISAs) > 1 && followsISA {
 		next.sweep += "/isa:" + next.ISA
 	}
 	if len(c.Threads) > 1 && kernel == ompKernel {

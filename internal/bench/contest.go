@@ -65,13 +65,8 @@ func (r *Run) compare(ctx context.Context, b benchmark) error {
 
 func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	e := &entrant{contender: who, repetitions: cmp.Or(c.Repetitions, defaultRepetitions)}
-	e.row = Row{
-		Name: c.rowName(who), Benchmark: c.name + c.variant,
-		Kernel: who.Kernel, Sweep: who.sweep, ISA: who.ISA, Threads: who.Threads, Tokens: c.tokens,
-	}
-	if who.Kernel == scalarKernel {
-		e.row.ISA = "generic"
-	}
+	e.row = who.row()
+	e.row.Name, e.row.Benchmark, e.row.Tokens = c.rowName(who), c.name+c.variant, c.tokens
 	if c.Quick {
 		e.repetitions = cmp.Or(c.Repetitions, 1)
 	}
@@ -126,13 +121,18 @@ func (c *contest) race(ctx context.Context) error {
 				left += other.timeLeft()
 			}
 			c.progress.show(e.row.Name, left)
-			if err := c.repeat(ctx, e); err != nil {
+			err := c.repeat(ctx, e)
+			if err == nil {
+				err = e.limits.improve(1)
+			}
+			if err != nil {
 				return errors.Join(err, c.salvage())
 			}
-			if e.limits.improve(1); e.repetitions == 0 {
-				if err := c.finish(ctx, e); err != nil {
-					return err
-				}
+			if e.repetitions == 0 {
+				err = c.finish(ctx, e)
+			}
+			if err != nil {
+				return err
 			}
 		}
 	}
@@ -217,6 +217,10 @@ func (c *contest) finish(ctx context.Context, e *entrant) error {
 // evidence is a row's results with the scalar kernel's: all of them if its row ran, and else a sample.
 // It closes the entrant, before the scalar kernel needs the memory.
 func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32, err error) {
+	err = e.fetch(ctx)
+	if err != nil {
+		return nil, nil, errors.Join(err, e.Close())
+	}
 	if e.row.TimedOut || c.wholeTruth != nil {
 		return slices.Clone(e.output()), c.wholeTruth, e.Close()
 	}

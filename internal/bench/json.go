@@ -44,6 +44,8 @@ type jsonRow struct {
 	CPUTime         float64 `json:"cpu_time"`
 	TimeUnit        string  `json:"time_unit"`
 	ISA             string  `json:"isa"`
+	GPU             string  `json:"gpu,omitempty"`
+	Emulated        bool    `json:"emulated,omitempty"`
 	GFlops          float64 `json:"gflops"`
 	GBytes          float64 `json:"gbytes_per_second"`
 	Tokens          float64 `json:"tokens_per_second"`
@@ -63,7 +65,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	cpu := infer.DetectCPU()
 	report := jsonReport{Benchmarks: []jsonRow{}, Context: jsonContext{
 		Date: time.Now().Format(time.RFC3339), Executable: "infer", SchemaVersion: 1, NumCPUs: cpu.CPUs, CPU: cpu.Name,
-		Arch: cpu.Arch, ISA: fastest.ISA, Precision: fastest.Precision, Model: r.Model, Emulated: console.Emulated(), Skipped: r.Skipped,
+		Arch: cpu.Arch, ISA: fastest.ISA, Precision: fastest.Precision, Model: r.Model, Emulated: console.Emulated() || r.gpu().IsSoftware(), Skipped: r.Skipped,
 	}}
 	for family, row := range r.Rows {
 		report.Benchmarks = append(report.Benchmarks, row.jsonRows(family)...)
@@ -75,7 +77,7 @@ func (r *Row) jsonRows(family int) (rows []jsonRow) {
 	timed := func(wall, cpu float64, isRate bool) jsonRow {
 		row := jsonRow{
 			Name: r.Name, FamilyIndex: family, RunName: r.Name, RunType: "iteration", Repetitions: len(r.Samples), Threads: r.Threads,
-			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA,
+			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA, GPU: r.GPU.Name, Emulated: r.GPU.IsSoftware(),
 			Verified: r.Verified, Reference: r.isReference(), TimedOut: r.TimedOut,
 		}
 		if isRate {

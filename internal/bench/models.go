@@ -46,6 +46,8 @@ func (m *loadedModel) cost() (flops, bytes float64) {
 	return flops, bytes
 }
 
+func (*loadedModel) fetch(context.Context) error { return nil }
+
 func (m *loadedModel) profile() []infer.Operation { return m.operations }
 
 func (m *loadedModel) Close() error { return m.engine.Close() }

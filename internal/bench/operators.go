@@ -45,7 +45,11 @@ func (c *Config) operatorBenchmark(suite string) benchmark {
 		sizes = append([]int{1}, sizes...)
 	}
 	b.open = func(_ context.Context, options infer.Options) (workload, error) {
-		return newOperator(options, productShape{sizes[0], sizes[1], sizes[2], sizes[3]})
+		shape := productShape{sizes[0], sizes[1], sizes[2], sizes[3]}
+		if options.Kernel == gpuKernel {
+			return newGPUOperator(options, shape)
+		}
+		return newOperator(options, shape)
 	}
 	return b
 }
@@ -71,7 +75,7 @@ func newTeam(options infer.Options) (*parallel.Team, error) {
 	return parallel.NewTeam(config)
 }
 
-func newOperator(options infer.Options, shape productShape) (workload, error) {
+func newOperator(options infer.Options, shape productShape) (*operator, error) {
 	if available, known := machine.AvailableMemory(); known && shape.bytes() > float64(available) {
 		return nil, fmt.Errorf("%w: the matrices take %.3g GB, and %s is available: use a smaller --shape",
 			infer.ErrNoMemory, shape.bytes()/1e9, machine.FormatBytes(available))
@@ -119,6 +123,8 @@ func (o *operator) fill() error {
 }
 
 func (*operator) prepare(context.Context) error { return nil }
+
+func (*operator) fetch(context.Context) error { return nil }
 
 func (o *operator) run(ctx context.Context) (err error) {
 	start := now()

@@ -15,7 +15,7 @@ import (
 
 // The colours stay apart for colour-blind readers. A benchmark is told by its marker.
 var (
-	kernelColours = map[string]string{scalarKernel: "#999999", "matmul_opt": "#e69f00", ompKernel: "#0072b2"}
+	kernelColours = map[string]string{gpuKernel: "#009e73", scalarKernel: "#999999", "matmul_opt": "#e69f00", ompKernel: "#0072b2"}
 	markers       = []string{
 		"M-5,0a5,5 0 1,0 10,0a5,5 0 1,0 -10,0", "M-4.5,-4.5h9v9h-9z", "M0,-6l6,10h-12z", "M0,-6l6,6l-6,6l-6,-6z",
 		"M0,6l6,-10h-12z", "M-2,-6h4v4h4v4h-4v4h-4v-4h-4v-4h4z",
@@ -82,7 +82,11 @@ func (r *Run) Plot() string {
 	c.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	cpu := infer.DetectCPU()
 	title := fmt.Sprintf("infer bench on %s (%s), %d CPUs", cpu.Name, cpu.Arch, cpu.CPUs)
-	if console.Emulated() {
+	gpu := r.gpu()
+	if gpu.Name != "" {
+		title += ", and " + gpu.Name
+	}
+	if console.Emulated() || gpu.IsSoftware() {
 		title += ": emulated, not hardware speed"
 	}
 	c.text(20, 28, "start", `font-size="16" font-weight="bold"`, title)
@@ -137,8 +141,9 @@ func (r *Run) drawRoofline(c *canvas, benchmarks [][]Row, bottom float64) {
 		peak, bandwidth, colour := l.compute.gflops(), l.memory.gbytesPerSecond(), kernelColours[l.compute.Kernel]
 		start := max(x.decades()[0], y.decades()[0]/bandwidth)
 		c.line(colour, x.at(start), y.at(start*bandwidth), x.at(l.ridge()), y.at(peak), roofRight, y.at(peak))
+		owner := cmp.Or(l.compute.GPU.Name, fmt.Sprint(l.compute.ISA, " × ", l.compute.Threads))
 		c.text(roofLeft+8, plotTop+16*float64(i+1), "start", fmt.Sprintf("fill=%q", colour),
-			fmt.Sprintf("%s × %d: %s GFLOP/s, %s GB/s", l.compute.ISA, l.compute.Threads, figure(peak, ""), figure(bandwidth, "")))
+			fmt.Sprintf("%s: %s GFLOP/s, %s GB/s", owner, figure(peak, ""), figure(bandwidth, "")))
 	}
 	for i, rows := range benchmarks {
 		for _, row := range rows {

@@ -22,6 +22,8 @@ type Row struct {
 	// Sweep is the end of the name that tells the row from others of its kernel.
 	Sweep   string
 	Threads int
+	// GPU has no name for the other kernels.
+	GPU     infer.GPU
 	Samples []Sample
 	// TimedOut says that an iteration was stopped. The only sample is then the time that it was given.
 	TimedOut bool

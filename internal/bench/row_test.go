@@ -17,7 +17,7 @@ func rowOf(flops, bytes float64, times ...time.Duration) Row {
 
 func TestARowGivesItsMedianAndTheLimitThatBindsIt(t *testing.T) {
 	machine := &limits{
-		compute: peak{Row: rowOf(100e9, 0, time.Second)}, integer: peak{Row: rowOf(400e9, 0, time.Second)}, memory: rowOf(0, 20e9, time.Second),
+		compute: rowOf(100e9, 0, time.Second), integer: rowOf(400e9, 0, time.Second), memory: rowOf(0, 20e9, time.Second),
 	}
 	times := []time.Duration{300 * time.Millisecond, 100 * time.Millisecond, 200 * time.Millisecond}
 	for _, c := range []struct {

@@ -51,7 +51,7 @@ func (r *Run) Execute(ctx context.Context) error {
 	var memory offheap.Arena
 	defer func() {
 		for _, l := range r.limits {
-			l.team.Close()
+			l.close()
 		}
 		_ = memory.Free() // only memory is at stake
 	}()
@@ -106,17 +106,31 @@ func (r *Run) limitsOf(who contender) (_ *limits, err error) {
 			return nil, err
 		}
 	}
-	key := limitsKey{who.ISA, who.Threads}
-	if r.limits[key] == nil {
-		r.progress.show("measuring the machine's limits", 0)
-		l, err := newLimits(who, r.readBuffer)
-		if err != nil {
-			return nil, err
-		}
-		r.limits[key] = l
-		l.improve(r.tries())
+	key := limitsKey{who.isa, who.Threads}
+	if r.limits[key] != nil {
+		return r.limits[key], nil
 	}
-	return r.limits[key], nil
+	r.progress.show("measuring the machine's limits", 0)
+	var l *limits
+	if who.Kernel == gpuKernel {
+		l, err = newGPULimits(who, r.brief() || who.gpu.IsSoftware())
+	} else {
+		l, err = newCPULimits(who, r.readBuffer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.limits[key] = l
+	return l, l.improve(r.tries())
+}
+
+// gpu is the device of any rows that have one.
+func (r *Run) gpu() infer.GPU {
+	i := slices.IndexFunc(r.Rows, func(row Row) bool { return row.Kernel == gpuKernel })
+	if i < 0 {
+		return infer.GPU{}
+	}
+	return r.Rows[i].GPU
 }
 
 // brief says that the limits are to be measured in little time. Under an emulator they mean nothing anyway.
@@ -131,17 +145,25 @@ func (r *Run) tries() int {
 }
 
 func (r *Run) reportLimits() error {
-	kernels := r.kernelsOr(ompKernel)
-	contenders, err := r.contenders(kernels[len(kernels)-1:])
+	kernels, fastest := r.kernelsOr(ompKernel), 1
+	if slices.Contains(kernels, gpuKernel) {
+		fastest = min(2, len(kernels)) // of the CPU's too
+	}
+	contenders, err := r.contenders(kernels[len(kernels)-fastest:])
 	for _, who := range contenders {
 		l, err := r.limitsOf(who)
+		if err == nil {
+			err = l.improve(r.tries())
+		}
 		if err != nil {
 			return err
 		}
-		l.improve(r.tries())
+		if who.Kernel == gpuKernel {
+			who.sweep = "/" + gpuKernel
+		}
 		l.compute.Name, l.memory.Name = "PEAK_FLOPS"+who.sweep, "PEAK_BANDWIDTH"+who.sweep
 		l.integer.Name = "PEAK_INTEGER" + who.sweep
-		for _, row := range []Row{l.compute.Row, l.memory, l.integer.Row} {
+		for _, row := range []Row{l.compute, l.memory, l.integer} {
 			if row.Samples != nil {
 				err = r.emit(row)
 			}

@@ -1,9 +1,6 @@
 package cpu
 
 import (
-	"cmp"
-	"math"
-
 	"github.com/infer/infer/internal/attention"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
@@ -20,10 +17,8 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	if m.attentionKernels[spec.Heads] == nil {
 		m.attentionKernels[spec.Heads] = attention.New(attention.Shape(spec.Heads), m.CacheType, m.Kernels.Variant(), m.Table, m.team)
 	}
-	rules := attention.Rules{
-		Layer: spec.Layer, Causal: spec.Causal, Window: cmp.Or(spec.Window, nn.MaxPosition), OutputsOnly: spec.Last,
-		Scale: cmp.Or(spec.Scale, float32(1/math.Sqrt(float64(spec.Dim)))),
-	}
+	spec = spec.Resolved()
+	rules := attention.Rules{Layer: spec.Layer, Causal: spec.Causal, Window: spec.Window, Scale: spec.Scale, OutputsOnly: spec.Last}
 	layer := &attentionLayer{m, spec, rules, m.attentionKernels[spec.Heads]}
 	var err error
 	if spec.Relative != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/kernels"
@@ -81,6 +82,9 @@ func (d *Device) WeightBytes(weights, inFiles int64, quantised quant.Counts) (to
 	}
 	return total + precision.Bytes(max(weights, 0), inFiles)
 }
+
+// AvailableMemory is the room for more weights and caches.
+func (*Device) AvailableMemory() (bytes int64, known bool) { return machine.AvailableMemory() }
 
 // Threads is how many compute.
 func (d *Device) Threads() int {

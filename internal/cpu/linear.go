@@ -1,10 +1,7 @@
 package cpu
 
 import (
-	"slices"
-
 	"github.com/infer/infer/internal/nn"
-	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
 )
@@ -27,26 +24,14 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 		layer.parts = []*kernels.Weights{gated}
 		return layer, err
 	}
-	for stored := spec.Parts; len(stored) > 0; {
-		count := slices.IndexFunc(stored, func(next nn.Stored) bool { return m.differInFormat(next, stored[0]) })
-		if count < 0 {
-			count = len(stored)
-		}
-		part, err := m.store.Pack(stored[:count]...)
+	for _, run := range spec.Runs(m.Kernels.Precision()) {
+		part, err := m.store.Pack(run...)
 		if err != nil {
 			return nil, err
 		}
-		layer.parts, stored = append(layer.parts, part), stored[count:]
+		layer.parts = append(layer.parts, part)
 	}
 	return layer, nil
-}
-
-func (m *memory) differInFormat(a, b nn.Stored) bool {
-	kind, precision := quant.TypeOf(a.Weight), m.Kernels.Precision()
-	if kind != quant.TypeOf(b.Weight) {
-		return precision != kernels.Exact
-	}
-	return kind == nil && precision == kernels.Q4 && a.Sensitive != b.Sensitive
 }
 
 func (l *linear) Apply(out, x nn.Rows) { l.multiply(l.matrix(out), l.matrix(x), false) }

@@ -53,18 +53,32 @@ func (p *profile) charge(name string, since moment, flops, bytes int) (until mom
 	if !p.on {
 		return until
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.operations, func(op Operation) bool { return op.Name == name })
-	if i < 0 {
-		i, p.operations = len(p.operations), append(p.operations, Operation{Name: name})
-	}
-	op, until := &p.operations[i], p.now()
+	until = p.now()
 	elapsed := until.time.Sub(since.time)
-	op.Calls, op.Time, op.Flops, op.Bytes = op.Calls+1, op.Time+elapsed, op.Flops+int64(flops), op.Bytes+int64(bytes)
-	op.Forks, op.Alone = op.Forks+until.forks-since.forks, op.Alone+max(elapsed-(until.together-since.together), 0)
+	p.add(Operation{
+		Name: name, Calls: 1, Time: elapsed, Flops: int64(flops), Bytes: int64(bytes),
+		Forks: until.forks - since.forks, Alone: max(elapsed-(until.together-since.together), 0),
+	})
 	return until
 }
+
+func (p *profile) add(more Operation) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.IndexFunc(p.operations, func(op Operation) bool { return op.Name == more.Name })
+	if i < 0 {
+		i, p.operations = len(p.operations), append(p.operations, Operation{Name: more.Name})
+	}
+	op := &p.operations[i]
+	op.Calls, op.Time, op.Flops, op.Bytes = op.Calls+more.Calls, op.Time+more.Time, op.Flops+more.Flops, op.Bytes+more.Bytes
+	op.Forks, op.Alone = op.Forks+more.Forks, op.Alone+more.Alone
+}
+
+// Profiled says whether the device keeps a profile.
+func (d *Device) Profiled() bool { return d.profile.on }
+
+// Charge adds to it the work of another device.
+func (d *Device) Charge(op Operation) { d.profile.add(op) }
 
 // Work runs a step between passes, and adds it to any profile.
 func (d *Device) Work(name string, step func()) {

@@ -22,14 +22,7 @@ func (m *memory) NewRoPE(spec nn.RoPESpec) (nn.RoPE, error) {
 
 func (r *rope) SetPositions(positions []int) {
 	for row, position := range positions {
-		cos, sin := r.cos.Row(row), r.sin.Row(row)
-		r.Table.Scale(sin, r.Frequencies, float32(position))
-		r.Table.Cos(cos, sin)
-		r.Table.Sin(sin, sin)
-		if r.Scale != 1 {
-			r.Table.Scale(cos, cos, r.Scale)
-			r.Table.Scale(sin, sin, r.Scale)
-		}
+		r.Angles(&r.Table.Math, r.cos.Row(row), r.sin.Row(row), position)
 	}
 }
 

@@ -22,6 +22,9 @@ func (j *job) adjust(logits []float32) error {
 	return err
 }
 
+// isConstrained says that the text is now inside a schema, where stop strings do not apply.
+func (j *job) isConstrained() bool { return j.Constraint != nil && !j.Constraint.IsFree() }
+
 // constrain moves the constraint past a token, and notes the tokens that must follow.
 func (j *job) constrain(token int) {
 	if j.Constraint == nil {

@@ -128,13 +128,16 @@ type choice struct {
 	err   error
 }
 
+// needsLogits is false where the job takes the likeliest token, whatever the others are.
+func (j *job) needsLogits() bool {
+	adjusts := len(j.Bias) > 0 || j.seen != nil || j.written != nil || j.Constraint != nil
+	return adjusts || j.Sampling.Temperature >= minTemperature || j.Logprobs > 0 || j.KeepLogits || j.Steps < len(j.Force)
+}
+
 // choose touches nothing that other jobs do, so threads can choose for several at once.
 func (j *job) choose(s *sampler, logits []float32) (c choice) {
 	if !AllFinite(s.math, logits) {
 		return choice{err: ErrNotFinite}
-	}
-	if j.Steps == 0 {
-		j.Prefill = time.Since(j.started)
 	}
 	if j.KeepLogits {
 		j.Logits = append(j.Logits, slices.Clone(logits))
@@ -185,7 +188,7 @@ func (j *job) advance(c choice, endTokens []int) {
 	}
 	j.constrain(token)
 	switch spelling := j.Text.Special(token); {
-	case j.Constraint != nil && !j.Constraint.IsFree():
+	case j.isConstrained():
 		event.Text = j.stopper.flush() + j.Text.Next(token)
 	case spelling != "":
 		event.Text, j.Stopped = j.stopper.addSpecial(spelling)
@@ -201,7 +204,7 @@ func (j *job) advance(c choice, endTokens []int) {
 
 func (j *job) finish(complete bool) {
 	var rest string
-	if j.Constraint != nil && !j.Constraint.IsFree() {
+	if j.isConstrained() {
 		rest = j.Text.Flush()
 	} else if !j.Stopped {
 		rest, j.Stopped = j.stopper.add(j.Text.Flush())

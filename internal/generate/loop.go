@@ -21,6 +21,10 @@ type Decoder interface {
 	// Forward extends each span's sequence, and fills a row of logits for each output. After an error the sequences
 	// are as they were.
 	Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error
+	// Chooses says that the decoder has a Choose, which is cheaper than Forward.
+	Chooses() bool
+	// Choose is Forward with the likeliest token in place of each row, or -1 where the logits are not all finite.
+	Choose(ctx context.Context, spans []kv.Span, tokens []int) error
 }
 
 // Host is the threads that choose tokens between passes.

@@ -27,9 +27,18 @@ func (d *summer) Take(int) (int, error) {
 	return len(d.pages) - 1, nil
 }
 
-func (d *summer) Copy(dst, src int) { d.pages[dst] = d.pages[src] }
+func (d *summer) Copy(dst, src int) error {
+	d.pages[dst] = d.pages[src]
+	return nil
+}
+
+func (d *summer) MaxPages() int { return 1000 }
 
 func (d *summer) Release(number int) { clear(d.pages[number][:]) }
+
+func (d *summer) Chooses() bool { return false }
+
+func (d *summer) Choose(context.Context, []kv.Span, []int) error { return errors.ErrUnsupported }
 
 func (d *summer) Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error {
 	if d.during != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/tensor"
@@ -15,8 +16,10 @@ type batch struct {
 	spans   []kv.Span
 	tokens  []int // the spans' tokens
 	outputs int
-	logits  tensor.Matrix
-	// For each span: its first row of the logits, and any choice from that.
+	// The pass gives each output either its logits or its likeliest token.
+	logits    tensor.Matrix
+	likeliest []int
+	// For each span: its first output, and any choice from that.
 	rows    []int
 	choices [MaxActive]choice
 }
@@ -24,7 +27,7 @@ type batch struct {
 func (b *batch) reset() {
 	clear(b.jobs)
 	b.jobs, b.spans, b.tokens, b.outputs = b.jobs[:0], b.spans[:0], slices.Grow(b.tokens[:0], MaxBatchTokens), 0
-	b.rows = b.rows[:0]
+	b.rows, b.likeliest = b.rows[:0], b.likeliest[:0]
 }
 
 // step runs one forward pass over the active jobs.
@@ -35,9 +38,7 @@ func (l *Loop) step(ctx context.Context) {
 	if len(b.spans) == 0 {
 		return
 	}
-	size := b.outputs * l.Vocabulary
-	b.logits = tensor.Matrix{Data: slices.Grow(b.logits.Data[:0], size)[:size], Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
-	err := l.Decoder.Forward(ctx, b.spans, b.logits)
+	err := l.forward(ctx)
 	if err != nil {
 		for _, j := range b.jobs {
 			j.fail(cmp.Or(j.call.ctx.Err(), err))
@@ -47,12 +48,37 @@ func (l *Loop) step(ctx context.Context) {
 	l.Host.Work("sampling", l.deliverAll)
 }
 
+func (l *Loop) forward(ctx context.Context) error {
+	b := &l.batch
+	if l.Decoder.Chooses() && !slices.ContainsFunc(b.jobs, (*job).needsLogits) {
+		b.likeliest = slices.Grow(b.likeliest, b.outputs)[:b.outputs]
+		return l.Decoder.Choose(ctx, b.spans, b.likeliest)
+	}
+	size := b.outputs * l.Vocabulary
+	b.logits = tensor.Matrix{Data: slices.Grow(b.logits.Data[:0], size)[:size], Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
+	return l.Decoder.Forward(ctx, b.spans, b.logits)
+}
+
+// choose makes a job's choice from one of the batch's outputs.
+func (b *batch) choose(j *job, s *sampler, output int) choice {
+	if j.Steps == 0 {
+		j.Prefill = time.Since(j.started)
+	}
+	switch {
+	case len(b.likeliest) == 0:
+		return j.choose(s, b.logits.Row(output))
+	case b.likeliest[output] < 0:
+		return choice{err: ErrNotFinite}
+	}
+	return choice{token: Candidate{ID: b.likeliest[output]}}
+}
+
 // chooseFirst makes the first choice of some of the batch's spans.
 func (l *Loop) chooseFirst(thread, lo, hi int) {
 	b := &l.batch
 	for i := lo; i < hi; i++ {
 		if b.spans[i].Outputs > 0 {
-			b.choices[i] = b.jobs[i].choose(&l.samplers[thread], b.logits.Row(b.rows[i]))
+			b.choices[i] = b.choose(b.jobs[i], &l.samplers[thread], b.rows[i])
 		}
 	}
 }
@@ -62,7 +88,7 @@ func (l *Loop) deliverBatch() {
 	l.Host.For(len(b.spans), l.chooseAll)
 	for i, span := range b.spans {
 		if span.Outputs > 0 {
-			l.deliver(b.jobs[i], span, b.choices[i], b.logits.SliceRows(b.rows[i], b.rows[i]+span.Outputs))
+			l.deliver(b.jobs[i], span, b.choices[i], b.rows[i])
 		}
 	}
 }
@@ -87,14 +113,14 @@ func (l *Loop) include(j *job, count int, draft []int) {
 }
 
 // deliver chooses tokens row by row, as it would have without a draft, for as long as they are the draft's.
-func (l *Loop) deliver(j *job, span kv.Span, first choice, logits tensor.Matrix) {
+func (l *Loop) deliver(j *job, span kv.Span, first choice, firstOutput int) {
 	draft := span.Tokens[len(span.Tokens)-span.Outputs+1:]
 	j.Drafted += len(draft)
 	j.advance(first, l.EndTokens)
 	accepted := 0
 	for !j.ended && accepted < len(draft) && j.tokens[len(j.tokens)-1] == draft[accepted] {
 		accepted, j.Accepted = accepted+1, j.Accepted+1
-		j.advance(j.choose(&l.samplers[0], logits.Row(accepted)), l.EndTokens)
+		j.advance(l.batch.choose(j, &l.samplers[0], firstOutput+accepted), l.EndTokens)
 	}
 	if len(draft) > 0 {
 		j.drafter.learn(accepted)

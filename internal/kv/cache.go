@@ -35,11 +35,10 @@ func (c *Cache) Reserve(n int) error {
 		run := &c.lanes[i]
 		next := c.length/PageTokens - run.freed
 		if next < len(run.pages) && run.pages[next].users > 1 {
-			own, err := c.pool.take(lane.layers)
+			own, err := c.pool.copy(run.pages[next])
 			if err != nil {
 				return err
 			}
-			c.pool.storage.Copy(own.number, run.pages[next].number)
 			c.pool.release(run.pages[next])
 			run.pages[next] = own
 		}

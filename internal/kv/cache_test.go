@@ -18,7 +18,12 @@ func (l *ledger) Take(layers int) (int, error) {
 	return len(l.pages) - 1, nil
 }
 
-func (l *ledger) Copy(dst, src int) { copy(l.pages[dst], l.pages[src]) }
+func (l *ledger) Copy(dst, src int) error {
+	copy(l.pages[dst], l.pages[src])
+	return nil
+}
+
+func (l *ledger) MaxPages() int { return 1000 }
 
 func (l *ledger) Release(number int) {
 	l.live -= len(l.pages[number])

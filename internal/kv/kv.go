@@ -27,8 +27,10 @@ var ErrFull = fmt.Errorf("%w for the KV cache: shorten the text, let go of other
 type Storage interface {
 	// Take makes a page for the keys and values of so many layers.
 	Take(layers int) (number int, err error)
-	Copy(dst, src int)
+	Copy(dst, src int) error
 	Release(number int)
+	// MaxPages is the most that it can hold, however much memory there is.
+	MaxPages() int
 }
 
 // Pool counts the room in use.
@@ -38,9 +40,9 @@ type Pool struct {
 	limit, used int
 }
 
-// NewPool returns a pool of up to a size.
+// NewPool returns a pool of up to a size, or of what the storage can hold.
 func NewPool(storage Storage, layout Layout, limit int) *Pool {
-	return &Pool{Layout: layout, storage: storage, limit: limit}
+	return &Pool{Layout: layout, storage: storage, limit: min(limit, storage.MaxPages()*len(layout.places))}
 }
 
 // Limit is the most room that can be in use.
@@ -61,6 +63,19 @@ func (p *Pool) take(layers int) (*page, error) {
 	}
 	p.used += layers
 	return &page{number: number, layers: layers, users: 1}, nil
+}
+
+func (p *Pool) copy(original *page) (*page, error) {
+	pg, err := p.take(original.layers)
+	if err != nil {
+		return nil, err
+	}
+	err = p.storage.Copy(pg.number, original.number)
+	if err != nil {
+		p.release(pg)
+		return nil, err
+	}
+	return pg, nil
 }
 
 func (p *Pool) release(pg *page) {

@@ -57,7 +57,7 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 	}
 	err = errors.Join(b.top.Err(), err)
 	if err != nil {
-		return nil, errors.Join(err, n.memory.Close())
+		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
 }

@@ -20,9 +20,10 @@ type Network struct {
 	closed bool
 	batch  nn.Batch
 
-	// The arguments of Forward, whose pass is bound once so that decoding allocates nothing.
+	// The arguments of Forward or Choose, whose pass is bound once so that decoding allocates nothing.
 	spans  []kv.Span
 	logits tensor.Matrix
+	tokens []int
 	decode func() error
 }
 
@@ -35,9 +36,26 @@ func (n *Network) NewPages(heads nn.Heads) kv.Storage { return n.memory.NewPages
 // Forward extends each span's sequence by its tokens, and fills a row of logits for each output, span after span.
 // After an error the sequences are as they were. It is for one goroutine at a time.
 func (n *Network) Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error {
-	n.spans, n.logits = spans, logits
+	n.logits = logits
+	return n.extend(ctx, spans)
+}
+
+// Chooses reports whether Choose can be used.
+func (n *Network) Chooses() bool {
+	_, chooses := n.heads[NextLogits].last.(nn.Chooser)
+	return chooses
+}
+
+// Choose is Forward with the likeliest token in place of each row of logits, or -1 where they are not all finite.
+func (n *Network) Choose(ctx context.Context, spans []kv.Span, tokens []int) error {
+	n.tokens = tokens
+	return n.extend(ctx, spans)
+}
+
+func (n *Network) extend(ctx context.Context, spans []kv.Span) error {
+	n.spans = spans
 	err := n.device.Pass(ctx, n.decode)
-	n.spans, n.logits = nil, tensor.Matrix{}
+	n.spans, n.logits, n.tokens = nil, tensor.Matrix{}, nil
 	if err != nil {
 		return err
 	}
@@ -59,7 +77,11 @@ func (n *Network) recordDecode() error {
 		}
 	}
 	h := n.heads[NextLogits]
-	return h.read(n.logits, h.transform(n.body.Forward(&n.batch)))
+	states := h.transform(n.body.Forward(&n.batch))
+	if len(n.tokens) > 0 {
+		return h.last.(nn.Chooser).Choose(n.tokens, states)
+	}
+	return h.read(n.logits, states)
 }
 
 // Text is one whole text of a batch.

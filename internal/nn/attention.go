@@ -1,5 +1,10 @@
 package nn
 
+import (
+	"cmp"
+	"math"
+)
+
 // Attention mixes each token with the others of its text.
 type Attention interface {
 	// Apply takes queries, keys and values side by side. It adds the keys and values to the batch's caches, if it has any.
@@ -32,4 +37,10 @@ type AttentionSpec struct {
 	Relative *Relative
 	// Last says that no attention follows, so only the batch's wanted rows need results.
 	Last bool
+}
+
+// Resolved has a Window and a Scale in place of their zeros.
+func (s AttentionSpec) Resolved() AttentionSpec {
+	s.Window, s.Scale = cmp.Or(s.Window, MaxPosition), cmp.Or(s.Scale, float32(1/math.Sqrt(float64(s.Dim))))
+	return s
 }

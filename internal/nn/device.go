@@ -40,6 +40,6 @@ type Memory interface {
 	Pool(dst, src Rows, mode Pooling, skipped int)
 	Read(dst tensor.Matrix, src Rows) error
 
-	// Close frees it all. No pass may be using it.
+	// Close frees it all, in a pass that does nothing else.
 	Close() error
 }

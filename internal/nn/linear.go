@@ -20,6 +20,12 @@ type Linear interface {
 	Read(out tensor.Matrix, x Rows) error
 }
 
+// Chooser is a Linear whose outputs are costly to bring to the host.
+type Chooser interface {
+	// Choose is Read for only the place of each row's first largest output, or -1 for a row with NaN or an infinity.
+	Choose(places []int, x Rows) error
+}
+
 // Embedding looks tokens up in the weights of a linear layer, so that a tied output layer needs no second copy.
 type Embedding interface {
 	// Lookup sets each row of out to its token's vector.
@@ -33,6 +39,25 @@ type LinearSpec struct {
 	Activation Activation
 	Parts      []Stored
 	Gate       *Stored
+}
+
+// Runs cuts the parts where their format changes at a precision, since one product has one format.
+func (s LinearSpec) Runs(precision kernels.Precision) (runs [][]Stored) {
+	for i, part := range s.Parts {
+		if i == 0 || differInFormat(part, s.Parts[i-1], precision) {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], part)
+	}
+	return runs
+}
+
+func differInFormat(a, b Stored, precision kernels.Precision) bool {
+	kind := quant.TypeOf(a.Weight)
+	if kind != quant.TypeOf(b.Weight) {
+		return precision != kernels.Exact
+	}
+	return kind == nil && precision == kernels.Q4 && a.Sensitive != b.Sensitive
 }
 
 // Stored is a linear layer as a checkpoint has it.

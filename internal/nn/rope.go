@@ -1,5 +1,7 @@
 package nn
 
+import "github.com/infer/infer/internal/ukernel"
+
 // MaxPosition is the end of the range where the vector sine and cosine keep their error bound.
 const MaxPosition = 1 << 20
 
@@ -20,4 +22,15 @@ type RoPESpec struct {
 	// Scale multiplies what is turned.
 	Scale   float32
 	MaxRows int
+}
+
+// Angles fills in each pair's cosine and sine at a position, times the scale.
+func (r *RoPESpec) Angles(m *ukernel.Math, cos, sin []float32, position int) {
+	m.Scale(sin, r.Frequencies, float32(position))
+	m.Cos(cos, sin)
+	m.Sin(sin, sin)
+	if r.Scale != 1 {
+		m.Scale(cos, cos, r.Scale)
+		m.Scale(sin, sin, r.Scale)
+	}
 }

@@ -55,16 +55,6 @@ func newToolCall(call infer.ToolCall) toolCall {
 	return spelled
 }
 
-func chatFinish(result *infer.Result) *string {
-	switch {
-	case result == nil:
-		return nil
-	case result.FinishReason == infer.FinishStop && len(result.ToolCalls) > 0:
-		return new("tool_calls")
-	}
-	return &result.FinishReason
-}
-
 func wholeChat(p part) chatChoice {
 	whole := &chatMessage{Role: "assistant", Content: &p.Result.Answer, Reasoning: p.Result.Reasoning}
 	for _, call := range p.Result.ToolCalls {
@@ -73,7 +63,7 @@ func wholeChat(p part) chatChoice {
 	if whole.ToolCalls != nil && *whole.Content == "" {
 		whole.Content = nil
 	}
-	return chatChoice{Index: p.Index, Message: whole, Logprobs: newChatLogprobs(p.steps), FinishReason: chatFinish(p.Result)}
+	return chatChoice{Index: p.Index, Message: whole, Logprobs: newChatLogprobs(p.steps), FinishReason: p.finishReason()}
 }
 
 func chatPiece(p part) chatChoice {
@@ -91,5 +81,5 @@ func chatPiece(p part) chatChoice {
 		call.Index = &piece.Index
 		delta.ToolCalls = append(delta.ToolCalls, call)
 	}
-	return chatChoice{Index: p.Index, Delta: delta, Logprobs: newChatLogprobs(p.steps), FinishReason: chatFinish(p.Result)}
+	return chatChoice{Index: p.Index, Delta: delta, Logprobs: newChatLogprobs(p.steps), FinishReason: p.finishReason()}
 }

@@ -61,5 +61,5 @@ type textChoice struct {
 }
 
 func newTextChoice(p part) textChoice {
-	return textChoice{Index: p.Index, Text: p.Text, Logprobs: newTextLogprobs(p.steps), FinishReason: chatFinish(p.Result)}
+	return textChoice{Index: p.Index, Text: p.Text, Logprobs: newTextLogprobs(p.steps), FinishReason: p.finishReason()}
 }

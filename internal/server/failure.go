@@ -45,6 +45,8 @@ func asFailure(err error) *failure {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return failf(statusClientLeft, "client_left", "%v", err)
+	case errors.Is(err, infer.ErrDeviceLost):
+		return failf(http.StatusServiceUnavailable, "device_lost", "%v", err)
 	case errors.Is(err, infer.ErrTooLong):
 		return failf(http.StatusBadRequest, "context_length_exceeded", "%v", err)
 	case errors.Is(err, infer.ErrInvalid):

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -44,7 +45,12 @@ func defaults() Config {
 // start serves checkpoints under their paths in testdata.
 func start(t testing.TB, config Config, names ...string) *fixture {
 	t.Helper()
-	engine, err := infer.NewEngine(infer.Options{Kernel: "opt"})
+	return startOn(t, cmp.Or(os.Getenv("INFER_TEST_KERNEL"), "opt"), config, names...)
+}
+
+func startOn(t testing.TB, kernel string, config Config, names ...string) *fixture {
+	t.Helper()
+	engine, err := infer.NewEngine(infer.Options{Kernel: kernel})
 	check(t, err)
 	t.Cleanup(func() { check(t, engine.Close()) })
 	for _, name := range names {

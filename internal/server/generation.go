@@ -86,6 +86,17 @@ func (p part) isEmpty() bool {
 	return p.Text+p.Reasoning+p.Answer == "" && len(p.ToolCalls)+len(p.steps) == 0 && !p.first && p.Result == nil
 }
 
+// finishReason is nil for all but the last.
+func (p part) finishReason() *string {
+	switch {
+	case p.Result == nil:
+		return nil
+	case p.Result.FinishReason == infer.FinishStop && len(p.Result.ToolCalls) > 0:
+		return new("tool_calls")
+	}
+	return &p.Result.FinishReason
+}
+
 type usage struct {
 	PromptTokens     int `json:"prompt_tokens"`
 	CompletionTokens int `json:"completion_tokens"`
@@ -166,11 +177,11 @@ func (g *generation) piece(chunk infer.Chunk, offset int) part {
 	if g.rules.Logprobs == 0 {
 		return piece
 	}
-	chosen := &infer.Prediction{Token: chunk.Token, Top: chunk.Top}
-	if chunk.Result != nil {
-		chosen = nil
-	}
-	if chunk.Result != nil && g.echo { // harnesses ask for one token, and drop the last score whatever it is
+	var chosen *infer.Prediction
+	switch {
+	case chunk.Result == nil:
+		chosen = &infer.Prediction{Token: chunk.Token, Top: chunk.Top}
+	case g.echo: // harnesses ask for one token, and drop the last score whatever it is
 		chosen = chunk.Result.End
 	}
 	piece.steps = []step{}

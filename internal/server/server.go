@@ -3,9 +3,11 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/infer/infer"
@@ -52,6 +54,8 @@ type Server struct {
 	parsers chan struct{} // of large bodies
 	metrics *metrics
 	started time.Time
+	// deviceLost says that a request has found the GPU gone.
+	deviceLost atomic.Bool
 }
 
 // handler answers a request, or returns why not.
@@ -74,14 +78,19 @@ func New(config Config) *Server {
 	s.route(http.MethodGet, "/v1/models", s.private(s.listModels))
 	s.route(http.MethodGet, "/v1/models/{name...}", s.private(s.describeModel))
 	s.route(http.MethodGet, "/metrics", s.private(s.writeMetrics))
-	s.route(http.MethodGet, "/health", func(w *reply, _ *http.Request) error {
-		return w.json(http.StatusOK, map[string]string{"status": "ok"})
-	})
+	s.route(http.MethodGet, "/health", s.health)
 	s.routes.Handle("/", s.observed("other", func(_ *reply, r *http.Request) error {
 		return failf(http.StatusNotFound, "unknown_url", "there is nothing at %.200q: a client's base URL ends in /v1, "+
 			"under which are chat/completions, completions, responses, embeddings, rerank, classify, tag, fill-mask, answer and models", r.URL.Path)
 	}))
 	return s
+}
+
+func (s *Server) health(w *reply, _ *http.Request) error {
+	if s.deviceLost.Load() {
+		return infer.ErrDeviceLost
+	}
+	return w.json(http.StatusOK, map[string]string{"status": "ok"})
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -125,9 +134,13 @@ func (s *Server) observed(endpoint string, next handler) http.HandlerFunc {
 		if err != nil {
 			refusal := asFailure(err)
 			answer.fail(refusal)
-			if status = refusal.status; status >= http.StatusInternalServerError {
-				level = slog.LevelError
-			}
+			status = refusal.status
+		}
+		if status >= http.StatusInternalServerError {
+			level = slog.LevelError
+		}
+		if errors.Is(err, infer.ErrDeviceLost) {
+			s.deviceLost.Store(true)
 		}
 		elapsed := time.Since(answer.started)
 		s.metrics.countRequest(endpoint, status, elapsed)

@@ -49,21 +49,45 @@ func (s span) sample(random *rand.Rand, n int) []float32 {
 	return values[:n]
 }
 
+// evaluators run the function at a place in bounds on a GPU, where Vulkan lets any subnormal number be flushed to 0.
+var evaluators = map[string]func(t *testing.T, place int, dst, x, y []float32){}
+
+// eachResult has every table and evaluator run that function.
+func eachResult(t *testing.T, place int, x, y []float32, check func(t *testing.T, got []float32, flushes bool)) {
+	eachTable(t, func(t *testing.T, table *Table) {
+		got := make([]float32, len(x))
+		bounds[place].call(&table.Math, got, x, y)
+		check(t, got, false)
+	})
+	for name, evaluate := range evaluators {
+		t.Run(name, func(t *testing.T) {
+			got := make([]float32, len(x))
+			evaluate(t, place, got, x, y)
+			check(t, got, true)
+		})
+	}
+}
+
+// isSubnormal is for float32, and counts 0.
+func isSubnormal(x float64) bool { return math.Abs(x) < 0x1p-126 }
+
 func TestEveryFunctionKeepsItsBound(t *testing.T) {
 	n := 400_001
 	if testing.Short() {
 		n = 3001
 	}
-	for _, b := range bounds {
+	for place, b := range bounds {
 		random := rand.New(rand.NewPCG(1, 2))
-		x, y, got, want := b.x.sample(random, n), b.y.sample(random, n), make([]float32, n), make([]float64, n)
+		x, y, want := b.x.sample(random, n), b.y.sample(random, n), make([]float64, n)
 		for i := range want {
 			want[i] = references[b.name](float64(x[i]), float64(y[i]))
 		}
-		eachTable(t, func(t *testing.T, table *Table) {
-			b.call(&table.Math, got, x, y)
+		eachResult(t, place, x, y, func(t *testing.T, got []float32, flushes bool) {
 			worst := 0.0
 			for i := range got {
+				if flushes && isSubnormal(float64(got[i])) && (isSubnormal(float64(x[i])) || isSubnormal(want[i])) && math.Abs(want[i]) < 0x1p-125 {
+					continue
+				}
 				_, exponent := math.Frexp(max(math.Abs(want[i]), b.floor, 0x1p-126))
 				ulps := math.Abs(float64(got[i])-want[i]) / math.Ldexp(1, exponent-24)
 				if worst = max(worst, ulps); !(ulps <= b.ulps) {
@@ -78,28 +102,24 @@ func TestEveryFunctionKeepsItsBound(t *testing.T) {
 var nan, inf = float32(math.NaN()), float32(math.Inf(1))
 
 func TestSpecialValues(t *testing.T) {
+	cases := map[string]struct{ x, want []float32 }{
+		"Exp":  {[]float32{-inf, -1e30, -88, 0, 89, inf}, []float32{0, 0, 0, 1, inf, inf}},
+		"Log":  {[]float32{0, 1, inf}, []float32{-inf, 0, inf}},
+		"Tanh": {[]float32{-inf, 0, inf}, []float32{-1, 0, 1}},
+		"Erf":  {[]float32{-inf, 0, inf}, []float32{-1, 0, 1}},
+		"SiLU": {[]float32{-1e30, 0, 1e30}, []float32{0, 0, 1e30}},
+	}
+	for place, b := range bounds {
+		x := append([]float32{nan}, cases[b.name].x...)
+		eachResult(t, place, x, slices.Repeat([]float32{1}, len(x)), func(t *testing.T, got []float32, _ bool) {
+			if !math.IsNaN(float64(got[0])) || !slices.Equal(got[1:], cases[b.name].want) {
+				t.Errorf("%s(%v) = %v, want NaN and then %v", b.name, x, got, cases[b.name].want)
+			}
+		})
+	}
 	eachTable(t, func(t *testing.T, m *Table) {
-		for _, b := range bounds {
-			got := []float32{0}
-			if b.call(&m.Math, got, []float32{nan}, []float32{1}); !math.IsNaN(float64(got[0])) {
-				t.Errorf("%s(NaN) = %v", b.name, got[0])
-			}
-		}
-		for name, c := range map[string]struct {
-			f       func(dst, x []float32)
-			x, want []float32
-		}{
-			"Exp":  {m.Exp, []float32{-inf, -1e30, -88, 0, 89, inf}, []float32{0, 0, 0, 1, inf, inf}},
-			"Log":  {m.Log, []float32{0, 1, inf}, []float32{-inf, 0, inf}},
-			"Tanh": {m.Tanh, []float32{-inf, 0, inf}, []float32{-1, 0, 1}},
-			"Erf":  {m.Erf, []float32{-inf, 0, inf}, []float32{-1, 0, 1}},
-			"SiLU": {m.SiLU, []float32{-1e30, 0, 1e30}, []float32{0, 0, 1e30}},
-		} {
-			if c.f(c.x, c.x); !slices.Equal(c.x, c.want) {
-				t.Errorf("%s: %v, want %v", name, c.x, c.want)
-			}
-		}
-		if sum := m.ExpSum(make([]float32, 2), []float32{0, nan}, 0); !math.IsNaN(float64(sum)) {
+		sum := m.ExpSum(make([]float32, 2), []float32{0, nan}, 0)
+		if !math.IsNaN(float64(sum)) {
 			t.Errorf("softmax swallowed a NaN: %v", sum)
 		}
 	})

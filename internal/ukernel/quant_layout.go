@@ -194,7 +194,7 @@ func (l QuantLayout) Column(dst []float32, panel []byte, col int) {
 		)
 		l.Block(&b, panel, col, index)
 		for i, level := range b.Values {
-			x[i] = float32(level) * (b.Scale * activationGain)
+			x[i] = float32(level) * (b.Scale * ActivationGain)
 		}
 		hadamard(&x)
 		copy(dst[index*QuantDepth:], x[:])

@@ -14,7 +14,7 @@ const QuantDepth = 32
 // which would otherwise leave the other values only a few of the integer steps.
 type QuantBlock struct {
 	Values [QuantDepth]int8
-	// Scale is the size of a step, times weightGain for weights and times activationGain for activations.
+	// Scale is the size of a step, times weightGain for weights and times ActivationGain for activations.
 	Scale float32
 	// Offset is the sum of Values times a factor: it cancels the bias of weights that are stored unsigned.
 	Offset int32
@@ -23,8 +23,8 @@ type QuantBlock struct {
 const (
 	// weightGain brings the usual scales of weights to the middle of an f16's range, since panels store them as that.
 	weightGain = 64
-	// activationGain cancels it, and the factor that the two transforms leave over.
-	activationGain = 1.0 / weightGain / QuantDepth
+	// ActivationGain cancels it, and the factor that the two transforms leave over.
+	ActivationGain = 1.0 / weightGain / QuantDepth
 )
 
 // QuantBlockBytes is the size of a QuantBlock.
@@ -87,7 +87,7 @@ func (q quantizer) quantize(dst []QuantBlock, src []float32) {
 		hadamard(&x)
 		switch q.weightBits {
 		case 0:
-			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, activationGain)
+			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, ActivationGain)
 		case 8:
 			q.round(&dst[i], &x, weightScale(&x, -128, [...]float32{-125, -126, -127, -128}), -128, weightGain)
 		case 4:
@@ -213,4 +213,9 @@ func (a int8Activations) Prepare(dst []byte, row []float32) { a.quantize(AsQuant
 // QuantizeInGo fills blocks with the levels and scales of a quantised entry's activations, without its vector code.
 func (e *Entry) QuantizeInGo(dst []QuantBlock, row []float32) {
 	quantizer{limit: e.Activations.(int8Activations).limit}.quantize(dst, row)
+}
+
+// QuantizeWeights fills blocks as an entry for Q8 or Q4 does when it packs a row.
+func (e *Entry) QuantizeWeights(dst []QuantBlock, row []float32) {
+	e.Layout.(QuantLayout).quantize(dst, row)
 }

@@ -2,7 +2,8 @@ package main
 
 import "math"
 
-// functions is the vector maths table. Each entry is written once, here, and expanded for every instruction set.
+// functions is the vector maths table. Each entry is written once, here, and expanded for every instruction set
+// and for the GPU.
 var functions = []function{
 	unary("Exp", "is 0 below -87 and +Inf above 88.", exp, bound{ulps: 2, x: span{-87, 88}}),
 	unary("Log", "treats subnormal numbers as 0.", logarithm, bound{ulps: 2, x: span{0x1p-126, math.MaxFloat32}}),

@@ -65,16 +65,21 @@ func portableMathFile() *file {
 }
 
 func portableStep(id int, s step) string {
-	pairs := []string{"$value", fmt.Sprint("v", id), "$bits", fmt.Sprint(s.bits), "$name", s.name}
-	for i, arg := range s.args {
-		pairs = append(pairs, fmt.Sprint("$", i), fmt.Sprint("v", arg))
-	}
 	text := portableSteps[s.op]
 	if s.op == opConstant {
 		text = fmt.Sprintf("math.Float32frombits(%#08x) // %g", s.bits, math.Float32frombits(s.bits))
 	}
 	if s.hasValue() {
 		text = "$value := " + text
+	}
+	return s.expand(id, text)
+}
+
+// expand fills in a step's text, for a language in which the value of step n is the variable vn.
+func (s step) expand(id int, text string) string {
+	pairs := []string{"$value", fmt.Sprint("v", id), "$bits", fmt.Sprint(s.bits), "$name", s.name}
+	for i, arg := range s.args {
+		pairs = append(pairs, fmt.Sprint("$", i), fmt.Sprint("v", arg))
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
