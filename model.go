@@ -151,15 +151,15 @@ func (m *Model) checkMemoryAgainst(available int64) error {
 	if len(m.quantised) > 0 {
 		cheaper = "a smaller file of it, at the precision stored"
 	}
-	switch {
-	case needed <= available:
+	if needed <= available {
 		return nil
-	case m.engine.gpu != nil:
-		return fmt.Errorf("%w on the GPU: %s needs about %s, and %q has %s left: use the kernel omp, a smaller model or %s",
-			ErrNoMemory, m.info.Name, machine.FormatBytes(needed), m.engine.gpu.Name, machine.FormatBytes(available), cheaper)
 	}
-	return fmt.Errorf("%w: %s needs about %s, and %s is available: free some, or use a smaller model or %s",
-		ErrNoMemory, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), cheaper)
+	place, ways := "", "free some, or use"
+	if m.engine.gpu != nil {
+		place, ways = " on the GPU", "use the kernel omp,"
+	}
+	return fmt.Errorf("%w%s: %s needs about %s, and %s is available: %s a smaller model or %s",
+		ErrNoMemory, place, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), ways, cheaper)
 }
 
 // Info describes the model.

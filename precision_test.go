@@ -58,7 +58,11 @@ func checkNearExact(t *testing.T, dir string, output func(*testing.T, *Model) []
 				}
 				// A mistake could hide in q4's own error. Scalar has the same weights, and rounds few activations otherwise.
 				scalar := output(t, openAtPrecision(t, dir, precision, Options{Kernel: "scalar", ISA: options.ISA}))
-				if e := relativeError(got, scalar); !(e <= 0.02) {
+				e, most := relativeError(got, scalar), 0.02
+				if onGPU {
+					most = errorRanges["q8"].most // it rounds no activation, and scalar all of them to 8 bits
+				}
+				if !(e <= most) {
 					t.Errorf("the relative difference from scalar is %.2g", e)
 				}
 			})

@@ -88,7 +88,7 @@ func inChunks(t *testing.T, k *Kernel, cacheType tensor.DType, r Rules, size int
 	defer cache.Truncate(0)
 	for lo := 0; lo < testLength; lo += size {
 		hi := min(lo+size, testLength)
-		err := cache.Reserve(hi - lo)
+		err := cache.Reserve(t.Context(), hi-lo)
 		if err != nil {
 			t.Fatal(err)
 		}

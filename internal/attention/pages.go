@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -27,7 +28,7 @@ func NewPages(shape Shape, dtype tensor.DType) *Pages {
 }
 
 // Take makes a page.
-func (p *Pages) Take(layers int) (number int, err error) {
+func (p *Pages) Take(_ context.Context, layers int) (number int, err error) {
 	number = slices.IndexFunc(p.pages, func(pg page) bool { return pg.data == nil })
 	if number < 0 {
 		number, p.pages = len(p.pages), append(p.pages, page{})
@@ -39,7 +40,7 @@ func (p *Pages) Take(layers int) (number int, err error) {
 }
 
 // Copy fills a page from another.
-func (p *Pages) Copy(dst, src int) error {
+func (p *Pages) Copy(_ context.Context, dst, src int) error {
 	copy(p.pages[dst].data, p.pages[src].data)
 	return nil
 }

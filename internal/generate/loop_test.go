@@ -22,12 +22,12 @@ type summer struct {
 
 const testVocabulary = 97
 
-func (d *summer) Take(int) (int, error) {
+func (d *summer) Take(context.Context, int) (int, error) {
 	d.pages = append(d.pages, [kv.PageTokens]int{})
 	return len(d.pages) - 1, nil
 }
 
-func (d *summer) Copy(dst, src int) error {
+func (d *summer) Copy(_ context.Context, dst, src int) error {
 	d.pages[dst] = d.pages[src]
 	return nil
 }

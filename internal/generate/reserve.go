@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -10,9 +11,9 @@ import (
 
 // reserve makes room in a cache. If need be it takes pages from finished texts, then from those that have lost their
 // places, and last from sequences that their owners have dropped.
-func (l *Loop) reserve(cache *kv.Cache, tokens int) error {
+func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int) error {
 	for {
-		err := cache.Reserve(tokens)
+		err := cache.Reserve(ctx, tokens)
 		if !errors.Is(err, kv.ErrFull) {
 			return err
 		}

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"context"
 	"slices"
 	"time"
 )
@@ -38,21 +39,21 @@ func (l *Loop) activate() {
 }
 
 // gather fills the batch: first a token of each text that is being decoded, then prompts as far as there is room.
-func (l *Loop) gather() {
+func (l *Loop) gather(ctx context.Context) {
 	l.batch.reset()
 	room, spare := MaxBatchTokens, draftRows-len(l.active)
 	for _, j := range l.active {
 		j.dealt, j.reading = 0, j.cache == nil || j.uncomputed() > 1
 		if !j.reading {
 			draft := j.drafter.draft(j.tokens, min(j.Speculate, spare, j.MaxTokens-j.Steps-1))
-			l.include(j, 1, draft)
+			l.include(ctx, j, 1, draft)
 			room, spare = shortBatchTokens, spare-len(draft)
 		}
 	}
 	l.deal(room)
 	for _, j := range l.active {
 		if j.dealt > 0 {
-			l.include(j, j.dealt, nil)
+			l.include(ctx, j, j.dealt, nil)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 	start := s.cache.Len()
 	end, firstOutput := min(start+MaxBatchTokens, s.Len()), s.Len()-logits.Rows
 	logits = logits.SliceRows(max(start-firstOutput, 0), max(end-firstOutput, 0))
-	err := l.reserve(s.cache, end-start)
+	err := l.reserve(ctx, s.cache, end-start)
 	l.sequences[weak.Make(s)] = s.cache
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ func (b *batch) reset() {
 // step runs one forward pass over the active jobs.
 func (l *Loop) step(ctx context.Context) {
 	defer l.update()
-	l.gather()
+	l.gather(ctx)
 	b := &l.batch
 	if len(b.spans) == 0 {
 		return
@@ -94,10 +94,10 @@ func (l *Loop) deliverBatch() {
 }
 
 // include adds a job's next tokens to the batch, and a draft of what may follow its last.
-func (l *Loop) include(j *job, count int, draft []int) {
-	err := l.reserve(j.cache, count+len(draft))
+func (l *Loop) include(ctx context.Context, j *job, count int, draft []int) {
+	err := l.reserve(ctx, j.cache, count+len(draft))
 	if err != nil {
-		j.fail(err)
+		j.fail(cmp.Or(j.call.ctx.Err(), err))
 		return
 	}
 	b := &l.batch

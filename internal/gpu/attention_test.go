@@ -67,7 +67,7 @@ func TestAttentionEqualsFloat64WithTheSameBitsFromACache(t *testing.T) {
 			cache := kv.NewPool(memory.NewPages(spec.Heads), kv.NewLayout(spec.Window), 100).NewCache()
 			for step := 0; cache.Len() < tokens; step++ {
 				count := min([]int{1, 63, 1, 6}[step%4], tokens-cache.Len())
-				err := cache.Reserve(count)
+				err := cache.Reserve(t.Context(), count)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -86,11 +86,11 @@ func TestTheCacheEndsWhereAViewDoes(t *testing.T) {
 	storage := device.NewMemory().NewPages(nn.Heads{Heads: 1, KVHeads: 1, Dim: 4})
 	device.viewBytes = 5 * storage.(*pages).slotBytes
 	for range 5 {
-		must(storage.Take(2))
+		must(storage.Take(t.Context(), 2))
 	}
-	_, err := storage.Take(2)
+	_, err := storage.Take(t.Context(), 2)
 	storage.Release(3)
-	if !errors.Is(err, kv.ErrFull) || must(storage.Take(2)) != 3 {
+	if !errors.Is(err, kv.ErrFull) || must(storage.Take(t.Context(), 2)) != 3 {
 		t.Errorf("a sixth page gives %v, or a released one is not reused", err)
 	}
 }

@@ -97,8 +97,10 @@ func (d *Device) Pass(ctx context.Context, record func() error) error {
 }
 
 // prepare is a pass for loading and the like, which may call Vulkan without asking whether it has stopped.
-func (d *Device) prepare(work func() error) error {
-	return d.inTurn(context.Background(), false, func() error {
+func (d *Device) prepare(work func() error) error { return d.prepareUnless(context.Background(), work) }
+
+func (d *Device) prepareUnless(ctx context.Context, work func() error) error {
+	return d.inTurn(ctx, false, func() error {
 		if d.stopped() {
 			return d.err
 		}

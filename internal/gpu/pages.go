@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,13 +42,13 @@ func (m *memory) NewPages(heads nn.Heads) kv.Storage {
 // MaxPages is the most that a layer's buffer can hold.
 func (p *pages) MaxPages() int { return p.viewBytes / p.slotBytes }
 
-func (p *pages) Take(layers int) (number int, err error) {
+func (p *pages) Take(ctx context.Context, layers int) (number int, err error) {
 	if p.racks[layers] == nil {
 		p.racks[layers] = &rack{layers: make([]*vulkan.Buffer, layers)}
 	}
 	r := p.racks[layers]
 	if len(r.free) == 0 {
-		err = p.prepare(func() error { return p.grow(r) })
+		err = p.prepareUnless(ctx, func() error { return p.grow(r) })
 	}
 	if err != nil {
 		return 0, err
@@ -96,8 +97,8 @@ func (p *pages) resize(r *rack, slots int) error {
 	return nil
 }
 
-func (p *pages) Copy(dst, src int) error {
-	return p.prepare(func() error {
+func (p *pages) Copy(ctx context.Context, dst, src int) error {
+	return p.prepareUnless(ctx, func() error {
 		for _, buffer := range p.taken[dst].rack.layers {
 			p.vulkan.Copy(p.slot(buffer, dst), p.slot(buffer, src))
 		}

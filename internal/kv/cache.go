@@ -1,6 +1,9 @@
 package kv
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // Cache is the keys and values of one sequence.
 type Cache struct {
@@ -30,12 +33,12 @@ func (c *Cache) Size() (size int) {
 }
 
 // Reserve makes room for n more positions, up to MaxSpan. A partly filled page that others share is copied first.
-func (c *Cache) Reserve(n int) error {
+func (c *Cache) Reserve(ctx context.Context, n int) error {
 	for i, lane := range c.pool.lanes {
 		run := &c.lanes[i]
 		next := c.length/PageTokens - run.freed
 		if next < len(run.pages) && run.pages[next].users > 1 {
-			own, err := c.pool.copy(run.pages[next])
+			own, err := c.pool.copy(ctx, run.pages[next])
 			if err != nil {
 				return err
 			}
@@ -43,7 +46,7 @@ func (c *Cache) Reserve(n int) error {
 			run.pages[next] = own
 		}
 		for run.freed+len(run.pages) < Pages(c.length+n) {
-			pg, err := c.pool.take(lane.layers)
+			pg, err := c.pool.take(ctx, lane.layers)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -12,13 +13,13 @@ type ledger struct {
 	live  int
 }
 
-func (l *ledger) Take(layers int) (int, error) {
+func (l *ledger) Take(_ context.Context, layers int) (int, error) {
 	l.pages = append(l.pages, make([][PageTokens]int, layers))
 	l.live += layers
 	return len(l.pages) - 1, nil
 }
 
-func (l *ledger) Copy(dst, src int) error {
+func (l *ledger) Copy(_ context.Context, dst, src int) error {
 	copy(l.pages[dst], l.pages[src])
 	return nil
 }
@@ -43,7 +44,7 @@ func TestFiveWindowedLayersInSixTakeUnderThreeTenthsOfTheCache(t *testing.T) {
 		cache := NewPool(storage, layout, full).NewCache()
 		for cache.Len() < length {
 			count := min(span, length-cache.Len())
-			err := cache.Reserve(count)
+			err := cache.Reserve(t.Context(), count)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -77,7 +78,7 @@ func TestEveryTokenSeesItsOwnText(t *testing.T) {
 		}
 
 		cache, start, count := caches[i], len(texts[i]), 1+random.IntN([]int{9, MaxSpan}[random.IntN(2)])
-		err := cache.Reserve(count)
+		err := cache.Reserve(t.Context(), count)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -3,6 +3,7 @@
 package kv
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/infer/infer/internal/offheap"
@@ -23,11 +24,11 @@ func (s Shape) PageBytes() int { return 4 * s.Layers * s.Heads * s.BlockLen }
 // ErrFull says that the pool is at its limit.
 var ErrFull = fmt.Errorf("%w for the KV cache: shorten the text, let go of other sequences, or free some memory", offheap.ErrNoMemory)
 
-// Storage has the bytes of pages, and knows their format.
+// Storage has the bytes of pages, and knows their format. It may have to wait for its device.
 type Storage interface {
 	// Take makes a page for the keys and values of so many layers.
-	Take(layers int) (number int, err error)
-	Copy(dst, src int) error
+	Take(ctx context.Context, layers int) (number int, err error)
+	Copy(ctx context.Context, dst, src int) error
 	Release(number int)
 	// MaxPages is the most that it can hold, however much memory there is.
 	MaxPages() int
@@ -53,11 +54,11 @@ func (p *Pool) Used() int { return p.used }
 
 type page struct{ number, layers, users int }
 
-func (p *Pool) take(layers int) (*page, error) {
+func (p *Pool) take(ctx context.Context, layers int) (*page, error) {
 	if p.used+layers > p.limit {
 		return nil, ErrFull
 	}
-	number, err := p.storage.Take(layers)
+	number, err := p.storage.Take(ctx, layers)
 	if err != nil {
 		return nil, err
 	}
@@ -65,12 +66,12 @@ func (p *Pool) take(layers int) (*page, error) {
 	return &page{number: number, layers: layers, users: 1}, nil
 }
 
-func (p *Pool) copy(original *page) (*page, error) {
-	pg, err := p.take(original.layers)
+func (p *Pool) copy(ctx context.Context, original *page) (*page, error) {
+	pg, err := p.take(ctx, original.layers)
 	if err != nil {
 		return nil, err
 	}
-	err = p.storage.Copy(pg.number, original.number)
+	err = p.storage.Copy(ctx, pg.number, original.number)
 	if err != nil {
 		p.release(pg)
 		return nil, err
