@@ -38,7 +38,7 @@ func shapesFor(a vulkan.Adapter) shapes {
 	case vulkan.Discrete:
 		s.submissionFlops, s.flopsPerSecond = 1e11, 2e12
 	case vulkan.Software:
-		s.submissionFlops, s.flopsPerSecond = 4e9, 5e8
+		s.submissionFlops, s.flopsPerSecond = 4e9, 2e9
 	default:
 		s.submissionFlops, s.flopsPerSecond = 1e10, 2e11
 	}

@@ -122,7 +122,7 @@ func ShrinkHeaps(t testing.TB, bytes uint64) {
 }
 
 // Main runs a package's tests. If INFER_TEST_SUBGROUP is set, the device must have that size of subgroup; for 0, it is
-// made to have none, and the least limits that Vulkan allows. INFER_TEST_NO_BARRIERS shows what validation catches.
+// made to have none, and the least limits that Vulkan allows. INFER_TEST_NO_BARRIERS drops those between dispatches.
 func Main(m *testing.M) {
 	wanted := os.Getenv("INFER_TEST_SUBGROUP")
 	if wanted == "0" {
@@ -134,7 +134,12 @@ func Main(m *testing.M) {
 		}))
 	}
 	if os.Getenv("INFER_TEST_NO_BARRIERS") != "" {
-		replace(&vk.Addresses.CmdPipelineBarrier, func(*Call) vk.Result { return 0 })
+		replace(&vk.Addresses.CmdPipelineBarrier, func(c *Call) vk.Result {
+			if c.arguments[1] == c.arguments[2] { // the stages before and after it
+				return 0
+			}
+			return c.Forward()
+		})
 	}
 	adapters, err := vulkan.Adapters()
 	if err != nil {

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Checks and times the kernel gpu on the first device, from random weights: it downloads nothing.
+# It needs Vulkan's validation layer. PYTHON names an interpreter that has scripts/requirements.txt installed, with a
+# PyTorch that can use the GPU. --quick shrinks the work, for a software device.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+case ${1-} in
+"") tests=(. ./internal/gpu ./internal/server) prompts=3 tokens=16 sizes=() ;;
+--quick) tests=(-short ./internal/gpu) prompts=1 tokens=2 sizes=(-p 4 -n 1 --repetitions 1) ;;
+*) echo "usage: scripts/check_gpu.sh [--quick]" >&2 && exit 2 ;;
+esac
+
+CGO_ENABLED=0 go build -tags gpu -o "$work/infer" ./cmd/infer
+"$work/infer" info --kernel gpu
+
+echo "== the tests, under validation"
+scripts/gpu_tests.sh -skip 'TestReal|TestAny' "${tests[@]}"
+scripts/gpu_tests.sh -run 'Bound|SpecialValues|TestScripts/gpu' ./internal/ukernel ./cmd/infer
+
+echo "== TinyLlama's full shape, against transformers"
+"$python" scripts/full_shape.py "$work/model"
+"$python" scripts/decoder_reference.py --model "$work/model" --prompts "$prompts" --max-tokens "$tokens" --output "$work/reference.json"
+INFER_TEST_MODEL=$work/model INFER_TEST_REFERENCE=$work/reference.json scripts/gpu_tests.sh -run TestAnyDecoder -skip /scalar .
+
+echo "== its speed, beside PyTorch"
+"$work/infer" bench throughput roofline --model "$work/model" --kernel gpu --profile "${sizes[@]}"
+"$python" scripts/gpu_peer.py "$work/model" "${sizes[@]}"
