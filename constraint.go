@@ -2,6 +2,8 @@ package infer
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,12 +19,13 @@ type compiled struct {
 	tools  []chat.Callable
 }
 
-func (r Request) compile() (c compiled, err error) {
+func (r Request) compile(ctx context.Context) (c compiled, err error) {
 	var compiler grammar.Compiler
+	compiler.Cancel = ctx.Done()
 	if len(r.Schema) > 0 {
 		c.schema, err = compiler.Compile(r.Schema)
 		if err != nil {
-			return c, invalid(fmt.Errorf("the schema cannot be used: %w", err))
+			return c, cmp.Or(ctx.Err(), invalid(fmt.Errorf("the schema cannot be used: %w", err)))
 		}
 	}
 	for _, tool := range r.Tools {
@@ -31,7 +34,7 @@ func (r Request) compile() (c compiled, err error) {
 		}
 		arguments, err := compiler.CompileArguments(tool.schema())
 		if err != nil {
-			return c, invalid(fmt.Errorf("the schema of the tool %q cannot be used: %w", tool.Name, err))
+			return c, cmp.Or(ctx.Err(), invalid(fmt.Errorf("the schema of the tool %q cannot be used: %w", tool.Name, err)))
 		}
 		c.tools = append(c.tools, chat.Callable{Name: tool.Name, Arguments: arguments})
 	}

@@ -98,7 +98,7 @@ func within[T int | float64](name string, value, lo, hi T) error {
 func (r Request) Validate() error {
 	err := r.checkSettings()
 	if err == nil {
-		_, err = r.compile()
+		_, err = r.compile(context.Background())
 	}
 	return err
 }
@@ -145,7 +145,7 @@ func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []gene
 	for i, r := range requests {
 		p, err := m.prompt(ctx, r)
 		if err == nil && (i == 0 || !r.compilesAs(requests[i-1])) {
-			schemas, err = r.compile()
+			schemas, err = r.compile(ctx)
 		}
 		if err == nil {
 			err = m.checkTokens(slices.AppendSeq(slices.Clone(r.Force), maps.Keys(r.LogitBias)))

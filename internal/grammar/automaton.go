@@ -43,6 +43,7 @@ func explore[S comparable](b *budget, start S, expand func(from S, add func(lo, 
 	add := func(lo, hi rune, to S) {
 		number, known := numbers[to]
 		if !known {
+			b.spend(4)
 			number, numbers[to], states = int32(len(states)), int32(len(states)), append(states, to)
 		}
 		edges = addEdge(addEdge(edges, edge{lo, min(hi, firstSurrogate-1), number}), edge{max(lo, lastSurrogate+1), hi, number})
@@ -53,7 +54,7 @@ func explore[S comparable](b *budget, start S, expand func(from S, add func(lo, 
 		if expand(states[i], add) {
 			distance = 0
 		}
-		b.spend(4 + len(edges))
+		b.spend(len(edges))
 		a.edges, a.distance = append(a.edges, slices.Clone(edges)), append(a.distance, distance)
 	}
 	a.trim()

@@ -229,6 +229,23 @@ func TestBadSchemasAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestOnlyCostlySchemasWaitForEachOther(t *testing.T) {
+	const costly = `{"pattern": "a.{12}$"}`
+	cancelled := make(chan struct{})
+	close(cancelled)
+	compile := func(schema string, cancel <-chan struct{}) error {
+		_, err := (&Compiler{budget: budget{Cancel: cancel}}).Compile([]byte(schema))
+		return err
+	}
+	slowTurn <- struct{}{}
+	usualErr, waitingErr := compile(`{"type": "string", "format": "date"}`, cancelled), compile(costly, cancelled)
+	<-slowTurn
+	laterErr, refusedErr := compile(costly, nil), compile(`{"pattern": "a.{40}$"}`, nil)
+	if usualErr != nil || waitingErr == nil || laterErr != nil || refusedErr == nil || len(slowTurn) != 0 {
+		t.Errorf("got %v, %v, %v and %v, with %d turns kept", usualErr, waitingErr, laterErr, refusedErr, len(slowTurn))
+	}
+}
+
 func FuzzCompile(f *testing.F) {
 	for schema := range examples {
 		f.Add(schema, uint64(1))

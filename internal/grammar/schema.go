@@ -9,12 +9,8 @@ import (
 	"github.com/infer/infer/internal/jsontree"
 )
 
-const (
-	// MaxSchemaBytes limits a schema's text.
-	MaxSchemaBytes = 1 << 20
-	// maxWork is in steps that take about a tenth of a microsecond, and up to 50 bytes.
-	maxWork = 2_000_000
-)
+// MaxSchemaBytes limits a schema's text.
+const MaxSchemaBytes = 1 << 20
 
 type schema = *jsontree.Node
 
@@ -22,22 +18,6 @@ type schema = *jsontree.Node
 type refusal struct{ error }
 
 func refuse(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }
-
-// budget is the work that a compiler has done, and on what. A nil one has no limit.
-type budget struct {
-	spent int
-	task  string
-}
-
-func (b *budget) spend(work int) {
-	if b == nil {
-		return
-	}
-	b.spent += work
-	if b.spent > maxWork {
-		refuse("it is over the limit of %d steps to compile, at %s: make that simpler", maxWork, b.task)
-	}
-}
 
 // Compiler turns schemas into rules. Its limit on work is for all of them together.
 type Compiler struct {
@@ -66,6 +46,7 @@ func (c *Compiler) Compile(text []byte) (*Rule, error) { return c.compile(text, 
 func (c *Compiler) CompileArguments(text []byte) (*Rule, error) { return c.compile(text, true) }
 
 func (c *Compiler) compile(text []byte, isArguments bool) (rule *Rule, err error) {
+	defer c.endTurn()
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
