@@ -136,8 +136,6 @@ func (d *Device) stopped() bool {
 	return d.err != nil
 }
 
-func (d *Device) fail(err error) { d.err = cmp.Or(d.err, err) }
-
 // submit runs what has been recorded, and reports whether all is well.
 func (d *Device) submit() bool {
 	if d.stopped() {
