@@ -571,61 +571,66 @@ loop:
 	VFMLA V4.S4, V2.S4, V3.S4
 	VMOV V1.B16, V23.B16
 	VFMLA V3.S4, V1.S4, V23.S4
-	FMOVQ 208(R5), F2 // 1
-	FMOVQ 880(R5), F4 // 4
-	WORD $0x6ea4e423 // fcmgt v3.4s, v1.4s, v4.4s
-	VBSL V1.B16, V4.B16, V3.B16
+	FMOVQ 880(R5), F2 // 7.888609e-31
+	FMOVQ 896(R5), F4 // 1.1283792
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V23.B16, V4.B16, V3.B16
+	FMOVQ 208(R5), F4 // 1
+	FMOVQ 912(R5), F23 // 4
+	WORD $0x6eb7e422 // fcmgt v2.4s, v1.4s, v23.4s
+	VBSL V1.B16, V23.B16, V2.B16
 	FMOVQ 208(R5), F5 // 1
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	FMOVQ 896(R5), F5 // 1.6140616e-06
-	FMOVQ 912(R5), F6 // -3.267813e-05
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 928(R5), F5 // 0.0003188289
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 944(R5), F6 // -0.0020506207
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 960(R5), F5 // 0.010072461
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 976(R5), F6 // -0.041571494
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 992(R5), F5 // -0.8431064
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 1008(R5), F6 // -2.6389675
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 1024(R5), F5 // -1.8496056
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 64(R5), F3 // 1.442695
+	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
+	FMOVQ 928(R5), F5 // 1.6140616e-06
+	FMOVQ 944(R5), F6 // -3.267813e-05
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 960(R5), F5 // 0.0003188289
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 976(R5), F6 // -0.0020506207
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 992(R5), F5 // 0.010072461
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 1008(R5), F6 // -0.041571494
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 1024(R5), F5 // -0.8431064
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 1040(R5), F6 // -2.6389675
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 1056(R5), F5 // -1.8496056
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 64(R5), F2 // 1.442695
 	FMOVQ 80(R5), F6 // 1.2583039e+07
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 80(R5), F3 // 1.2583039e+07
-	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 80(R5), F2 // 1.2583039e+07
+	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
 	FMOVQ 96(R5), F7 // 0.00021219444
 	FMOVQ 112(R5), F8 // -0.6933594
-	VFMLA V3.S4, V8.S4, V5.S4
-	VFMLA V3.S4, V7.S4, V5.S4
+	VFMLA V2.S4, V8.S4, V5.S4
+	VFMLA V2.S4, V7.S4, V5.S4
 	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F3 // 0.008363769
-	VFMLA V7.S4, V5.S4, V3.S4
+	FMOVQ 144(R5), F2 // 0.008363769
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V3.S4, V5.S4, V7.S4
-	FMOVQ 176(R5), F3 // 0.16666573
-	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V2.S4, V5.S4, V7.S4
+	FMOVQ 176(R5), F2 // 0.16666573
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V3.S4, V5.S4, V7.S4
-	FMOVQ 208(R5), F3 // 1
-	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V2.S4, V5.S4, V7.S4
+	FMOVQ 208(R5), F2 // 1
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 208(R5), F7 // 1
-	VFMLA V3.S4, V5.S4, V7.S4
+	VFMLA V2.S4, V5.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	FMOVQ 208(R5), F7 // 1
-	WORD $0x6ea1e4e4 // fcmgt v4.4s, v7.4s, v1.4s
-	VBSL V2.B16, V23.B16, V4.B16
+	WORD $0x6ea1e4f7 // fcmgt v23.4s, v7.4s, v1.4s
+	VBSL V4.B16, V3.B16, V23.B16
 	FMOVQ 752(R5), F7 // -0
 	VAND V7.B16, V0.B16, V0.B16
-	VEOR V0.B16, V4.B16, V4.B16
-	FMOVQ F4, (R0)
+	VEOR V0.B16, V23.B16, V23.B16
+	FMOVQ F23, (R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUBS $4, R4
@@ -653,61 +658,66 @@ single:
 	VFMLA V4.S4, V2.S4, V3.S4
 	VMOV V1.B16, V23.B16
 	VFMLA V3.S4, V1.S4, V23.S4
-	FMOVQ 208(R5), F2 // 1
-	FMOVQ 880(R5), F4 // 4
-	WORD $0x6ea4e423 // fcmgt v3.4s, v1.4s, v4.4s
-	VBSL V1.B16, V4.B16, V3.B16
+	FMOVQ 880(R5), F2 // 7.888609e-31
+	FMOVQ 896(R5), F4 // 1.1283792
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V23.B16, V4.B16, V3.B16
+	FMOVQ 208(R5), F4 // 1
+	FMOVQ 912(R5), F23 // 4
+	WORD $0x6eb7e422 // fcmgt v2.4s, v1.4s, v23.4s
+	VBSL V1.B16, V23.B16, V2.B16
 	FMOVQ 208(R5), F5 // 1
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	FMOVQ 896(R5), F5 // 1.6140616e-06
-	FMOVQ 912(R5), F6 // -3.267813e-05
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 928(R5), F5 // 0.0003188289
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 944(R5), F6 // -0.0020506207
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 960(R5), F5 // 0.010072461
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 976(R5), F6 // -0.041571494
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 992(R5), F5 // -0.8431064
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 1008(R5), F6 // -2.6389675
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 1024(R5), F5 // -1.8496056
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 64(R5), F3 // 1.442695
+	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
+	FMOVQ 928(R5), F5 // 1.6140616e-06
+	FMOVQ 944(R5), F6 // -3.267813e-05
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 960(R5), F5 // 0.0003188289
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 976(R5), F6 // -0.0020506207
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 992(R5), F5 // 0.010072461
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 1008(R5), F6 // -0.041571494
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 1024(R5), F5 // -0.8431064
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 1040(R5), F6 // -2.6389675
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 1056(R5), F5 // -1.8496056
+	VFMLA V6.S4, V2.S4, V5.S4
+	FMOVQ 64(R5), F2 // 1.442695
 	FMOVQ 80(R5), F6 // 1.2583039e+07
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 80(R5), F3 // 1.2583039e+07
-	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	VFMLA V5.S4, V2.S4, V6.S4
+	FMOVQ 80(R5), F2 // 1.2583039e+07
+	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
 	FMOVQ 96(R5), F7 // 0.00021219444
 	FMOVQ 112(R5), F8 // -0.6933594
-	VFMLA V3.S4, V8.S4, V5.S4
-	VFMLA V3.S4, V7.S4, V5.S4
+	VFMLA V2.S4, V8.S4, V5.S4
+	VFMLA V2.S4, V7.S4, V5.S4
 	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F3 // 0.008363769
-	VFMLA V7.S4, V5.S4, V3.S4
+	FMOVQ 144(R5), F2 // 0.008363769
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V3.S4, V5.S4, V7.S4
-	FMOVQ 176(R5), F3 // 0.16666573
-	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V2.S4, V5.S4, V7.S4
+	FMOVQ 176(R5), F2 // 0.16666573
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V3.S4, V5.S4, V7.S4
-	FMOVQ 208(R5), F3 // 1
-	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V2.S4, V5.S4, V7.S4
+	FMOVQ 208(R5), F2 // 1
+	VFMLA V7.S4, V5.S4, V2.S4
 	FMOVQ 208(R5), F7 // 1
-	VFMLA V3.S4, V5.S4, V7.S4
+	VFMLA V2.S4, V5.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	FMOVQ 208(R5), F7 // 1
-	WORD $0x6ea1e4e4 // fcmgt v4.4s, v7.4s, v1.4s
-	VBSL V2.B16, V23.B16, V4.B16
+	WORD $0x6ea1e4f7 // fcmgt v23.4s, v7.4s, v1.4s
+	VBSL V4.B16, V3.B16, V23.B16
 	FMOVQ 752(R5), F7 // -0
 	VAND V7.B16, V0.B16, V0.B16
-	VEOR V0.B16, V4.B16, V4.B16
-	FMOVS F4, (R0)
+	VEOR V0.B16, V23.B16, V23.B16
+	FMOVS F23, (R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
@@ -874,33 +884,33 @@ loop:
 	FMOVQ (R1), F0
 	FMOVQ 624(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
-	FMOVQ 1040(R5), F2 // 5.75
+	FMOVQ 1072(R5), F2 // 5.75
 	WORD $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V23.B16
 	FMOVQ 48(R5), F1 // 0
 	FMOVQ 48(R5), F3 // 0
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ 1056(R5), F3 // -9.898843e-09
-	FMOVQ 1072(R5), F0 // 3.2466738e-07
+	FMOVQ 1088(R5), F3 // -9.898843e-09
+	FMOVQ 1104(R5), F0 // 3.2466738e-07
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1088(R5), F3 // -4.547074e-06
+	FMOVQ 1120(R5), F3 // -4.547074e-06
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1104(R5), F0 // 3.4125256e-05
+	FMOVQ 1136(R5), F0 // 3.4125256e-05
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1120(R5), F3 // -0.00012434064
+	FMOVQ 1152(R5), F3 // -0.00012434064
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1136(R5), F0 // -0.0001560664
+	FMOVQ 1168(R5), F0 // -0.0001560664
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1152(R5), F3 // 0.005025028
+	FMOVQ 1184(R5), F3 // 0.005025028
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1168(R5), F0 // -0.036508795
+	FMOVQ 1200(R5), F0 // -0.036508795
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1184(R5), F3 // -0.3182472
+	FMOVQ 1216(R5), F3 // -0.3182472
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1200(R5), F0 // -0.7978934
+	FMOVQ 1232(R5), F0 // -0.7978934
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1216(R5), F3 // -0.693147
+	FMOVQ 1248(R5), F3 // -0.693147
 	VFMLA V0.S4, V23.S4, V3.S4
 	FMOVQ 64(R5), F0 // 1.442695
 	FMOVQ 80(R5), F4 // 1.2583039e+07
@@ -940,33 +950,33 @@ single:
 	FMOVS (R1), F0
 	FMOVQ 624(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
-	FMOVQ 1040(R5), F2 // 5.75
+	FMOVQ 1072(R5), F2 // 5.75
 	WORD $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V23.B16
 	FMOVQ 48(R5), F1 // 0
 	FMOVQ 48(R5), F3 // 0
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ 1056(R5), F3 // -9.898843e-09
-	FMOVQ 1072(R5), F0 // 3.2466738e-07
+	FMOVQ 1088(R5), F3 // -9.898843e-09
+	FMOVQ 1104(R5), F0 // 3.2466738e-07
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1088(R5), F3 // -4.547074e-06
+	FMOVQ 1120(R5), F3 // -4.547074e-06
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1104(R5), F0 // 3.4125256e-05
+	FMOVQ 1136(R5), F0 // 3.4125256e-05
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1120(R5), F3 // -0.00012434064
+	FMOVQ 1152(R5), F3 // -0.00012434064
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1136(R5), F0 // -0.0001560664
+	FMOVQ 1168(R5), F0 // -0.0001560664
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1152(R5), F3 // 0.005025028
+	FMOVQ 1184(R5), F3 // 0.005025028
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1168(R5), F0 // -0.036508795
+	FMOVQ 1200(R5), F0 // -0.036508795
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1184(R5), F3 // -0.3182472
+	FMOVQ 1216(R5), F3 // -0.3182472
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1200(R5), F0 // -0.7978934
+	FMOVQ 1232(R5), F0 // -0.7978934
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1216(R5), F3 // -0.693147
+	FMOVQ 1248(R5), F3 // -0.693147
 	VFMLA V0.S4, V23.S4, V3.S4
 	FMOVQ 64(R5), F0 // 1.442695
 	FMOVQ 80(R5), F4 // 1.2583039e+07
@@ -1016,8 +1026,8 @@ TEXT ·neonGELUTanh(SB), NOSPLIT, $0-48
 loop:
 	FMOVQ (R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1232(R5), F2 // -0.071354814
-	FMOVQ 1248(R5), F3 // -1.5957692
+	FMOVQ 1264(R5), F2 // -0.071354814
+	FMOVQ 1280(R5), F3 // -1.5957692
 	VFMLA V2.S4, V1.S4, V3.S4
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	FMOVQ 0(R5), F1 // 88
@@ -1067,8 +1077,8 @@ tail:
 single:
 	FMOVS (R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1232(R5), F2 // -0.071354814
-	FMOVQ 1248(R5), F3 // -1.5957692
+	FMOVQ 1264(R5), F2 // -0.071354814
+	FMOVQ 1280(R5), F3 // -1.5957692
 	VFMLA V2.S4, V1.S4, V3.S4
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	FMOVQ 0(R5), F1 // 88
@@ -2064,103 +2074,111 @@ DATA constants<>+864(SB)/4, $0x3e0375d4
 DATA constants<>+868(SB)/4, $0x3e0375d4
 DATA constants<>+872(SB)/4, $0x3e0375d4
 DATA constants<>+876(SB)/4, $0x3e0375d4
-DATA constants<>+880(SB)/4, $0x40800000
-DATA constants<>+884(SB)/4, $0x40800000
-DATA constants<>+888(SB)/4, $0x40800000
-DATA constants<>+892(SB)/4, $0x40800000
-DATA constants<>+896(SB)/4, $0x35d8a2bc
-DATA constants<>+900(SB)/4, $0x35d8a2bc
-DATA constants<>+904(SB)/4, $0x35d8a2bc
-DATA constants<>+908(SB)/4, $0x35d8a2bc
-DATA constants<>+912(SB)/4, $0xb8090fe0
-DATA constants<>+916(SB)/4, $0xb8090fe0
-DATA constants<>+920(SB)/4, $0xb8090fe0
-DATA constants<>+924(SB)/4, $0xb8090fe0
-DATA constants<>+928(SB)/4, $0x39a7287e
-DATA constants<>+932(SB)/4, $0x39a7287e
-DATA constants<>+936(SB)/4, $0x39a7287e
-DATA constants<>+940(SB)/4, $0x39a7287e
-DATA constants<>+944(SB)/4, $0xbb0663b5
-DATA constants<>+948(SB)/4, $0xbb0663b5
-DATA constants<>+952(SB)/4, $0xbb0663b5
-DATA constants<>+956(SB)/4, $0xbb0663b5
-DATA constants<>+960(SB)/4, $0x3c2506f7
-DATA constants<>+964(SB)/4, $0x3c2506f7
-DATA constants<>+968(SB)/4, $0x3c2506f7
-DATA constants<>+972(SB)/4, $0x3c2506f7
-DATA constants<>+976(SB)/4, $0xbd2a46df
-DATA constants<>+980(SB)/4, $0xbd2a46df
-DATA constants<>+984(SB)/4, $0xbd2a46df
-DATA constants<>+988(SB)/4, $0xbd2a46df
-DATA constants<>+992(SB)/4, $0xbf57d5d2
-DATA constants<>+996(SB)/4, $0xbf57d5d2
-DATA constants<>+1000(SB)/4, $0xbf57d5d2
-DATA constants<>+1004(SB)/4, $0xbf57d5d2
-DATA constants<>+1008(SB)/4, $0xc028e4d8
-DATA constants<>+1012(SB)/4, $0xc028e4d8
-DATA constants<>+1016(SB)/4, $0xc028e4d8
-DATA constants<>+1020(SB)/4, $0xc028e4d8
-DATA constants<>+1024(SB)/4, $0xbfecbfe0
-DATA constants<>+1028(SB)/4, $0xbfecbfe0
-DATA constants<>+1032(SB)/4, $0xbfecbfe0
-DATA constants<>+1036(SB)/4, $0xbfecbfe0
-DATA constants<>+1040(SB)/4, $0x40b80000
-DATA constants<>+1044(SB)/4, $0x40b80000
-DATA constants<>+1048(SB)/4, $0x40b80000
-DATA constants<>+1052(SB)/4, $0x40b80000
-DATA constants<>+1056(SB)/4, $0xb22a0f92
-DATA constants<>+1060(SB)/4, $0xb22a0f92
-DATA constants<>+1064(SB)/4, $0xb22a0f92
-DATA constants<>+1068(SB)/4, $0xb22a0f92
-DATA constants<>+1072(SB)/4, $0x34ae4df2
-DATA constants<>+1076(SB)/4, $0x34ae4df2
-DATA constants<>+1080(SB)/4, $0x34ae4df2
-DATA constants<>+1084(SB)/4, $0x34ae4df2
-DATA constants<>+1088(SB)/4, $0xb6989311
-DATA constants<>+1092(SB)/4, $0xb6989311
-DATA constants<>+1096(SB)/4, $0xb6989311
-DATA constants<>+1100(SB)/4, $0xb6989311
-DATA constants<>+1104(SB)/4, $0x380f21b7
-DATA constants<>+1108(SB)/4, $0x380f21b7
-DATA constants<>+1112(SB)/4, $0x380f21b7
-DATA constants<>+1116(SB)/4, $0x380f21b7
-DATA constants<>+1120(SB)/4, $0xb9026170
-DATA constants<>+1124(SB)/4, $0xb9026170
-DATA constants<>+1128(SB)/4, $0xb9026170
-DATA constants<>+1132(SB)/4, $0xb9026170
-DATA constants<>+1136(SB)/4, $0xb923a5c1
-DATA constants<>+1140(SB)/4, $0xb923a5c1
-DATA constants<>+1144(SB)/4, $0xb923a5c1
-DATA constants<>+1148(SB)/4, $0xb923a5c1
-DATA constants<>+1152(SB)/4, $0x3ba4a8fd
-DATA constants<>+1156(SB)/4, $0x3ba4a8fd
-DATA constants<>+1160(SB)/4, $0x3ba4a8fd
-DATA constants<>+1164(SB)/4, $0x3ba4a8fd
-DATA constants<>+1168(SB)/4, $0xbd158a3f
-DATA constants<>+1172(SB)/4, $0xbd158a3f
-DATA constants<>+1176(SB)/4, $0xbd158a3f
-DATA constants<>+1180(SB)/4, $0xbd158a3f
-DATA constants<>+1184(SB)/4, $0xbea2f14c
-DATA constants<>+1188(SB)/4, $0xbea2f14c
-DATA constants<>+1192(SB)/4, $0xbea2f14c
-DATA constants<>+1196(SB)/4, $0xbea2f14c
-DATA constants<>+1200(SB)/4, $0xbf4c42be
-DATA constants<>+1204(SB)/4, $0xbf4c42be
-DATA constants<>+1208(SB)/4, $0xbf4c42be
-DATA constants<>+1212(SB)/4, $0xbf4c42be
-DATA constants<>+1216(SB)/4, $0xbf317215
-DATA constants<>+1220(SB)/4, $0xbf317215
-DATA constants<>+1224(SB)/4, $0xbf317215
-DATA constants<>+1228(SB)/4, $0xbf317215
-DATA constants<>+1232(SB)/4, $0xbd922279
-DATA constants<>+1236(SB)/4, $0xbd922279
-DATA constants<>+1240(SB)/4, $0xbd922279
-DATA constants<>+1244(SB)/4, $0xbd922279
-DATA constants<>+1248(SB)/4, $0xbfcc422a
-DATA constants<>+1252(SB)/4, $0xbfcc422a
-DATA constants<>+1256(SB)/4, $0xbfcc422a
-DATA constants<>+1260(SB)/4, $0xbfcc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $1264
+DATA constants<>+880(SB)/4, $0x0d800000
+DATA constants<>+884(SB)/4, $0x0d800000
+DATA constants<>+888(SB)/4, $0x0d800000
+DATA constants<>+892(SB)/4, $0x0d800000
+DATA constants<>+896(SB)/4, $0x3f906ebb
+DATA constants<>+900(SB)/4, $0x3f906ebb
+DATA constants<>+904(SB)/4, $0x3f906ebb
+DATA constants<>+908(SB)/4, $0x3f906ebb
+DATA constants<>+912(SB)/4, $0x40800000
+DATA constants<>+916(SB)/4, $0x40800000
+DATA constants<>+920(SB)/4, $0x40800000
+DATA constants<>+924(SB)/4, $0x40800000
+DATA constants<>+928(SB)/4, $0x35d8a2bc
+DATA constants<>+932(SB)/4, $0x35d8a2bc
+DATA constants<>+936(SB)/4, $0x35d8a2bc
+DATA constants<>+940(SB)/4, $0x35d8a2bc
+DATA constants<>+944(SB)/4, $0xb8090fe0
+DATA constants<>+948(SB)/4, $0xb8090fe0
+DATA constants<>+952(SB)/4, $0xb8090fe0
+DATA constants<>+956(SB)/4, $0xb8090fe0
+DATA constants<>+960(SB)/4, $0x39a7287e
+DATA constants<>+964(SB)/4, $0x39a7287e
+DATA constants<>+968(SB)/4, $0x39a7287e
+DATA constants<>+972(SB)/4, $0x39a7287e
+DATA constants<>+976(SB)/4, $0xbb0663b5
+DATA constants<>+980(SB)/4, $0xbb0663b5
+DATA constants<>+984(SB)/4, $0xbb0663b5
+DATA constants<>+988(SB)/4, $0xbb0663b5
+DATA constants<>+992(SB)/4, $0x3c2506f7
+DATA constants<>+996(SB)/4, $0x3c2506f7
+DATA constants<>+1000(SB)/4, $0x3c2506f7
+DATA constants<>+1004(SB)/4, $0x3c2506f7
+DATA constants<>+1008(SB)/4, $0xbd2a46df
+DATA constants<>+1012(SB)/4, $0xbd2a46df
+DATA constants<>+1016(SB)/4, $0xbd2a46df
+DATA constants<>+1020(SB)/4, $0xbd2a46df
+DATA constants<>+1024(SB)/4, $0xbf57d5d2
+DATA constants<>+1028(SB)/4, $0xbf57d5d2
+DATA constants<>+1032(SB)/4, $0xbf57d5d2
+DATA constants<>+1036(SB)/4, $0xbf57d5d2
+DATA constants<>+1040(SB)/4, $0xc028e4d8
+DATA constants<>+1044(SB)/4, $0xc028e4d8
+DATA constants<>+1048(SB)/4, $0xc028e4d8
+DATA constants<>+1052(SB)/4, $0xc028e4d8
+DATA constants<>+1056(SB)/4, $0xbfecbfe0
+DATA constants<>+1060(SB)/4, $0xbfecbfe0
+DATA constants<>+1064(SB)/4, $0xbfecbfe0
+DATA constants<>+1068(SB)/4, $0xbfecbfe0
+DATA constants<>+1072(SB)/4, $0x40b80000
+DATA constants<>+1076(SB)/4, $0x40b80000
+DATA constants<>+1080(SB)/4, $0x40b80000
+DATA constants<>+1084(SB)/4, $0x40b80000
+DATA constants<>+1088(SB)/4, $0xb22a0f92
+DATA constants<>+1092(SB)/4, $0xb22a0f92
+DATA constants<>+1096(SB)/4, $0xb22a0f92
+DATA constants<>+1100(SB)/4, $0xb22a0f92
+DATA constants<>+1104(SB)/4, $0x34ae4df2
+DATA constants<>+1108(SB)/4, $0x34ae4df2
+DATA constants<>+1112(SB)/4, $0x34ae4df2
+DATA constants<>+1116(SB)/4, $0x34ae4df2
+DATA constants<>+1120(SB)/4, $0xb6989311
+DATA constants<>+1124(SB)/4, $0xb6989311
+DATA constants<>+1128(SB)/4, $0xb6989311
+DATA constants<>+1132(SB)/4, $0xb6989311
+DATA constants<>+1136(SB)/4, $0x380f21b7
+DATA constants<>+1140(SB)/4, $0x380f21b7
+DATA constants<>+1144(SB)/4, $0x380f21b7
+DATA constants<>+1148(SB)/4, $0x380f21b7
+DATA constants<>+1152(SB)/4, $0xb9026170
+DATA constants<>+1156(SB)/4, $0xb9026170
+DATA constants<>+1160(SB)/4, $0xb9026170
+DATA constants<>+1164(SB)/4, $0xb9026170
+DATA constants<>+1168(SB)/4, $0xb923a5c1
+DATA constants<>+1172(SB)/4, $0xb923a5c1
+DATA constants<>+1176(SB)/4, $0xb923a5c1
+DATA constants<>+1180(SB)/4, $0xb923a5c1
+DATA constants<>+1184(SB)/4, $0x3ba4a8fd
+DATA constants<>+1188(SB)/4, $0x3ba4a8fd
+DATA constants<>+1192(SB)/4, $0x3ba4a8fd
+DATA constants<>+1196(SB)/4, $0x3ba4a8fd
+DATA constants<>+1200(SB)/4, $0xbd158a3f
+DATA constants<>+1204(SB)/4, $0xbd158a3f
+DATA constants<>+1208(SB)/4, $0xbd158a3f
+DATA constants<>+1212(SB)/4, $0xbd158a3f
+DATA constants<>+1216(SB)/4, $0xbea2f14c
+DATA constants<>+1220(SB)/4, $0xbea2f14c
+DATA constants<>+1224(SB)/4, $0xbea2f14c
+DATA constants<>+1228(SB)/4, $0xbea2f14c
+DATA constants<>+1232(SB)/4, $0xbf4c42be
+DATA constants<>+1236(SB)/4, $0xbf4c42be
+DATA constants<>+1240(SB)/4, $0xbf4c42be
+DATA constants<>+1244(SB)/4, $0xbf4c42be
+DATA constants<>+1248(SB)/4, $0xbf317215
+DATA constants<>+1252(SB)/4, $0xbf317215
+DATA constants<>+1256(SB)/4, $0xbf317215
+DATA constants<>+1260(SB)/4, $0xbf317215
+DATA constants<>+1264(SB)/4, $0xbd922279
+DATA constants<>+1268(SB)/4, $0xbd922279
+DATA constants<>+1272(SB)/4, $0xbd922279
+DATA constants<>+1276(SB)/4, $0xbd922279
+DATA constants<>+1280(SB)/4, $0xbfcc422a
+DATA constants<>+1284(SB)/4, $0xbfcc422a
+DATA constants<>+1288(SB)/4, $0xbfcc422a
+DATA constants<>+1292(SB)/4, $0xbfcc422a
+GLOBL constants<>(SB), RODATA|NOPTR, $1296
 
 DATA laneBits<>+0(SB)/4, $0x00000001
 DATA laneBits<>+4(SB)/4, $0x00000002

@@ -358,9 +358,9 @@ TEXT ·rvvErf(SB), NOSPLIT, $0-48
 	MOVF constants<>+212(SB), F5
 	MOVF constants<>+216(SB), F6
 	MOVF constants<>+220(SB), F7
-	MOVF constants<>+36(SB), F8
-	MOVF constants<>+224(SB), F9
-	MOVF constants<>+228(SB), F10
+	MOVF constants<>+224(SB), F8
+	MOVF constants<>+228(SB), F9
+	MOVF constants<>+36(SB), F10
 	MOVF constants<>+232(SB), F11
 	MOVF constants<>+236(SB), F12
 	MOVF constants<>+240(SB), F13
@@ -368,15 +368,17 @@ TEXT ·rvvErf(SB), NOSPLIT, $0-48
 	MOVF constants<>+248(SB), F15
 	MOVF constants<>+252(SB), F16
 	MOVF constants<>+256(SB), F17
-	MOVF constants<>+0(SB), F18
-	MOVF constants<>+4(SB), F19
-	MOVF constants<>+8(SB), F20
-	MOVF constants<>+12(SB), F21
-	MOVF constants<>+16(SB), F22
-	MOVF constants<>+20(SB), F23
-	MOVF constants<>+24(SB), F24
-	MOVF constants<>+28(SB), F25
-	MOVF constants<>+32(SB), F26
+	MOVF constants<>+260(SB), F18
+	MOVF constants<>+264(SB), F19
+	MOVF constants<>+0(SB), F20
+	MOVF constants<>+4(SB), F21
+	MOVF constants<>+8(SB), F22
+	MOVF constants<>+12(SB), F23
+	MOVF constants<>+16(SB), F24
+	MOVF constants<>+20(SB), F25
+	MOVF constants<>+24(SB), F26
+	MOVF constants<>+28(SB), F27
+	MOVF constants<>+32(SB), F28
 	MOVW constants<>+188(SB), X19
 	BEQZ X14, done
 loop:
@@ -399,47 +401,50 @@ whole:
 	VFMVVF F6, V0
 	VFMADDVV V0, V12, V16
 	VFMADDVV V8, V8, V16
-	VMFGTVF F7, V8, V0
-	VFMERGEVFM F7, V8, V0, V12
-	VFSUBVF F8, V12, V12
-	VFMVVF F10, V20
-	VFMACCVF V12, F9, V20
-	VFMVVF F11, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F12, V0
-	VFMADDVV V0, V12, V20
+	VFMULVF F7, V8, V12
+	VMFLTVF F8, V8, V0
+	VMERGEVVM V12, V16, V0, V12
+	VMFGTVF F9, V8, V0
+	VFMERGEVFM F9, V8, V0, V16
+	VFSUBVF F10, V16, V16
+	VFMVVF F12, V20
+	VFMACCVF V16, F11, V20
 	VFMVVF F13, V0
-	VFMADDVV V0, V12, V20
+	VFMADDVV V0, V16, V20
 	VFMVVF F14, V0
-	VFMADDVV V0, V12, V20
+	VFMADDVV V0, V16, V20
 	VFMVVF F15, V0
-	VFMADDVV V0, V12, V20
+	VFMADDVV V0, V16, V20
 	VFMVVF F16, V0
-	VFMADDVV V0, V12, V20
+	VFMADDVV V0, V16, V20
 	VFMVVF F17, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F19, V12
-	VFMACCVF V20, F18, V12
-	VFSUBVF F19, V12, V24
-	VFMACCVF V24, F20, V20
-	VFMADDVF V20, F21, V24
-	VFMVVF F23, V20
+	VFMADDVV V0, V16, V20
+	VFMVVF F18, V0
+	VFMADDVV V0, V16, V20
+	VFMVVF F19, V0
+	VFMADDVV V0, V16, V20
+	VFMVVF F21, V16
+	VFMACCVF V20, F20, V16
+	VFSUBVF F21, V16, V24
 	VFMACCVF V24, F22, V20
-	VFMVVF F24, V0
-	VFMADDVV V0, V24, V20
-	VFMVVF F25, V0
-	VFMADDVV V0, V24, V20
+	VFMADDVF V20, F23, V24
+	VFMVVF F25, V20
+	VFMACCVF V24, F24, V20
 	VFMVVF F26, V0
 	VFMADDVV V0, V24, V20
-	VFMVVF F8, V0
+	VFMVVF F27, V0
 	VFMADDVV V0, V24, V20
-	VFMVVF F8, V0
+	VFMVVF F28, V0
 	VFMADDVV V0, V24, V20
-	VSLLVI $23, V12, V12
-	VFMULVV V12, V20, V20
-	VFRSUBVF F8, V20, V20
-	VMFLTVF F8, V8, V0
-	VMERGEVVM V16, V20, V0, V8
+	VFMVVF F10, V0
+	VFMADDVV V0, V24, V20
+	VFMVVF F10, V0
+	VFMADDVV V0, V24, V20
+	VSLLVI $23, V16, V16
+	VFMULVV V16, V20, V20
+	VFRSUBVF F10, V20, V20
+	VMFLTVF F10, V8, V0
+	VMERGEVVM V12, V20, V0, V8
 	VANDVX X19, V4, V4
 	VXORVV V4, V8, V8
 	VSE32V V8, (X10)
@@ -554,19 +559,19 @@ TEXT ·rvvGELU(SB), NOSPLIT, $0-48
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
 	MOVW constants<>+156(SB), X18
-	MOVF constants<>+260(SB), F0
+	MOVF constants<>+268(SB), F0
 	MOVF constants<>+44(SB), F1
-	MOVF constants<>+264(SB), F2
-	MOVF constants<>+268(SB), F3
-	MOVF constants<>+272(SB), F4
-	MOVF constants<>+276(SB), F5
-	MOVF constants<>+280(SB), F6
-	MOVF constants<>+284(SB), F7
-	MOVF constants<>+288(SB), F8
-	MOVF constants<>+292(SB), F9
-	MOVF constants<>+296(SB), F10
-	MOVF constants<>+300(SB), F11
-	MOVF constants<>+304(SB), F12
+	MOVF constants<>+272(SB), F2
+	MOVF constants<>+276(SB), F3
+	MOVF constants<>+280(SB), F4
+	MOVF constants<>+284(SB), F5
+	MOVF constants<>+288(SB), F6
+	MOVF constants<>+292(SB), F7
+	MOVF constants<>+296(SB), F8
+	MOVF constants<>+300(SB), F9
+	MOVF constants<>+304(SB), F10
+	MOVF constants<>+308(SB), F11
+	MOVF constants<>+312(SB), F12
 	MOVF constants<>+0(SB), F13
 	MOVF constants<>+4(SB), F14
 	MOVF constants<>+8(SB), F15
@@ -647,8 +652,8 @@ TEXT ·rvvGELUTanh(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVF constants<>+308(SB), F0
-	MOVF constants<>+312(SB), F1
+	MOVF constants<>+316(SB), F0
+	MOVF constants<>+320(SB), F1
 	MOVF constants<>+0(SB), F2
 	MOVF constants<>+4(SB), F3
 	MOVF constants<>+8(SB), F4
@@ -1257,28 +1262,30 @@ DATA constants<>+204(SB)/4, $0xbcdbfd9c
 DATA constants<>+208(SB)/4, $0x3de7168c
 DATA constants<>+212(SB)/4, $0xbec0939f
 DATA constants<>+216(SB)/4, $0x3e0375d4
-DATA constants<>+220(SB)/4, $0x40800000
-DATA constants<>+224(SB)/4, $0x35d8a2bc
-DATA constants<>+228(SB)/4, $0xb8090fe0
-DATA constants<>+232(SB)/4, $0x39a7287e
-DATA constants<>+236(SB)/4, $0xbb0663b5
-DATA constants<>+240(SB)/4, $0x3c2506f7
-DATA constants<>+244(SB)/4, $0xbd2a46df
-DATA constants<>+248(SB)/4, $0xbf57d5d2
-DATA constants<>+252(SB)/4, $0xc028e4d8
-DATA constants<>+256(SB)/4, $0xbfecbfe0
-DATA constants<>+260(SB)/4, $0x40b80000
-DATA constants<>+264(SB)/4, $0xb22a0f92
-DATA constants<>+268(SB)/4, $0x34ae4df2
-DATA constants<>+272(SB)/4, $0xb6989311
-DATA constants<>+276(SB)/4, $0x380f21b7
-DATA constants<>+280(SB)/4, $0xb9026170
-DATA constants<>+284(SB)/4, $0xb923a5c1
-DATA constants<>+288(SB)/4, $0x3ba4a8fd
-DATA constants<>+292(SB)/4, $0xbd158a3f
-DATA constants<>+296(SB)/4, $0xbea2f14c
-DATA constants<>+300(SB)/4, $0xbf4c42be
-DATA constants<>+304(SB)/4, $0xbf317215
-DATA constants<>+308(SB)/4, $0xbd922279
-DATA constants<>+312(SB)/4, $0xbfcc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $316
+DATA constants<>+220(SB)/4, $0x3f906ebb
+DATA constants<>+224(SB)/4, $0x0d800000
+DATA constants<>+228(SB)/4, $0x40800000
+DATA constants<>+232(SB)/4, $0x35d8a2bc
+DATA constants<>+236(SB)/4, $0xb8090fe0
+DATA constants<>+240(SB)/4, $0x39a7287e
+DATA constants<>+244(SB)/4, $0xbb0663b5
+DATA constants<>+248(SB)/4, $0x3c2506f7
+DATA constants<>+252(SB)/4, $0xbd2a46df
+DATA constants<>+256(SB)/4, $0xbf57d5d2
+DATA constants<>+260(SB)/4, $0xc028e4d8
+DATA constants<>+264(SB)/4, $0xbfecbfe0
+DATA constants<>+268(SB)/4, $0x40b80000
+DATA constants<>+272(SB)/4, $0xb22a0f92
+DATA constants<>+276(SB)/4, $0x34ae4df2
+DATA constants<>+280(SB)/4, $0xb6989311
+DATA constants<>+284(SB)/4, $0x380f21b7
+DATA constants<>+288(SB)/4, $0xb9026170
+DATA constants<>+292(SB)/4, $0xb923a5c1
+DATA constants<>+296(SB)/4, $0x3ba4a8fd
+DATA constants<>+300(SB)/4, $0xbd158a3f
+DATA constants<>+304(SB)/4, $0xbea2f14c
+DATA constants<>+308(SB)/4, $0xbf4c42be
+DATA constants<>+312(SB)/4, $0xbf317215
+DATA constants<>+316(SB)/4, $0xbd922279
+DATA constants<>+320(SB)/4, $0xbfcc422a
+GLOBL constants<>(SB), RODATA|NOPTR, $324

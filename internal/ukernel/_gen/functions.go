@@ -166,6 +166,8 @@ func tanh(x value) value {
 func erf(x value) value {
 	a := x.abs()
 	near := a.mul(a).polynomial(erfPolynomial).fma(a, a)
+	// A GPU may round that product first, and flush it to 0 where it is subnormal.
+	near = a.ifLess(x.num(0x1p-100), a.mul(x.num(2/math.SqrtPi)), near)
 	far := x.num(1).sub(expInRange(a.atMost(4).sub(x.num(1)).polynomial(erfcPolynomial)))
 	return a.ifLess(x.num(1), near, far).xor(x.signBit())
 }
