@@ -10,10 +10,12 @@ import (
 
 func checkRealDecoder(t *testing.T, name, referencePath string) {
 	cases := readDecoderReference(t, referencePath).Cases
-	model := openModel(t, name, Options{})
-	for _, c := range cases {
-		checkDecoderCase(t, model, c)
-	}
+	t.Run("default", func(t *testing.T) {
+		model := openModel(t, name, Options{})
+		for _, c := range cases {
+			checkDecoderCase(t, model, c)
+		}
+	})
 	t.Run("scalar", func(t *testing.T) { checkDecoderCase(t, openModel(t, name, Options{Kernel: "scalar"}), cases[0]) })
 }
 
