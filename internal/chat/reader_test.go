@@ -124,6 +124,24 @@ func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {
 	}
 }
 
+func TestATemplateThatListsToolsButNotCallsGetsThemAsContent(t *testing.T) {
+	template, err := compile("{% if xml_tools or tools %}<tool_call> {{ tools[0].function.name }}{% endif %}"+
+		"{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := template.Render(Conversation{
+		Tools: []Tool{{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}},
+		Messages: []Message{
+			{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", "{}"}}}, {Role: "tool", Content: "one"},
+		},
+	})
+	const want = "<tool_call> say[user]Hi[assistant]<tool_call>\n" + `{"name": "say", "arguments": {}}` + "\n</tool_call>[tool]one"
+	if got != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	var forms []Form
 	for i, c := range answers {

@@ -46,6 +46,7 @@ var callFormats = []callFormat{
 	{signs: []string{"ipython", `"parameters": `}, first: nameKey, middle: `", "parameters": `, end: "}"},
 	{signs: []string{"<|start_of_role|>", "<|tool_call|>"}, marker: "<|tool_call|>", first: "[" + nameKey, middle: argumentsKey, next: "}, " + nameKey, end: "}]", lacksCalls: true},
 	tagged(callFormat{signs: []string{"<tool_call>", "tool_calls", `"arguments`}}),
+	tagged(callFormat{signs: []string{"<tool_call>", "xml_tools or tools"}, lacksCalls: true}), // SmolLM3
 	tagged(callFormat{lacksCalls: true, lacksTools: true}),
 }
 
