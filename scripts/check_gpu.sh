@@ -17,6 +17,8 @@ esac
 CGO_ENABLED=0 go build -tags gpu -o "$work/infer" ./cmd/infer
 "$work/infer" info --kernel gpu
 
+scripts/gpu_validation.sh
+
 echo "== the tests, under validation"
 scripts/gpu_tests.sh -skip 'TestReal|TestAny' "${tests[@]}"
 scripts/gpu_tests.sh -run 'Bound|SpecialValues|TestScripts/gpu' ./internal/ukernel ./cmd/infer
