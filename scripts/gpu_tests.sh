@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs `go test` with these arguments on the first GPU, and fails on any message of Vulkan's validation layer, or if none runs.
+# Runs `go test` with these arguments on the first GPU, and fails on any message of Vulkan's validation layer, or if no test runs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 log=$(mktemp)

@@ -4,8 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 echo "== validation finds a missing barrier"
-report=$(INFER_TEST_NO_BARRIERS=1 scripts/gpu_tests.sh -run TestGPUChoosingAllocatesNothing .) || true
-if ! grep -m 1 'hazard detected.*previously .* by .*vkCmdDispatch' <<<"$report"; then
+status=0
+report=$(INFER_TEST_NO_BARRIERS=1 scripts/gpu_tests.sh -run TestGPUChoosingAllocatesNothing .) || status=$?
+if ((status == 0)) || ! grep -m 1 'hazard detected.*previously .* by .*vkCmdDispatch' <<<"$report"; then
   echo "$report"
   echo "it found none: install a current validation layer; VK_LOADER_DEBUG=error shows why one does not load" >&2
   exit 1
