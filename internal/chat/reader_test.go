@@ -105,17 +105,21 @@ func TestACallIsHeldToItsTool(t *testing.T) {
 	}
 }
 
-func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {
-	template, err := compile("{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}", nil)
+// renderWithTool offers the tool "say" to a template that writes each message after its preamble.
+func renderWithTool(t *testing.T, preamble string, messages []Message) (string, error) {
+	t.Helper()
+	template, err := compile(preamble+"{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := template.Render(Conversation{
-		Tools: []Tool{{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}},
-		Messages: []Message{
-			{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", `{"a":1}`}}},
-			{Role: "tool", Content: "one"}, {Role: "tool", Content: "two"},
-		},
+	say := Tool{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}
+	return template.Render(Conversation{Tools: []Tool{say}, Messages: messages})
+}
+
+func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {
+	got, err := renderWithTool(t, "", []Message{
+		{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", `{"a":1}`}}},
+		{Role: "tool", Content: "one"}, {Role: "tool", Content: "two"},
 	})
 	const ending = "Hi[assistant]<tool_call>\n" + `{"name": "say", "arguments": {"a": 1}}` +
 		"\n</tool_call>[user]<tool_response>\none\n</tool_response>\n<tool_response>\ntwo\n</tool_response>"
@@ -125,16 +129,8 @@ func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {
 }
 
 func TestATemplateThatListsToolsButNotCallsGetsThemAsContent(t *testing.T) {
-	template, err := compile("{% if xml_tools or tools %}<tool_call> {{ tools[0].function.name }}{% endif %}"+
-		"{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, err := template.Render(Conversation{
-		Tools: []Tool{{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}},
-		Messages: []Message{
-			{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", "{}"}}}, {Role: "tool", Content: "one"},
-		},
+	got, err := renderWithTool(t, "{% if xml_tools or tools %}<tool_call> {{ tools[0].function.name }}{% endif %}", []Message{
+		{Role: "user", Content: "Hi"}, {Role: "assistant", Calls: []Call{{"1", "say", "{}"}}}, {Role: "tool", Content: "one"},
 	})
 	const want = "<tool_call> say[user]Hi[assistant]<tool_call>\n" + `{"name": "say", "arguments": {}}` + "\n</tool_call>[tool]one"
 	if got != want {
