@@ -75,9 +75,10 @@ type Request struct {
 	// KeepLogits returns each step's logits in the Result.
 	KeepLogits bool
 
-	// CacheSalt parts users who must not learn of each other's prompts from Result.CachedTokens or from the speed:
-	// only requests with the same salt share computed prefixes.
-	CacheSalt string
+	// Computed prefixes are shared, which shows in Result.CachedTokens and in the speed. Requests with the same
+	// CacheSalt, a secret, share every token that they have in common. Those with none share only with the same Client,
+	// and only whole messages or whole pages, so that a prompt cannot be guessed a token at a time.
+	CacheSalt, Client string
 }
 
 const (

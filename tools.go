@@ -17,6 +17,8 @@ type Tool struct {
 	Description string `json:"description"`
 	// Parameters is the JSON schema of its arguments, an object. Without one, it takes none.
 	Parameters json.RawMessage `json:"parameters"`
+	// Strict refuses a schema that cannot be enforced whole. Otherwise calls are held to as much of it as can be.
+	Strict bool `json:"strict"`
 }
 
 // ToolChoice says whether an answer calls tools.
