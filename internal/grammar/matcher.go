@@ -25,13 +25,12 @@ type Matcher struct {
 	vocabulary *Vocabulary
 	current    *state
 	masksKept  int
-	scratch    []uint64
-	path       []*state // to a node of a trie
+	next       maskWork
 }
 
 // NewMatcher starts a text.
 func NewMatcher(rule *Rule, vocabulary *Vocabulary) *Matcher {
-	m := &Matcher{vocabulary: vocabulary, scratch: slices.Clone(vocabulary.plainUpTo[0]), path: make([]*state, vocabulary.longest+1)}
+	m := &Matcher{vocabulary: vocabulary}
 	m.forget()
 	m.begin()
 	m.settle(m.enter(rule, nil))
@@ -40,12 +39,15 @@ func NewMatcher(rule *Rule, vocabulary *Vocabulary) *Matcher {
 }
 
 // Take adds a token to the text, and reports whether it could. An end token is no part of the text.
-func (m *Matcher) Take(token int) bool {
-	next := m.afterText(m.current, m.vocabulary.pieces[token])
+func (m *Matcher) Take(token int) bool { return m.TakeText(m.vocabulary.pieces[token]) }
+
+// TakeText adds any bytes to the text, and reports whether it could. If not, it adds none.
+func (m *Matcher) TakeText(text string) bool {
+	next := m.afterText(m.current, text)
 	if next == nil {
 		return false
 	}
-	m.current = next
+	m.current, m.next.isBegun = next, false
 	if len(m.all) > maxStates || len(m.threads) > maxThreadsKept || m.masksKept > maxMasks {
 		m.forget()
 		m.current, m.masksKept = newState(next.waiting, next.mayEnd), 0
@@ -62,66 +64,6 @@ func (m *Matcher) MustEnd() bool { return len(m.current.waiting) == 0 }
 // IsFree says that it is valid, and ends in free text.
 func (m *Matcher) IsFree() bool {
 	return m.MayEnd() && slices.ContainsFunc(m.current.waiting, func(t *thread) bool { return t.rule.isFree })
-}
-
-// Allowed has a bit for each token that can come next. It is the matcher's own, and holds until the next call.
-func (m *Matcher) Allowed() ([]uint64, error) {
-	const worthKeeping = 1000 // nodes
-	s, v, mask := m.current, m.vocabulary, m.scratch
-	if s.mask != nil {
-		return s.mask, nil
-	}
-	m.work = 0
-	room, isAll := s.plainRoom()
-	copy(mask, v.plainUpTo[room])
-	visited := m.walk(v.other, s, mask)
-	if !isAll {
-		visited += m.walk(v.plain, s, mask)
-	}
-	for _, id := range v.endTokens {
-		if s.mayEnd {
-			allow(mask, int32(id))
-		}
-	}
-	switch {
-	case m.work > maxTokenWork:
-		return nil, ErrAmbiguous
-	case isEmpty(mask):
-		return nil, ErrUnspellable
-	case visited > worthKeeping:
-		s.mask = slices.Clone(mask)
-		m.masksKept++
-	}
-	return mask, nil
-}
-
-func isEmpty(mask []uint64) bool {
-	return !slices.ContainsFunc(mask, func(word uint64) bool { return word != 0 })
-}
-
-// walk allows the tokens among some nodes that can follow a state, and counts the nodes that it tries.
-func (m *Matcher) walk(nodes trie, from *state, mask []uint64) (visited int) {
-	if len(nodes) > 0 {
-		m.path[nodes[0].depth] = from
-	}
-	for i := 0; i < len(nodes); visited++ {
-		n := &nodes[i]
-		s := m.path[n.depth]
-		if s.next[n.b] == unknown && m.work <= maxTokenWork {
-			s.next[n.b] = m.workOut(s, n.b)
-		}
-		next := s.next[n.b]
-		if next <= unknown {
-			i += int(n.size)
-			continue
-		}
-		if n.token >= 0 {
-			allow(mask, n.token)
-		}
-		m.path[n.depth+1] = m.all[next]
-		i++
-	}
-	return visited
 }
 
 // Forced lists the tokens that must come next, as the tokenizer would write them. It leaves out the last ones where a
@@ -153,14 +95,16 @@ func (m *Matcher) Forced() []int {
 
 // canExtend says that some token has a text and more, given the state after that text.
 func (m *Matcher) canExtend(text string, after *state) bool {
-	plain, other := m.vocabulary.plain.below(text), m.vocabulary.other.below(text)
-	if len(plain)+len(other) == 0 {
-		return false
+	return m.hasToken(m.vocabulary.other.below(text), after) || m.hasToken(m.vocabulary.plain.below(text), after)
+}
+
+// hasToken says that a token among some siblings and their descendants can follow a state.
+func (m *Matcher) hasToken(nodes trie, from *state) bool {
+	for ; len(nodes) > 0; nodes = nodes[nodes[0].size:] {
+		next := m.after(from, nodes[0].b)
+		if next != nil && (nodes[0].token >= 0 || m.hasToken(nodes[1:nodes[0].size], next)) {
+			return true
+		}
 	}
-	clear(m.scratch)
-	m.walk(other, after, m.scratch)
-	if isEmpty(m.scratch) {
-		m.walk(plain, after, m.scratch)
-	}
-	return !isEmpty(m.scratch)
+	return false
 }
