@@ -18,7 +18,6 @@ import (
 // These are the defaults of transformers' pipeline, in tokens.
 const (
 	answerWindow  = 384
-	answerStride  = 128
 	longestAnswer = 15
 )
 
@@ -36,6 +35,9 @@ type Answer struct {
 	Text  string `json:"answer"`
 	Start int    `json:"start"`
 	End   int    `json:"end"`
+	// ByteStart and ByteEnd are the same places in bytes, for slicing the input.
+	ByteStart int `json:"-"`
+	ByteEnd   int `json:"-"`
 	// Score is a probability within one window. Those of the same words, in any letter case, place or window, are
 	// added up, so it can be over 1.
 	Score float32 `json:"score"`
@@ -47,13 +49,18 @@ func (m *Model) Answer(ctx context.Context, topK int, inputs ...Input) ([]Answer
 	if topK < 1 {
 		return nil, invalid(fmt.Errorf("top-k must be at least 1, not %d", topK))
 	}
+	done, err := m.engine.awaitReading(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	texts, err := m.encodeAll(ctx, TaskAnswer, inputs, m.encodeQuestion)
 	if err != nil {
 		return nil, err
 	}
 	searches := make([]*answerSearch, len(inputs))
 	for i, input := range inputs {
-		searches[i] = &answerSearch{text: []rune(input.Text), topK: topK, places: map[string]int{}, noAnswer: 1}
+		searches[i] = &answerSearch{text: indexCharacters(input.Text), topK: topK, places: map[string]int{}, noAnswer: 1}
 	}
 	err = m.forwardParts(ctx, network.SpanLogits, texts, func(i int, window encoded, logits [][]float32) {
 		searches[i].add(window, logits)
@@ -88,7 +95,7 @@ func (m *Model) encodeQuestion(ctx context.Context, input Input) (encoded, error
 	if err != nil {
 		return encoded{}, err
 	}
-	stride := *cmp.Or(input.Stride, new(min(window/2, answerStride)))
+	stride := *cmp.Or(input.Stride, new(min(window/2, usualStride)))
 	switch {
 	case input.Stride != nil:
 		err = checkStride(stride, frame.Room)
@@ -99,12 +106,18 @@ func (m *Model) encodeQuestion(ctx context.Context, input Input) (encoded, error
 	return m.inWindows(frame, passage, stride), err
 }
 
+// scoredSpan is an answer without its text.
+type scoredSpan struct {
+	tokenizer.Span
+	score float32
+}
+
 // answerSearch gathers the answers in one text, window by window.
 type answerSearch struct {
-	text []rune
+	text characterIndex
 	topK int
 
-	answers []Answer
+	answers []scoredSpan
 	places  map[string]int // in answers, by their words in lower case
 	// noAnswer is the least probability that a window gave to having no answer.
 	noAnswer float32
@@ -123,10 +136,11 @@ func (s *answerSearch) add(window encoded, logits [][]float32) {
 	taken := 2*min(s.topK, len(spans)) + 10
 	lower := cases.Lower(language.Und)
 	for _, span := range spans[:min(taken, len(spans))] {
-		key := lower.String(s.slice(span))
+		words, _, _ := s.text.slice(span.Start, span.End)
+		key := lower.String(words)
 		place, known := s.places[key]
 		if known {
-			s.answers[place].Score += span.Score
+			s.answers[place].score += span.score
 		} else {
 			s.places[key], s.answers = len(s.answers), append(s.answers, span)
 		}
@@ -141,33 +155,34 @@ func column(rows [][]float32, index int) []float32 {
 	return values
 }
 
-// likeliestSpans lists every run of tokens that may be an answer, best first, and without its text.
-func likeliestSpans(words []tokenizer.Span, starts, ends []float32) []Answer {
-	spans := make([]Answer, 0, longestAnswer*len(words))
+// likeliestSpans lists every run of tokens that may be an answer, best first.
+func likeliestSpans(words []tokenizer.Span, starts, ends []float32) []scoredSpan {
+	spans := make([]scoredSpan, 0, longestAnswer*len(words))
 	for first := range words {
 		for last := first; last < min(first+longestAnswer, len(words)); last++ {
-			spans = append(spans, Answer{Start: words[first].Start, End: words[last].End, Score: starts[first] * ends[last]})
+			span := tokenizer.Span{Start: words[first].Start, End: words[last].End}
+			spans = append(spans, scoredSpan{span, starts[first] * ends[last]})
 		}
 	}
-	slices.SortStableFunc(spans, byAnswerScore)
+	slices.SortStableFunc(spans, bySpanScore)
 	return spans
 }
 
-func byAnswerScore(a, b Answer) int { return cmp.Compare(b.Score, a.Score) }
-
-func (s *answerSearch) slice(a Answer) string { return string(s.text[a.Start:max(a.Start, a.End)]) }
+func bySpanScore(a, b scoredSpan) int { return cmp.Compare(b.score, a.score) }
 
 func (s *answerSearch) best(allowNoAnswer bool) []Answer {
 	switch {
 	case allowNoAnswer:
-		s.answers = append(s.answers, Answer{Score: s.noAnswer})
+		s.answers = append(s.answers, scoredSpan{score: s.noAnswer})
 	case s.answers == nil: // the text has no tokens
 		return []Answer{{}}
 	}
-	slices.SortStableFunc(s.answers, byAnswerScore)
-	best := slices.Clone(s.answers[:min(s.topK, len(s.answers))])
-	for i := range best {
-		best[i].Text = s.slice(best[i])
+	slices.SortStableFunc(s.answers, bySpanScore)
+	best := make([]Answer, min(s.topK, len(s.answers)))
+	for i, span := range s.answers[:len(best)] {
+		a := Answer{Start: span.Start, End: span.End, Score: span.score}
+		a.Text, a.ByteStart, a.ByteEnd = s.text.slice(span.Start, span.End)
+		best[i] = a
 	}
 	return best
 }

@@ -48,6 +48,8 @@ type Engine struct {
 	// host loads and samples. It also computes, unless there is a gpu.
 	host *cpu.Device
 	gpu  *gpu.Device
+	// readings has an item for each long reading in progress.
+	readings chan struct{}
 
 	mu     sync.Mutex
 	models map[*Model]struct{} // nil once closed
@@ -71,7 +73,7 @@ func NewEngine(options Options) (*Engine, error) {
 		precision = kernels.Stored // as on a CPU without the instruction
 	}
 	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
-	e := &Engine{team: team, models: map[*Model]struct{}{}}
+	e := &Engine{team: team, readings: make(chan struct{}, longReadings), models: map[*Model]struct{}{}}
 	e.host, err = cpu.New(config, cacheType, options.Profile)
 	err = invalid(err)
 	if err == nil && usesGPU(options.Kernel) {

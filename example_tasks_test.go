@@ -34,18 +34,15 @@ func ExampleModel_Classify_zeroShot() {
 	// Output: travel 0.38
 }
 
-// With a stride, a text that is longer than the model's context is read to its end.
+// A text that is longer than the model's context is read to its end, in windows that share Stride tokens.
 func ExampleModel_Tag_stride() {
 	ctx := context.Background()
 	model := must(infer.Open(ctx, "testdata/tasks/bert-windows"))
 	defer model.Close()
 
-	text := strings.Repeat("Ada was born in London. ", 10)
-	for _, tagging := range must(model.Tag(ctx, infer.Input{Text: text}, infer.Input{Text: text, Stride: new(16)})) {
-		last := tagging.Entities[len(tagging.Entities)-1]
-		fmt.Println(tagging.Truncated, last.End)
-	}
-	// Output:
-	// true 82
-	// false 239
+	text := strings.Repeat("Ada était à London. ", 10)
+	entities := must(model.Tag(ctx, infer.Input{Text: text, Stride: new(16)}))[0].Entities
+	last := entities[len(entities)-1]
+	fmt.Println(last.End, last.ByteEnd, text[last.ByteStart:last.ByteEnd] == last.Text)
+	// Output: 199 219 true
 }

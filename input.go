@@ -19,6 +19,7 @@ type Input struct {
 	// Tokens, if not nil, stands in for the texts. The ids are used as they are: nothing is added, and nothing is cut.
 	Tokens []int
 	// NoTruncate makes a text longer than the model's context an ErrTooLong. Otherwise its end is cut off.
+	// Tag and Answer cut nothing.
 	NoTruncate bool
 	// Prefix, for Embed, goes before Text in place of the model's default prompt.
 	Prefix *string
@@ -26,11 +27,11 @@ type Input struct {
 	PromptName string
 	// Dimensions, for Embed, keeps only so many values of the vector, which is then normalised if the model's are.
 	Dimensions int
-	// Aggregation, for Tag, is how a word of several tokens gets its label: from the "first", from their "average", or
-	// from the surest ("max"). With "simple", the default, each token has its own, so a name can be cut inside a word.
+	// Aggregation, for Tag, is how a word of several tokens gets its label: from the "first", which is the default,
+	// from their "average", or from the surest ("max"). With "simple" each token has its own, so a word can be cut.
 	Aggregation string
-	// Stride is how many tokens a window of a long text shares with the next. Tag reads in windows, and cuts nothing,
-	// only if it is set. Answer always does, by default with 128, or half a window if that is less.
+	// Stride, for Tag and Answer, is how many tokens a window of a long text shares with the next, as in transformers.
+	// By default it is 128, or half a window if that is less, and Tag's windows start and end between words.
 	Stride *int
 	// Question is what Answer asks of Text.
 	Question string
@@ -58,10 +59,10 @@ func Texts(texts ...string) []Input {
 type encoded struct {
 	network.Text
 	truncated bool
-	// Only for Tag: which tokens the tokenizer added, and where in the text the others are.
+	// Only for a window: which tokens the tokenizer added, and where in the text the others are.
 	special []bool
 	offsets []tokenizer.Span
-	// Only for a window: where in the text the word of each of its tokens is, from the token at firstWord on.
+	// words says where the word of each of those is, from the token at firstWord on.
 	words     []tokenizer.Span
 	firstWord int
 	// parts, if not nil, stand in for all the rest.
@@ -95,13 +96,9 @@ func (m *Model) textLimit() int {
 }
 
 func (m *Model) encode(ctx context.Context, input Input) (encoded, error) {
-	return m.tokenize(ctx, input, false)
-}
-
-func (m *Model) tokenize(ctx context.Context, input Input, offsets bool) (encoded, error) {
 	encoding := tokenizer.Encoding{IDs: input.Tokens}
 	if input.Tokens == nil {
-		request := tokenizer.Input{Text: input.Text, MaxTokens: m.textLimit(), Offsets: offsets}
+		request := tokenizer.Input{Text: input.Text, MaxTokens: m.textLimit()}
 		if input.Pair != nil {
 			request.Pair, request.HasPair = *input.Pair, true
 		}
@@ -133,7 +130,7 @@ func markTokenizing(err error, bytes int) error {
 }
 
 func (m *Model) newEncoded(encoding tokenizer.Encoding) encoded {
-	text := encoded{truncated: len(encoding.Dropped) > 0, special: encoding.Special, offsets: encoding.Offsets}
+	text := encoded{truncated: len(encoding.Dropped) > 0}
 	text.Tokens = encoding.IDs
 	if m.plan.Segments > 1 {
 		text.Segments = encoding.TypeIDs

@@ -10,6 +10,9 @@ import (
 	"github.com/infer/infer/internal/tokenizer"
 )
 
+// usualStride is the tokens that windows share, as in transformers' question-answering pipeline.
+const usualStride = 128
+
 // parts are what the network reads of an input that takes several readings: its windows, or its hypotheses. They are
 // made as they are needed, since together they can be hundreds of times the size of the input.
 type parts = iter.Seq2[encoded, error]
@@ -55,6 +58,28 @@ func (m *Model) forwardParts(ctx context.Context, output network.Output, texts [
 	return flush()
 }
 
+// longReadings is how many calls with much text an engine reads in windows at once. Each holds all its tokens and their
+// places until its last window, which can be 40 times the text's size. More at once would be no faster.
+const longReadings = 2
+
+// awaitReading returns once the inputs may be read in windows. The caller calls done after the last.
+func (e *Engine) awaitReading(ctx context.Context, inputs []Input) (done func(), err error) {
+	const longReadingBytes = 64 << 10
+	bytes := 0
+	for _, input := range inputs {
+		bytes += len(input.Text)
+	}
+	if bytes < longReadingBytes {
+		return func() {}, nil
+	}
+	select {
+	case e.readings <- struct{}{}:
+		return func() { <-e.readings }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // readAll tokenizes a text for windows.
 func (m *Model) readAll(ctx context.Context, text string) (tokenizer.Passage, error) {
 	done, err := awaitTokenizing(ctx, len(text))
@@ -92,6 +117,7 @@ func (m *Model) inWindows(frame tokenizer.Frame, passage tokenizer.Passage, stri
 	return encoded{parts: func(yield func(encoded, error) bool) {
 		for window := range frame.Windows(passage, stride) {
 			part := m.newEncoded(window.Encoding)
+			part.special = window.Special
 			part.offsets, part.words = make([]tokenizer.Span, len(part.Tokens)), window.Words
 			part.firstWord = window.First
 			copy(part.offsets[window.First:], window.Tokens)

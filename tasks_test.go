@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+	"unicode/utf8"
 
 	"github.com/infer/infer/internal/network"
 )
@@ -33,17 +35,72 @@ func TestTasksGiveTheSameBitsInAnyBatchAtAnyThreadCount(t *testing.T) {
 	}
 }
 
-func TestAStrideChangesOnlyWhatWouldBeCut(t *testing.T) {
-	model, long := openModel(t, tinyTaskDir("bert-windows"), Options{}), strings.Repeat("a ", 70)
-	r := succeeds(model.Tag(t.Context(),
-		Input{Text: "Ada in London"}, Input{Text: "Ada in London", Stride: new(8)},
-		Input{Text: long}, Input{Text: long, Stride: new(8), NoTruncate: true}))(t)
-	if !reflect.DeepEqual(r[0], r[1]) {
-		t.Errorf("a short text gives %v, and with a stride %v", r[0], r[1])
+func TestTagGivesAWordItsFirstTokensLabelByDefault(t *testing.T) {
+	reference := tinyTaskReference(t, "bert-windows")
+	short := reference.Cases[len(reference.Cases)-1]
+	if short.Aggregation != "first" {
+		t.Fatalf("the last case is %+v", short)
 	}
-	cut, whole := r[2], r[3]
-	if !cut.Truncated || whole.Truncated || whole.Tokens != 70+8+2*2 || whole.Logits != nil {
-		t.Errorf("cut: %v; in windows: cut %v, %d tokens, %d rows of logits", cut.Truncated, whole.Truncated, whole.Tokens, len(whole.Logits))
+	short.Input = Input{Text: short.Text}
+	checkTaskCases(t, openModel(t, tinyTaskDir("bert-windows"), Options{}), TaskTag, []taskCase{short})
+}
+
+func TestTagCoversALongTextWithWholeWordsByDefault(t *testing.T) {
+	model := openModel(t, tinyTaskDir("bert-windows"), Options{})
+	text := strings.Repeat("Satya Nadella met Angela Merkel in Wiesbaden ", 40)
+	r := succeeds(model.Tag(t.Context(), Input{Text: text, NoTruncate: true}))(t)[0]
+	if last := r.Entities[len(r.Entities)-1]; r.Truncated || r.Logits != nil || last.End < len(text)*9/10 {
+		t.Errorf("cut: %v; %d rows of logits; the last entity is %+v", r.Truncated, len(r.Logits), last)
+	}
+	for _, e := range r.Entities {
+		if e.Start > 0 && text[e.Start-1] != ' ' || text[e.End] != ' ' {
+			t.Errorf("%+v starts or ends inside a word", e)
+		}
+	}
+}
+
+func TestByteOffsetsSliceTheInput(t *testing.T) {
+	text := strings.Repeat("Café 北京 \xff 👍🏽 Ada ", 12)
+	check := func(found string, start, end, byteStart, byteEnd int) {
+		t.Helper()
+		before, upToEnd := utf8.RuneCountInString(text[:byteStart]), utf8.RuneCountInString(text[:byteEnd])
+		if found == "" || strings.ToValidUTF8(text[byteStart:byteEnd], "\ufffd") != found || before != start || upToEnd != end {
+			t.Errorf("%q is at [%d:%d], and at the bytes [%d:%d]", found, start, end, byteStart, byteEnd)
+		}
+	}
+	entities := succeeds(openModel(t, tinyTaskDir("bert-windows"), Options{}).Tag(t.Context(), Input{Text: text}))(t)[0].Entities
+	for _, e := range entities {
+		check(e.Text, e.Start, e.End, e.ByteStart, e.ByteEnd)
+	}
+	answers := succeeds(openModel(t, tinyTaskDir("bert-answers"), Options{}).Answer(t.Context(), 20, Input{Text: text, Question: "Who?"}))(t)[0].Answers
+	for _, a := range answers {
+		check(a.Text, a.Start, a.End, a.ByteStart, a.ByteEnd)
+	}
+	if len(entities) < 5 || len(answers) < 5 {
+		t.Errorf("only %d entities and %d answers", len(entities), len(answers))
+	}
+}
+
+func TestMuchTextWaitsItsTurnBeforeItIsRead(t *testing.T) {
+	tags, answers := openModel(t, tinyTaskDir("bert-windows"), Options{}), openModel(t, tinyTaskDir("bert-answers"), Options{})
+	for model, run := range map[*Model]func(context.Context, ...Input) error{
+		tags:    func(ctx context.Context, inputs ...Input) error { return errorOf(tags.Tag(ctx, inputs...)) },
+		answers: func(ctx context.Context, inputs ...Input) error { return errorOf(answers.Answer(ctx, 1, inputs...)) },
+	} {
+		// Reading these gives an error at once, so any other end shows that they waited.
+		many := slices.Repeat([]Input{{Text: strings.Repeat("a ", 500), Question: "Who?", Stride: new(-1)}}, 100)
+		for range longReadings {
+			succeeds(model.engine.awaitReading(t.Context(), many))(t)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+		waited := run(ctx, many...)
+		cancel()
+		short := run(t.Context(), Input{Text: "Ada", Question: "Who?"})
+		<-model.engine.readings
+		first, second := run(t.Context(), many...), run(t.Context(), many...)
+		if !errors.Is(waited, context.DeadlineExceeded) || short != nil || !errors.Is(first, ErrInvalid) || !errors.Is(second, ErrInvalid) {
+			t.Errorf("with no turn free: %v, and for a short text %v; with one: %v, then %v", waited, short, first, second)
+		}
 	}
 }
 

@@ -30,11 +30,10 @@ func newAnswerCommand() *cobra.Command {
 	flags.StringVar(&q.question, "question", "", "the `text` to ask of each text that has no \"question\" of its own")
 	flags.IntVar(&q.topK, "top-k", 1, "print this many answers for each text")
 	flags.BoolVar(&q.allowNoAnswer, "allow-no-answer", false, "let a model that was trained on SQuAD 2 say that a text has no answer")
-	q.stride = registerStride(cmd, "the `tokens` by which the windows of a long text overlap (default 128, at most half a window)")
+	q.stride = registerStride(cmd)
 	job := newBulkJob(cmd, infer.TaskAnswer, "squad", q.ask)
 	job.reader.PairField = "question"
-	flags.Lookup("context").Usage = "the most tokens in a window, if that should be less than 384"
-	flags.Lookup("no-truncate").Hidden = true // nothing is ever cut
+	readsInWindows(cmd, "the most tokens in a window, if that should be less than 384")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		mayHaveQuestions := job.input != "" || flags.Changed("input-format")
 		if q.question == "" && !mayHaveQuestions {

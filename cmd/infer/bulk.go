@@ -135,9 +135,15 @@ func (j *bulkJob) print(text texts.Text, r result) error {
 	return err
 }
 
+// readsInWindows fits the help of a bulk job's flags to a task that cuts nothing.
+func readsInWindows(cmd *cobra.Command, contextUsage string) {
+	cmd.Flags().Lookup("context").Usage = contextUsage
+	cmd.Flags().Lookup("no-truncate").Hidden = true
+}
+
 // registerStride adds --stride, and returns a function that gives its value, or nil if it was not given.
-func registerStride(cmd *cobra.Command, usage string) func() *int {
-	stride := cmd.Flags().Int("stride", 0, usage)
+func registerStride(cmd *cobra.Command) func() *int {
+	stride := cmd.Flags().Int("stride", 0, "the `tokens` by which the windows of a long text overlap (default 128, at most half a window)")
 	return func() *int {
 		if !cmd.Flags().Changed("stride") {
 			return nil

@@ -82,7 +82,10 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 	if err != nil {
 		return run, err
 	}
-	tokens := min(len(ids), info.Context)
+	tokens := len(ids)
+	if run.Task != infer.TaskTag {
+		tokens = min(tokens, info.Context)
+	}
 	work := fmt.Sprintf("On %s, reading %d tokens", run.Kernel, tokens)
 	console.Announce(work, model.Estimate(tokens, 0), "a shorter prompt, a smaller --model, or --kernel=omp")
 	defer console.Heartbeat(func() string { return fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), tokens) })()

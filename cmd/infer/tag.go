@@ -16,17 +16,18 @@ func newTagCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "tag [text...]",
 		Short:   "Find the names of people, places and other entities in texts",
-		Example: "  infer tag --aggregation first \"Ada Lovelace was born in London.\"\n  infer tag --input news.txt --stride 128 --json",
+		Example: "  infer tag \"Ada Lovelace was born in London.\"\n  infer tag --input news.txt --json",
 	}
 	var aggregation string
-	stride := registerStride(cmd, "read a long text whole, in windows that overlap by this many `tokens` (default cut it)")
+	stride := registerStride(cmd)
 	job := newBulkJob(cmd, infer.TaskTag, "ner", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		for i := range inputs {
 			inputs[i].Aggregation, inputs[i].Stride = aggregation, stride()
 		}
 		return tag(ctx, model, inputs)
 	})
-	cmd.Flags().StringVar(&aggregation, "aggregation", "simple", "first, average or max give each whole word one label; simple labels each token")
+	readsInWindows(cmd, "the most tokens in a window (default the model's limit)")
+	cmd.Flags().StringVar(&aggregation, "aggregation", "first", "first, average or max give each whole word one label; simple labels each token")
 	complete(cmd, "aggregation", aggregations)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !slices.Contains(aggregations, aggregation) {
@@ -41,7 +42,12 @@ func tag(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]resul
 	taggings, err := model.Tag(ctx, inputs...)
 	results := make([]result, len(taggings))
 	for i, r := range taggings {
-		results[i] = result{Entities: r.Entities, Truncated: r.Truncated, tokens: r.Tokens, logits: slices.Concat(r.Logits...)}
+		results[i] = result{Entities: r.Entities, tokens: r.Tokens, logits: slices.Concat(r.Logits...)}
+		if r.Logits == nil { // a text of several windows keeps none, so kernels must agree on its scores
+			for _, entity := range r.Entities {
+				results[i].logits = append(results[i].logits, entity.Score)
+			}
+		}
 	}
 	return results, err
 }

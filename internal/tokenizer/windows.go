@@ -53,6 +53,9 @@ func (t *Tokenizer) ReadAll(ctx context.Context, input string) (p Passage, err e
 type Frame struct {
 	// Room is how many of the passage's tokens fit. A frame cannot be used unless it is at least 1.
 	Room int
+	// WholeWords makes a window leave out a word that its edge would cut, if that is no longer than the overlap. The
+	// overlap must be at most half the room: the next window then has all of such a word.
+	WholeWords bool
 
 	tokenizer *Tokenizer
 	template  template
@@ -115,12 +118,41 @@ type Window struct {
 func (f Frame) Windows(p Passage, overlap int) iter.Seq[Window] {
 	return func(yield func(Window) bool) {
 		for skipped := 0; ; skipped += f.Room - overlap {
-			more := yield(f.window(p, f.reach(p, skipped)))
+			r := f.reach(p, skipped)
+			if f.WholeWords {
+				r = p.withoutCutWords(r, overlap)
+			}
+			more := yield(f.window(p, r))
 			if !more || skipped+f.Room >= p.Len() {
 				return
 			}
 		}
 	}
+}
+
+// withoutCutWords narrows a range to leave out the pieces, at its edges, of words of up to so many tokens.
+func (p Passage) withoutCutWords(r tokenRange, longest int) tokenRange {
+	cutAt := func(edge int) (word tokenRange, cut bool) {
+		later := p.longWordsFrom(edge)
+		if len(later) == 0 {
+			return word, false
+		}
+		word = later[0]
+		return word, word.start < edge && word.end-word.start <= longest
+	}
+	if word, cut := cutAt(r.start); cut {
+		r.start = word.end
+	}
+	if word, cut := cutAt(r.end); cut {
+		r.end = word.start
+	}
+	return r
+}
+
+// longWordsFrom leaves out those that end before a token.
+func (p Passage) longWordsFrom(token int) []tokenRange {
+	first, _ := slices.BinarySearchFunc(p.longWords, token+1, func(word tokenRange, end int) int { return word.end - end })
+	return p.longWords[first:]
 }
 
 func (f Frame) window(p Passage, r tokenRange) Window {
@@ -149,8 +181,7 @@ func (f Frame) first() (count int) {
 // words widens the spans of a range's tokens to those of their words.
 func (p Passage) words(r tokenRange, tokens []Span) []Span {
 	words := slices.Clone(tokens)
-	first, _ := slices.BinarySearchFunc(p.longWords, r.start+1, func(word tokenRange, end int) int { return word.end - end })
-	for _, word := range p.longWords[first:] {
+	for _, word := range p.longWordsFrom(r.start) {
 		if word.start >= r.end {
 			break
 		}

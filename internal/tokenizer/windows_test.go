@@ -3,6 +3,8 @@ package tokenizer
 import (
 	"context"
 	"errors"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +52,32 @@ func TestWindowsOverlapAndStopAtTheEnd(t *testing.T) {
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestWindowsOfWholeWordsHoldEveryWordThatFitsTheOverlap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		tokenizer := EncoderBytes() // only an added token ends a word
+		tokenizer.settings.truncatesLeft = random.IntN(2) == 0
+		frame := tokenizer.Alone(3 + random.IntN(12))
+		frame.WholeWords = true
+		overlap, text, words := frame.Room/2, "", map[Span]bool{}
+		for range random.IntN(12) {
+			word := strings.Repeat("a", min(1+random.IntN(frame.Room), max(overlap, 1)))
+			words[Span{len(text), len(text) + len(word)}] = true
+			text += word + "[MASK]"
+			words[Span{len(text) - len("[MASK]"), len(text)}] = true
+		}
+		seen := map[Span]bool{}
+		for w := range frame.Windows(mustReadAll(t, tokenizer, text), overlap) {
+			for _, word := range w.Words {
+				seen[word] = true
+			}
+		}
+		if !maps.Equal(seen, words) {
+			t.Fatalf("%q in a room of %d has the words %v", text, frame.Room, seen)
 		}
 	}
 }
