@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math"
@@ -85,7 +86,7 @@ func tinyEncoderCases(t *testing.T, name string) []encoderCase {
 }
 
 func (c encoderCase) input() Input {
-	return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix, Aggregation: c.aggregation}
+	return Input{Text: c.Text, Pair: c.Pair, Prefix: c.Prefix, Aggregation: cmp.Or(c.aggregation, "simple")}
 }
 
 // answerCases runs cases of one task in one call; for reranking, in one call for each query.
@@ -183,6 +184,10 @@ func (a encoderAnswer) split() (exact string, scores, logits []float32) {
 // checkEncoderCases demands identical token ids, labels and spans, scores and vectors within 1e-4, and logits within a bound.
 func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBound float64) (worst deviation) {
 	t.Helper()
+	// The pipeline cuts a long text that Tag reads in windows. Those have references of their own, in testdata/tasks.
+	cases = slices.DeleteFunc(slices.Clone(cases), func(c encoderCase) bool {
+		return c.Task == TaskTag && len(c.Tokens) == model.Info().Context
+	})
 	for task, cases := range casesByTask(cases) {
 		encode := model.encode
 		if task == TaskEmbed {

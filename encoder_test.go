@@ -130,7 +130,11 @@ func TestRerankPutsTheBestFirstAndEqualsInOrder(t *testing.T) {
 func TestEntitiesCountInvalidBytesAsOneCharacter(t *testing.T) {
 	model := openModel(t, tinyEncoderDir("roberta-tags"), Options{})
 	results := succeeds(model.Tag(t.Context(), Texts("é\xff\xfe the cat", "é\ufffd\ufffd the cat")...))(t)
-	if len(results[0].Entities) == 0 || !reflect.DeepEqual(results[0], results[1]) {
+	sameButForBytes := func(a, b Entity) bool {
+		a.ByteStart, a.ByteEnd = b.ByteStart, b.ByteEnd
+		return a == b
+	}
+	if len(results[0].Entities) == 0 || !slices.EqualFunc(results[0].Entities, results[1].Entities, sameButForBytes) {
 		t.Errorf("%+v", results)
 	}
 }
