@@ -28,7 +28,8 @@ func newBenchCommand() *cobra.Command {
 		Use:   "bench [suite...]",
 		Short: "Time the kernels against each other and against the machine's limits",
 		Long: `Time the kernels against each other and against the machine's limits, with no download.
-Each row is checked against the scalar kernel. With no suite named, the first four run.
+Each row is checked against the scalar kernel. With no suite named, the first four run,
+or at a reduced --precision the first two.
 
   tinyllama    one forward pass of 40 tokens, with logits for all
   bert         BERT-base on 8 tokens
@@ -42,7 +43,7 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
 		ValidArgs: bench.Suites,
 		RunE: func(cmd *cobra.Command, suites []string) error {
 			ctx := interruptible(cmd.Context())
-			err := f.resolve(ctx, suites)
+			err := f.resolve(ctx, cmd, suites)
 			if err != nil {
 				return err
 			}
@@ -70,10 +71,43 @@ Each row is checked against the scalar kernel. With no suite named, the first fo
 	return cmd
 }
 
-func (f *benchFlags) resolve(ctx context.Context, suites []string) (err error) {
+// flagSuites has the flags that only some suites follow.
+var flagSuites = []struct {
+	flags, suites []string
+}{
+	{[]string{"model", "layers"}, bench.ModelSuites},
+	{[]string{"tokens"}, []string{"tinyllama", "bert"}},
+	{[]string{"kv-cache"}, []string{"tinyllama", "throughput"}},
+	{[]string{"prompt-tokens", "max-tokens", "depth"}, []string{"throughput"}},
+}
+
+// refuseIdleFlags keeps a timing from being taken for one under a flag that it did not follow.
+func (f *benchFlags) refuseIdleFlags(cmd *cobra.Command) error {
+	for _, group := range flagSuites {
+		given := slices.IndexFunc(group.flags, cmd.Flags().Changed)
+		if given >= 0 && !f.config.RunsAny(group.suites...) {
+			return usagef("--%s does nothing in these suites: it is for %s", group.flags[given], strings.Join(group.suites, ", "))
+		}
+	}
+	if f.json && f.format != "json" && cmd.Flags().Changed("format") {
+		return usagef("give --json or --format %s, not both", f.format)
+	}
+	return nil
+}
+
+func (f *benchFlags) resolve(ctx context.Context, cmd *cobra.Command, suites []string) (err error) {
 	c := &f.config
-	if c.Suites, c.Options, c.Download = suites, f.options, downloadReporter(); len(suites) == 0 {
-		c.Suites = bench.Suites[:bench.DefaultSuites]
+	c.Suites, c.Options, c.Download = suites, f.options, downloadReporter()
+	if len(suites) == 0 {
+		c.Suites = c.DefaultSuites()
+	}
+	err = c.Validate()
+	if err != nil {
+		return usageError{err}
+	}
+	err = f.refuseIdleFlags(cmd)
+	if err != nil {
+		return err
 	}
 	if len(c.Threads) == 0 {
 		c.Threads = []int{0}
@@ -85,9 +119,6 @@ func (f *benchFlags) resolve(ctx context.Context, suites []string) (err error) {
 		if c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1, Device: f.options.Device}); err != nil {
 			return err
 		}
-	}
-	if err := c.Validate(); err != nil {
-		return usageError{err}
 	}
 	if !slices.Contains(bench.Formats, f.format) {
 		return usagef("unknown --format %q: use %s", f.format, strings.Join(bench.Formats, ", "))
@@ -121,9 +152,9 @@ func (f *benchFlags) introduce(ctx context.Context) error {
 }
 
 func (f *benchFlags) run(ctx context.Context) (err error) {
-	var plot *os.File
 	if f.plot != "" { // before the work, so that a wrong path costs none
-		if plot, err = os.Create(f.plot); err != nil {
+		err = checkWritable(f.plot)
+		if err != nil {
 			return fmt.Errorf("--plot: %w", err)
 		}
 	}
@@ -132,14 +163,27 @@ func (f *benchFlags) run(ctx context.Context) (err error) {
 	if f.format == "json" && (err == nil || len(run.Rows) > 0) {
 		err = errors.Join(err, run.WriteJSON(stdout))
 	}
-	if plot != nil {
-		_, writeErr := plot.WriteString(run.Plot())
-		err = errors.Join(err, writeErr, plot.Close())
+	if f.plot != "" && len(run.Rows) > 0 {
+		err = errors.Join(err, os.WriteFile(f.plot, []byte(run.Plot()), 0o666))
 	}
 	for _, row := range run.Rows {
 		if f.options.Profile {
 			printProfile(row.Name, row.Profile)
 		}
+	}
+	return err
+}
+
+// checkWritable leaves a file as it is, and makes none.
+func checkWritable(path string) error {
+	_, statErr := os.Lstat(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	err = file.Close()
+	if errors.Is(statErr, os.ErrNotExist) {
+		err = errors.Join(err, os.Remove(path))
 	}
 	return err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/infer/infer/internal/texts"
 )
 
+const noCache = "a text that is read in one pass needs no KV cache"
+
 // bulkJob is a command that takes many texts through an encoder.
 type bulkJob struct {
 	computeFlags
@@ -38,6 +40,7 @@ func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, runTas
 	cmd.Flags().IntVar(&j.modelOptions.Context, "context", 0, "the most tokens in a text (default the model's limit)")
 	cmd.Flags().BoolVar(&j.noTruncate, "no-truncate", false, "fail on a text that is too long, and do not cut it")
 	j.computeFlags.register(cmd)
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) { noteUnused(cmd, noCache, "kv-cache") }
 	return j
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
 	"github.com/infer/infer/internal/console/editor"
+	"github.com/infer/infer/internal/texts"
 )
 
 const chatKeys = "Ctrl-C stops an answer, /clear starts again, /help lists the commands, and Ctrl-D or /exit ends the chat."
@@ -46,20 +47,22 @@ func newChatCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c := conversation{request: request, json: f.json, defaultLimit: !cmd.Flags().Changed("max-tokens")}
+			c := conversation{request: request, json: f.json}
 			return f.withEngine(func(engine *infer.Engine) error {
-				if c.model, err = f.open(cmd.Context(), engine); err != nil {
+				c.model, err = f.open(cmd.Context(), engine)
+				if err != nil {
 					return err
 				}
+				noteIdleRules(cmd, c.model, c.ask("Hi", nil))
 				if console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stderr) {
 					return c.talk(cmd.Context())
 				}
-				return c.replay(interruptible(cmd.Context()))
+				return c.replay(interruptible(cmd.Context()), f.reader)
 			})
 		},
 	}
 	registerModel(cmd, &f.model, "tinyllama")
-	f.generateFlags.register(cmd)
+	f.generateFlags.register(cmd, "(default -1)")
 	f.computeFlags.register(cmd)
 	return cmd
 }
@@ -67,15 +70,34 @@ func newChatCommand() *cobra.Command {
 func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Model, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	model, err := openModel(ctx, engine, f.model, infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()})
+	options := infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()}
+	err := checkCanChat(ctx, f.model, options)
 	if err != nil {
 		return nil, err
 	}
-	// A model that cannot chat says so now, and not at the second turn.
+	model, err := openModel(ctx, engine, f.model, options)
+	if err != nil {
+		return nil, err
+	}
+	// A template that cannot be rendered says so now, and not at the second turn.
 	if _, err := model.PromptTokens(infer.Request{Messages: []infer.Message{{Role: "user", Content: "Hi"}}}); err != nil {
 		return nil, fmt.Errorf("cannot chat: %w", err)
 	}
 	return model, nil
+}
+
+// checkCanChat fetches no weights.
+func checkCanChat(ctx context.Context, name string, options infer.ModelOptions) error {
+	info, err := infer.Describe(ctx, name, options)
+	if err != nil || !info.Can(infer.TaskGenerate) { // which opening reports
+		return err
+	}
+	chats, err := infer.HasChatTemplate(ctx, name, options.Progress)
+	if err != nil || chats {
+		return err
+	}
+	return usagef(`cannot chat: %s has no chat template, so it only continues a text, as in infer --model %s --prompt "some text"; `+
+		"to chat, use a model that was tuned for it, such as smollm2", info.Name, name)
 }
 
 // talk takes turns with a person, for whom neither Ctrl-C nor a refused message ends the chat.
@@ -96,6 +118,8 @@ func (c *conversation) talk(ctx context.Context) error {
 		switch {
 		case errors.Is(err, context.Canceled):
 			console.Notef("(stopped)")
+		case errors.Is(err, errCutAnswer):
+			console.Notef("%v", err)
 		case errors.Is(err, infer.ErrInvalid):
 			console.Notef("not sent: %v", err)
 		case err != nil || !more:
@@ -105,12 +129,12 @@ func (c *conversation) talk(ctx context.Context) error {
 }
 
 // replay takes a turn for each line of standard input.
-func (c *conversation) replay(ctx context.Context) error {
+func (c *conversation) replay(ctx context.Context, reader texts.Reader) error {
 	input, err := openInput(standardInput)
 	if err != nil {
 		return err
 	}
-	for line, err := range newTextReader().Read(input, standardInput) {
+	for line, err := range reader.Read(input, standardInput) {
 		if err != nil {
 			return err
 		}

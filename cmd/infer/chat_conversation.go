@@ -22,8 +22,8 @@ type conversation struct {
 	// turns alternate between the user and the model.
 	turns []infer.Message
 	// computed is about how many of the turns' tokens the model has cached.
-	computed           int
-	json, defaultLimit bool
+	computed int
+	json     bool
 }
 
 // chatAnswer is a turn, in the form of --json.
@@ -36,28 +36,60 @@ type chatAnswer struct {
 }
 
 func (c *conversation) answer(ctx context.Context, question string) error {
-	promptTokens, err := c.makeRoom(question)
+	prompt, err := c.makeRoom(question, 0)
 	if err != nil {
 		return err
 	}
-	text, result, err := c.generate(ctx, c.ask(question, c.turns), max(promptTokens-c.computed, 1))
-	if text != "" || err == nil { // what the user saw of a stopped answer was said
-		c.turns = append(c.turns, infer.Message{Role: "user", Content: question}, infer.Message{Role: "assistant", Content: text})
-	}
-	if err != nil {
-		return err
-	}
-	c.computed = len(result.PromptTokens) + len(result.Tokens)
-	switch cut := result.FinishReason == infer.FinishLength; {
-	case cut && c.computed == c.model.Info().Context:
-		console.Notef("note: the answer reached the end of the context, %d tokens", c.computed)
-	case cut && c.defaultLimit:
-		console.Notef("note: the answer was cut at the default of %d tokens; -n allows more", len(result.Tokens))
-	}
+	var answer chatAnswer
+	last, err := c.write(ctx, question, prompt, &answer)
 	if !c.json {
-		return nil
+		err = cmp.Or(err, showText("", true))
 	}
-	return console.WriteJSON(stdout, chatAnswer{text, result.PromptTokens, result.CachedTokens, append([]int{}, result.Tokens...), result.FinishReason})
+	if answer.Text != "" || err == nil { // what the user saw of a stopped answer was said
+		c.turns = append(c.turns, infer.Message{Role: "user", Content: question}, infer.Message{Role: "assistant", Content: answer.Text})
+	}
+	if err == nil && c.json {
+		err = console.WriteJSON(stdout, answer)
+	}
+	if err != nil {
+		return err
+	}
+	return checkAnswerEnded(c.request, last, c.model.Info().Context, false)
+}
+
+// write fills in the answer, even as far as an error. If that fills the context, older turns make way, and it goes on.
+func (c *conversation) write(ctx context.Context, question string, prompt []int, answer *chatAnswer) (last *infer.Result, err error) {
+	request := c.ask(question, c.turns)
+	answer.PromptTokens, answer.Tokens = prompt, []int{}
+	for {
+		var text string
+		text, last, err = c.generate(ctx, request, max(len(prompt)-c.computed, 1))
+		answer.Text += text
+		if err != nil {
+			return nil, err
+		}
+		if request.Tokens == nil {
+			answer.CachedTokens = last.CachedTokens
+		}
+		answer.Tokens, answer.FinishReason = append(answer.Tokens, last.Tokens...), last.FinishReason
+		c.computed = len(last.PromptTokens) + len(last.Tokens)
+		if !c.canGoOn(answer) {
+			return last, nil
+		}
+		prompt, err = c.makeRoom(question, len(answer.Tokens))
+		if err != nil {
+			return nil, err
+		}
+		prompt = append(prompt, answer.Tokens...)
+		request.Prompt, request.Messages, request.Tokens = "", nil, prompt
+		request.MaxTokens = max(c.request.MaxTokens-len(answer.Tokens), 0)
+	}
+}
+
+// canGoOn reports whether only older turns have cut an answer. A schema cannot take up an answer from its tokens.
+func (c *conversation) canGoOn(answer *chatAnswer) bool {
+	cutByContext := answer.FinishReason == infer.FinishLength && len(answer.Tokens) != c.request.MaxTokens
+	return cutByContext && len(c.turns) > 0 && c.request.Schema == nil
 }
 
 func (c *conversation) ask(question string, turns []infer.Message) infer.Request {
@@ -66,21 +98,21 @@ func (c *conversation) ask(question string, turns []infer.Message) infer.Request
 	return request
 }
 
-// makeRoom drops the oldest turns if the answer might not fit. What stays must then be computed again, so it frees
-// half of the context, to make that rare. A question that cannot fit alone drops nothing.
-func (c *conversation) makeRoom(question string) (promptTokens int, err error) {
+// makeRoom drops the oldest turns if the answer, of which so many tokens are written, might not fit. What stays must
+// then be computed again, so it frees half of the context, to make that rare. A question that cannot fit alone drops nothing.
+func (c *conversation) makeRoom(question string, written int) (prompt []int, err error) {
 	context := c.model.Info().Context
 	limit := context - min(cmp.Or(c.request.MaxTokens, context), context/4)
 	for kept := c.turns; ; kept, limit = kept[2:], context/2 {
 		prompt, err := c.model.PromptTokens(c.ask(question, kept))
-		if len(kept) > 0 && (len(prompt) > limit || errors.Is(err, infer.ErrTooLong)) {
+		if len(kept) > 0 && (len(prompt)+written > limit || errors.Is(err, infer.ErrTooLong)) {
 			continue
 		}
 		if dropped := len(c.turns) - len(kept); dropped > 0 && err == nil {
 			console.Notef("note: the context of %d tokens is full, so the chat forgets its oldest %s", context, count(dropped/2, "exchange"))
 			c.turns, c.computed = kept, 0
 		}
-		return len(prompt), err
+		return prompt, err
 	}
 }
 
@@ -104,7 +136,7 @@ func (c *conversation) generate(ctx context.Context, request infer.Request, unre
 		text.WriteString(chunk.Text)
 		written.Add(1)
 		if result = chunk.Result; !c.json {
-			err = errors.Join(err, showText(chunk.Text, result != nil || err != nil))
+			err = errors.Join(err, showText(chunk.Text, false))
 		}
 		if err != nil {
 			return text.String(), nil, err

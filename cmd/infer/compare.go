@@ -16,25 +16,30 @@ const comparedTokens = 8
 
 // compare lets the fastest kernel choose the tokens, then takes the others through the same ones.
 func (j promptJob) compare(ctx context.Context, kernels []string) error {
-	if j.defaultLimit {
+	noteUnused(j.cmd, "kernels are compared token by token", "speculate")
+	if j.defaultLimit && j.request.Schema == nil {
 		j.request.MaxTokens = comparedTokens
 	}
 	j.request.KeepLogits, j.request.Speculate = true, 0
+	asked := j.request
 	trials, last := make([]*generation, len(kernels)), len(kernels)-1
 	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
+		if i == last {
+			noteIdleRules(j.cmd, model, j.request)
+		}
 		trials[i], err = j.generate(ctx, engine, model, load, !j.json && i == last)
 		if err != nil {
 			return err
 		}
 		leader := trials[last]
-		j.request.Force, j.request.MaxTokens = leader.Tokens, leader.result.Steps
+		j.request.Force, j.request.MaxTokens, j.request.Schema = leader.Tokens, leader.result.Steps, nil
 		trials[i].agreement = agreementOf(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision, i == last)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return j.reportTrials(trials)
+	return errors.Join(j.reportTrials(trials), checkAnswerEnded(asked, trials[last].result, trials[last].context, false))
 }
 
 func (j promptJob) reportTrials(trials []*generation) (err error) {

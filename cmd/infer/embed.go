@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -104,8 +107,17 @@ func (f *embedFlags) embedToFile(ctx context.Context, job *bulkJob, args []strin
 	if err != nil {
 		return fmt.Errorf("--output: %w", err)
 	}
-	defer keepUnfinished(file)
-	job.reader.KeepBlank, job.finish = true, file.Commit
+	save := sync.OnceFunc(func() { keepUnfinished(file) })
+	saveWork.Store(&save)
+	defer save()
+	signal.Ignore(syscall.SIGPIPE) // a reader of --json that leaves is then an error, and not sudden death
+	job.reader.KeepBlank = true
+	job.finish = func() error {
+		if file.Rows() == 0 {
+			return fmt.Errorf("the input has no texts, so %s was not written", f.output)
+		}
+		return file.Commit()
+	}
 	job.accept = func(text texts.Text, r result) error {
 		err := file.Append(r.Embedding)
 		if err != nil || !job.json {

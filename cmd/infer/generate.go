@@ -28,7 +28,8 @@ type generation struct {
 	agreement
 	hardware
 
-	result *infer.Result
+	result  *infer.Result
+	context int
 }
 
 type timings struct {
@@ -59,7 +60,7 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 
 	run := &generation{
 		Model: model.Info().Name, Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(),
-		Precision: model.Precision(), hardware: hardwareOf(engine),
+		Precision: model.Precision(), hardware: hardwareOf(engine), context: model.Info().Context,
 	}
 	if j.request.Logprobs > 0 {
 		run.Logprobs = [][]infer.Logprob{}
@@ -106,7 +107,7 @@ func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptToke
 }
 
 // report ends a single kernel's run.
-func (j promptJob) report(run *generation, context int) error {
+func (j promptJob) report(run *generation) error {
 	if j.json {
 		if err := console.WriteJSON(stdout, run); err != nil {
 			return err
@@ -114,17 +115,12 @@ func (j promptJob) report(run *generation, context int) error {
 	} else {
 		printLogprobs(run.Logprobs)
 	}
-	switch cut := run.FinishReason == infer.FinishLength; {
-	case cut && len(run.PromptTokens)+len(run.Tokens) == context:
-		console.Notef("note: the answer reached the end of the context, %d tokens", context)
-	case cut && j.defaultLimit:
-		console.Notef("note: the answer was cut at the default of %d tokens; -n allows more", len(run.Tokens))
-	}
+	err := checkAnswerEnded(j.request, run.result, run.context, j.defaultLimit)
 	r := run.result
 	console.Notef("%s, %s, %s, %s: load %.2f s, prompt %s, output %s", run.Kernel, run.ISA, count(run.Threads, "thread"), run.Precision,
 		run.Timings.Load/1000, speed(len(r.PromptTokens), len(r.PromptTokens), r.Prefill), speed(len(r.Tokens), r.Steps-1, r.Decode))
 	noteEmulation()
-	return nil
+	return err
 }
 
 func printLogprobs(steps [][]infer.Logprob) {

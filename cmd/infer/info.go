@@ -44,6 +44,7 @@ func newInfoCommand() *cobra.Command {
 			if options.Context != 0 && model == "" {
 				return usagef("--context describes a model: name one with --model")
 			}
+			noteUnused(cmd, "info runs no model, and gives the size of weights as they are stored", "precision", "profile")
 			return compute.withEngine(func(engine *infer.Engine) error {
 				report := newInfoReport(engine)
 				if model != "" {

@@ -14,8 +14,11 @@ import (
 // standardInput stands for it in place of a path.
 const standardInput = "-"
 
-func newTextReader() texts.Reader {
-	return texts.Reader{MaxBytes: infer.MaxTextBytes, Note: func(message string) { console.Notef("%s", message) }}
+func newTextReader() texts.Reader { return texts.Reader{MaxBytes: infer.MaxTextBytes} }
+
+func registerEncoding(cmd *cobra.Command, reader *texts.Reader) {
+	cmd.Flags().Var(&reader.Encoding, "encoding", "the input's encoding, such as windows-1252 or shift_jis; a byte order mark overrides it")
+	complete(cmd, "encoding", []string{"utf-8", "utf-16le", "windows-1252", "windows-1251", "shift_jis", "gb18030", "big5", "euc-kr"})
 }
 
 func openInput(path string) (*os.File, error) {
@@ -29,13 +32,13 @@ func openInput(path string) (*os.File, error) {
 }
 
 // readWhole returns a file as one text.
-func readWhole(path string) (string, error) {
+func readWhole(reader texts.Reader, path string) (string, error) {
 	file, err := openInput(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	return newTextReader().Whole(file)
+	return reader.Whole(file)
 }
 
 // noteUnreadInput is for the end of a job that read the file at path, or none: by then, whatever feeds standard
@@ -66,7 +69,10 @@ func (f *textFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.reader.Format, "input-format", "auto", "text (one a line), jsonl, json, csv or tsv; auto goes by the file's extension")
 	flags.StringVar(&f.reader.Field, "field", "", "the `name` of the key or column that has the text (default text)")
 	flags.StringVar(&f.reader.Delimiter, "delimiter", "", "the `character` between a table's cells (default a comma; for tsv, a tab)")
+	flags.StringVar(&f.reader.Quotes, "quotes", "", "on if quotes stand round a table's cells, off if they are always part of the texts")
+	registerEncoding(cmd, &f.reader)
 	complete(cmd, "input-format", texts.Formats)
+	complete(cmd, "quotes", []string{"on", "off"})
 }
 
 // textInput is where a command's texts come from.
@@ -100,6 +106,14 @@ func (f *textFlags) open(args []string) (*textInput, error) {
 		return nil, err
 	}
 	return &textInput{f.reader.Read(file, path), func() int { return f.reader.LastLine(file, path) }, file, path}, nil
+}
+
+// whole is all of the input as one text.
+func (in *textInput) whole(reader texts.Reader) (string, error) {
+	if in.file != nil && reader.IsPlain(in.path) {
+		return reader.Whole(in.file)
+	}
+	return reader.Join(in.Stream)
 }
 
 func (in *textInput) isTyped() bool { return in.file != nil && console.IsTerminal(in.file) }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
@@ -41,19 +39,18 @@ func execute() {
 	if err == nil {
 		return
 	}
-	status := exitStatus(err)
-	if status == exitInterrupted {
+	if errors.Is(err, context.Canceled) {
 		console.Notef("interrupted")
 	} else {
 		console.Notef("infer: %v", err)
 	}
-	os.Exit(status)
+	os.Exit(exitStatus(err))
 }
 
 func exitStatus(err error) int {
 	switch {
 	case errors.Is(err, context.Canceled):
-		return exitInterrupted
+		return interruptedStatus()
 	case errors.Is(err, infer.ErrTooLong):
 		return exitFailed
 	case errors.Is(err, infer.ErrInvalid):
@@ -68,17 +65,3 @@ type usageError struct{ error }
 func (usageError) Is(target error) bool { return target == infer.ErrInvalid }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// interruptible returns a context that Ctrl-C cancels. Work that does not notice soon, such as a read from a
-// terminal or a layer under emulation, is cut short.
-func interruptible(parent context.Context) context.Context {
-	const grace = time.Second
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt)
-	context.AfterFunc(ctx, func() {
-		stop()
-		time.Sleep(grace)
-		console.Notef("\ninterrupted")
-		os.Exit(exitInterrupted)
-	})
-	return ctx
-}

@@ -37,7 +37,7 @@ func mainWithWrongTiles() {
 	main()
 }
 
-// In the scripts, $DATA is the repository's test data, and a local hub has the models tiny/llama and tiny/gguf.
+// In the scripts, $DATA is the repository's test data, and a local hub has the models tiny/llama, tiny/base and tiny/gguf.
 func TestScripts(t *testing.T) {
 	data, err := filepath.Abs("../../testdata")
 	if err != nil {
@@ -45,6 +45,7 @@ func TestScripts(t *testing.T) {
 	}
 	hub := hubtest.New(t)
 	hub.Add("tiny/llama", filepath.Join(data, "decoders", "tinyllama"))
+	hub.Add("tiny/base", filepath.Join(data, "decoders", "llama-linear"))
 	hub.Add("tiny/gguf", filepath.Join(data, "gguf"))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",

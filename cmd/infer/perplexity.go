@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,7 +22,8 @@ const defaultWindow = 512
 
 type perplexityFlags struct {
 	computeFlags
-	model, input          string
+	textFlags
+	model                 string
 	against, againstModel string
 	context, maxTokens    int
 }
@@ -42,42 +44,44 @@ func newPerplexityCommand() *cobra.Command {
 		Example: `  infer perplexity --model smollm2 --input book.txt
   infer perplexity --model smollm2 --input book.txt --precision q4 --against exact -n 4096`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := f.readText(args)
+			err := f.check()
 			if err != nil {
 				return err
 			}
-			if len(args) > 0 || f.input != "" {
-				defer noteUnreadInput(f.input, "to read it, give no text as arguments and no --input")
+			input, err := f.open(args)
+			if err != nil {
+				return err
+			}
+			defer input.close()
+			text, err := input.whole(f.reader)
+			if errors.Is(err, texts.ErrEmpty) {
+				return usagef("perplexity needs at least two tokens, and %w", err)
+			} else if err != nil {
+				return err
 			}
 			return f.withEngine(func(engine *infer.Engine) error { return f.run(interruptible(cmd.Context()), engine, text) })
 		},
 	}
 	flags := cmd.Flags()
 	registerModel(cmd, &f.model, "tinyllama")
-	flags.StringVar(&f.input, "input", "", "read the text from this `file` (default the arguments, else standard input)")
+	f.textFlags.register(cmd)
 	flags.StringVar(&f.against, "against", "", "also give the KL divergence from, and top-1 agreement with, this precision: usually exact")
 	flags.StringVar(&f.againstModel, "against-model", "", "the same from this other `model`, such as the original of a quantised file")
 	flags.IntVar(&f.context, "context", 0, "tokens in a window (default 512, or the model's context if that is less)")
 	flags.IntVarP(&f.maxTokens, "max-tokens", "n", -1, "use only the text's first tokens; -1 uses all")
-	f.register(cmd)
+	f.computeFlags.register(cmd)
 	complete(cmd, "against", precisionNames)
 	return cmd
 }
 
-func (f *perplexityFlags) readText(args []string) (string, error) {
+func (f *perplexityFlags) check() error {
 	switch {
 	case f.against != "" && !slices.Contains(precisionNames, f.against):
-		return "", usagef("--against takes a precision (%s), not %q", strings.Join(precisionNames, ", "), f.against)
+		return usagef("--against takes a precision (%s), not %q", strings.Join(precisionNames, ", "), f.against)
 	case f.maxTokens < 2 && f.maxTokens != -1:
-		return "", usagef("--max-tokens must be at least 2, or -1 for the whole text, not %d", f.maxTokens)
-	case len(args) > 0 && f.input != "":
-		return "", usagef("give the text as arguments or with --input, not both")
-	case len(args) > 0:
-		return strings.Join(args, "\n"), nil
-	case texts.FormatOf(f.input) != "text":
-		console.Notef("note: perplexity reads %s as one plain text, syntax included", f.input)
+		return usagef("--max-tokens must be at least 2, or -1 for the whole text, not %d", f.maxTokens)
 	}
-	return readWhole(cmp.Or(f.input, standardInput))
+	return nil
 }
 
 func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text string) error {

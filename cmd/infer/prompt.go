@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ func (f *promptFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from this `file`")
 	flags.BoolVar(&f.request.Raw, "raw", false, "continue the prompt, without the chat template")
 	flags.IntVar(&f.request.Logprobs, "logprobs", 0, "report this many of the likeliest tokens at each step")
-	f.generateFlags.register(cmd)
+	f.generateFlags.register(cmd, fmt.Sprintf("(default %d; -1 with a schema or a thought)", defaultMaxTokens))
 	f.computeFlags.register(cmd)
 	flags.Lookup("kernel").Usage += "; a comma list compares them, and all the CPU's three"
 }
@@ -34,6 +35,7 @@ func (f *promptFlags) register(cmd *cobra.Command) {
 // promptJob is the main job, as the command line describes it.
 type promptJob struct {
 	*promptFlags
+	cmd     *cobra.Command
 	request infer.Request
 	// defaultLimit is true when the user did not choose the token limit.
 	defaultLimit bool
@@ -46,7 +48,7 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	if err != nil {
 		return err
 	}
-	job := promptJob{promptFlags: f, defaultLimit: !cmd.Flags().Changed("max-tokens")}
+	job := promptJob{promptFlags: f, cmd: cmd, defaultLimit: !cmd.Flags().Changed("max-tokens")}
 	job.request, err = f.newRequest(cmd)
 	if err != nil {
 		return err
@@ -70,7 +72,7 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 		job.task = info.Tasks[0]
 	}
 	if !info.Can(infer.TaskGenerate) || job.task != "" {
-		return withCPUProfile(f.cpuProfile, func() error { return job.encodeOnEach(ctx, cmd, kernels) })
+		return withCPUProfile(f.cpuProfile, func() error { return job.encodeOnEach(ctx, kernels) })
 	}
 	if len(kernels) > 1 {
 		return withCPUProfile(f.cpuProfile, func() error { return job.compare(ctx, kernels) })
@@ -81,7 +83,7 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 
 // asksForText is false for a decoder that was trained to embed, unless a flag that shapes its text is given.
 func asksForText(cmd *cobra.Command, info infer.ModelInfo) bool {
-	return info.Tasks[0] == infer.TaskGenerate || slices.ContainsFunc([]string{"max-tokens", "raw", "system", "temperature"}, cmd.Flags().Changed)
+	return info.Tasks[0] == infer.TaskGenerate || slices.ContainsFunc(writingFlags, cmd.Flags().Changed)
 }
 
 func isRandom(model string) bool { return strings.HasPrefix(model, "random:") }
@@ -97,9 +99,9 @@ func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
 	case given == (f.promptFile != ""):
 		return "", usagef(`give one prompt: --prompt "some text", --prompt - for standard input, or --prompt-file F`)
 	case !given:
-		return readWhole(f.promptFile)
+		return readWhole(f.reader, f.promptFile)
 	case f.prompt == standardInput:
-		return readWhole(standardInput)
+		return readWhole(f.reader, standardInput)
 	}
 	return f.prompt, nil
 }
@@ -119,9 +121,26 @@ func (j promptJob) answer(ctx context.Context, engine *infer.Engine) error {
 	if err != nil {
 		return err
 	}
+	noteIdleRules(j.cmd, model, j.request)
+	j.request.MaxTokens, err = j.tokenLimit(ctx, model)
+	if err != nil {
+		return err
+	}
 	run, err := j.generate(ctx, engine, model, load, !j.json)
 	if err != nil {
 		return err
 	}
-	return j.report(run, model.Info().Context)
+	return j.report(run)
+}
+
+// tokenLimit is by default none where a part would be of no use: under a schema, and where a thought comes first.
+func (j promptJob) tokenLimit(ctx context.Context, model *infer.Model) (int, error) {
+	if !j.defaultLimit || j.request.Schema != nil || j.think == "on" {
+		return j.request.MaxTokens, nil
+	}
+	thinks, err := model.MayThink(ctx, j.request)
+	if thinks {
+		return 0, err
+	}
+	return defaultMaxTokens, err
 }

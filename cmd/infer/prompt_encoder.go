@@ -9,8 +9,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/console"
 )
@@ -30,12 +28,12 @@ type encoding struct {
 }
 
 // encodeOnEach runs an encoder's own task on each kernel.
-func (j promptJob) encodeOnEach(ctx context.Context, cmd *cobra.Command, kernels []string) error {
-	for _, flag := range []string{"max-tokens", "temperature", "top-p", "min-p", "repeat-penalty", "seed", "stop", "system", "raw", "logprobs", "speculate"} {
-		if cmd.Flags().Changed(flag) {
-			console.Notef("note: --%s does nothing here, since an encoder writes no text", flag)
-		}
+func (j promptJob) encodeOnEach(ctx context.Context, kernels []string) error {
+	if j.request.Schema != nil {
+		return usagef("%s writes no text, so --schema cannot shape its result: use a model that generates", j.model)
 	}
+	noteUnused(j.cmd, "an encoder writes no text", writingFlags...)
+	noteUnused(j.cmd, noCache, "kv-cache")
 	runs := make([]encoding, len(kernels))
 	leader := &runs[len(runs)-1]
 	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
@@ -114,6 +112,9 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infer.Model) {
 	if !j.json {
 		fmt.Fprintln(stdout, strings.Join(run.readable(), "\n"))
+	}
+	if run.Task == infer.TaskEmbed || run.Task == infer.TaskTag {
+		noteUnused(j.cmd, "the result is no ranked list", "top-k")
 	}
 	if model.Info().Can(infer.TaskAnswer) {
 		console.Notef(`note: --prompt asks no question, so this is the result of %s; for an answer, use: `+

@@ -15,11 +15,14 @@ import (
 	"github.com/infer/infer/internal/machine"
 )
 
+var removeSynonyms = []string{"remove", "delete"}
+
 func newRemoveCommand() *cobra.Command {
 	var agreed bool
 	cmd := &cobra.Command{
-		Use:   "rm MODEL",
-		Short: "Delete a model from the cache, which Python shares",
+		Use:        "rm MODEL",
+		SuggestFor: removeSynonyms,
+		Short:      "Delete a model from the cache, which Python shares",
 		Long: "Delete a model from the cache, which Python shares. With a tag, that is one GGUF file.\n" +
 			"Without, it is every file and revision of the repository.",
 		Example: "  infer rm smollm2\n  infer rm TheBloke/TinyLlama-1.1B-Chat-v1.0-GGUF:Q8_0 --yes",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,10 +33,11 @@ func newRootCommand() program {
   infer --model tinyllama --prompt "What is RISC-V?" --kernel=all -n 8
   infer --model bert --prompt "Paris is the [MASK] of France."
   infer --model smollm2 --prompt-file question.txt --temperature 0.7 --seed 1 --json`,
-		Version:       versionText(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		Args:          refuseRootArguments,
+		Version:           versionText(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		Args:              refuseRootArguments,
+		PersistentPreRunE: checkFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().NFlag() == 0 {
 				fmt.Fprint(stdout, shortHelp)
@@ -47,6 +49,9 @@ func newRootCommand() program {
 	}
 	cmd.SetVersionTemplate("infer {{.Version}}\n")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if !cmd.HasParent() && cmd.Flags().NArg() > 0 { // the flag may be right for the command that was meant
+			return refuseRootArguments(cmd, cmd.Flags().Args())
+		}
 		return usagef("%w (see %q)", err, cmd.CommandPath()+" --help")
 	})
 	flags.register(cmd)
@@ -74,11 +79,25 @@ func refuseRootArguments(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	advice := fmt.Sprintf("to give it to a model, use --prompt %q", strings.Join(args, " "))
-	if suggestions := cmd.SuggestionsFor(args[0]); len(suggestions) > 0 {
-		advice = fmt.Sprintf("did you mean %q? Or, %s", suggestions[0], advice)
+	return usagef("%q is not a command: %s", args[0], adviceOnWords(cmd, args))
+}
+
+func adviceOnWords(root *cobra.Command, words []string) string {
+	if words[0] == "run" { // as other engines have it
+		model := "MODEL"
+		if len(words) > 1 {
+			model = words[1]
+		}
+		return fmt.Sprintf(`for one answer, use: infer --model %s --prompt "some text"; for a conversation: infer chat %[1]s`, model)
 	}
-	return usagef("%q is not a command: %s", args[0], advice)
+	advice := fmt.Sprintf("to give it to a model, use --prompt %q", strings.Join(words, " "))
+	// Nearly every short word is within two letters of rm, which deletes.
+	meansRemove := slices.Contains(removeSynonyms, words[0])
+	suggestions := slices.DeleteFunc(root.SuggestionsFor(words[0]), func(name string) bool { return name == "rm" && !meansRemove })
+	if len(suggestions) == 0 {
+		return advice
+	}
+	return fmt.Sprintf("did you mean %q? Or, %s", suggestions[0], advice)
 }
 
 func noArguments(cmd *cobra.Command, args []string) error {

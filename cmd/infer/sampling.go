@@ -1,17 +1,28 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/texts"
 )
 
 const (
 	defaultMaxTokens = 256
 	defaultSpeculate = 8
 )
+
+// writingFlags mean something only to a model that writes text. --top-k also limits an encoder's results.
+var writingFlags = []string{
+	"max-tokens", "temperature", "top-p", "min-p", "repeat-penalty", "presence-penalty", "frequency-penalty", "seed", "stop",
+	"system", "raw", "logprobs", "speculate", "schema", "think",
+}
 
 // generateFlags are the flags of the commands that write text.
 type generateFlags struct {
@@ -20,11 +31,14 @@ type generateFlags struct {
 	context                   int
 	seed                      int64
 	system, schemaFile, think string
+	reader                    texts.Reader
 }
 
-func (f *generateFlags) register(cmd *cobra.Command) {
+func (f *generateFlags) register(cmd *cobra.Command, limitDefault string) {
+	f.reader = newTextReader()
+	registerEncoding(cmd, &f.reader)
 	flags, r := cmd.Flags(), &f.request
-	flags.IntVarP(&f.maxTokens, "max-tokens", "n", defaultMaxTokens, "the most tokens to write; -1 runs to the context's end")
+	flags.IntVarP(&f.maxTokens, "max-tokens", "n", 0, "the most tokens to write; -1 runs to the answer's end "+limitDefault)
 	flags.IntVar(&f.context, "context", 0, "the most tokens in a sequence (default the model's, at most 4096)")
 	flags.Float64Var(&r.Temperature, "temperature", 0, "0 takes the likeliest token; more samples more freely")
 	flags.IntVar(&r.TopK, "top-k", 0, "sample from this many of the likeliest tokens (default all)")
@@ -49,8 +63,8 @@ func registerSpeculate(cmd *cobra.Command, tokens *int) {
 // newRequest is a checked request with everything but the prompt.
 func (f *generateFlags) newRequest(cmd *cobra.Command) (infer.Request, error) {
 	r := f.request
-	if f.maxTokens == 0 || f.maxTokens < -1 {
-		return r, usagef("--max-tokens must be at least 1, or -1 for the context's end, not %d", f.maxTokens)
+	if cmd.Flags().Changed("max-tokens") && f.maxTokens < 1 && f.maxTokens != -1 {
+		return r, usagef("--max-tokens must be at least 1, or -1 for the answer's end, not %d", f.maxTokens)
 	}
 	r.MaxTokens = min(max(f.maxTokens, 0), math.MaxInt32)
 	if r.TopP == 0 {
@@ -68,13 +82,65 @@ func (f *generateFlags) newRequest(cmd *cobra.Command) (infer.Request, error) {
 		r.Think = new(f.think == "on")
 	}
 	if cmd.Flags().Changed("schema") {
-		schema, err := readWhole(f.schemaFile)
+		schema, err := readSchema(f.schemaFile)
 		if err != nil {
 			return r, err
-		} else if schema == "" {
-			return r, usagef("--schema %q is empty: {} allows any JSON", f.schemaFile)
 		}
 		r.Schema = []byte(schema)
 	}
 	return r, r.Validate()
 }
+
+// readSchema does not follow --encoding, which is the prompt's: JSON is UTF-8.
+func readSchema(path string) (string, error) {
+	schema, err := readWhole(newTextReader(), path)
+	notUTF8, isMisencoded := errors.AsType[texts.EncodingError](err)
+	switch {
+	case isMisencoded:
+		return "", usagef("--schema: %s of %q is not UTF-8, as JSON must be: save it as UTF-8", notUTF8.Place, path)
+	case errors.Is(err, texts.ErrEmpty), err == nil && schema == "":
+		return "", usagef("--schema %q is empty: {} allows any JSON", path)
+	case err != nil:
+		return "", fmt.Errorf("--schema: %w", err)
+	}
+	return schema, nil
+}
+
+// noteIdleRules names the flags that cannot change what this model writes for a request.
+func noteIdleRules(cmd *cobra.Command, model *infer.Model, request infer.Request) {
+	if request.Temperature == 0 {
+		noteUnused(cmd, "the temperature is 0, which takes the likeliest token: to sample, add --temperature 0.8", "top-k", "top-p", "min-p")
+	}
+	if request.Think == nil || request.Schema != nil { // a schema's rule follows --think, whatever the template does
+		return
+	}
+	asked, askedErr := model.PromptTokens(request)
+	request.Think = new(!*request.Think)
+	opposite, oppositeErr := model.PromptTokens(request)
+	if askedErr == nil && oppositeErr == nil && slices.Equal(asked, opposite) {
+		noteUnused(cmd, "no chat template has such a switch for this prompt", "think")
+	}
+}
+
+// checkAnswerEnded fails an answer that was cut before it could fit its schema, and notes any other that the user did not cut.
+func checkAnswerEnded(request infer.Request, result *infer.Result, context int, defaultLimit bool) error {
+	if result.FinishReason != infer.FinishLength {
+		return nil
+	}
+	cause, wayOut := "the answer reached the end of the context, "+count(context, "token"), "a larger --context or a shorter prompt allows more"
+	byLimit := len(result.PromptTokens)+len(result.Tokens) < context
+	if byLimit {
+		cause, wayOut = "the answer was cut at "+count(len(result.Tokens), "token"), "a larger -n allows more"
+	}
+	switch {
+	case request.Schema != nil:
+		return fmt.Errorf("%s, so %w: %s", cause, errCutAnswer, wayOut)
+	case !byLimit:
+		console.Notef("note: %s", cause)
+	case defaultLimit:
+		console.Notef("note: the answer was cut at the default of %d tokens; -n allows more", len(result.Tokens))
+	}
+	return nil
+}
+
+var errCutAnswer = errors.New("it does not fit the schema")

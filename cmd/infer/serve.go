@@ -148,7 +148,7 @@ func (f *serveFlags) serve(ctx context.Context, engine *infer.Engine) error {
 func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	options := make([]infer.ModelOptions, len(f.models))
+	options, generates := make([]infer.ModelOptions, len(f.models)), false
 	for i, name := range f.models {
 		options[i].Progress = downloadReporter()
 		info, err := infer.Describe(ctx, name, options[i])
@@ -156,13 +156,14 @@ func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error
 			return err
 		}
 		if info.Can(infer.TaskGenerate) {
-			options[i].Context = f.context
+			options[i].Context, generates = f.context, true
 		}
 	}
+	if f.context != 0 && !generates {
+		return usagef("--context is for a model that generates, and none of these does: leave it out")
+	}
 	for i, name := range f.models {
-		if strings.HasPrefix(name, "random:") {
-			console.Notef("warning: %s has random weights: its timings are real, and its output means nothing", name)
-		}
+		warnOfRandomWeights(name)
 		model, err := openModel(ctx, engine, name, options[i])
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,11 +65,29 @@ func (c *Config) PrecisionOn(engine *infer.Engine) string {
 	return engine.Precision()
 }
 
-// Suites lists the suites. The first DefaultSuites run when none is named.
-var Suites = []string{"tinyllama", "bert", "batchmatmul", "matmul", "throughput", "roofline"}
+// The suites, and those that run a model or one operator.
+var (
+	Suites         = []string{"tinyllama", "bert", "batchmatmul", "matmul", "throughput", "roofline"}
+	ModelSuites    = []string{"tinyllama", "bert", "throughput"}
+	operatorSuites = []string{"batchmatmul", "matmul"}
+)
 
-// DefaultSuites is how many of Suites run by default.
-const DefaultSuites = 4
+// DefaultSuites are those that run when none is named.
+func (c *Config) DefaultSuites() []string {
+	if c.reducesPrecision() {
+		return []string{"tinyllama", "bert"}
+	}
+	return []string{"tinyllama", "bert", "batchmatmul", "matmul"}
+}
+
+func (c *Config) reducesPrecision() bool {
+	return slices.Contains([]string{"bf16", "q8", "q4"}, c.Options.Precision)
+}
+
+// RunsAny reports whether one of the suites is to run.
+func (c *Config) RunsAny(suites ...string) bool {
+	return slices.ContainsFunc(c.Suites, func(suite string) bool { return slices.Contains(suites, suite) })
+}
 
 const (
 	scalarKernel = "scalar"
@@ -157,7 +176,7 @@ func (c *Config) models(ctx context.Context) (decoder, encoder string, err error
 	} else {
 		encoder = c.Model
 	}
-	if !slices.ContainsFunc(c.Suites, func(suite string) bool { return slices.Contains(fitting, suite) }) {
+	if !c.RunsAny(fitting...) {
 		err = fmt.Errorf("%w: %s fits none of these suites: run %s", infer.ErrInvalid, c.Model, strings.Join(fitting, " or "))
 	}
 	return decoder, encoder, err
@@ -241,6 +260,11 @@ func (c *Config) Validate() error {
 	switch {
 	case min(c.Layers, c.Tokens, c.Prompt, c.Generate, c.Depth, c.Repetitions) < 0 || max(c.Tokens, c.Prompt, c.Generate, c.Depth) > maxSize:
 		return fmt.Errorf("counts of layers, tokens and repetitions must be from 0 to %d", maxSize)
+	case c.reducesPrecision() && (c.RunsAny(operatorSuites...) || !c.RunsAny(ModelSuites...)):
+		return fmt.Errorf("--precision %s is for the suites that run a model (%s), and matmul and batchmatmul time only f32: "+
+			"leave the flag out, or name those suites", c.Options.Precision, strings.Join(ModelSuites, ", "))
+	case c.RunsAny("throughput") && c.Prompt == 0 && c.Generate == 0:
+		return errors.New("with -p 0 and -n 0 the throughput suite has nothing to time: raise one")
 	case c.Timeout <= 0:
 		return fmt.Errorf("--timeout must be positive, not %v", c.Timeout)
 	case len(c.Shape) > 0 && (!slices.Contains(c.Suites, shaped) || slices.Min(c.Shape) < 1 || slices.Max(c.Shape) > maxSize):

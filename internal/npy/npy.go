@@ -9,14 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // headerBytes has room for any shape, and keeps the data aligned as the format asks.
 const headerBytes = 128
 
 // Writer fills a file beside its destination. That file has no header until Commit or Salvage, so that a run
-// that is killed leaves nothing that NumPy would open.
+// that is killed leaves nothing that NumPy would open. Salvage may be called while rows are being appended.
 type Writer struct {
+	mu         sync.Mutex
 	path       string
 	partial    *os.File
 	buffer     *bufio.Writer
@@ -40,6 +42,8 @@ func Create(path string, cols int) (*Writer, error) {
 
 // Append adds a row.
 func (w *Writer) Append(row []float32) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if len(row) != w.cols {
 		return fmt.Errorf("a row of %d values does not fit a matrix of %d columns", len(row), w.cols)
 	}
@@ -47,8 +51,17 @@ func (w *Writer) Append(row []float32) error {
 	return binary.Write(w.buffer, binary.LittleEndian, row)
 }
 
+// Rows counts those that were appended.
+func (w *Writer) Rows() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.rows
+}
+
 // Commit completes the file, and moves it to its destination.
 func (w *Writer) Commit() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	err := errors.Join(w.buffer.Flush(), w.partial.Close())
 	if err == nil {
 		err = w.complete(w.rows, w.path)
@@ -60,6 +73,8 @@ func (w *Writer) Commit() error {
 // Salvage makes a file of the rows that were not committed, under a new name beside the destination, which it leaves
 // as it is. Without any such rows it leaves nothing.
 func (w *Writer) Salvage() (path string, rows int, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.committed {
 		return "", 0, nil
 	}

@@ -24,15 +24,21 @@ var signatures = []struct{ start, kind, wayOut string }{
 	{"%PDF-", "a PDF", "extract its text first, as pdftotext does"},
 }
 
-// checkIsText judges an input by its head, after any byte order mark has been obeyed.
-func checkIsText(head string) error {
+// checkSignature judges an input by its first bytes, before they are decoded.
+func checkSignature(head string) error {
 	for _, s := range signatures {
 		if strings.HasPrefix(head, s.start) {
 			return fmt.Errorf("the input is %s, not text: %s", s.kind, s.wayOut)
 		}
 	}
+	return nil
+}
+
+// checkIsText judges an input by its decoded head.
+func checkIsText(head string) error {
 	if looksBinary(head) {
-		return errors.New("the input is not text: it looks like UTF-16 without a byte order mark, or binary data; save it as UTF-8")
+		return errors.New("the input is not text: it looks like UTF-16 without a byte order mark, or binary data; " +
+			"save it as UTF-8, or name its encoding, as in --encoding utf-16le")
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ func (r Reader) LastLine(file *os.File, path string) (lines int) {
 	if err != nil || !info.Mode().IsRegular() || r.formatFor(path) == "json" {
 		return 0
 	}
-	content := normalized(io.NewSectionReader(file, 0, info.Size()))
+	content := r.Encoding.normalized(io.NewSectionReader(file, 0, info.Size()))
 	buffer, last := make([]byte, 64<<10), byte('\n')
 	for err == nil {
 		var n int

@@ -92,7 +92,10 @@ func (r Reader) arrayParser(in *source) (parser, error) {
 		case err != nil:
 			return Text{}, fmt.Errorf("%s is not JSON: %w; mend it, or the comma before it", origin.Place(), err)
 		}
-		in.warnUnlessUTF8(origin, item)
+		err = in.encoding.check(origin.Place(), string(item))
+		if err != nil {
+			return Text{}, err
+		}
 		return r.parseJSON(origin, item)
 	}, nil
 }

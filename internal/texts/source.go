@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
+
+// ErrEmpty is for an input with nothing in it, which is what a pipe from a command that failed gives.
+var ErrEmpty = errors.New("the input is empty: check the file, or the command that feeds the pipe")
 
 var errOverLimit = errors.New("over the limit")
 
@@ -22,20 +21,35 @@ type source struct {
 	lines int
 
 	textBytes, maxBytes int
-	note                func(string)
-	warnedOfEncoding    bool
+	encoding            Encoding
 }
 
-// newSource refuses an input that is not text. It waits for no more than the first bytes.
+// newSource refuses an input that is empty or is not text. It waits for no more than the first bytes.
 func (r Reader) newSource(input io.Reader) (*source, error) {
-	buffer := bufio.NewReader(normalized(input))
-	_, err := buffer.Peek(1)
-	if err != nil && !errors.Is(err, io.EOF) {
+	raw := bufio.NewReader(input)
+	rawHead, err := peekArrived(raw)
+	if err == nil {
+		err = checkSignature(rawHead)
+	}
+	if err != nil {
 		return nil, err
 	}
-	head, _ := buffer.Peek(buffer.Buffered())
-	in := &source{buffer: buffer, head: string(head), maxBytes: r.MaxBytes, note: r.Note}
+	in := &source{buffer: bufio.NewReader(r.Encoding.normalized(raw)), maxBytes: r.MaxBytes, encoding: r.Encoding}
+	in.head, err = peekArrived(in.buffer)
+	if err != nil {
+		return nil, err
+	}
 	return in, checkIsText(in.head)
+}
+
+// peekArrived returns what the first read brings.
+func peekArrived(buffer *bufio.Reader) (string, error) {
+	_, err := buffer.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return "", ErrEmpty
+	}
+	arrived, _ := buffer.Peek(buffer.Buffered())
+	return string(arrived), err
 }
 
 // startText begins the count of bytes that keeps one endless text from filling the memory.
@@ -74,34 +88,12 @@ func (s *source) readLine() (string, error) {
 		return "", err
 	}
 	s.lines++
-	s.warnUnlessUTF8(origin, line)
-	return string(line), nil
-}
-
-func (s *source) warnUnlessUTF8(origin Origin, content []byte) {
-	if !s.warnedOfEncoding && !utf8.Valid(content) {
-		s.warnedOfEncoding = true
-		s.note("warning: " + origin.Place() + " is the first that is not UTF-8; such bytes read as U+FFFD, so save the input as UTF-8")
+	text := string(line)
+	err = s.encoding.check(origin.Place(), text)
+	if err != nil {
+		return "", err
 	}
-}
-
-// normalized reads UTF-8, or what a byte order mark says, and ends every line in LF.
-func normalized(input io.Reader) io.Reader {
-	return &lineEndReader{in: transform.NewReader(input, &eagerDecoder{Transformer: unicode.BOMOverride(transform.Nop)})}
-}
-
-// eagerDecoder does not wait for three bytes when the first cannot start a byte order mark: a typed line may be shorter.
-type eagerDecoder struct {
-	transform.Transformer
-	started bool
-}
-
-func (d *eagerDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	if !d.started && len(src) > 0 {
-		d.started = true
-		atEOF = atEOF || src[0] < utf8.RuneSelf
-	}
-	return d.Transformer.Transform(dst, src, atEOF)
+	return text, nil
 }
 
 // lineEndReader turns CRLF and CR into LF, as Python does, without waiting to see what follows a CR.

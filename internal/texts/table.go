@@ -15,10 +15,10 @@ type table struct {
 	feed *lineFeed
 	rows *csv.Reader
 
-	columns           int
-	at                fields
-	keepBlank         bool
-	warnedOfShortRows bool
+	columns   int
+	at        fields
+	keepBlank bool
+	quotes    string
 }
 
 // lineFeed gives a CSV reader one line at a time, so that the line that it rejects is still at hand.
@@ -40,17 +40,20 @@ func (f *lineFeed) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func newTable(in *source, delimiter rune, keepBlank bool) *table {
+func (r Reader) newTable(in *source, delimiter rune) *table {
 	feed := &lineFeed{in: in}
 	rows := csv.NewReader(feed)
 	rows.Comma = delimiter
 	rows.FieldsPerRecord = -1
-	return &table{in: in, feed: feed, rows: rows, keepBlank: keepBlank}
+	return &table{in: in, feed: feed, rows: rows, keepBlank: r.KeepBlank, quotes: r.Quotes}
 }
 
 // readRow returns a row's cells, and the line where it starts.
 func (t *table) readRow() ([]string, Origin, error) {
 	t.in.startText()
+	if t.quotes == "off" {
+		return t.readUnquoted()
+	}
 	cells, err := t.rows.Read()
 	var syntax *csv.ParseError
 	switch {
@@ -62,24 +65,51 @@ func (t *table) readRow() ([]string, Origin, error) {
 		return nil, Origin{}, err
 	}
 	line, _ := t.rows.FieldPos(0)
-	return cells, Origin{Line: line}, nil
+	origin := Origin{Line: line}
+	if t.in.lines > line && t.mayBeSeveralRows(cells) {
+		return nil, origin, fmt.Errorf("%s opens a quote that line %d closes, so those lines may be one row or several: "+
+			"give --quotes off if quotes are part of the texts, or --quotes on if they stand round cells", origin.Place(), t.in.lines)
+	}
+	return cells, origin, nil
 }
 
-// readLiterally takes a line whose quotes are part of its texts, as in most TSV files. The CSV reader's own lenient
-// mode would run on from such a quote, and swallow the rows below.
-func (t *table) readLiterally(syntax *csv.ParseError) ([]string, Origin, error) {
-	origin := Origin{Line: syntax.StartLine}
+// mayBeSeveralRows reports whether a row of several lines starts and ends with lines that would be rows on their own.
+// That matters only between tabs, where many writers give quotes no meaning.
+func (t *table) mayBeSeveralRows(cells []string) bool {
+	if t.rows.Comma != '\t' || t.quotes == "on" {
+		return false
+	}
+	lines := strings.Split(strings.Join(cells, "\t"), "\n")
+	isRow := func(line string) bool { return strings.Count(line, "\t")+1 == t.columns }
+	return isRow(lines[0]) && isRow(lines[len(lines)-1])
+}
+
+// readUnquoted takes the next line for a row, whatever quotes it has.
+func (t *table) readUnquoted() (cells []string, origin Origin, err error) {
+	t.feed.last, err = t.in.readLine()
+	return t.splitLastLine(), Origin{Line: t.in.lines}, err
+}
+
+func (t *table) splitLastLine() []string {
 	cells := strings.Split(strings.TrimSuffix(t.feed.last, "\n"), string(t.rows.Comma))
 	if t.rows.TrimLeadingSpace {
 		for i, cell := range cells {
 			cells[i] = strings.TrimLeft(cell, " ")
 		}
 	}
+	return cells
+}
+
+// readLiterally takes a line whose quotes are part of its texts, as in most TSV files. The CSV reader's own lenient
+// mode would run on from such a quote, and swallow the rows below.
+func (t *table) readLiterally(syntax *csv.ParseError) ([]string, Origin, error) {
+	cells, origin := t.splitLastLine(), Origin{Line: syntax.StartLine}
 	if syntax.Line == syntax.StartLine && len(cells) == t.columns && !slices.ContainsFunc(cells, opensQuotedCell) {
 		return cells, origin, nil
 	}
 	return nil, origin, fmt.Errorf(`%s has a quote that is out of place or never closed: put the cell in quotes and double those `+
-		`inside it, give the right --delimiter, or take each line as a text with --input-format text`, origin.Place())
+		`inside it, give --quotes off if quotes are part of the texts, give the right --delimiter, or take each line as a text `+
+		`with --input-format text`, origin.Place())
 }
 
 // opensQuotedCell reports whether a cell's first quote may be meant as syntax: it is never closed, or the cell ends in one.
@@ -105,20 +135,32 @@ func (t *table) next() (Text, error) {
 	}
 }
 
-func (t *table) parseRow(cells []string, origin Origin) (Text, error) {
-	hasExtraCells := len(cells) > t.columns && !allBlank(cells[t.columns:])
-	if hasExtraCells || len(cells) <= t.at.text {
-		return Text{}, fmt.Errorf("the number of cells is %d in the header, but %d in %s: put quotes round a cell that has %q or a line break in it, "+
-			"give the right --delimiter, or take each line as a text with --input-format text",
-			t.columns, len(cells), origin.Place(), t.rows.Comma)
+// checkCells refuses a row that a delimiter or a line break in a cell may have shifted or cut.
+func (t *table) checkCells(cells []string, origin Origin) error {
+	advice := fmt.Sprintf("put quotes round a cell that has %q in it, or add to the header the columns that it lacks", t.rows.Comma)
+	switch {
+	case len(cells) == t.columns || len(cells) > t.columns && t.hasOnlyText(cells):
+		return nil
+	case len(cells) < t.columns:
+		advice = fmt.Sprintf("put quotes round a cell that has a line break in it, or add a %q for each empty cell", t.rows.Comma)
 	}
-	if len(cells) < t.columns && !t.warnedOfShortRows {
-		t.warnedOfShortRows = true
-		t.in.note("warning: " + origin.Place() + " is the first with fewer cells than the header; the last ones count as empty, " +
-			"so if a line break has cut a cell, put that in quotes")
+	return fmt.Errorf("the number of cells is %d in the header, but %d in %s: %s; else give the right --delimiter, "+
+		"or take each line as a text with --input-format text", t.columns, len(cells), origin.Place(), advice)
+}
+
+// hasOnlyText reports whether a row has nothing but its text, after any id. Then no cell can be a piece of another.
+func (t *table) hasOnlyText(cells []string) bool {
+	comesFirst := t.at.text == 0 || t.at.text == 1 && t.at.id == 0
+	return comesFirst && allBlank(cells[t.at.text+1:])
+}
+
+func (t *table) parseRow(cells []string, origin Origin) (Text, error) {
+	err := t.checkCells(cells, origin)
+	if err != nil {
+		return Text{}, err
 	}
 	cell := func(column int) string {
-		if column < 0 || column >= len(cells) {
+		if column < 0 {
 			return ""
 		}
 		return strings.Clone(cells[column]) // or the text would keep its whole row in memory

@@ -8,8 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// usualDelimiters make a line a row of a table, and not a plain text.
-const usualDelimiters = ",;\t"
+const usualDelimiters = ",;\t|"
 
 func parseDelimiter(spelling string) (rune, error) {
 	if spelling == `\t` || spelling == "tab" {
@@ -37,20 +36,13 @@ func declaredDelimiter(head string) rune {
 func (r Reader) tableParser(in *source, format string) (parser, error) {
 	flagged, _ := parseDelimiter(r.Delimiter)
 	declared := declaredDelimiter(in.head)
-	if declared == 0 && r.isPlainList(in.head, format) {
-		if !isBlank(in.head) {
-			in.note(`note: the file has no header with a "text" column, so each line is a text as it stands, quotes and all; ` +
-				"if the first line is a header, give it to --field")
-		}
-		return r.lineParser(in, "text"), nil
-	}
 	delimiter := cmp.Or(flagged, declared, map[string]rune{"csv": ',', "tsv": '\t'}[format])
 	skippedLines, top := 0, in.head
 	if declared != 0 {
 		skippedLines = 1
 		_, top, _ = strings.Cut(top, "\n")
 	}
-	t := newTable(in, delimiter, r.KeepBlank)
+	t := r.newTable(in, delimiter)
 	// Spaces that follow the delimiters in the header are layout in the rows too.
 	t.rows.TrimLeadingSpace = !unicode.IsSpace(delimiter) && strings.Contains(firstLine(top), string(delimiter)+" ")
 	names, origin, err := t.readHeader(skippedLines)
@@ -66,15 +58,6 @@ func (r Reader) tableParser(in *source, format string) (parser, error) {
 		return nil, r.withHeaderHint(r.missingField(origin, "column", names), in, delimiter)
 	}
 	return t.next, nil
-}
-
-// isPlainList reports whether a file is a .csv by its name alone: no flag, no delimiter and no header makes it a table.
-func (r Reader) isPlainList(head, format string) bool {
-	if format != "csv" || !r.choosesFormat() || r.Field != "" || r.Delimiter != "" {
-		return false
-	}
-	headerLine, _ := r.likelyHeader(head)
-	return headerLine == 0 && !strings.ContainsAny(firstLine(head), usualDelimiters)
 }
 
 // withHeaderHint adds what is likely to be wrong with a header: titles above it, or another delimiter.
@@ -97,7 +80,7 @@ func (r Reader) likelyHeader(head string) (line int, delimiter rune) {
 	const topLines = 20
 	lines := strings.Split(head, "\n")
 	for i, content := range lines[:min(len(lines), topLines)] {
-		for _, delimiter := range usualDelimiters + "|" {
+		for _, delimiter := range usualDelimiters {
 			for name := range strings.SplitSeq(content, string(delimiter)) {
 				if strings.EqualFold(strings.Trim(name, "\" \u00a0"), r.textField()) {
 					return i + 1, delimiter

@@ -46,23 +46,22 @@ type Stream = iter.Seq2[Text, error]
 
 // Reader says how to read. Its messages name the command line's flags.
 type Reader struct {
-	// Format, Field and Delimiter are the values of --input-format, --field and --delimiter, or empty.
-	Format, Field, Delimiter string
+	// Format, Field, Delimiter and Quotes are the values of --input-format, --field, --delimiter and --quotes, or empty.
+	Format, Field, Delimiter, Quotes string
+	Encoding                         Encoding
 	// PairField names the key or column of the second text, if that is not "pair".
 	PairField string
 	// KeepBlank makes an empty text of a blank line or of a row of empty cells, where results must line up with those.
 	KeepBlank bool
 	// MaxBytes is the most that a line, a row, an item or a whole text may have.
 	MaxBytes int
-	// Note takes warnings.
-	Note func(message string)
 }
 
 // parser returns a format's next text, or io.EOF.
 type parser func() (Text, error)
 
-// FormatOf is the format that a file's extension stands for.
-func FormatOf(path string) string {
+// formatOf is the format that a file's extension stands for.
+func formatOf(path string) string {
 	switch extension := strings.ToLower(filepath.Ext(path)); extension {
 	case ".jsonl", ".json", ".csv", ".tsv":
 		return extension[1:]
@@ -72,14 +71,15 @@ func FormatOf(path string) string {
 	return "text"
 }
 
-func (r Reader) choosesFormat() bool { return r.Format == "" || r.Format == "auto" }
-
 func (r Reader) formatFor(path string) string {
-	if r.choosesFormat() {
-		return FormatOf(path)
+	if r.Format == "" || r.Format == "auto" {
+		return formatOf(path)
 	}
 	return r.Format
 }
+
+// IsPlain reports whether the file at this path is read as plain text.
+func (r Reader) IsPlain(path string) bool { return r.formatFor(path) == "text" }
 
 func (r Reader) textField() string { return cmp.Or(r.Field, "text") }
 
@@ -91,10 +91,12 @@ func (r Reader) Check(path string) error {
 		return fmt.Errorf("unknown --input-format %q: use %s", format, strings.Join(Formats, ", "))
 	case r.Field != "" && format == "text":
 		return errors.New("--field names a key or a column, but this input is read as plain text: give its --input-format too")
+	case r.Quotes != "" && r.Quotes != "on" && r.Quotes != "off":
+		return fmt.Errorf("--quotes must be on or off, not %q", r.Quotes)
+	case r.Delimiter+r.Quotes != "" && format != "csv" && format != "tsv":
+		return fmt.Errorf("--delimiter and --quotes are for a table, but this input is read as %s: add --input-format csv", format)
 	case r.Delimiter == "":
 		return nil
-	case format != "csv" && format != "tsv":
-		return fmt.Errorf("--delimiter is for a table, but this input is read as %s: add --input-format csv", format)
 	}
 	_, err := parseDelimiter(r.Delimiter)
 	return err
@@ -165,7 +167,11 @@ func (r Reader) Arguments(args []string) (Stream, error) {
 	}
 	return func(yield func(Text, error) bool) {
 		for i, arg := range args {
-			text, err := r.parseLine(i+1, arg, format)
+			var text Text
+			line, err := r.Encoding.Argument(fmt.Sprint("argument ", i+1), arg)
+			if err == nil {
+				text, err = r.parseLine(i+1, line, format)
+			}
 			if !yield(text, err) || err != nil {
 				return
 			}
@@ -183,12 +189,31 @@ func (r Reader) Whole(input io.Reader) (string, error) {
 		whole.WriteString(line)
 	}
 	if errors.Is(err, errOverLimit) {
-		return "", fmt.Errorf("the input is %w of %d MiB for one text: shorten it", errOverLimit, r.MaxBytes>>20)
+		return "", r.wholeOverLimit()
 	}
 	if !errors.Is(err, io.EOF) {
 		return "", err
 	}
 	return strings.Trim(whole.String(), "\n"), nil
+}
+
+// Join makes one text of many, with a line break between them.
+func (r Reader) Join(texts Stream) (string, error) {
+	var whole strings.Builder
+	for text, err := range texts {
+		if err != nil {
+			return "", err
+		}
+		whole.WriteString(text.Text + "\n")
+		if whole.Len() > r.MaxBytes {
+			return "", r.wholeOverLimit()
+		}
+	}
+	return strings.TrimSuffix(whole.String(), "\n"), nil
+}
+
+func (r Reader) wholeOverLimit() error {
+	return fmt.Errorf("the input is %w of %d MiB for one text: shorten it", errOverLimit, r.MaxBytes>>20)
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -20,7 +20,7 @@ import (
 
 const testLimit = 1 << 20
 
-// outcome is what came of reading: each text as "line id text + pair", and the notes, with any error last.
+// outcome is what came of reading: each text as "line id text + pair", and any error.
 type outcome struct {
 	texts    []string
 	messages string
@@ -28,10 +28,10 @@ type outcome struct {
 }
 
 func readFrom(r Reader, path string, input io.Reader) (o outcome) {
-	r.MaxBytes, r.Note = testLimit, func(message string) { o.messages += message + "\n" }
+	r.MaxBytes = testLimit
 	for text, err := range r.Read(input, path) {
 		if err != nil {
-			o.messages, o.failed = o.messages+err.Error(), true
+			o.messages, o.failed = err.Error(), true
 			continue
 		}
 		spelled := strings.TrimSpace(fmt.Sprintf("%d %s", text.Line, text.ID)) + " " + text.Text
@@ -63,12 +63,14 @@ func savedForms(content string) map[string]string {
 	}
 }
 
+// strayQuotes is three rows, or one with a quoted cell.
+const strayQuotes = "n\ttext\n1\t\"Great\n2\tok\n3\t15\"\n"
+
 func TestEachFormatHoweverItWasSaved(t *testing.T) {
 	for _, c := range []struct {
 		reader        Reader
 		path, content string
 		want          []string
-		note          string
 	}{
 		{path: "a.txt", content: "é, \"one\"\n\n \n two", want: []string{`1 é, "one"`, "4  two"}},
 		{path: "a.txt", content: "one\n\ntwo\n", reader: Reader{KeepBlank: true}, want: []string{"1 one", "2 ", "3 two"}},
@@ -85,25 +87,29 @@ func TestEachFormatHoweverItWasSaved(t *testing.T) {
 			want: []string{"2 \"7\" é,\n\"1\"", `6 "8" b + c`, `7 "9" `}},
 		{path: "a.csv", content: "n,text\n1,a\n\n  \n,\n2,b\n", reader: Reader{KeepBlank: true}, want: []string{"2 a", "5 ", "6 b"}},
 		{path: "a.csv", content: "text\na\n\"\"\n\"b, c\"\n", reader: Reader{KeepBlank: true}, want: []string{"2 a", "3 ", "4 b, c"}},
-		{path: "a.csv", content: "\n,\nn,text\n1,a,,\n", want: []string{"4 a"}},
+		{path: "a.csv", content: "\n,\nid,text\n1,a,,\n", want: []string{`4 "1" a`}},
 		{path: "a.csv", content: "Text,text\na,b\n", want: []string{"2 b"}},
 		{path: "a.csv", content: "n,pair\n1,a\n", reader: Reader{Field: "pair"}, want: []string{"2 a"}},
 		{path: "a.csv", content: "n;text\n1,5;a, b\n", reader: Reader{Delimiter: ";"}, want: []string{"2 a, b"}},
 		{path: "a.csv", content: "sep=;\nn;text\n1,5;a, b\n", want: []string{"3 a, b"}},
 		{path: "a.csv", content: "\"sep=|\"\nn|text\n1|a\n", want: []string{"3 a"}},
 		{path: "a.csv", content: "n, text\n1, \"a, b\"\n2, 5\" disk\n", want: []string{"2 a, b", `3 5" disk`}},
-		{path: "a.csv", content: "text,n\na\nb\n", want: []string{"2 a", "3 b"}, note: "line 2 is the first with fewer cells"},
+		{path: "a.csv", content: "n,text,\n1,a,\n", want: []string{"2 a"}},
+		{path: "a.csv", content: "n,text\n1,\"a\nb, c\"\n", want: []string{"2 a\nb, c"}},
 		{path: "a.csv", content: "n,text\n"},
-		{path: "a.csv", content: "\"one\"\ntwo, three\n", want: []string{`1 "one"`, "2 two, three"}, note: "each line is a text"},
 		{path: "a.csv", content: "review\n\"a, b\"\n", reader: Reader{Field: "review"}, want: []string{"2 a, b"}},
 		{path: "a.tsv", content: "text\tn\n\"Hi\" I said\t1\n5\" disk\t2\n\"a\tb\"\t3\n", want: []string{`2 "Hi" I said`, `3 5" disk`, "4 a\tb"}},
 		{path: "-", content: "n\ttext\n1\ta\n", reader: Reader{Format: "csv", Delimiter: `\t`}, want: []string{"2 a"}},
-		{path: "a.tsv"},
+		{path: "a.tsv", content: "n\ttext\n1\t\"a\nb\"\n", want: []string{"2 a\nb"}},
+		{path: "a.tsv", content: strayQuotes, reader: Reader{Quotes: "off"}, want: []string{`2 "Great`, "3 ok", `4 15"`}},
+		{path: "a.tsv", content: strayQuotes, reader: Reader{Quotes: "on"}, want: []string{"2 Great\n2\tok\n3\t15"}},
+		{path: "a.tsv", content: "\ntext\n\n\"a\"", reader: Reader{Quotes: "off", KeepBlank: true}, want: []string{`4 "a"`}},
+		{path: "a.tsv", content: "\n"},
 	} {
 		for form, content := range savedForms(c.content) {
 			got := read(c.reader, c.path, content)
-			if !slices.Equal(got.texts, c.want) || got.failed || !strings.Contains(got.messages, c.note) || c.note == "" && got.messages != "" {
-				t.Errorf("%s %q in %s gave %q, %q; want %q, %q", c.path, c.content, form, got.texts, got.messages, c.want, c.note)
+			if !slices.Equal(got.texts, c.want) || got.failed {
+				t.Errorf("%s %q in %s gave %q, %q; want %q", c.path, c.content, form, got.texts, got.messages, c.want)
 			}
 		}
 	}
@@ -124,7 +130,9 @@ func TestAFaultIsNamedAfterTheTextsBeforeIt(t *testing.T) {
 		{path: "a.jsonl", content: `{"text": "a", "pair": 1}`, want: `"pair" is 1`},
 		{path: "a.jsonl", content: `{"Text": "a", "TEXT": "b"}`, want: `line 1 has "text" twice`},
 		{path: "a.json", content: `{"text": "a"}`, want: "--input-format jsonl"},
-		{path: "a.json", want: "not a JSON array"},
+		{path: "a.json", content: " ", want: "not a JSON array"},
+		{path: "a.txt", want: "the input is empty"},
+		{path: "a.csv", content: "\ufeff", want: "the input is empty"},
 		{path: "a.json", content: `["a", ["b"]]`, before: 1, want: "item 2 is not a JSON object"},
 		{path: "a.json", content: `["a",]`, before: 1, want: "item 2 is not JSON"},
 		{path: "a.json", content: `["a", "b`, before: 1, want: "cut short"},
@@ -139,7 +147,13 @@ func TestAFaultIsNamedAfterTheTextsBeforeIt(t *testing.T) {
 		{path: "a.csv", content: "n\ttext\n1\ta\n", want: "need --delimiter tab"},
 		{path: "a.csv", content: "Report\n\nn,text\n1,a\n", want: "If line 3 is the header, delete the lines above it"},
 		{path: "a.csv", content: "Report,\n,\nn,text\n1,a\n", want: "If line 3 is the header"},
-		{path: "a.csv", content: "one\ntwo\n", reader: Reader{Format: "csv"}, want: `no "text" column`},
+		{path: "a.csv", content: "review\ngood\n", want: `only ["review"]: name the text's with --field`},
+		{path: "a.csv", content: "id,text,note\n1,Good start, but awful,\n", want: "3 in the header, but 4 in line 2"},
+		{path: "a.csv", content: "title,text\nHello, world,\n", want: "2 in the header, but 3 in line 2"},
+		{path: "a.csv", content: "id,text,note\n1,Good\nstart,ok\n", want: "3 in the header, but 2 in line 2"},
+		{path: "a.tsv", content: strayQuotes, want: "line 2 opens a quote that line 4 closes"},
+		{path: "a.tsv", content: "text\tn\n\"Great\t1\n15\"\t2\n", want: "--quotes off"},
+		{path: "a.tsv", content: "text\na\n\"Great\nok\n15\"", before: 1, want: "line 3 opens a quote"},
 		{path: "a.csv", content: "one\ntwo\n", reader: Reader{Field: "body"}, want: `no "body" column`},
 		{path: "a.csv", content: "text,text\na,b\n", want: `"text" twice`},
 		{path: "a.csv", content: "text\na\nb, c\n", before: 1, want: "1 in the header, but 2 in line 3"},
@@ -151,17 +165,6 @@ func TestAFaultIsNamedAfterTheTextsBeforeIt(t *testing.T) {
 		got := read(c.reader, c.path, c.content)
 		if len(got.texts) != c.before || !got.failed || !strings.Contains(got.messages, c.want) {
 			t.Errorf("%s %q gave %q, %q; want %q", c.path, c.content, got.texts, got.messages, c.want)
-		}
-	}
-}
-
-func TestWindows1252IsWarnedOfOnce(t *testing.T) {
-	for path, content := range map[string]string{
-		"a.txt": "a\ncaf\xe9\n\x93b\x94\x1a", "a.csv": "text\ncaf\xe9\n\xe9", "a.jsonl": "\"a\"\n\"\xe9\"\n\"\xe9\"", "a.json": "[\"a\", \"\xe9\", \"\xe9\"]",
-	} {
-		got := read(Reader{}, path, content)
-		if got.failed || strings.Count(got.messages, "\n") != 1 || !strings.Contains(got.messages, " 2 is the first that is not UTF-8") {
-			t.Errorf("%s: %q", path, got.messages)
 		}
 	}
 }
@@ -187,6 +190,9 @@ func TestWhatIsNotTextIsRefused(t *testing.T) {
 			if got := read(Reader{Format: format}, "a", content); !got.failed || got.texts != nil || !strings.Contains(got.messages, want) {
 				t.Errorf("%q as %s gave %q, %q", content, format, got.texts, got.messages)
 			}
+		}
+		if got := read(readerOf(t, "windows-1252"), "a", content); checkSignature(content) != nil && !strings.Contains(got.messages, want) {
+			t.Errorf("%q in Windows-1252 gave %q, %q", content, got.texts, got.messages)
 		}
 		_, err := Reader{MaxBytes: testLimit}.Whole(strings.NewReader(content))
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -275,7 +281,11 @@ func TestWhatTheStandardWritersWriteComesBack(t *testing.T) {
 	}
 	for path, content := range files {
 		var got []string
-		for text, err := range (Reader{MaxBytes: testLimit}).Read(strings.NewReader(content), path) {
+		reader := Reader{MaxBytes: testLimit}
+		if path == "a.tsv" {
+			reader.Quotes = "on" // some cells hold both tabs and line breaks
+		}
+		for text, err := range reader.Read(strings.NewReader(content), path) {
 			if err != nil {
 				t.Fatal(err)
 			}
