@@ -10,6 +10,7 @@ import (
 type addedTokens struct {
 	ids             map[string]int32
 	special         map[int]bool
+	control         map[int32]bool
 	raw, normalized tokenFinder
 }
 
@@ -33,26 +34,30 @@ func (f *tokenFinder) add(spelling string, token addedToken) {
 	}
 }
 
-func (f *tokenFinder) find(s string, from int) (token addedToken, start, end int, found bool) {
+func (f *tokenFinder) find(t text, from int, barred func(text, int32) bool) (token addedToken, start, end int, found bool) {
 	if f.tokens == nil {
 		return token, 0, 0, false
 	}
+	s := t.s
 	for start = from; start < len(s); start++ {
 		for _, length := range slices.Backward(f.lengths[s[start]]) {
-			if end = start + length; end <= len(s) {
-				if token, found = f.tokens[s[start:end]]; found {
-					return token, start, end, true
-				}
+			end = start + length
+			if end > len(s) {
+				continue
+			}
+			token, found = f.tokens[s[start:end]]
+			if found && !barred(t.slice(start, end), token.id) {
+				return token, start, end, true
 			}
 		}
 	}
 	return token, 0, 0, false
 }
 
-// split reports the tokens in t and the texts between them, in order. None is empty.
-func (f *tokenFinder) split(t text, between func(text), match func(text, int32)) {
+// split reports the tokens in t that are not barred, and the texts between them, in order. None is empty.
+func (f *tokenFinder) split(t text, barred func(text, int32) bool, between func(text), match func(text, int32)) {
 	done := 0
-	for token, start, end, found := f.find(t.s, 0); found; token, start, end, found = f.find(t.s, end) {
+	for token, start, end, found := f.find(t, 0, barred); found; token, start, end, found = f.find(t, end, barred) {
 		if token.SingleWord && touchesWord(t.s[:start], t.s[end:]) {
 			continue
 		}

@@ -28,7 +28,7 @@ func (t *addedToken) UnmarshalJSON(data []byte) error {
 
 // addTokens numbers new tokens on from the model's count. Like Python, it ignores the ids that the file gives them.
 func (t *Tokenizer) addTokens(tokens []addedToken) error {
-	t.added.ids, t.added.special = map[string]int32{}, map[int]bool{}
+	t.added.ids, t.added.special, t.added.control = map[string]int32{}, map[int]bool{}, map[int32]bool{}
 	for _, token := range tokens {
 		if token.Content == "" {
 			continue
@@ -44,6 +44,7 @@ func (t *Tokenizer) addTokens(tokens []addedToken) error {
 		token.id = int32(id)
 		t.added.ids[token.Content] = token.id
 		t.added.special[id] = t.added.special[id] || token.Special
+		t.added.control[token.id] = t.added.control[token.id] || token.isControl()
 		if t.settings.splitsSpecialTokens && t.added.special[id] {
 			continue
 		}

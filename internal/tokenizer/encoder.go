@@ -60,6 +60,7 @@ type encoder struct {
 	cache       map[string][]token
 
 	withOffsets bool
+	quoted      []Range // in code points
 	out         sequence
 	err         error
 }
@@ -81,9 +82,9 @@ func newEncoder(t *Tokenizer) *encoder {
 func (e *encoder) encode(ctx context.Context, input text, withOffsets bool) (sequence, error) {
 	e.withOffsets, e.work.ctx = withOffsets, ctx
 	e.out.ids = make([]int, 0, len(input.s)/4+4)
-	e.tokenizer.added.raw.split(input, e.normalize, e.addWhole)
+	e.tokenizer.added.raw.split(input, e.isForged, e.normalize, e.addWhole)
 	out, err := e.out, e.err
-	e.out, e.err, e.work.ctx = sequence{}, nil, nil
+	e.out, e.err, e.quoted, e.work.ctx = sequence{}, nil, nil, nil
 	if len(input.s) > maxKeptTextBytes {
 		e.work = workspace{}
 	}
@@ -102,7 +103,7 @@ func (e *encoder) normalize(piece text) {
 	piece, err := normalize(piece, e.tokenizer.normalizers)
 	e.err = cmp.Or(err, e.work.ctx.Err())
 	if e.err == nil {
-		e.tokenizer.added.normalized.split(piece, e.preTokenize, e.addWhole)
+		e.tokenizer.added.normalized.split(piece, e.isForged, e.preTokenize, e.addWhole)
 	}
 }
 
@@ -116,6 +117,11 @@ func (e *encoder) addWhole(match text, id int32) {
 func (e *encoder) addWord(word text) {
 	tokens := e.tokensOf(word.s)
 	e.fail(e.work.ctx.Err())
+	cuts := e.forgedCuts(word, tokens)
+	if cuts != nil {
+		e.addPieces(word, cuts)
+		return
+	}
 	e.out.lastWord = len(e.out.ids)
 	start := 0
 	for _, t := range tokens {
@@ -124,6 +130,14 @@ func (e *encoder) addWord(word text) {
 			e.addOffset(word.span(start, int(t.end)), e.tokenizer.Token(int(t.id)))
 			start = int(t.end)
 		}
+	}
+}
+
+func (e *encoder) addPieces(word text, cuts []int) {
+	start := 0
+	for _, end := range append(cuts, len(word.s)) {
+		e.addWord(word.slice(start, end))
+		start = end
 	}
 }
 

@@ -27,6 +27,8 @@ type need struct {
 	// exact says that those tokens will be used, and not only counted.
 	exact   bool
 	offsets bool
+	// quoted, which needs offsets, are the code points that may not become control tokens.
+	quoted []Range
 }
 
 // read returns a text's tokens, or over n.tokens of the first ones.
@@ -35,7 +37,7 @@ func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, e
 		return sequence{}, fmt.Errorf("a text of %d bytes is over the limit of %d MiB: split it", len(input), MaxTextBytes>>20)
 	}
 	for size := shortestExcerpt + bytesPerToken*n.tokens; n.tokens > 0 && size < len(input); size *= excerptGrowth {
-		start, err := t.tokenize(ctx, t.excerpt(input, size, n.exact), n.offsets)
+		start, err := t.tokenize(ctx, t.excerpt(input, size, n.exact), n)
 		if err != nil {
 			return sequence{}, err
 		}
@@ -46,7 +48,7 @@ func (t *Tokenizer) read(ctx context.Context, input string, n need) (sequence, e
 			return start, nil
 		}
 	}
-	return t.tokenize(ctx, input, n.offsets)
+	return t.tokenize(ctx, input, n)
 }
 
 // excerpt returns the start of a text. However long a run of marks or spaces is, what follows can change all of it.

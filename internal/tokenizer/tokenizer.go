@@ -112,7 +112,7 @@ func (t *Tokenizer) readInput(ctx context.Context, in Input) (texts [2]sequence,
 	return texts, err
 }
 
-func (t *Tokenizer) tokenize(ctx context.Context, input string, offsets bool) (sequence, error) {
+func (t *Tokenizer) tokenize(ctx context.Context, input string, n need) (sequence, error) {
 	if !utf8.ValidString(input) {
 		input = string([]rune(input))
 	}
@@ -121,7 +121,8 @@ func (t *Tokenizer) tokenize(ctx context.Context, input string, offsets bool) (s
 		e = newEncoder(t)
 	}
 	defer t.encoders.Put(e)
-	return e.encode(ctx, newText(input, offsets || t.needsOrigins), offsets)
+	e.quoted = n.quoted
+	return e.encode(ctx, newText(input, n.offsets || t.needsOrigins), n.offsets)
 }
 
 // Token returns an id's spelling in the vocabulary, or "" if it has none.
