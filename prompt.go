@@ -9,16 +9,15 @@ import (
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/tokenizer"
 )
 
 // prompt is what a request starts from.
 type prompt struct {
-	text   string
-	tokens []int
-	// templated says that the text has its special tokens, and continues that the output goes on with it, as opposed to
-	// starting a new turn.
-	templated, continues bool
-	form                 chat.Form
+	tokenizer.EncodedPrompt
+	// continues says that the output goes on with the prompt's text, as opposed to starting a new turn.
+	continues bool
+	form      chat.Form
 }
 
 // PromptTokens returns the ids that a request starts from, or ErrTooLong if they leave no room for an answer.
@@ -27,7 +26,7 @@ func (m *Model) PromptTokens(r Request) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.tokens, nil
+	return p.IDs, nil
 }
 
 func (m *Model) prompt(ctx context.Context, r Request) (p prompt, err error) {
@@ -35,30 +34,52 @@ func (m *Model) prompt(ctx context.Context, r Request) (p prompt, err error) {
 	if err != nil {
 		return p, err
 	}
-	p, partial := prompt{tokens: slices.Clone(r.Tokens), continues: true}, false
-	if r.Tokens == nil {
-		done, err := awaitTokenizing(ctx, r.textBytes())
-		if err != nil {
-			return p, err
-		}
-		defer done()
-		p, err = m.render(r)
-		if err != nil {
-			return p, err
-		}
-		p.tokens, partial, err = m.tokenizer.inner.EncodeUpTo(ctx, p.text, !p.templated, m.info.Context)
-		if err != nil {
-			return p, cmp.Or(ctx.Err(), invalid(err))
-		}
-	}
+	p, err = m.encodePrompt(ctx, r)
 	switch {
-	case len(p.tokens) == 0:
+	case err != nil:
+		return p, cmp.Or(ctx.Err(), err)
+	case len(p.IDs) == 0:
 		return p, invalid(errors.New("the prompt is empty, and this model adds no start token: give it some text"))
-	case len(p.tokens) >= m.info.Context:
+	case len(p.IDs) >= m.info.Context:
 		return p, tooLong(fmt.Errorf("the prompt has %s, which leaves no room in a context of %d: "+
-			"shorten it, or raise the context if the model allows", tokenCount(len(p.tokens), partial), m.info.Context))
+			"shorten it, or raise the context if the model allows", tokenCount(len(p.IDs), p.Partial), m.info.Context))
 	}
-	return p, m.checkTokens(p.tokens)
+	return p, m.checkTokens(p.IDs)
+}
+
+func (m *Model) encodePrompt(ctx context.Context, r Request) (prompt, error) {
+	p := prompt{continues: true}
+	if r.Tokens != nil {
+		p.IDs = slices.Clone(r.Tokens)
+		return p, nil
+	}
+	done, err := awaitTokenizing(ctx, r.textBytes())
+	if err != nil {
+		return p, err
+	}
+	defer done()
+	template, err := m.templateFor(r)
+	if err != nil {
+		return p, err
+	}
+	if template != nil {
+		return m.encodeConversation(ctx, template, r)
+	}
+	p.IDs, p.Partial, err = m.tokenizer.inner.EncodeUpTo(ctx, r.Prompt, true, m.info.Context)
+	return p, invalid(err)
+}
+
+func (m *Model) encodeConversation(ctx context.Context, template *chat.Template, r Request) (prompt, error) {
+	c, err := r.conversation()
+	if err != nil {
+		return prompt{}, invalid(err)
+	}
+	rendered, err := template.Render(c)
+	if err != nil {
+		return prompt{}, invalid(err)
+	}
+	encoded, err := m.tokenizer.inner.EncodePrompt(ctx, rendered.Prompt, m.info.Context)
+	return prompt{encoded, c.Continues, rendered.Form}, invalid(err)
 }
 
 func (r Request) textBytes() int {
@@ -82,36 +103,40 @@ func (r Request) needsTemplate() bool {
 	return len(r.Messages)+len(r.Turns)+len(r.Tools) > 0 || r.ContinueLast
 }
 
-func (m *Model) render(r Request) (prompt, error) {
-	plain := prompt{text: r.Prompt, continues: true}
+// templateFor is nil for a prompt that is continued as it stands.
+func (m *Model) templateFor(r Request) (*chat.Template, error) {
 	if r.Raw {
-		return plain, nil
+		return nil, nil
 	}
 	template, err := m.decoder.template()
-	switch {
-	case err != nil:
-		return plain, err
-	case template == nil && r.needsTemplate():
-		return plain, invalid(fmt.Errorf("%s has no chat template, so it takes a plain prompt only: "+
+	if err == nil && template == nil && r.needsTemplate() {
+		return nil, invalid(fmt.Errorf("%s has no chat template, so it takes a plain prompt only: "+
 			"leave out the system message, other turns and tools, or use a chat model", m.info.Name))
-	case template == nil:
-		return plain, nil
 	}
-	c, err := r.conversation()
-	if err != nil {
-		return plain, invalid(err)
+	return template, err
+}
+
+func (r Request) messages() (messages []chat.Message, err error) {
+	for _, message := range r.Messages {
+		messages = append(messages, chat.Message{Role: message.Role, Content: message.Content})
 	}
-	text, err := template.Render(c)
-	return prompt{text: text, templated: true, continues: c.Continues, form: template.FormAfter(text, c)}, invalid(err)
+	for _, turn := range r.Turns {
+		messages = append(messages, turn.message())
+	}
+	for i := range messages {
+		messages[i].Role, err = chat.ParseRole(messages[i].Role)
+		if err != nil {
+			return nil, fmt.Errorf("message %d: %w", i+1, err)
+		}
+	}
+	return messages, nil
 }
 
 func (r Request) conversation() (c chat.Conversation, err error) {
 	c.Think, c.Continues = r.Think, r.ContinueLast
-	for _, message := range r.Messages {
-		c.Messages = append(c.Messages, chat.Message{Role: message.Role, Content: message.Content})
-	}
-	for _, turn := range r.Turns {
-		c.Messages = append(c.Messages, turn.message())
+	c.Messages, err = r.messages()
+	if err != nil {
+		return c, err
 	}
 	if r.Prompt != "" || !slices.ContainsFunc(c.Messages, func(m chat.Message) bool { return m.Role != "system" }) {
 		c.Messages = append(c.Messages, chat.Message{Role: "user", Content: r.Prompt})

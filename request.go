@@ -13,10 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/grammar"
 )
 
-// Message is one turn of a conversation. Its role is "system", "user" or "assistant".
+// Message is one turn of a conversation. Its role is "system" (or "developer"), "user" or "assistant".
 type Message struct {
 	Role    string
 	Content string
@@ -105,7 +104,9 @@ func (r Request) Validate() error {
 }
 
 func (r Request) checkSettings() error {
+	_, roleErr := r.messages()
 	errs := []error{
+		roleErr,
 		r.checkTools(),
 		within("the presence penalty", r.PresencePenalty, -2, 2),
 		within("the frequency penalty", r.FrequencyPenalty, -2, 2),
@@ -157,11 +158,11 @@ func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []gene
 		form := p.form
 		form.Schema, form.Tools, form.MustCall, form.SingleCall = schemas.schema, schemas.tools, r.ToolChoice == ToolsRequired, r.SingleToolCall
 		next, markers := m.resolve(r, p), m.specialMarkers(form)
-		rule := form.Rule(slices.Collect(maps.Values(markers)))
-		if rule != nil {
-			next.Constraint = grammar.NewMatcher(rule, m.decoder.maskVocabulary())
+		next.Constraint, err = form.NewMatcher(slices.Collect(maps.Values(markers)), m.decoder.maskVocabulary)
+		if err != nil {
+			return nil, nil, invalid(err)
 		}
-		work, transcripts = append(work, next), append(transcripts, &transcript{model: m, prompt: p.tokens, reader: form.NewReader(), markers: markers})
+		work, transcripts = append(work, next), append(transcripts, &transcript{model: m, prompt: p.IDs, reader: form.NewReader(), markers: markers})
 	}
 	return work, transcripts, m.info.require(TaskGenerate)
 }
@@ -171,7 +172,7 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 	for id, amount := range r.LogitBias {
 		bias[id] = float32(amount)
 	}
-	maxTokens, seed := m.info.Context-len(p.tokens), rand.Uint64()
+	maxTokens, seed := m.info.Context-len(p.IDs), rand.Uint64()
 	if r.MaxTokens > 0 {
 		maxTokens = min(maxTokens, r.MaxTokens)
 	}
@@ -179,15 +180,26 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 		seed = uint64(*r.Seed)
 	}
 	return generate.Request{
-		Prompt: p.tokens, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
+		Prompt: p.IDs, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
 		Bias: bias, PresencePenalty: float32(r.PresencePenalty), FrequencyPenalty: float32(r.FrequencyPenalty),
 		Logprobs: r.Logprobs, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
-		Salt: sha256.Sum256([]byte(r.CacheSalt)),
+		Sharing: r.sharing(p),
 		Sampling: generate.Sampling{
 			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
 			TopK: r.TopK, TopP: narrow(r.TopP), MinP: narrow(r.MinP), Seed: seed,
 		},
 	}
+}
+
+func (r Request) sharing(p prompt) generate.Sharing {
+	if r.CacheSalt != "" {
+		return generate.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
+	}
+	sharing := generate.Sharing{Group: sha256.Sum256([]byte("client " + r.Client))}
+	for _, message := range p.Messages {
+		sharing.Messages = append(sharing.Messages, generate.Range(message))
+	}
+	return sharing
 }
 
 // narrow keeps a tiny setting from becoming 0, which would turn its rule off.

@@ -21,12 +21,15 @@ type transcript struct {
 }
 
 func (t *transcript) chunk(event generate.Event) Chunk {
-	chunk, marker := Chunk{Text: event.Text, Index: event.Index}, ""
+	chunk := Chunk{Text: event.Text, Index: event.Index}
+	var piece chat.Piece
 	if event.Summary == nil {
 		p := t.model.prediction(event.Token, event.Top)
-		chunk.Token, chunk.Top, marker = p.Token, p.Top, t.markers[event.Token.ID]
+		chunk.Token, chunk.Top = p.Token, p.Top
+		piece = t.reader.Add(event.Text + t.markers[event.Token.ID])
+	} else {
+		piece = t.reader.Finish(event.Text, !event.Summary.Stopped)
 	}
-	piece := t.reader.Add(event.Text+marker, event.Summary != nil)
 	chunk.Reasoning, chunk.Answer = piece.Reasoning, piece.Answer
 	t.text.WriteString(chunk.Text)
 	t.reasoning.WriteString(chunk.Reasoning)

@@ -1,19 +1,41 @@
 // Package chat renders a conversation with a model's own Jinja template, as transformers' apply_chat_template does, and
-// reads the thoughts and tool calls out of the answer.
+// reads the thoughts and tool calls out of the answer. Start at [Template.Render].
 package chat
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
+	"github.com/infer/infer/internal/chat/authored"
 	"github.com/infer/infer/internal/chat/jinja"
 	"github.com/infer/infer/internal/jsontree"
 )
 
-// Message is one turn of a conversation.
+// The roles that a template is given.
+const (
+	roleSystem    = "system"
+	roleUser      = "user"
+	roleAssistant = "assistant"
+	roleTool      = "tool"
+)
+
+// ParseRole refuses a role that no template knows, whose message would be dropped or would forge a turn.
+func ParseRole(name string) (string, error) {
+	switch name {
+	case "developer":
+		return roleSystem, nil
+	case roleSystem, roleUser, roleAssistant, roleTool:
+		return name, nil
+	}
+	return "", fmt.Errorf(`the role %.40q is unknown: use "system", "developer", "user", "assistant" or "tool"`, name)
+}
+
+// Message is one turn of a conversation. Its role has been through ParseRole.
 type Message struct {
 	Role, Content string
 	Reasoning     string
@@ -24,6 +46,12 @@ type Message struct {
 
 // Call is a use of a tool. Its arguments are JSON.
 type Call struct{ ID, Name, Arguments string }
+
+// Tool is a function that the model may call.
+type Tool struct {
+	Name, Description string
+	Parameters        *jsontree.Node
+}
 
 // Conversation is all that a template is given.
 type Conversation struct {
@@ -43,6 +71,8 @@ type Template struct {
 	specialTokens map[string]string
 	calls         *callFormat
 	thoughts      thoughtMarks
+	// showsTextBesideCalls says that it has a place for such text, so that it drops any on purpose, as an old thought.
+	showsTextBesideCalls func() bool
 }
 
 func compile(source string, specialTokens map[string]string) (*Template, error) {
@@ -50,98 +80,65 @@ func compile(source string, specialTokens map[string]string) (*Template, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Template{program, specialTokens, callFormatOf(source), thoughtMarksOf(source)}, nil
+	t := &Template{program: program, specialTokens: specialTokens, calls: callFormatOf(source), thoughts: thoughtMarksOf(source)}
+	t.showsTextBesideCalls = sync.OnceValue(t.triesTextBesideCalls)
+	return t, nil
 }
 
-// Render returns the prompt that asks the model for its next turn. Encode it without adding special tokens.
-func (t *Template) Render(c Conversation) (string, error) {
-	const openEnd = "CONTINUE_FINAL_MESSAGE_TAG " // as in transformers, a template may trim its space
-	c = t.calls.adapt(c)
-	if c.Continues {
-		c.Messages = slices.Clone(c.Messages)
-		c.Messages[len(c.Messages)-1].Content += openEnd
+// Render returns the prompt that asks the model for its next turn. A conversation that the template refuses, or leaves
+// a part out of, is rearranged as little as will get all of it in.
+func (t *Template) Render(c Conversation) (Prompt, error) {
+	s := t.newScript(c)
+	text, err := t.render(s.with(t.calls.needs))
+	if err == nil && s.firstMissing(text) == nil {
+		return t.newPrompt(s, text)
 	}
-	prompt, err := t.render(c)
+	repairs, repairErr := t.findRepairs(s)
+	switch {
+	case repairErr != nil:
+		err = cmp.Or(err, repairErr)
+	case repairs != t.calls.needs:
+		text, err = t.render(s.with(repairs))
+	}
 	if err != nil {
-		return "", err
+		return Prompt{}, err
 	}
-	if !c.Continues {
-		return t.thoughts.closeIfUnwanted(prompt, c.Think), nil
-	}
-	end := strings.LastIndex(prompt, strings.TrimSpace(openEnd))
-	if end < 0 {
-		return "", errors.New("the chat template leaves out the last message, so that cannot be continued")
-	} else if !strings.HasPrefix(prompt[end:], openEnd) {
-		return strings.TrimRightFunc(prompt[:end], unicode.IsSpace), nil
-	}
-	return prompt[:end], nil
+	return t.newPrompt(s, text)
 }
 
-func (t *Template) render(c Conversation) (string, error) {
-	variables := jsontree.Member("add_generation_prompt", jsontree.Flag(!c.Continues))
-	variables.Set("documents", &jsontree.Node{})
+// openEnd marks where a continued message stops. As in transformers, a template may trim its space.
+const openEnd = "CONTINUE_FINAL_MESSAGE_TAG "
+
+func (t *Template) render(s script) (authored.Text, error) {
+	if s.continues {
+		s.turns = slices.Clone(s.turns)
+		last := &s.turns[len(s.turns)-1]
+		last.content = authored.Concat(last.content, authored.Own(openEnd))
+	}
+	return t.run(s.variables())
+}
+
+// run gives the template its special tokens too.
+func (t *Template) run(variables []jinja.Field) (authored.Text, error) {
+	var tokens []jinja.Field
 	for name, token := range t.specialTokens {
-		variables.Set(name, jsontree.Text(token))
+		tokens = append(tokens, jinja.Field{Name: name, Value: ownText(token)})
 	}
-	if c.Think != nil {
-		variables.Set("enable_thinking", jsontree.Flag(*c.Think))
-		variables.Set("thinking", jsontree.Flag(*c.Think))
-	}
-	for i := 0; c.Variables != nil && i < len(c.Variables.Keys); i++ {
-		variables.Set(c.Variables.Keys[i], c.Variables.Items[i])
-	}
-	messages, tools := jsontree.List(), &jsontree.Node{}
-	for _, message := range c.Messages {
-		messages.Items = append(messages.Items, message.tree())
-	}
-	for _, tool := range c.Tools {
-		tools = jsontree.List(append(tools.Items, tool.tree())...)
-	}
-	variables.Set("messages", messages)
-	variables.Set("tools", tools)
-	prompt, err := t.program.Render(variables)
+	text, err := t.program.Render(append(tokens, variables...))
 	if err != nil {
-		return "", fmt.Errorf("the chat template failed: %.500q", err.Error())
+		return text, fmt.Errorf("the chat template failed: %.500q", err.Error())
 	}
-	return prompt, nil
+	return text, nil
 }
 
-func (m Message) tree() *jsontree.Node {
-	tree := jsontree.Member("role", jsontree.Text(m.Role))
-	tree.Set("content", jsontree.Text(m.Content))
-	if m.Reasoning != "" {
-		tree.Set("reasoning_content", jsontree.Text(m.Reasoning))
+// cutAtOpenEnd also says whether the template trims the message.
+func cutAtOpenEnd(text authored.Text) (open authored.Text, trimmed bool, err error) {
+	end := strings.LastIndex(text.String(), strings.TrimSpace(openEnd))
+	if end < 0 {
+		return text, false, errors.New("the chat template leaves out the last message, so that cannot be continued")
 	}
-	if m.CallID != "" {
-		tree.Set("tool_call_id", jsontree.Text(m.CallID))
+	if strings.HasPrefix(text.String()[end:], openEnd) {
+		return text.Slice(0, end), false, nil
 	}
-	calls := jsontree.List()
-	for _, call := range m.Calls {
-		function := jsontree.Member("name", jsontree.Text(call.Name))
-		function.Set("arguments", call.arguments())
-		calls.Items = append(calls.Items, asFunction(function))
-		calls.Items[len(calls.Items)-1].Set("id", jsontree.Text(call.ID))
-	}
-	if len(m.Calls) > 0 {
-		tree.Set("tool_calls", calls)
-	}
-	return tree
-}
-
-// arguments that are not JSON, as when an answer was cut short, stay a string.
-func (c Call) arguments() *jsontree.Node {
-	if c.Arguments == "" {
-		return &jsontree.Node{Kind: jsontree.Object}
-	}
-	arguments, err := jsontree.Parse([]byte(c.Arguments))
-	if err != nil {
-		return jsontree.Text(c.Arguments)
-	}
-	return arguments
-}
-
-func asFunction(function *jsontree.Node) *jsontree.Node {
-	tree := jsontree.Member("type", jsontree.Text("function"))
-	tree.Set("function", function)
-	return tree
+	return text.Slice(0, end).TrimRight(unicode.IsSpace), true, nil
 }

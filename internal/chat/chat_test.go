@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,7 +36,8 @@ func render(source string, messages []Message) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return template.Render(Conversation{Messages: messages})
+	text, err := template.render(template.newScript(Conversation{Messages: messages}))
+	return text.String(), err
 }
 
 // expectedRender is from scripts/chat_fixtures.py.
@@ -74,9 +76,7 @@ func expectedRenders(t testing.TB, file string) (cases []expectedRender) {
 	return cases
 }
 
-// render gives the template the conversation as it is, whether or not it knows tools.
-func (e expectedRender) render() (string, error) {
-	var c Conversation
+func (e expectedRender) conversation() (c Conversation) {
 	for _, m := range e.Messages {
 		message := Message{Role: m.Role, Content: m.Content, CallID: m.CallID}
 		for _, call := range m.Calls {
@@ -88,16 +88,46 @@ func (e expectedRender) render() (string, error) {
 		parameters, _ := jsontree.Parse(tool.Function.Parameters)
 		c.Tools = append(c.Tools, Tool{tool.Function.Name, tool.Function.Description, parameters})
 	}
+	return c
+}
+
+// render gives the template the conversation as it is, whether or not it knows tools.
+func (e expectedRender) render() (string, error) {
 	template, err := compile(e.Source, testTokens)
 	if err != nil {
 		return "", err
 	}
-	return template.render(c)
+	text, err := template.render(template.newScript(e.conversation()))
+	return text.String(), err
+}
+
+// checkIsNotRearranged holds Render to Python, where that lost nothing and the template's calls are of a form that we read.
+func (e expectedRender) checkIsNotRearranged(t *testing.T) {
+	template, _ := compile(e.Source, testTokens)
+	c := e.conversation()
+	usesTools := len(c.Tools) > 0 || slices.ContainsFunc(c.Messages, func(m Message) bool { return m.Role == roleTool })
+	s := template.newScript(c)
+	asGiven, _ := template.render(s)
+	if usesTools && template.calls.needs != 0 {
+		return
+	}
+	missing := s.firstMissing(asGiven)
+	if missing != nil {
+		t.Logf("%s: Python loses %v", e.File, missing)
+		return
+	}
+	got, err := template.Render(c)
+	if got.Text != e.Prompt {
+		t.Errorf("%s:\n got %q, %v\nwant %q", e.File, got.Text, err, e.Prompt)
+	}
 }
 
 func TestRendersAsTransformersDoes(t *testing.T) {
 	for _, c := range expectedRenders(t, "expected.json") {
 		got, err := c.render()
+		if c.File != "" && c.Error == nil {
+			c.checkIsNotRearranged(t)
+		}
 		raised := c.Error != nil && c.File != "" && strings.Contains(c.Source, *c.Error)
 		if got != c.Prompt || (err != nil) != (c.Error != nil) || raised && !strings.Contains(err.Error(), *c.Error) {
 			t.Errorf("%q on %q:\n got %q, %v\nwant %q, %v", cmp.Or(c.File, c.Source), c.Messages, got, err, c.Prompt, c.Error != nil)
@@ -126,6 +156,7 @@ func TestAnyTemplates(t *testing.T) {
 			t.Errorf("%s:\n got %q\nwant %q", c.File, got, c.Prompt)
 		case err == nil:
 			equal++
+			c.checkIsNotRearranged(t)
 		}
 	}
 	t.Logf("%d are equal, of %d that Python renders", equal, rendered)
@@ -170,8 +201,8 @@ func TestRendersConcurrently(t *testing.T) {
 		group.Go(func() {
 			for range 50 {
 				got, err := template.Render(Conversation{Messages: []Message{{Role: "user", Content: question}}})
-				if got != "<s>[INST] "+question+"[/INST]" {
-					t.Errorf("got %q, %v", got, err)
+				if got.Text != "<s>[INST] "+question+"[/INST]" {
+					t.Errorf("got %q, %v", got.Text, err)
 				}
 			}
 		})

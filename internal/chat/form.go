@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/infer/infer/internal/chat/authored"
 	"github.com/infer/infer/internal/grammar"
 )
 
@@ -24,9 +25,9 @@ func endsWith(prompt, mark string) bool {
 }
 
 // closeIfUnwanted serves the templates that always begin a thought.
-func (m thoughtMarks) closeIfUnwanted(prompt string, think *bool) string {
-	if think != nil && !*think && endsWith(prompt, m.open) {
-		return prompt + "\n" + m.close + "\n\n"
+func (m thoughtMarks) closeIfUnwanted(prompt authored.Text, think *bool) authored.Text {
+	if think != nil && !*think && endsWith(prompt.String(), m.open) {
+		return authored.Concat(prompt, authored.Own("\n"+m.close+"\n\n"))
 	}
 	return prompt
 }
@@ -43,6 +44,7 @@ type Form struct {
 	thoughts      thoughtMarks
 	thinking      bool // the prompt has begun a thought
 	thinkingIsOff bool
+	begun         string // what a continued message has, after any thought
 }
 
 // Callable is a tool's name, and the rule for its arguments.
@@ -51,18 +53,25 @@ type Callable struct {
 	Arguments *grammar.Rule
 }
 
-// FormAfter is the form of the answer to a prompt that the template has rendered.
-func (t *Template) FormAfter(prompt string, c Conversation) Form {
-	f := Form{calls: t.calls, thoughts: t.thoughts, thinking: endsWith(prompt, t.thoughts.open)}
-	f.thinkingIsOff = c.Think != nil && !*c.Think
-	if c.Continues {
-		last := c.Messages[len(c.Messages)-1].Content
-		f.thinking = strings.LastIndex(last, f.thoughts.open) > strings.LastIndex(last, f.thoughts.close)
-	}
-	if !f.thinking && (c.Continues || endsWith(prompt, t.thoughts.close)) {
-		f.thoughts = thoughtMarks{}
+// formAfter is the form of the answer that a prompt asks for.
+func (t *Template) formAfter(prompt string, think *bool) Form {
+	f := Form{calls: t.calls, thinking: endsWith(prompt, t.thoughts.open), thinkingIsOff: think != nil && !*think}
+	if !endsWith(prompt, t.thoughts.close) {
+		f.thoughts = t.thoughts
 	}
 	return f
+}
+
+// formWithin is the form of the rest of a message.
+func (t *Template) formWithin(begun string) Form {
+	opened, closed := strings.LastIndex(begun, t.thoughts.open), strings.LastIndex(begun, t.thoughts.close)
+	if opened > closed {
+		return Form{calls: t.calls, thoughts: t.thoughts, thinking: true}
+	}
+	if t.thoughts.close != "" && closed >= 0 {
+		begun = begun[closed+len(t.thoughts.close):]
+	}
+	return Form{calls: t.calls, begun: begun}
 }
 
 // Markers are the parts of the form that may be special tokens.
@@ -86,16 +95,20 @@ func (f Form) openings() (openings []string) {
 	return openings
 }
 
-// Rule is nil for a form that allows any text. Special lists those of the Markers that are special tokens.
-func (f Form) Rule(special []string) *grammar.Rule {
-	if f.Schema == nil && len(f.Tools) == 0 {
-		return nil
-	}
+// speller writes the markers that are special tokens as a rule has them.
+func speller(special []string) func(string) string {
 	var pairs []string
 	for _, marker := range special {
 		pairs = append(pairs, marker, grammar.Special+marker)
 	}
-	spell := strings.NewReplacer(pairs...).Replace
+	return strings.NewReplacer(pairs...).Replace
+}
+
+// rule is nil for a form that allows any text.
+func (f Form) rule(spell func(string) string) *grammar.Rule {
+	if f.Schema == nil && len(f.Tools) == 0 {
+		return nil
+	}
 	if f.thoughts.open == "" {
 		return f.answerRule(spell, nil)
 	}
@@ -124,7 +137,7 @@ func (f Form) answerRule(spell func(string) string, forbidden []string) *grammar
 	}
 	call, others := grammar.Choice(each...), grammar.Sequence()
 	// A model that was not trained on tools would copy its call until the context ends.
-	if f.calls.next != "" && !f.SingleCall && !f.calls.lacksTools {
+	if f.calls.next != "" && !f.SingleCall && !f.calls.isForeign() {
 		others = grammar.Repeat(grammar.Sequence(literal(f.calls.next), call))
 	}
 	afterMarker := grammar.Sequence(literal(f.calls.first), call, others, literal(f.calls.end))

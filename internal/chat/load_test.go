@@ -45,7 +45,8 @@ func TestLoadFindsTheTemplateAndItsTokens(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", want, err)
 		}
-		if got, err := template.Render(Conversation{Messages: greeting}); got != want {
+		got, err := template.run(nil)
+		if got.String() != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	}

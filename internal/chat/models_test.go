@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/infer/infer/internal/tokenizer"
@@ -19,6 +20,8 @@ type promptCase struct {
 	Refused  bool // by the template
 	IDs      []int
 	Plain    string
+	// Where a message spells one of the Controls, the prompt must have only the template's Own.
+	Controls, Own []int
 }
 
 // TestAnyTokenizer holds the folders of a path list to what scripts/prompt_reference.py wrote for them.
@@ -55,24 +58,40 @@ func checkPrompts(t *testing.T, dir string, cases []promptCase) {
 		t.Fatal(err)
 	}
 	for _, c := range cases {
-		prompt, isRaw := c.Text, c.Messages == nil
-		if !isRaw {
-			prompt, err = template.Render(Conversation{Messages: c.Messages})
-			if (err != nil) != c.Refused {
-				t.Errorf("%+q: got the error %v", c.Messages, err)
-			}
-			if err != nil {
-				continue
-			}
-		}
-		ids, err := vocabulary.Encode(prompt, isRaw)
-		if err != nil || !slices.Equal(ids, c.IDs) {
-			t.Errorf("%+q:\n got %v, %v\nwant %v", prompt, ids, err, c.IDs)
-		}
-		plain := vocabulary.Decode(c.IDs, true)
-		if plain != c.Plain {
-			t.Errorf("decoded %+q, want %+q", plain, c.Plain)
+		ids, err := c.encode(t, vocabulary, template)
+		switch {
+		case c.Refused: // it is rearranged, which other tests check
+		case err != nil:
+			t.Errorf("%+q %+q: %v", c.Text, c.Messages, err)
+		case c.Controls != nil:
+			c.checkStaysText(t, vocabulary, ids)
+		case !slices.Equal(ids, c.IDs):
+			t.Errorf("%+q %+q:\n got %v\nwant %v", c.Text, c.Messages, ids, c.IDs)
+		case vocabulary.Decode(ids, true) != c.Plain:
+			t.Errorf("decoded %+q, want %+q", vocabulary.Decode(ids, true), c.Plain)
 		}
 	}
 	t.Logf("%d texts and conversations", len(cases))
+}
+
+// encode does not rearrange a conversation, as transformers does not.
+func (c promptCase) encode(t *testing.T, vocabulary *tokenizer.Tokenizer, template *Template) ([]int, error) {
+	if c.Messages == nil {
+		return vocabulary.Encode(c.Text, true)
+	}
+	s := template.newScript(Conversation{Messages: c.Messages})
+	text, err := template.render(s)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := vocabulary.EncodePrompt(t.Context(), s.locate(text), 0)
+	return encoded.IDs, err
+}
+
+func (c promptCase) checkStaysText(t *testing.T, vocabulary *tokenizer.Tokenizer, ids []int) {
+	text := vocabulary.Decode(ids, true)
+	controls := slices.DeleteFunc(ids, func(id int) bool { return !slices.Contains(c.Controls, id) })
+	if !slices.Equal(controls, c.Own) || !strings.Contains(text, c.Messages[0].Content) {
+		t.Errorf("%+q gives %+q with the control tokens %v, want %v", c.Messages, text, controls, c.Own)
+	}
 }

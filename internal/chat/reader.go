@@ -26,16 +26,19 @@ type Reader struct {
 	held     string
 	finished bool
 	out      Piece
+	// said counts the bytes still to come that are the prompt's, where that has begun the answer.
+	said int
 
 	calls int
 	// In a call's arguments:
-	depth             int
-	inString, escaped bool
+	depth  int
+	within stringTracker
 }
 
 // NewReader starts an answer of this form.
 func (f Form) NewReader() *Reader {
-	r := &Reader{form: f, openings: f.openings()}
+	r := &Reader{form: f, openings: f.openings(), held: f.governed()}
+	r.said = len(r.held)
 	switch {
 	case f.thinking:
 		r.phase = r.skipBreaks(r.thought)
@@ -47,13 +50,36 @@ func (f Form) NewReader() *Reader {
 	return r
 }
 
-// Add takes more text, with any special markers spelled out. The last leaves nothing held back.
-func (r *Reader) Add(text string, isLast bool) Piece {
-	r.held, r.finished, r.out = r.held+text, isLast, Piece{}
+// Add takes more text, with any special markers spelled out.
+func (r *Reader) Add(text string) Piece {
+	r.held += text
+	r.advance()
+	return r.takePiece()
+}
+
+// Finish takes the last text. Of an answer that was cut short, it drops what may be the start of a marker.
+func (r *Reader) Finish(text string, wasCut bool) Piece {
+	r.held += text
+	r.advance()
+	if wasCut && strings.Trim(r.held, "\n") != "" {
+		r.held = ""
+	}
+	r.finished = true
+	r.advance()
+	return r.takePiece()
+}
+
+func (r *Reader) advance() {
 	for more := true; more; {
 		more = r.phase()
 	}
-	return r.out
+}
+
+func (r *Reader) takePiece() Piece {
+	piece, said := r.out, min(r.said, len(r.out.Answer))
+	piece.Answer = piece.Answer[said:]
+	r.out, r.said = Piece{}, r.said-said
+	return piece
 }
 
 func (r *Reader) become(phase func() bool) bool {
@@ -75,10 +101,10 @@ func (r *Reader) opening() bool {
 	return !r.mayBecome(r.form.thoughts.open) && r.become(r.answerStart)
 }
 
-func (r *Reader) skipBreaks(then func() bool) func() bool {
+func (r *Reader) skipBreaks(next func() bool) func() bool {
 	return func() bool {
 		r.held = strings.TrimLeft(r.held, "\n")
-		return r.held != "" && r.become(then)
+		return r.held != "" && r.become(next)
 	}
 }
 
@@ -150,12 +176,7 @@ func (r *Reader) arguments() bool {
 	length, ended := 0, false
 	for ; length < len(r.held) && !ended; length++ {
 		switch b := r.held[length]; {
-		case r.escaped:
-			r.escaped = false
-		case r.inString:
-			r.escaped, r.inString = b == '\\', b != '"'
-		case b == '"':
-			r.inString = true
+		case r.within.take(b):
 		case b == '{':
 			r.depth++
 		case b == '}':

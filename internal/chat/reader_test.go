@@ -15,11 +15,15 @@ type parts struct {
 	calls             []Call
 }
 
-func read(f Form, text string, pieceBytes int) (p parts) {
+func read(f Form, text string, pieceBytes int) parts { return readEnding(f, text, pieceBytes, false) }
+
+func readEnding(f Form, text string, pieceBytes int, wasCut bool) (p parts) {
 	r := f.NewReader()
-	pieces := append(slices.Collect(slices.Chunk([]byte(text), pieceBytes)), nil)
-	for i, bytes := range pieces {
-		piece := r.Add(string(bytes), i == len(pieces)-1)
+	var pieces []Piece
+	for bytes := range slices.Chunk([]byte(text), pieceBytes) {
+		pieces = append(pieces, r.Add(string(bytes)))
+	}
+	for _, piece := range append(pieces, r.Finish("", wasCut)) {
 		p.reasoning, p.answer = p.reasoning+piece.Reasoning, p.answer+piece.Answer
 		for _, call := range piece.Calls {
 			if call.Index == len(p.calls) {
@@ -40,8 +44,8 @@ var byteVocabulary = func() *grammar.Vocabulary {
 }()
 
 func allows(f Form, text string) bool {
-	m := grammar.NewMatcher(f.Rule(nil), byteVocabulary)
-	return !slices.ContainsFunc([]byte(text), func(b byte) bool { return !m.Take(int(b)) }) && m.MayEnd()
+	m, err := f.NewMatcher(nil, func() *grammar.Vocabulary { return byteVocabulary })
+	return err == nil && m.TakeText(text) && m.MayEnd()
 }
 
 func formOf(t testing.TB, source string) Form {
@@ -105,6 +109,58 @@ func TestACallIsHeldToItsTool(t *testing.T) {
 	}
 }
 
+func TestACutAnswerHasNoPartOfAMarker(t *testing.T) {
+	for _, c := range answers {
+		for end := range len(c.text) {
+			got := readEnding(formOf(t, c.source), c.text[:end], 1, true)
+			if !strings.HasPrefix(c.want.answer, strings.TrimRight(got.answer, "\n")) || !strings.HasPrefix(c.want.reasoning, strings.TrimRight(got.reasoning, "\n")) {
+				t.Errorf("%q gives %q", c.text[:end], got)
+			}
+		}
+	}
+	if got := read(formOf(t, qwen), "a <tool", 1); got.answer != "a <tool" {
+		t.Errorf("an answer that ends by itself gives %q", got)
+	}
+}
+
+func TestAContinuedAnswerGoesOnInsideItsForm(t *testing.T) {
+	person, err := new(grammar.Compiler).Compile([]byte(`{"properties": {"name": {"type": "string"}}, "required": ["name"], "type": "object"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	template, _ := compile(`{# `+qwen+` #}{% for m in messages %}{{ m.content }}{% endfor %}`, nil)
+	continuing := func(begun string) Form {
+		prompt, err := template.Render(Conversation{Messages: []Message{{Role: "assistant", Content: begun}}, Continues: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return prompt.Form
+	}
+	for begun, rest := range map[string]string{
+		`{"name": "`: `Ada"}`, `{"name":"a, `: `b"}`, "{\n  \"name\":": ` "Ada"}`, `{"name": `: `"Ada"}`, "": `{"name": "Ada"}`,
+		"<think>Hm.</think>\n\n{": `"name": "Ada"}`, `{"name": "Ada"}`: "",
+	} {
+		f := continuing(begun)
+		f.Schema, f.Tools = person, formOf(t, qwen).Tools
+		if !allows(f, rest) || read(f, rest, 1).answer != rest || begun != "" && allows(f, `{"name": "Ada"}`) {
+			t.Errorf("after %q, %q gives %q; allowed: %t", begun, rest, read(f, rest, 1), allows(f, rest))
+		}
+	}
+
+	f := continuing("Here it is: ")
+	f.Schema = person
+	_, err = f.NewMatcher(nil, func() *grammar.Vocabulary { return byteVocabulary })
+	if err == nil {
+		t.Error("prose may be continued under a schema")
+	}
+
+	f, rest := continuing("Wait.\n<tool_call>\n"+`{"name": "say", "arguments": {"text": "`), `hi"}}`+"\n</tool_call>"
+	f.Tools = formOf(t, qwen).Tools
+	if got, want := read(f, rest, 1), (parts{calls: []Call{{"", "say", `{"text": "hi"}`}}}); !allows(f, rest) || !reflect.DeepEqual(got, want) {
+		t.Errorf("a call goes on as %q", got)
+	}
+}
+
 // renderWithTool offers the tool "say" to a template that writes each message after its preamble.
 func renderWithTool(t *testing.T, preamble string, messages []Message) (string, error) {
 	t.Helper()
@@ -113,7 +169,8 @@ func renderWithTool(t *testing.T, preamble string, messages []Message) (string, 
 		t.Fatal(err)
 	}
 	say := Tool{"say", "Speaks.", jsontree.Member("type", jsontree.Text("object"))}
-	return template.Render(Conversation{Tools: []Tool{say}, Messages: messages})
+	prompt, err := template.Render(Conversation{Tools: []Tool{say}, Messages: messages})
+	return prompt.Text, err
 }
 
 func TestATemplateThatKnowsNoToolsIsToldOfThem(t *testing.T) {

@@ -31,6 +31,7 @@ func (j *job) constrain(token int) {
 		return
 	}
 	j.Constraint.Take(token) // it was allowed
+	j.mask = maskProgress{}
 	if len(j.forced) > 0 {
 		j.forced = j.forced[1:]
 	}

@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"crypto/sha256"
 	"slices"
 	"time"
 
@@ -26,11 +25,8 @@ type Request struct {
 	Force      []int // tokens to take in place of the first choices
 	// KeepLogits keeps each step's logits in the summary.
 	KeepLogits bool
-	Salt       Salt
+	Sharing    Sharing
 }
-
-// Salt parts texts: only those with the same one share computed prefixes.
-type Salt = [sha256.Size]byte
 
 // Detokenizer turns tokens into whole characters as they come.
 type Detokenizer interface {
@@ -75,6 +71,7 @@ type job struct {
 	seen    map[int]struct{}
 	written map[int]int // how often the output has each token, if that is penalised
 	forced  []int       // the tokens that the constraint demands next
+	mask    maskProgress
 	stopper stopper
 	drafter drafter
 	started time.Time

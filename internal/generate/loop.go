@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/infer/infer/internal/kv"
@@ -72,10 +73,12 @@ type Loop struct {
 	sequences map[weak.Pointer[Sequence]]*kv.Cache
 	samplers  []sampler // one for each thread
 	batch     batch
+	masking   []*job
+	lastPass  time.Duration
 
 	// These are bound once, so that a step allocates nothing.
-	chooseAll  func(thread, lo, hi int)
-	deliverAll func()
+	chooseAll, maskSome func(thread, lo, hi int)
+	deliverAll, maskAll func()
 }
 
 // NewLoop returns an idle loop.
@@ -85,6 +88,7 @@ func NewLoop(config Config) *Loop {
 		samplers: slices.Repeat([]sampler{{math: config.Math}}, config.Host.Threads()),
 	}
 	l.chooseAll, l.deliverAll = l.chooseFirst, l.deliverBatch
+	l.maskSome, l.maskAll = l.workOnMasks, l.prepareMasks
 	return l
 }
 

@@ -126,7 +126,7 @@ func generate(t *testing.T, loop *Loop, requests ...Request) (cached []int) {
 }
 
 func request(prompt []int, maxTokens int) Request {
-	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}}
+	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}, Sharing: Sharing{TokenByToken: true}}
 }
 
 // awaitArrivals is for the holder of the turn.
@@ -178,11 +178,11 @@ func TestTextsWaitForRoomInASmallPool(t *testing.T) {
 	}
 }
 
-func TestOnlyTextsOfOneSaltSharePrefixes(t *testing.T) {
+func TestOnlyTextsOfOneGroupSharePrefixes(t *testing.T) {
 	loop, _ := newTestLoop(t, 100)
 	salted := func(salt byte) Request {
 		r := request(slices.Repeat([]int{3}, 100), 2)
-		r.Salt[0] = salt
+		r.Sharing.Group[0] = salt
 		return r
 	}
 	together := generate(t, loop, salted(1), salted(2), salted(1))

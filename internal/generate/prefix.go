@@ -8,34 +8,31 @@ import (
 
 // prefix is computed tokens that a later prompt may start with.
 type prefix struct {
-	tokens []int
-	cache  *kv.Cache
-	salt   Salt
+	history
+	cache *kv.Cache
 }
 
-func (j *job) computed() prefix { return prefix{j.tokens[:j.cache.Len()], j.cache, j.Salt} }
+func (j *job) computed() prefix { return prefix{j.history(), j.cache} }
+
+// lends is how many tokens a text can take from the prefix, up to a limit.
+func (p prefix) lends(text history, limit int) int {
+	length := min(p.sharedWith(text), p.cache.Len(), limit)
+	if !p.cache.CanResume(length) {
+		return 0
+	}
+	return length
+}
 
 // minSharedTokens are computed about as fast as a page is copied.
 const minSharedTokens = 8
-
-func commonLength(a, b []int) int {
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
-}
 
 // forkLongestPrefix starts a cache from the finished or running text that has computed most of a job's tokens.
 // The last token is always left to compute, for its logits.
 func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
 	best, longest := l.Pool.NewCache(), 0
 	consider := func(p prefix) {
-		if p.salt != j.Salt {
-			return
-		}
-		shared := commonLength(j.tokens[:len(j.tokens)-1], p.tokens)
-		if shared > longest && shared >= minSharedTokens && p.cache.CanResume(shared) {
+		shared := p.lends(j.history(), len(j.tokens)-1)
+		if shared > longest && shared >= minSharedTokens {
 			best, longest = p.cache, shared
 		}
 	}
@@ -58,20 +55,20 @@ func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
 func awaitsPrefix(j *job, active []*job) bool {
 	const worthAPass = 32
 	return slices.ContainsFunc(active, func(other *job) bool {
-		return other.dealt > 0 && other.Salt == j.Salt && commonLength(j.tokens, other.tokens) >= other.cache.Len()+worthAPass
+		return other.dealt > 0 && other.history().sharedWith(j.history()) >= other.cache.Len()+worthAPass
 	})
 }
 
 // keep stores a finished text in place of those that it can stand in for, and evicts the oldest beyond the limit.
 func (l *Loop) keep(p prefix) {
 	l.idle = slices.DeleteFunc(l.idle, func(old prefix) bool {
-		extended := old.salt == p.salt && commonLength(old.tokens, p.tokens) == len(old.tokens) && p.cache.CanResume(len(old.tokens))
+		extended := p.lends(old.history, old.cache.Len()) == old.cache.Len()
 		if extended {
 			old.cache.Truncate(0)
 		}
 		return extended
 	})
-	p.cache.Truncate(len(p.tokens))
+	p.cache.Truncate(p.cache.Len()) // frees what it had reserved
 	l.idle = append(l.idle, p)
 	for l.idleSize() > l.IdleSize {
 		l.evict()

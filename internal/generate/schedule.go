@@ -43,7 +43,11 @@ func (l *Loop) gather(ctx context.Context) {
 	l.batch.reset()
 	room, spare := MaxBatchTokens, draftRows-len(l.active)
 	for _, j := range l.active {
-		j.dealt, j.reading = 0, j.cache == nil || j.uncomputed() > 1
+		j.dealt, j.reading = 0, false
+		if j.awaitsMask() {
+			continue
+		}
+		j.reading = j.cache == nil || j.uncomputed() > 1
 		if !j.reading {
 			draft := j.drafter.draft(j.tokens, min(j.Speculate, spare, j.MaxTokens-j.Steps-1))
 			l.include(ctx, j, 1, draft)

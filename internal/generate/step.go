@@ -33,12 +33,17 @@ func (b *batch) reset() {
 // step runs one forward pass over the active jobs.
 func (l *Loop) step(ctx context.Context) {
 	defer l.update()
+	if slices.ContainsFunc(l.active, (*job).awaitsMask) {
+		l.Host.Work("masks", l.maskAll)
+	}
 	l.gather(ctx)
 	b := &l.batch
 	if len(b.spans) == 0 {
 		return
 	}
+	start := time.Now()
 	err := l.forward(ctx)
+	l.lastPass = time.Since(start)
 	if err != nil {
 		for _, j := range b.jobs {
 			j.fail(cmp.Or(j.call.ctx.Err(), err))
@@ -118,7 +123,7 @@ func (l *Loop) deliver(j *job, span kv.Span, first choice, firstOutput int) {
 	j.Drafted += len(draft)
 	j.advance(first, l.EndTokens)
 	accepted := 0
-	for !j.ended && accepted < len(draft) && j.tokens[len(j.tokens)-1] == draft[accepted] {
+	for !j.ended && accepted < len(draft) && j.tokens[len(j.tokens)-1] == draft[accepted] && j.workOnMask() {
 		accepted, j.Accepted = accepted+1, j.Accepted+1
 		j.advance(l.batch.choose(j, &l.samplers[0], firstOutput+accepted), l.EndTokens)
 	}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 // attribute looks for a method first, and item for a key first.
 func (r *run) attribute(of value, name string) value {
-	return cmp.Or(r.member(of, name), r.entry(of, str(name)), value(undefined(name)))
+	return cmp.Or(r.member(of, name), r.entry(of, literal(name)), value(undefined(name)))
 }
 
 func (r *run) item(of, key value) value {
@@ -17,7 +19,7 @@ func (r *run) item(of, key value) value {
 	if found != nil {
 		return found
 	}
-	return cmp.Or(r.member(of, string(name)), value(undefined(name)))
+	return cmp.Or(r.member(of, name.String()), value(undefined(name.String())))
 }
 
 // entry is nil if there is none.
@@ -27,14 +29,13 @@ func (r *run) entry(of, key value) value {
 	case undefined:
 		fail("%.40q is undefined", string(of))
 	case *dict:
-		return of.values[plain(key)]
+		return of.get(key)
 	case str:
 		if is[integer](key) {
-			characters := []rune(string(of))
-			r.spend(len(of))
-			at := position(key, len(characters))
+			edges := r.characterEdges(of.Text)
+			at := position(key, len(edges)-1)
 			if at >= 0 {
-				return str(characters[at])
+				return str{of.Slice(edges[at], edges[at+1])}
 			}
 		}
 	case *list:
@@ -44,6 +45,16 @@ func (r *run) entry(of, key value) value {
 		}
 	}
 	return nil
+}
+
+// characterEdges lists where each character starts, and then the text's end.
+func (r *run) characterEdges(text authored.Text) []int {
+	r.spend(text.Size())
+	edges := make([]int, 0, text.Len()+1)
+	for at := range text.String() {
+		edges = append(edges, at)
+	}
+	return append(edges, text.Len())
 }
 
 // position counts a negative index from the end, and is -1 where there is no such item.
@@ -68,7 +79,7 @@ func (r *run) member(of value, name string) value {
 	}
 	switch of := plain(of).(type) {
 	case *namespace:
-		return of.values[str(name)]
+		return of.get(literal(name))
 	case *loop:
 		return of.member(name)
 	case str:
@@ -119,8 +130,8 @@ func (r *run) path(of, attributes value) value {
 	} else if is[integer](attributes) {
 		return r.item(of, attributes)
 	}
-	for part := range strings.SplitSeq(mustBeText(attributes), ".") {
-		key := value(str(part))
+	for part := range strings.SplitSeq(mustBeString(attributes), ".") {
+		key := value(literal(part))
 		if part != "" && strings.Trim(part, "0123456789") == "" {
 			key = parseNumber(part)
 		}
@@ -139,23 +150,47 @@ func (r *run) slice(of, start, stop, step value) value {
 	}
 	switch whole := plain(of).(type) {
 	case str:
-		r.spend(len(whole))
-		return keepingMark(of, string(sliced([]rune(string(whole)), start, stop, stride)))
+		return keepingMark(of, r.sliceText(whole.Text, start, stop, stride))
 	case *list:
-		if stride != 1 {
-			r.reserveItems(len(whole.items))
-		}
-		return &list{sliced(whole.items, start, stop, stride), whole.kind}
+		return &list{r.sliceItems(whole.items, start, stop, stride), whole.kind}
 	}
 	fail("%s cannot be sliced", of.typeName())
 	return nil
 }
 
-func sliced[T comparable](items []T, start, stop value, stride int) (kept []T) {
-	lowest, highest := 0, len(items)
+func (r *run) sliceText(text authored.Text, start, stop value, stride int) authored.Text {
+	edges := r.characterEdges(text)
+	s := newSelection(len(edges)-1, start, stop, stride)
+	if stride == 1 {
+		return text.Slice(edges[s.from], edges[max(s.from, s.to)])
+	}
+	var kept authored.Builder
+	for at := range s.places {
+		kept.Add(text.Slice(edges[at], edges[at+1]))
+	}
+	return kept.Text()
+}
+
+func (r *run) sliceItems(items []value, start, stop value, stride int) (kept []value) {
+	s := newSelection(len(items), start, stop, stride)
+	if stride == 1 {
+		return items[s.from:max(s.from, s.to)]
+	}
+	r.reserveItems(len(items))
+	for at := range s.places {
+		kept = append(kept, items[at])
+	}
+	return kept
+}
+
+// selection is a slice's bounds, within a sequence.
+type selection struct{ from, to, stride int }
+
+func newSelection(length int, start, stop value, stride int) selection {
+	lowest, highest := 0, length
 	from, to := lowest, highest
 	if stride < 0 {
-		lowest, highest = -1, len(items)-1
+		lowest, highest = -1, length-1
 		from, to = highest, lowest
 	}
 	bound := func(given value, fallback int) int {
@@ -164,17 +199,18 @@ func sliced[T comparable](items []T, start, stop value, stride int) (kept []T) {
 		}
 		at := mustBeInteger(given)
 		if at < 0 {
-			at += len(items)
+			at += length
 		}
 		return min(max(at, lowest), highest)
 	}
-	from, to = bound(start, from), bound(stop, to)
-	if stride == 1 {
-		return items[from:max(from, to)]
+	stride = min(max(stride, -length-1), length+1) // so that no sum overflows
+	return selection{bound(start, from), bound(stop, to), stride}
+}
+
+func (s selection) places(yield func(int) bool) {
+	for at := s.from; s.stride > 0 && at < s.to || s.stride < 0 && at > s.to; at += s.stride {
+		if !yield(at) {
+			return
+		}
 	}
-	stride = min(max(stride, -len(items)-1), len(items)+1) // so that no sum overflows
-	for at := from; stride > 0 && at < to || stride < 0 && at > to; at += stride {
-		kept = append(kept, items[at])
-	}
-	return kept
 }

@@ -23,7 +23,7 @@ func (c *call) optional(position int, name string) value {
 		c.usedPositions = max(c.usedPositions, position+1)
 		return c.positional[position]
 	}
-	v := c.named.values[str(name)]
+	v := c.named.get(literal(name))
 	if v != nil && c.usedNames == nil {
 		c.usedNames = map[string]bool{}
 	}
@@ -92,7 +92,7 @@ func asDict(c *call) (d dict) {
 	for _, from := range []dict{*first, c.rest(1).named} {
 		c.reserveItems(len(from.keys))
 		for _, key := range from.keys {
-			d.set(key, from.values[key])
+			d.set(key, from.get(key))
 		}
 	}
 	return d
@@ -120,10 +120,14 @@ var timeLayouts = map[byte]string{
 	'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", '%': "%",
 }
 
-// strftimeNow formats each directive alone: in one Go layout, digits and words of the plain text would change too.
 func strftimeNow(c *call) value {
 	now, format := time.Now(), mustBeText(c.required(0, "format"))
-	c.reserveItems(len(format))
+	c.reserveItems(format.Len())
+	return str{format.Convert(func(part string) string { return strftime(now, part) })}
+}
+
+// strftime formats each directive alone: in one Go layout, digits and words of the plain text would change too.
+func strftime(now time.Time, format string) string {
 	var out strings.Builder
 	for format != "" {
 		text, directive, _ := strings.Cut(format, "%")
@@ -143,5 +147,5 @@ func strftimeNow(c *call) value {
 		out.WriteString(field)
 		format = directive[1:]
 	}
-	return str(out.String())
+	return out.String()
 }

@@ -165,7 +165,7 @@ func (p *parser) primary() expression {
 		for p.peek().kind == quoted {
 			text += unquote(p.next().text)
 		}
-		return constant(str(text))
+		return constant(literal(text))
 	default:
 		return constant(parseNumber(strings.ReplaceAll(t.text, "_", "")))
 	}

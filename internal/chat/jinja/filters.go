@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 func (c *call) filter(name string, v value) value {
@@ -26,10 +28,10 @@ func (c *call) textFilter(name string, v value) value {
 	case "string":
 		return keepingMark(v, c.text(v))
 	case "safe":
-		return markup(c.text(v))
+		return markup{c.text(v)}
 	case "e", "escape":
-		c.reserve(5 * float64(len(c.text(v))))
-		return markup(escaped(keepingMark(v, c.text(v))))
+		c.reserve(5 * float64(c.text(v).Size()))
+		return markup{escaped(keepingMark(v, c.text(v)))}
 	case "trim":
 		return keepingMark(v, mustBeText(textMethods["strip"](c.text(v), c)))
 	case "lower", "upper", "capitalize":
@@ -44,27 +46,27 @@ func (c *call) textFilter(name string, v value) value {
 	return nil
 }
 
-func (c *call) indent(text string) string {
-	if strings.ContainsAny(text, "\v\f\x1c\x1d\x1e\u0085\u2028\u2029") {
+func (c *call) indent(text authored.Text) authored.Text {
+	if strings.ContainsAny(text.String(), "\v\f\x1c\x1d\x1e\u0085\u2028\u2029") {
 		unsupported("indenting a text with unusual line breaks")
 	}
 	padding, padsFirst, padsBlank := c.padding(c.or(0, "width", integer(4))), c.flag(1, "first"), c.flag(2, "blank")
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
-	c.reserve(float64(len(lines)) * float64(len(padding)+itemBytes))
+	lines := c.splitAt(text.Convert(lineEnds.Replace), "\n", -1)
+	c.reserve(float64(len(lines)) * float64(padding.Size()))
 	for i, line := range lines {
-		if i == 0 && padsFirst || i > 0 && (line != "" || padsBlank) {
-			lines[i] = padding + line
+		if i == 0 && padsFirst || i > 0 && (line.Len() > 0 || padsBlank) {
+			lines[i] = authored.Concat(padding, line)
 		}
 	}
-	return string(c.joined("\n", lines...))
+	return c.joined(authored.Own("\n"), lines)
 }
 
 func (c *call) sequenceFilter(name string, v value) value {
 	switch name {
 	case "length", "count":
 		if is[str](plain(v)) {
-			c.spend(len(mustBeText(v)) / itemBytes)
-			return integer(utf8.RuneCountInString(mustBeText(v)))
+			c.spend(mustBeText(v).Len() / itemBytes)
+			return integer(utf8.RuneCountInString(mustBeString(v)))
 		}
 		return integer(len(c.itemsAtNoCost(v)))
 	case "list":
@@ -79,8 +81,9 @@ func (c *call) sequenceFilter(name string, v value) value {
 		}
 		return c.slice(v, none{}, none{}, integer(-1))
 	case "join":
-		separator, attribute := c.text(c.or(0, "d", str(""))), c.or(1, "attribute", none{})
-		return c.joined(separator, texts(c.items(v), func(item value) string { return c.text(c.path(item, attribute)) })...)
+		separator, attribute := c.text(c.or(0, "d", str{})), c.or(1, "attribute", none{})
+		parts := texts(c.items(v), func(item value) authored.Text { return c.text(c.path(item, attribute)) })
+		return str{c.joined(separator, parts)}
 	case "items":
 		if is[undefined](v) {
 			return &list{kind: generator}
@@ -113,7 +116,7 @@ func orNothing(v value) value {
 
 func (c *call) mapFilter(v value) value {
 	if len(c.positional) > 0 {
-		name, arguments := mustBeText(c.positional[0]), c.rest(1)
+		name, arguments := mustBeString(c.positional[0]), c.rest(1)
 		return c.mapped(orNothing(v), generator, func(item value) value { return new(arguments).filter(name, item) })
 	}
 	attribute, fallback := c.required(-1, "attribute"), c.or(-1, "default", none{})
@@ -138,7 +141,7 @@ func (c *call) selected(v value, keeps, byAttribute bool) value {
 		if name == nil {
 			return isTrue(c.path(item, attribute)) != keeps
 		}
-		return new(arguments).test(mustBeText(name), c.path(item, attribute)) != keeps
+		return new(arguments).test(mustBeString(name), c.path(item, attribute)) != keeps
 	}), generator}
 }
 
@@ -168,7 +171,7 @@ func (c *call) orderingFilter(name string, v value) value {
 	case "sort":
 		return &list{items: c.sorted(c.items(v), c.sortKey(c.flag(1, "case_sensitive"), c.or(2, "attribute", none{})), c.flag(0, "reverse"))}
 	case "dictsort":
-		by := integer(slices.Index([]value{str("key"), str("value")}, c.or(1, "by", str("key"))))
+		by := integer(slices.Index([]string{"key", "value"}, mustBeString(c.or(1, "by", literal("key")))))
 		return &list{items: c.sorted(c.pairs(v), c.sortKey(c.flag(0, "case_sensitive"), by), c.flag(2, "reverse"))}
 	case "min", "max":
 		key := c.sortKey(c.flag(0, "case_sensitive"), c.or(1, "attribute", none{}))
@@ -190,7 +193,7 @@ func (c *call) otherFilter(name string, v value) value {
 	case "tojson":
 		return toJSON(v, c)
 	case "default", "d":
-		fallback, forFalse := c.or(0, "default_value", str("")), c.flag(1, "boolean")
+		fallback, forFalse := c.or(0, "default_value", str{}), c.flag(1, "boolean")
 		if is[undefined](v) || forFalse && !isTrue(v) {
 			return fallback
 		}
@@ -216,7 +219,7 @@ func (c *call) converted(v value, toFloat bool) value {
 	fallback := c.or(0, "default", calculate(0, "+", 0, toFloat))
 	number, isNumber := asNumber(v)
 	if is[str](plain(v)) {
-		text := strings.TrimFunc(mustBeText(v), isSpace)
+		text := strings.TrimFunc(mustBeString(v), isSpace)
 		c.spend(len(text))
 		parsed, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		number, isNumber = parsed, err == nil && !strings.ContainsAny(text, "xXnN")
@@ -269,7 +272,7 @@ func (c *call) test(name string, v value) (passes bool) {
 	case "divisibleby":
 		passes = !isTrue(c.operate(v, "%", c.required(0, "num")))
 	case "sameas":
-		passes = v == c.required(0, "other")
+		passes = identity(v) == identity(c.required(0, "other"))
 	default:
 		if comparingTests[name] == "" {
 			unsupported("the test " + name)

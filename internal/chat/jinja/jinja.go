@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 const (
@@ -41,31 +41,33 @@ func catch(err *error) {
 	}
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Compile parses a template, with trim_blocks and lstrip_blocks on.
 func Compile(source string) (t *Template, err error) {
 	defer catch(&err)
 	if len(source) > maxSourceBytes {
 		fail("it is over the limit of %d KiB", maxSourceBytes>>10)
 	}
-	source = strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n")
+	source = strings.TrimSuffix(lineEnds.Replace(source), "\n")
 	p := &parser{tokens: lex(source)}
 	body, _ := p.block("")
 	return &Template{body}, nil
 }
 
-// Render takes the variables as the keys of an object.
-func (t *Template) Render(variables *jsontree.Node) (output string, err error) {
+// Render takes the last of the variables that have one name.
+func (t *Template) Render(variables []Field) (output authored.Text, err error) {
 	defer catch(&err)
 	top := &scope{run: &run{deadline: time.Now().Add(maxDuration)}, names: map[string]value{}}
-	for i, name := range variables.Keys {
-		top.names[name] = fromJSON(variables.Items[i])
+	for _, variable := range variables {
+		top.names[variable.Name] = variable.Value.unwrap()
 	}
 	return top.capture(t.body), nil
 }
 
 // run is one rendering, and what it has spent.
 type run struct {
-	out         *strings.Builder
+	out         *authored.Builder
 	work, depth int
 	deadline    time.Time
 }
@@ -101,12 +103,12 @@ func (r *run) descend() (ascend func()) {
 	return func() { r.depth-- }
 }
 
-func (r *run) write(text string) {
-	if r.out.Len()+len(text) > maxOutputBytes {
+func (r *run) write(text authored.Text) {
+	if r.out.Len()+text.Len() > maxOutputBytes {
 		fail("its output is over the limit of %d MiB", maxOutputBytes>>20)
 	}
-	r.spend(len(text))
-	r.out.WriteString(text)
+	r.spend(text.Size())
+	r.out.Add(text)
 }
 
 // scope has the variables of the template's top, of a turn of a loop, or of a call of a macro.
@@ -136,10 +138,10 @@ func (s *scope) lookUp(name string) value {
 }
 
 // capture returns what a body writes.
-func (s *scope) capture(body statement) string {
-	outer, own := s.out, &strings.Builder{}
+func (s *scope) capture(body statement) authored.Text {
+	outer, own := s.out, &authored.Builder{}
 	s.out = own
 	body(s)
 	s.out = outer
-	return own.String()
+	return own.Text()
 }

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
+
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 func lacking(name string) func(value, *call) value {
@@ -72,27 +74,32 @@ func textMethod(name string) func(value, *call) value {
 		if is[markup](of) && !strings.HasSuffix(name, "with") {
 			unsupported("the method " + name + " of " + of.typeName())
 		}
-		c.spend(len(mustBeText(of)) / itemBytes)
+		c.spend(mustBeText(of).Size() / itemBytes)
 		return method(mustBeText(of), c)
 	}
 }
 
-var textMethods = map[string]func(string, *call) value{
-	"strip": stripping(strings.TrimFunc), "lstrip": stripping(strings.TrimLeftFunc), "rstrip": stripping(strings.TrimRightFunc),
+// stringMethod is one of those that Python's strings have.
+type stringMethod func(authored.Text, *call) value
+
+var textMethods = map[string]stringMethod{
+	"strip": stripping(authored.Text.Trim), "lstrip": stripping(authored.Text.TrimLeft), "rstrip": stripping(authored.Text.TrimRight),
 	"startswith": hasAffix(strings.HasPrefix), "endswith": hasAffix(strings.HasSuffix),
-	"removeprefix": without(strings.TrimPrefix), "removesuffix": without(strings.TrimSuffix),
+	"removeprefix": removePrefix, "removesuffix": removeSuffix,
 	"find": finding(strings.Index), "rfind": finding(strings.LastIndex),
 	"lower": converting(lower), "upper": converting(upper), "capitalize": converting(capitalize),
 	"replace": replace, "split": split, "rsplit": splitFromEnd,
-	"count":  func(s string, c *call) value { return integer(strings.Count(s, mustBeText(c.required(0, "count")))) },
-	"format": func(s string, c *call) value { return braceFormat(s, new(c.rest(0))) },
-	"join": func(s string, c *call) value {
-		return c.joined(s, texts(c.items(c.required(0, "join")), mustBeText)...)
+	"count": func(s authored.Text, c *call) value {
+		return integer(strings.Count(s.String(), mustBeString(c.required(0, "count"))))
+	},
+	"format": func(s authored.Text, c *call) value { return braceFormat(s, new(c.rest(0))) },
+	"join": func(s authored.Text, c *call) value {
+		return str{c.joined(s, texts(c.items(c.required(0, "join")), mustBeText))}
 	},
 }
 
-func texts(items []value, convert func(value) string) []string {
-	parts := make([]string, len(items))
+func texts(items []value, convert func(value) authored.Text) []authored.Text {
+	parts := make([]authored.Text, len(items))
 	for i, item := range items {
 		parts[i] = convert(item)
 	}
@@ -111,95 +118,131 @@ func capitalize(s string) string {
 	return string(unicode.ToTitle(first)) + lower(s[size:])
 }
 
-func converting(convert func(string) string) func(string, *call) value {
-	return func(s string, c *call) value {
-		c.reserve(float64(len(s)))
-		return str(convert(s))
+func converting(convert func(string) string) stringMethod {
+	return func(s authored.Text, c *call) value {
+		c.reserve(float64(s.Size()))
+		return str{s.Convert(convert)}
 	}
 }
 
-func stripping(trim func(string, func(rune) bool) string) func(string, *call) value {
-	return func(s string, c *call) value {
+func stripping(trim func(authored.Text, func(rune) bool) authored.Text) stringMethod {
+	return func(s authored.Text, c *call) value {
 		characters := c.or(0, "chars", none{})
 		if is[none](characters) {
-			return str(trim(s, isSpace))
+			return str{trim(s, isSpace)}
 		}
-		set := mustBeText(characters)
-		return str(trim(s, func(r rune) bool {
+		set := mustBeString(characters)
+		return str{trim(s, func(r rune) bool {
 			c.spend(len(set))
 			return strings.ContainsRune(set, r)
-		}))
+		})}
 	}
 }
 
-func hasAffix(has func(s, affix string) bool) func(string, *call) value {
-	return func(s string, c *call) value {
+func hasAffix(has func(s, affix string) bool) stringMethod {
+	return func(s authored.Text, c *call) value {
 		affixes := []value{c.required(0, "the affix")}
 		if is[*list](affixes[0]) {
 			affixes = c.items(affixes[0])
 		}
-		return boolean(slices.ContainsFunc(affixes, func(affix value) bool { return has(s, mustBeText(affix)) }))
+		return boolean(slices.ContainsFunc(affixes, func(affix value) bool { return has(s.String(), mustBeString(affix)) }))
 	}
 }
 
-func without(trim func(s, affix string) string) func(string, *call) value {
-	return func(s string, c *call) value { return str(trim(s, mustBeText(c.required(0, "the affix")))) }
+func removePrefix(s authored.Text, c *call) value {
+	rest := strings.TrimPrefix(s.String(), mustBeString(c.required(0, "the affix")))
+	return str{s.From(s.Len() - len(rest))}
 }
 
-func finding(index func(s, part string) int) func(string, *call) value {
-	return func(s string, c *call) value {
-		at := index(s, mustBeText(c.required(0, "find")))
+func removeSuffix(s authored.Text, c *call) value {
+	rest := strings.TrimSuffix(s.String(), mustBeString(c.required(0, "the affix")))
+	return str{s.Slice(0, len(rest))}
+}
+
+func finding(index func(s, part string) int) stringMethod {
+	return func(s authored.Text, c *call) value {
+		at := index(s.String(), mustBeString(c.required(0, "find")))
 		if at < 0 {
 			return integer(at)
 		}
-		return integer(utf8.RuneCountInString(s[:at]))
+		return integer(utf8.RuneCountInString(s.String()[:at]))
 	}
 }
 
-func replace(s string, c *call) value {
-	old, replacement, count := c.text(c.required(0, "old")), c.text(c.required(1, "new")), -1
+func replace(s authored.Text, c *call) value {
+	old, replacement := c.text(c.required(0, "old")).String(), c.text(c.required(1, "new"))
+	count := strings.Count(s.String(), old)
 	limit := c.or(2, "count", none{})
-	if !is[none](limit) {
-		count = mustBeInteger(limit)
+	if !is[none](limit) && mustBeInteger(limit) >= 0 {
+		count = min(count, mustBeInteger(limit))
 	}
-	c.reserve(float64(len(s)) + float64(strings.Count(s, old))*float64(len(replacement)))
-	return str(strings.Replace(s, old, replacement, count))
+	c.reserve(float64(s.Size()) + float64(count)*float64(replacement.Size()+authored.SpanBytes))
+	var replaced authored.Builder
+	done := 0
+	for i := range count {
+		rest := s.String()[done:]
+		kept := strings.Index(rest, old)
+		if old == "" && i > 0 { // it is found round each character
+			_, kept = utf8.DecodeRuneInString(rest)
+		}
+		replaced.Add(s.Slice(done, done+kept))
+		replaced.Add(replacement)
+		done += kept + len(old)
+	}
+	replaced.Add(s.From(done))
+	return str{replaced.Text()}
 }
 
-func split(s string, c *call) value {
+func split(s authored.Text, c *call) value {
 	separator, cuts := c.or(0, "sep", none{}), mustBeInteger(c.or(1, "maxsplit", integer(-1)))
-	parts := &list{}
-	add := func(part string) {
-		c.reserve(itemBytes)
-		parts.items = append(parts.items, str(part))
-	}
+	var parts []authored.Text
 	if is[none](separator) {
-		for s = strings.TrimLeftFunc(s, isSpace); s != ""; cuts-- {
-			end := strings.IndexFunc(s, isSpace)
-			if end < 0 || cuts == 0 {
-				end = len(s)
-			}
-			add(s[:end])
-			s = strings.TrimLeftFunc(s[end:], isSpace)
-		}
-		return parts
+		parts = c.splitAtSpaces(s, cuts)
+	} else {
+		parts = c.splitAt(s, mustBeString(separator), cuts)
 	}
-	if mustBeText(separator) == "" {
+	items := make([]value, len(parts))
+	for i, part := range parts {
+		items[i] = str{part}
+	}
+	return &list{items: items}
+}
+
+// splitAt makes up to so many cuts, or all if that is negative. So does splitAtSpaces.
+func (r *run) splitAt(s authored.Text, separator string, cuts int) (parts []authored.Text) {
+	if separator == "" {
 		fail("split has an empty separator")
 	}
-	c.reserveItems(strings.Count(s, mustBeText(separator)))
-	for found := true; found; cuts-- {
-		part := s
-		found = false
-		if cuts != 0 {
-			part, s, found = strings.Cut(s, mustBeText(separator))
+	r.reserveItems(strings.Count(s.String(), separator))
+	r.spend(authored.SpanBytes * len(s.Spans()))
+	start := 0
+	for ; cuts != 0; cuts-- {
+		length := strings.Index(s.String()[start:], separator)
+		if length < 0 {
+			break
 		}
-		add(part)
+		r.spend(itemBytes)
+		parts = append(parts, s.Slice(start, start+length))
+		start += length + len(separator)
+	}
+	return append(parts, s.From(start))
+}
+
+func (r *run) splitAtSpaces(s authored.Text, cuts int) (parts []authored.Text) {
+	r.spend(authored.SpanBytes * len(s.Spans()))
+	for rest := strings.TrimLeftFunc(s.String(), isSpace); rest != ""; cuts-- {
+		start, length := s.Len()-len(rest), strings.IndexFunc(rest, isSpace)
+		if length < 0 || cuts == 0 {
+			length = len(rest)
+		}
+		r.spend(2 * itemBytes)
+		parts = append(parts, s.Slice(start, start+length))
+		rest = strings.TrimLeftFunc(rest[length:], isSpace)
 	}
 	return parts
 }
 
-func splitFromEnd(s string, c *call) value {
+func splitFromEnd(s authored.Text, c *call) value {
 	backwards := func(v value) value {
 		if is[none](v) {
 			return v
@@ -207,5 +250,5 @@ func splitFromEnd(s string, c *call) value {
 		return c.slice(v, none{}, none{}, integer(-1))
 	}
 	mirrored := &call{run: c.run, positional: []value{backwards(c.or(0, "sep", none{})), c.or(1, "maxsplit", integer(-1))}}
-	return backwards(c.mapped(split(mustBeText(backwards(str(s))), mirrored), plainList, backwards))
+	return backwards(c.mapped(split(mustBeText(backwards(str{s})), mirrored), plainList, backwards))
 }

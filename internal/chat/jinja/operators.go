@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 func (r *run) operate(a value, operator string, b value) value {
@@ -13,7 +15,7 @@ func (r *run) operate(a value, operator string, b value) value {
 	y, bIsNumber := asNumber(b)
 	switch {
 	case operator == "~":
-		return r.joined("", r.text(a), r.text(b))
+		return str{r.concat(r.text(a), r.text(b))}
 	case aIsNumber && bIsNumber:
 		return calculate(x, operator, y, is[float](a) || is[float](b))
 	case operator == "+":
@@ -65,11 +67,11 @@ func calculate(x float64, operator string, y float64, isFloat bool) value {
 
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&#34;", "'", "&#39;")
 
-func escaped(v value) string {
+func escaped(v value) authored.Text {
 	if is[markup](v) {
 		return mustBeText(v)
 	}
-	return escaper.Replace(mustBeText(v))
+	return mustBeText(v).Convert(escaper.Replace)
 }
 
 func (r *run) added(a, b value) value {
@@ -77,9 +79,9 @@ func (r *run) added(a, b value) value {
 	second, _ := b.(*list)
 	switch {
 	case is[str](a) && is[str](b):
-		return r.joined("", mustBeText(a), mustBeText(b))
+		return str{r.concat(mustBeText(a), mustBeText(b))}
 	case is[str](plain(a)) && is[str](plain(b)):
-		return markup(r.joined("", escaped(a), escaped(b)))
+		return markup{r.concat(escaped(a), escaped(b))}
 	case first != nil && second != nil && first.kind == second.kind && first.kind <= tuple:
 		r.reserveItems(len(first.items) + len(second.items))
 		return &list{slices.Concat(first.items, second.items), first.kind}
@@ -88,13 +90,15 @@ func (r *run) added(a, b value) value {
 	return nil
 }
 
-func (r *run) joined(separator string, parts ...string) str {
-	size := float64(len(separator)) * float64(len(parts)-1)
+func (r *run) concat(parts ...authored.Text) authored.Text { return r.joined(authored.Text{}, parts) }
+
+func (r *run) joined(separator authored.Text, parts []authored.Text) authored.Text {
+	size := float64(separator.Size()) * float64(len(parts)-1)
 	for _, part := range parts {
-		size += float64(len(part))
+		size += float64(part.Size())
 	}
 	r.reserve(size)
-	return str(strings.Join(parts, separator))
+	return authored.Join(separator, parts)
 }
 
 func (r *run) repeated(v value, times int) value {
@@ -103,16 +107,17 @@ func (r *run) repeated(v value, times int) value {
 		r.reserve(float64(len(l.items)) * float64(times) * itemBytes)
 		return &list{slices.Repeat(l.items, times), l.kind}
 	}
-	r.reserve(float64(len(mustBeText(v))) * float64(times))
-	return keepingMark(v, strings.Repeat(mustBeText(v), times))
+	text := mustBeText(v)
+	r.reserve(float64(text.Size()) * float64(times))
+	return keepingMark(v, text.Repeat(times))
 }
 
 // keepingMark is a text that was made from another.
-func keepingMark(from value, text string) value {
+func keepingMark(from value, text authored.Text) value {
 	if is[markup](from) {
-		return markup(text)
+		return markup{text}
 	}
-	return str(text)
+	return str{text}
 }
 
 func (r *run) holds(a value, operator string, b value) bool {
@@ -129,10 +134,10 @@ func (r *run) holds(a value, operator string, b value) bool {
 func (r *run) contains(whole, part value) bool {
 	switch whole := plain(whole).(type) {
 	case str:
-		r.spend(len(whole) / itemBytes)
-		return strings.Contains(string(whole), mustBeText(part))
+		r.spend(whole.Len() / itemBytes)
+		return strings.Contains(whole.String(), mustBeString(part))
 	case *dict:
-		return whole.values[plain(part)] != nil
+		return whole.get(part) != nil
 	}
 	return slices.ContainsFunc(r.items(whole), func(item value) bool { return r.equal(item, part) })
 }
@@ -143,7 +148,7 @@ func (r *run) equal(a, b value) bool {
 	case undefined:
 		return is[undefined](b)
 	case str:
-		r.spend(len(a) / itemBytes)
+		r.spend(a.Len() / itemBytes)
 	case float, boolean:
 		x, _ := asNumber(a)
 		y, isNumber := asNumber(b)
@@ -159,10 +164,10 @@ func (r *run) equal(a, b value) bool {
 	case *dict:
 		defer r.descend()()
 		other, isDict := b.(*dict)
-		differs := func(key value) bool { return other.values[key] == nil || !r.equal(a.values[key], other.values[key]) }
+		differs := func(key value) bool { return other.get(key) == nil || !r.equal(a.get(key), other.get(key)) }
 		return isDict && len(a.keys) == len(other.keys) && !slices.ContainsFunc(a.keys, differs)
 	}
-	return plain(a) == plain(b)
+	return identity(a) == identity(b)
 }
 
 func (r *run) order(a, b value) int {
@@ -173,8 +178,8 @@ func (r *run) order(a, b value) int {
 	case aIsNumber && bIsNumber:
 		return cmp.Compare(x, y)
 	case is[str](plain(a)) && is[str](plain(b)):
-		r.spend(len(mustBeText(a)) / itemBytes)
-		return strings.Compare(mustBeText(a), mustBeText(b))
+		r.spend(mustBeText(a).Len() / itemBytes)
+		return strings.Compare(mustBeString(a), mustBeString(b))
 	case is[*list](a) && is[*list](b):
 		defer r.descend()()
 		return slices.CompareFunc(r.items(a), r.items(b), r.order)

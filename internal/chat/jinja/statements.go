@@ -1,6 +1,10 @@
 package jinja
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/infer/infer/internal/chat/authored"
+)
 
 // flow is how a statement ends.
 type flow int
@@ -34,7 +38,7 @@ func (p *parser) block(opening string, ends ...string) (statement, string) {
 		case t.kind == endOfSource:
 			return all, ""
 		case t.kind == plainText:
-			body = append(body, action(func(s *scope) { s.write(t.text) }))
+			body = append(body, action(func(s *scope) { s.write(authored.Own(t.text)) }))
 		case t.text == "{{":
 			shown := p.tuple()
 			p.expect("}}")
@@ -123,7 +127,7 @@ func (p *parser) target() func(*scope, value) {
 			if !isNamespace {
 				fail("%s is not a namespace", names[0])
 			}
-			space.set(str(attribute), v)
+			space.set(literal(attribute), v)
 		}
 	}
 	for p.accept(",") {
@@ -204,7 +208,7 @@ func (p *parser) filteredBody(opening string, filtered expression) expression {
 	body, _ := p.body(opening)
 	return func(s *scope) value {
 		own := s.inner()
-		own.names[""] = str(own.capture(body))
+		own.names[""] = str{own.capture(body)}
 		return filtered(own)
 	}
 }
@@ -242,7 +246,7 @@ func (p *parser) macro(opening string, parameters []parameter) expression {
 				}
 				own.names[parameter.name] = given
 			}
-			return str(own.capture(body))
+			return str{own.capture(body)}
 		}}
 	}
 }
@@ -257,7 +261,7 @@ func (p *parser) callStatement() statement {
 	arguments, caller := p.arguments(), p.macro("call", parameters)
 	return action(func(s *scope) {
 		c := arguments(s)
-		c.named.set(str("caller"), caller(s))
+		c.named.set(literal("caller"), caller(s))
 		s.write(s.text(c.apply(s.lookUp(name))))
 	})
 }

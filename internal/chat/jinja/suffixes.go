@@ -67,7 +67,7 @@ func (p *parser) arguments() func(*scope) *call {
 	return func(s *scope) *call {
 		c := &call{run: s.run, positional: evaluateAll(s, positional)}
 		for i, v := range evaluateAll(s, named) {
-			c.named.set(str(names[i]), v)
+			c.named.set(literal(names[i]), v)
 		}
 		return c
 	}

@@ -4,28 +4,43 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/chat/authored"
 )
 
 // text is Python's str.
-func (r *run) text(v value) string {
+func (r *run) text(v value) authored.Text {
 	switch v := plain(v).(type) {
 	case str:
-		return string(v)
+		return v.Text
 	case undefined:
-		return ""
+		return authored.Text{}
 	}
 	return r.repr(v)
 }
 
-func (r *run) repr(v value) string {
+func (r *run) repr(v value) authored.Text {
 	defer r.descend()()
-	var parts []string
+	switch v := v.(type) {
+	case str:
+		r.reserve(float64(v.Size()))
+		return quote(v.Text)
+	case *dict:
+		r.reserveItems(len(v.keys))
+		entry := func(key value) authored.Text {
+			return authored.Concat(r.repr(key), authored.Own(": "), r.repr(v.get(key)))
+		}
+		return enclosed("{", r.joined(authored.Own(", "), texts(v.keys, entry)), "}")
+	case *list:
+		return r.listText(v)
+	}
+	return authored.Own(scalarText(v))
+}
+
+func scalarText(v value) string {
 	switch v := v.(type) {
 	case undefined:
 		return "Undefined"
@@ -37,38 +52,27 @@ func (r *run) repr(v value) string {
 		return fmt.Sprint(v)
 	case float:
 		return floatText(float64(v))
-	case str:
-		r.reserve(float64(len(v)))
-		return quote(string(v))
-	case *dict:
-		r.reserveItems(len(v.keys))
-		for _, key := range v.keys {
-			parts = append(parts, r.repr(key)+": "+r.repr(v.values[key]))
-		}
-		return "{" + string(r.joined(", ", parts...)) + "}"
-	case *list:
-		return r.listText(v)
 	}
 	unsupported("printing " + v.typeName())
 	return ""
 }
 
-func (r *run) listText(l *list) string {
+func enclosed(opening string, inner authored.Text, closing string) authored.Text {
+	return authored.Concat(authored.Own(opening), inner, authored.Own(closing))
+}
+
+func (r *run) listText(l *list) authored.Text {
 	r.reserveItems(len(l.items))
-	parts := make([]string, len(l.items))
-	for i, item := range l.items {
-		parts[i] = r.repr(item)
-	}
-	inner := string(r.joined(", ", parts...))
+	inner := r.joined(authored.Own(", "), texts(l.items, r.repr))
 	switch {
 	case l.kind > tuple:
 		unsupported("printing " + l.typeName())
-	case l.kind == tuple && len(parts) == 1:
-		return "(" + inner + ",)"
+	case l.kind == tuple && len(l.items) == 1:
+		return enclosed("(", inner, ",)")
 	case l.kind == tuple:
-		return "(" + inner + ")"
+		return enclosed("(", inner, ")")
 	}
-	return "[" + inner + "]"
+	return enclosed("[", inner, "]")
 }
 
 func floatText(x float64) string {
@@ -84,11 +88,16 @@ func floatText(x float64) string {
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-func quote(s string) string {
+func quote(s authored.Text) authored.Text {
 	mark := '\''
-	if strings.Contains(s, "'") && !strings.Contains(s, `"`) {
+	if strings.Contains(s.String(), "'") && !strings.Contains(s.String(), `"`) {
 		mark = '"'
 	}
+	inner := s.Convert(func(part string) string { return escapeWithin(mark, part) })
+	return enclosed(string(mark), inner, string(mark))
+}
+
+func escapeWithin(mark rune, s string) string {
 	var out strings.Builder
 	for _, r := range s {
 		switch i := strings.IndexRune("\n\r\t", r); {
@@ -106,21 +115,31 @@ func quote(s string) string {
 			fmt.Fprintf(&out, `\U%08x`, r)
 		}
 	}
-	return string(mark) + out.String() + string(mark)
+	return out.String()
 }
 
 // fill replaces each match of a pattern, within the limit on a value's size.
-func (r *run) fill(pattern *regexp.Regexp, format string, replace func(field string) string) value {
-	size := len(format)
-	return str(pattern.ReplaceAllStringFunc(format, func(field string) string {
-		text := replace(field)
-		size += len(text)
-		r.spend(len(text) + itemBytes)
+func (r *run) fill(pattern *regexp.Regexp, format authored.Text, replace func(field authored.Text) authored.Text) value {
+	var filled authored.Builder
+	size, done := format.Size(), 0
+	r.spend(size)
+	for {
+		found := pattern.FindStringIndex(format.String()[done:])
+		if found == nil {
+			filled.Add(format.From(done))
+			return str{filled.Text()}
+		}
+		start, end := done+found[0], done+found[1]
+		text := replace(format.Slice(start, end))
+		size += text.Size()
+		r.spend(text.Size() + itemBytes)
 		if size > maxValueBytes {
 			r.reserve(float64(size))
 		}
-		return text
-	}))
+		filled.Add(format.Slice(done, start))
+		filled.Add(text)
+		done = end
+	}
 }
 
 var (
@@ -128,16 +147,17 @@ var (
 	braceField   = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
 )
 
-func (r *run) percentFormat(format string, arguments value) value {
+func (r *run) percentFormat(format authored.Text, arguments value) value {
 	c := &call{run: r, positional: []value{arguments}}
 	several, isList := arguments.(*list)
 	if isList && several.kind == tuple {
 		c.positional = several.items
 	}
 	next := -1
-	return r.fill(percentField, format, func(field string) string {
+	return r.fill(percentField, format, func(match authored.Text) authored.Text {
+		field := match.String()
 		if field == "%%" {
-			return "%"
+			return match.From(1)
 		}
 		next++
 		argument := c.required(next, "a field")
@@ -148,14 +168,15 @@ func (r *run) percentFormat(format string, arguments value) value {
 	})
 }
 
-func braceFormat(format string, c *call) value {
+func braceFormat(format authored.Text, c *call) value {
 	next := -1
-	return c.fill(braceField, format, func(field string) string {
+	return c.fill(braceField, format, func(match authored.Text) authored.Text {
+		field := match.String()
 		name := strings.Trim(field, "{}")
 		index, err := strconv.Atoi(name)
 		switch {
 		case field == "{{" || field == "}}":
-			return field[1:]
+			return match.From(1)
 		case field == "{}":
 			next++
 			index = next
@@ -166,79 +187,4 @@ func braceFormat(format string, c *call) value {
 		}
 		return c.text(c.required(index, name))
 	})
-}
-
-// jsonStyle is the arguments of Python's json.dumps.
-type jsonStyle struct {
-	*run
-	itemSeparator, keySeparator, indent string
-	multiline, asciiOnly, sortKeys      bool
-}
-
-func toJSON(v value, c *call) value {
-	style := jsonStyle{run: c.run, itemSeparator: ", ", keySeparator: ": ", asciiOnly: c.flag(0, "ensure_ascii"), sortKeys: c.flag(3, "sort_keys")}
-	width, separators := c.or(1, "indent", none{}), c.items(c.or(2, "separators", undefined("")))
-	if !is[none](width) {
-		style.multiline, style.indent, style.itemSeparator = true, c.padding(width), ","
-	}
-	if len(separators) == 2 {
-		style.itemSeparator, style.keySeparator = mustBeText(separators[0]), mustBeText(separators[1])
-	}
-	return str(style.write(v, "\n"))
-}
-
-// padding is a text, or a number of spaces.
-func (r *run) padding(width value) string {
-	if is[str](width) {
-		return mustBeText(width)
-	}
-	return mustBeText(r.operate(str(" "), "*", width))
-}
-
-func (s jsonStyle) write(v value, newLine string) string {
-	defer s.descend()()
-	s.spend(itemBytes)
-	deeper := string(s.joined("", newLine, s.indent))
-	var parts []string
-	switch v := plain(v).(type) {
-	case none:
-		return "null"
-	case boolean:
-		return fmt.Sprint(v)
-	case integer, hugeInteger, float:
-		return s.repr(v)
-	case str:
-		s.reserve(float64(len(v)))
-		return jsontree.Quote(string(v), s.asciiOnly)
-	case *list:
-		if v.kind != plainList && v.kind != tuple {
-			fail("tojson takes no generator, range or view of a dict")
-		}
-		for _, item := range v.items {
-			parts = append(parts, s.write(item, deeper))
-		}
-		return s.enclose("[", parts, "]", newLine, deeper)
-	case *dict:
-		keys := v.keys
-		if s.sortKeys {
-			keys = slices.SortedFunc(slices.Values(keys), s.order)
-		}
-		for _, key := range keys {
-			name := s.write(key, deeper)
-			if !is[str](key) {
-				name = `"` + name + `"`
-			}
-			parts = append(parts, string(s.joined(s.keySeparator, name, s.write(v.values[key], deeper))))
-		}
-		return s.enclose("{", parts, "}", newLine, deeper)
-	}
-	fail("tojson cannot write %s", v.typeName())
-	return ""
-}
-
-func (s jsonStyle) enclose(opening string, parts []string, closing, newLine, deeper string) string {
-	if !s.multiline || len(parts) == 0 {
-		newLine, deeper = "", ""
-	}
-	return opening + deeper + string(s.joined(s.itemSeparator+deeper, parts...)) + newLine + closing
 }

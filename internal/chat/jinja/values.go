@@ -4,10 +4,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/chat/authored"
 )
 
-// value is one of Python's. Each type here can be a map's key.
+// value is one of Python's. A string knows who wrote each of its bytes, so it is compared and looked up by its identity.
 type value interface{ typeName() string }
 
 type (
@@ -17,9 +17,11 @@ type (
 	integer     int64
 	hugeInteger string // which can only be printed
 	float       float64
-	str         string
+	str         struct{ authored.Text }
+	// bareText is a string's identity.
+	bareText string
 	// markup is a text that has been marked safe, so that adding another to it escapes the other.
-	markup    string
+	markup    struct{ authored.Text }
 	namespace struct{ dict }
 	function  struct{ body func(*call) value }
 	loop      struct {
@@ -44,7 +46,7 @@ const (
 
 type dict struct {
 	keys   []value
-	values map[value]value
+	values map[value]value // by the keys' identities
 }
 
 func (undefined) typeName() string   { return "undefined" }
@@ -54,6 +56,7 @@ func (integer) typeName() string     { return "an integer" }
 func (hugeInteger) typeName() string { return "an integer of over 64 bits" }
 func (float) typeName() string       { return "a float" }
 func (str) typeName() string         { return "a string" }
+func (bareText) typeName() string    { return "a string" }
 func (markup) typeName() string      { return "a string marked safe" }
 func (*namespace) typeName() string  { return "a namespace" }
 func (*function) typeName() string   { return "a function" }
@@ -80,16 +83,19 @@ func (d *dict) set(key, v value) {
 	if d.values == nil {
 		d.values = map[value]value{}
 	}
-	if d.values[plain(key)] == nil {
+	if d.get(key) == nil {
 		d.keys = append(d.keys, plain(key))
 	}
-	d.values[plain(key)] = v
+	d.values[identity(key)] = v
 }
+
+// get is nil for a key that the dict lacks.
+func (d *dict) get(key value) value { return d.values[identity(key)] }
 
 func (d *dict) pairs() []value {
 	pairs := make([]value, len(d.keys))
 	for i, key := range d.keys {
-		pairs[i] = &list{[]value{key, d.values[key]}, tuple}
+		pairs[i] = &list{[]value{key, d.get(key)}, tuple}
 	}
 	return pairs
 }
@@ -103,36 +109,24 @@ func plain(v value) value {
 	return v
 }
 
-func fromJSON(n *jsontree.Node) value {
-	switch n.Kind {
-	case jsontree.Bool:
-		return boolean(n.Text == "true")
-	case jsontree.Number:
-		return parseNumber(n.Text)
-	case jsontree.String:
-		return str(n.Text)
-	case jsontree.Array:
-		l := &list{}
-		for _, item := range n.Items {
-			l.items = append(l.items, fromJSON(item))
-		}
-		return l
-	case jsontree.Object:
-		d := &dict{}
-		for i, key := range n.Keys {
-			d.set(str(key), fromJSON(n.Items[i]))
-		}
-		return d
+// identity is a value in a form that Go can compare.
+func identity(v value) value {
+	text, isText := plain(v).(str)
+	if isText {
+		return bareText(text.String())
 	}
-	return none{}
+	return v
 }
+
+// literal is a string that the template wrote.
+func literal(text string) str { return str{authored.Own(text)} }
 
 func isTrue(v value) bool {
 	switch v := plain(v).(type) {
 	case undefined, none:
 		return false
 	case str:
-		return v != ""
+		return v.Len() > 0
 	case *list:
 		return len(v.items) > 0 || v.kind == generator
 	case *dict:
@@ -169,12 +163,14 @@ func mustBeInteger(v value) int {
 	return int(n)
 }
 
-func mustBeText(v value) string {
+func mustBeString(v value) string { return mustBeText(v).String() }
+
+func mustBeText(v value) authored.Text {
 	text, isText := plain(v).(str)
 	if !isText {
 		fail("%s is not a string", v.typeName())
 	}
-	return string(text)
+	return text.Text
 }
 
 // items are what a loop goes over. The caller does not change them.
@@ -186,9 +182,9 @@ func (r *run) items(v value) (items []value) {
 	case *dict:
 		items = v.keys
 	case str:
-		r.reserveItems(utf8.RuneCountInString(string(v)))
-		for _, character := range v {
-			items = append(items, str(character))
+		r.reserveItems(utf8.RuneCountInString(v.String()))
+		for at, character := range v.String() {
+			items = append(items, str{v.Slice(at, at+utf8.RuneLen(character))})
 		}
 	default:
 		fail("%s is not iterable", v.typeName())
