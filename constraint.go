@@ -28,22 +28,44 @@ func (r Request) compile(ctx context.Context) (c compiled, err error) {
 			return c, cmp.Or(ctx.Err(), invalid(fmt.Errorf("the schema cannot be used: %w", err)))
 		}
 	}
-	for _, tool := range r.Tools {
-		if r.ToolChoice == ToolsNone || len(r.AllowedTools) > 0 && !slices.Contains(r.AllowedTools, tool.Name) {
-			continue
-		}
-		arguments, err := compiler.CompileArguments(tool.schema())
-		if err != nil {
-			return c, cmp.Or(ctx.Err(), invalid(fmt.Errorf("the schema of the tool %q cannot be used: %w", tool.Name, err)))
-		}
-		c.tools = append(c.tools, chat.Callable{Name: tool.Name, Arguments: arguments})
+	c.tools, err = compileTools(&compiler, slices.DeleteFunc(slices.Clone(r.Tools), r.rulesOut))
+	if err != nil {
+		return c, cmp.Or(ctx.Err(), invalid(err))
 	}
 	return c, nil
 }
 
+func (r Request) rulesOut(tool Tool) bool {
+	return r.ToolChoice == ToolsNone || len(r.AllowedTools) > 0 && !slices.Contains(r.AllowedTools, tool.Name)
+}
+
+// compileTools takes the strict ones first, as the others can make do with the work that is left.
+func compileTools(compiler *grammar.Compiler, tools []Tool) ([]chat.Callable, error) {
+	callables := make([]chat.Callable, len(tools))
+	for _, strict := range []bool{true, false} {
+		compile := compiler.CompileLoosely
+		if strict {
+			compile = compiler.CompileArguments
+		}
+		for i, tool := range tools {
+			if tool.Strict != strict {
+				continue
+			}
+			arguments, err := compile(tool.schema())
+			if err != nil {
+				return nil, fmt.Errorf("the schema of the tool %q cannot be used: %w", tool.Name, err)
+			}
+			callables[i] = chat.Callable{Name: tool.Name, Arguments: arguments}
+		}
+	}
+	return callables, nil
+}
+
 // compilesAs spares the choices of one question from compiling its schemas again.
 func (r Request) compilesAs(other Request) bool {
-	sameTool := func(a, b Tool) bool { return a.Name == b.Name && bytes.Equal(a.Parameters, b.Parameters) }
+	sameTool := func(a, b Tool) bool {
+		return a.Name == b.Name && a.Strict == b.Strict && bytes.Equal(a.Parameters, b.Parameters)
+	}
 	return bytes.Equal(r.Schema, other.Schema) && slices.EqualFunc(r.Tools, other.Tools, sameTool) &&
 		r.ToolChoice == other.ToolChoice && slices.Equal(r.AllowedTools, other.AllowedTools)
 }

@@ -112,6 +112,54 @@ func TestAMarkerThatIsASpecialTokenOpensACall(t *testing.T) {
 	checkPerson(t, result.ToolCalls[0].Arguments)
 }
 
+func TestOnlyAStrictToolIsRefusedForWhatCannotBeEnforced(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
+	awkward := Tool{Name: "tag", Parameters: []byte(`{"properties": {"tags": {"type": "array", "uniqueItems": true}}}`)}
+	r := Request{Prompt: "Hi", Tools: []Tool{awkward, {Name: "greet", Strict: true}}, MaxTokens: 2}
+	mustComplete(t, model, r)
+	r.Tools[0].Strict = true
+	_, err := model.Complete(t.Context(), r)
+	if err == nil || !strings.Contains(err.Error(), `"tag" cannot be used: the keyword uniqueItems`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOpenAIsWrapperHoldsAnAnswerToItsSchema(t *testing.T) {
+	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
+	wrapped := `{"name": "person", "strict": true, "schema": ` + personSchema + `}`
+	checkPerson(t, mustComplete(t, model, Request{Prompt: "Who?", Schema: []byte(wrapped)}).Answer)
+}
+
+// INFER_TEST_MCP is a folder of JSON files, each the result of an MCP server's tools/list.
+func TestToolListsOfMCPServersAreAcceptedWhole(t *testing.T) {
+	folder := os.Getenv("INFER_TEST_MCP")
+	if folder == "" {
+		t.Skip("set INFER_TEST_MCP")
+	}
+	for _, file := range succeeds(os.ReadDir(folder))(t) {
+		var list struct {
+			Tools []struct {
+				Name, Description string
+				InputSchema       json.RawMessage
+			}
+		}
+		err := json.Unmarshal(succeeds(os.ReadFile(filepath.Join(folder, file.Name())))(t), &list)
+		r, inexact := Request{Prompt: "Hi", ToolChoice: ToolsRequired}, 0
+		for _, tool := range list.Tools {
+			r.Tools = append(r.Tools, Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema})
+			strict := Request{Prompt: "Hi", Tools: []Tool{{Name: tool.Name, Parameters: tool.InputSchema, Strict: true}}}
+			if strict.Validate() != nil {
+				inexact++
+			}
+		}
+		err = errors.Join(err, r.Validate())
+		if err != nil {
+			t.Errorf("%s: %v", file.Name(), err)
+		}
+		t.Logf("%s: %d tools, of which %d cannot be strict", file.Name(), len(r.Tools), inexact)
+	}
+}
+
 func TestPenaltiesAndBiasChangeTheLogitsAsDefined(t *testing.T) {
 	model := openModel(t, tinyDecoderDir("smollm2"), Options{})
 	r := Request{Prompt: "Hi", MaxTokens: 40, KeepLogits: true, PresencePenalty: -1.5, FrequencyPenalty: 2, LogitBias: map[int]float64{50: 12, 2: -100}}

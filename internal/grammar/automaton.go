@@ -1,8 +1,8 @@
 package grammar
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"unicode"
 )
@@ -38,6 +38,12 @@ func loopOn(highest rune) *automaton {
 
 // explore builds an automaton from states of any type. Expand adds a state's edges in order, and says whether it accepts.
 func explore[S comparable](b *budget, start S, expand func(from S, add func(lo, hi rune, to S)) bool) *automaton {
+	a, _ := exploreStates(b, start, expand)
+	return a
+}
+
+// exploreStates also gives the states by their numbers, which are in the order of the fewest steps that reach them.
+func exploreStates[S comparable](b *budget, start S, expand func(from S, add func(lo, hi rune, to S)) bool) (*automaton, []S) {
 	a, states, numbers := &automaton{}, []S{start}, map[S]int32{start: 0}
 	var edges []edge
 	add := func(lo, hi rune, to S) {
@@ -58,7 +64,7 @@ func explore[S comparable](b *budget, start S, expand func(from S, add func(lo, 
 		a.edges, a.distance = append(a.edges, slices.Clone(edges)), append(a.distance, distance)
 	}
 	a.trim()
-	return a
+	return a, states
 }
 
 func addEdge(edges []edge, e edge) []edge {
@@ -135,12 +141,34 @@ func coversPlain(edges []edge) bool {
 // edgesOver are those of a state that have any of a range.
 func (a *automaton) edgesOver(state int32, lo, hi rune) []edge {
 	edges := a.edges[state]
-	first, _ := slices.BinarySearchFunc(edges, lo, func(e edge, r rune) int { return cmp.Compare(e.hi, r) })
+	first := firstReaching(edges, lo)
 	end := first
 	for end < len(edges) && edges[end].lo <= hi {
 		end++
 	}
 	return edges[first:end]
+}
+
+// firstReaching is the place of the first edge that does not end before a character.
+func firstReaching(edges []edge, r rune) int {
+	return sort.Search(len(edges), func(i int) bool { return edges[i].hi >= r })
+}
+
+// charactersLike are those of a character's edge, or of its gap between edges.
+func (a *automaton) charactersLike(state int32, r rune) (lo, hi rune) {
+	edges := a.edges[state]
+	at := firstReaching(edges, r)
+	if at < len(edges) && edges[at].lo <= r {
+		return edges[at].lo, edges[at].hi
+	}
+	lo, hi = 0, unicode.MaxRune
+	if at > 0 {
+		lo = edges[at-1].hi + 1
+	}
+	if at < len(edges) {
+		hi = edges[at].lo - 1
+	}
+	return lo, hi
 }
 
 func (a *automaton) matches(text string) bool {
@@ -184,33 +212,13 @@ func product(b *budget, first, second *automaton, inSecond bool) *automaton {
 	})
 }
 
-// listing accepts some texts or, if not inList, all others.
-func listing(b *budget, texts []string, inList bool) *automaton {
-	type prefix struct{ lo, hi, length int } // of the texts that share it
-	var sorted [][]rune
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
-		sorted = append(sorted, []rune(text))
-	}
-	return explore(b, prefix{0, len(sorted), 0}, func(from prefix, add func(lo, hi rune, to prefix)) bool {
-		isListed, unlisted := from.lo < from.hi && len(sorted[from.lo]) == from.length, rune(0)
-		if isListed {
-			from.lo++
+// listing accepts the names of a tree.
+func listing(b *budget, names *nameTree) *automaton {
+	return explore(b, names, func(from *nameTree, add func(lo, hi rune, to *nameTree)) bool {
+		for _, branch := range from.branches {
+			add(branch.character, branch.character, branch.rest)
 		}
-		for lo, hi := from.lo, from.lo; lo < from.hi; lo = hi {
-			next := sorted[lo][from.length]
-			for hi < from.hi && sorted[hi][from.length] == next {
-				hi++
-			}
-			if !inList && unlisted < next {
-				add(unlisted, next-1, prefix{length: -1})
-			}
-			add(next, next, prefix{lo, hi, from.length + 1})
-			unlisted = next + 1
-		}
-		if !inList {
-			add(unlisted, unicode.MaxRune, prefix{length: -1})
-		}
-		return isListed == inList
+		return from.isName
 	})
 }
 

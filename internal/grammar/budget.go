@@ -1,5 +1,9 @@
 package grammar
 
+import "errors"
+
+var errCancelled = errors.New("it is no longer wanted")
+
 // Work is in steps that take about a tenth of a microsecond, and up to 50 bytes.
 const quickWork, maxWork = 50_000, 2_000_000
 
@@ -9,7 +13,9 @@ var slowTurn = make(chan struct{}, 1)
 
 // budget is the work that a compiler has done, and on what. A nil one has no limit.
 type budget struct {
-	spent   int
+	spent int
+	// limit is on spent, for the work at hand.
+	limit   int
 	task    string
 	hasTurn bool
 	// Cancel, if not nil, ends a wait for other compilers once it is closed.
@@ -21,7 +27,8 @@ func (b *budget) spend(work int) {
 		return
 	}
 	b.spent += work
-	if b.spent > maxWork {
+	if b.spent > b.limit {
+		b.spent = b.limit // the work is not done
 		refuse("it is over the limit of %d steps to compile, at %s: make that simpler", maxWork, b.task)
 	}
 	if b.spent > quickWork && !b.hasTurn {
@@ -29,12 +36,15 @@ func (b *budget) spend(work int) {
 	}
 }
 
+// share limits the work at hand to half of what is left, so that one costly part leaves some for the others.
+func (b *budget) share(atLeast int) { b.limit = b.spent + max((b.limit-b.spent)/2, atLeast) }
+
 func (b *budget) takeTurn() {
 	select {
 	case slowTurn <- struct{}{}:
 		b.hasTurn = true
 	case <-b.Cancel:
-		refuse("it is no longer wanted")
+		panic(refusal{errCancelled})
 	}
 }
 

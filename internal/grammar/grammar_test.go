@@ -52,6 +52,16 @@ var examples = map[string]string{
 	`{"$ref": "#/$defs/a~1b", "$defs": {"a/b": {"anyOf": [{"type": "null"}, {"type": "array", "items": {"$ref": "#"}, "maxItems": 2}]}}}`:                          `[[null, []]] | [1]`,
 	`{"allOf": [{"properties": {"a": {"minimum": 1}}}, {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}]}`:                          `{"a": 1} | {"a": 0} ; {"a": ""}`,
 	`{"type": "object", "oneOf": [{"properties": {"is": {"const": "cat"}}}, {"properties": {"is": {"const": "dog"}}}], "discriminator": {"propertyName": "is"}}`:   `{"is": "dog"} | {}`,
+	`{"const": {"a": 1, "b": [{"c": 2, "d": 3}]}}`:                                                                                                                 `{"b": [{"d": 3, "c": 2}], "a": 1} | {"a": 1} ; {"a": 1, "b": []}`,
+	`{"enum": [{"a": 1}, {"a": "x"}, [1], [1, 2]], "properties": {"a": {"type": "integer"}}, "minItems": 2}`:                                                       `{"a": 1} ; [1, 2] | {"a": "x"} ; [1]`,
+	`{"type": "object", "additionalProperties": {"const": 0}, "minProperties": 2}`:                                                                                 `{"é": 0, "é\"": 0, "": 0} | {"a": 0} ; {"é": 0, "\u00e9": 0} ; {"\"": 0, "\"": 0}`,
+	`{"type": "object", "patternProperties": {"^[aé世]b?$": {"const": 0}}, "additionalProperties": false, "minProperties": 6}`:                                      `{"ab": 0, "a": 0, "世": 0, "é": 0, "éb": 0, "世b": 0} | {"a": 0}`,
+	`{"type": "object", "propertyNames": {"maxLength": 1}, "additionalProperties": {"const": 0}}`:                                                                  `{"a": 0, "": 0} | {"a": 0, "a": 0}`,
+	`{"type": "string", "pattern": "^.{1,2000}$"}`:                                                                                                                 `"a" ; "` + strings.Repeat("é", 2000) + `" | "" ; "\n" ; "` + strings.Repeat("a", 2001) + `"`,
+	`{"type": "string", "pattern": "^x(ab){2,300}?x$"}`:                                                                                                            `"xababx" ; "x` + strings.Repeat("ab", 300) + `x" | "xabx" ; "x` + strings.Repeat("ab", 301) + `x"`,
+	`{"type": "string", "pattern": "^(x|a{2,1500})[{1}]?$"}`:                                                                                                       `"x{" ; "` + strings.Repeat("a", 1500) + `" | "a" ; "x*" ; "` + strings.Repeat("a", 1501) + `"`,
+	`{"type": "integer", "multipleOf": 3600}`:                                                                                                                      `0 ; -7200 ; 360000000000000000003600 | 3601 ; 1800`,
+	`{"type": "number", "allOf": [{"multipleOf": 0.25}, {"multipleOf": 0.3}], "minimum": 1, "maximum": 5}`:                                                         `1.5 ; 3 ; 4.50 | 0.75 ; 1.2 ; 6`,
 	`{"type": "string", "format": "date-time"}`:                                                                                                                    `"2024-02-29T23:59:59.5+01:00" | "2023-02-29T00:00:00Z" ; "2024-01-01"`,
 	`{"type": "string", "format": "duration"}`:                                                                                                                     `"P1Y2MT3H" | "P"`,
 	`{"type": "string", "format": "email"}`:                                                                                                                        `"a.b@c.de" | "a@" ; "a..b@c.de"`,
@@ -73,14 +83,22 @@ func mustCompile(t testing.TB, schema string) *Rule {
 
 func TestExamples(t *testing.T) {
 	for schema, texts := range examples {
-		rule := mustCompile(t, schema)
-		for i, list := range strings.Split(texts, " | ") {
-			for text := range strings.SplitSeq(list, " ; ") {
-				m := NewMatcher(rule, testVocabulary)
-				taken := !slices.ContainsFunc([]byte(text), func(b byte) bool { return !m.Take(int(b)) }) && m.MayEnd()
-				if taken != (i == 0) {
-					t.Errorf("%s takes %s: %t", schema, text, taken)
-				}
+		checkTexts(t, schema, mustCompile(t, schema), texts)
+	}
+}
+
+func takes(rule *Rule, text string) bool {
+	m := NewMatcher(rule, testVocabulary)
+	return m.TakeText(text) && m.MayEnd()
+}
+
+// checkTexts takes them in the form of the examples.
+func checkTexts(t *testing.T, schema string, rule *Rule, texts string) {
+	t.Helper()
+	for i, list := range strings.Split(texts, " | ") {
+		for text := range strings.SplitSeq(list, " ; ") {
+			if takes(rule, text) != (i == 0) {
+				t.Errorf("%.200s takes %.200s: %t", schema, text, i != 0)
 			}
 		}
 	}
@@ -96,7 +114,7 @@ func walk(t *testing.T, rule *Rule, random *rand.Rand) (text string, ended bool)
 		}
 		var allowed, closing []int
 		for id, piece := range testPieces {
-			isAllowed, fits := mask[id/64]>>(id%64)&1 == 1, m.afterText(m.current, piece) != nil && piece != Special
+			isAllowed, fits := mask[id/64]>>(id%64)&1 == 1, m.follow(append(m.text, piece...), len(m.text)) != nil && piece != Special
 			if id == endToken {
 				fits = m.MayEnd()
 			}
@@ -129,7 +147,8 @@ func walk(t *testing.T, rule *Rule, random *rand.Rand) (text string, ended bool)
 }
 
 func independentValidator(schema string) (*jsonschema.Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(strings.ReplaceAll(schema, `\\u00e9`, "é"))) // its patterns are Go's
+	forGo := strings.NewReplacer(`\\u00e9`, "é", ".{1,2000}", ".{1,1000}.{0,1000}", "a{2,1500}", "a{2,1000}a{0,500}") // its patterns are Go's
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(forGo.Replace(schema)))
 	if err != nil {
 		return nil, err
 	}
@@ -203,20 +222,26 @@ func TestBadSchemasAreRefusedByName(t *testing.T) {
 		`{"type": "string", "pattern": "^(aa)+$", "minLength": 3, "maxLength": 3}`:  "unsatisfiable",
 		`{"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]}`: "unsatisfiable",
 		`{"anyOf": [{"$ref": "#"}, {"type": "null"}]}`:                              "circular",
-		`{"$ref": "other.json"}`:                               "no other document is read",
-		`{"type": "text"}`:                                     "not a type",
-		`{"minLength": "1"}`:                                   "not a valid value for minLength",
-		`{"items": {"if": {}}}`:                                "keyword if",
-		`{"not": {"type": "null"}}`:                            "keyword not",
-		`{"uniqueItems": true}`:                                "keyword uniqueItems",
-		`{"format": "regex"}`:                                  "format regex",
-		`{"minProperties": 2}`:                                 "minProperties",
-		`{"oneOf": [{"type": "number"}, {"type": "integer"}]}`: "oneOf whose branches overlap",
-		`{"pattern": "(?=a)"}`:                                 "looks ahead",
-		`{"pattern": "\\bx"}`:                                  `has \b`,
-		`{"pattern": "a.{40}$"}`:                               `steps to compile, at the pattern`,
-		`{"pattern": "a", "minLength": 1e9}`:                   "at a minLength",
-		`{"multipleOf": 999983}`:                               "at a number's bounds and multipleOf",
+		`{"$ref": "other.json"}`:       "no other document is read",
+		`{"type": "text"}`:             "not a type",
+		`{"minLength": "1"}`:           "not a valid value for minLength",
+		`{"items": {"if": {}}}`:        "keyword if",
+		`{"not": {"type": "null"}}`:    "keyword not",
+		`{"uniqueItems": true}`:        "keyword uniqueItems",
+		`{"format": "regex"}`:          "format regex",
+		`{"required": "name"}`:         "not a valid value for required",
+		`{"exclusiveMinimum": "1"}`:    "not a valid value for exclusiveMinimum",
+		`{"dependentRequired": ["a"]}`: "not a valid value for dependentRequired",
+		`{"pattern": "a{3,2}"}`:        "is not valid",
+		`{"oneOf": [{"const": 1}, {"const": 2}, {"enum": [3, 1.0]}]}`:                                            "oneOf whose branches overlap",
+		`{"oneOf": [{"const": {"a": 1, "b": 2}}, {"const": {"b": 2, "a": 1}}]}`:                                  "oneOf whose branches overlap",
+		`{"type": "object", "propertyNames": {"enum": ["a", "b"]}, "properties": {"a": {}}, "minProperties": 3}`: "unsatisfiable",
+		`{"oneOf": [{"type": "number"}, {"type": "integer"}]}`:                                                   "oneOf whose branches overlap",
+		`{"pattern": "(?=a)"}`:               "looks ahead",
+		`{"pattern": "\\bx"}`:                `has \b`,
+		`{"pattern": "a.{40}$"}`:             `steps to compile, at the pattern`,
+		`{"pattern": "a", "minLength": 1e9}`: "at a minLength",
+		`{"multipleOf": 1234567891}`:         "at most 9 digits",
 		`{"allOf": [` + repeated(`{"anyOf": [{"title": "%d"}, {"title": "%d"}]}`, 40) + `]}`: "steps to compile",
 		`{"$ref": "#/0", ` + repeated(`"%d": {"$ref": "#/%d"}`, 2000) + `}`:                  "chain of $ref",
 		strings.Repeat(`{"items": `, 200) + "{}" + strings.Repeat("}", 200):                  "128 deep",

@@ -1,7 +1,6 @@
 package grammar
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,19 +11,47 @@ import (
 // unenforced are the standard's keywords that are refused. Any that it does not define is an annotation.
 var unenforced = []string{"if", "contains", "unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef", "extends", "disallow", "divisibleBy"}
 
+// ownKeywords constrain a value by themselves, and applicators by way of other schemas for the same value.
+var (
+	ownKeywords = setOf(`type enum const properties required additionalProperties patternProperties propertyNames minProperties
+		maxProperties dependencies dependentRequired items prefixItems additionalItems minItems maxItems uniqueItems minLength
+		maxLength pattern format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`)
+	applicators = setOf(`$ref allOf anyOf oneOf not dependentSchemas`)
+)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+func hasOwnKeyword(s schema) bool {
+	return slices.ContainsFunc(s.Keys, func(keyword string) bool { return ownKeywords[keyword] })
+}
+
+func isSchema(s schema) bool { return s.Kind == jsontree.Object || s.Kind == jsontree.Bool }
+
+func isFalse(s schema) bool { return s != nil && s.Kind == jsontree.Bool && s.Text == "false" }
+
 // admitsAnything refuses what is not enforced, and is false for a schema that says "not anything".
 func (c *Compiler) admitsAnything(s schema) bool {
 	c.checkForCircle(s, 0)
+	refuseUnenforced(s)
+	return s.Get("not") == nil || isFalse(s.Get("not"))
+}
+
+func refuseUnenforced(s schema) {
 	for _, keyword := range unenforced {
 		if s.Get(keyword) != nil {
 			refuse("the keyword %s is not supported: leave it out, and check the answer yourself", keyword)
 		}
 	}
 	not := s.Get("not")
-	if not != nil && len(not.Keys) > 0 {
+	if not != nil && (len(not.Keys) > 0 || !isSchema(not)) {
 		refuse("the keyword not is not supported: leave it out, and check the answer yourself")
 	}
-	return not == nil || not.Text == "false"
 }
 
 func branches(s schema, keyword string) []schema {
@@ -42,7 +69,17 @@ var never = jsontree.Flag(false)
 func requiring(names ...schema) schema { return jsontree.Member("required", jsontree.List(names...)) }
 
 // implied lists the other schemas that apply to the same value: for each conjunct, its choices.
-func (c *Compiler) implied(s schema) (conjuncts [][]schema) {
+func (c *Compiler) implied(s schema) [][]schema {
+	conjuncts, isKnown := c.implications[s]
+	if !isKnown {
+		conjuncts = c.findImplied(s)
+		c.implications[s] = conjuncts
+	}
+	c.spend(len(s.Keys) + len(conjuncts))
+	return conjuncts
+}
+
+func (c *Compiler) findImplied(s schema) (conjuncts [][]schema) {
 	for i, keyword := range s.Keys {
 		switch value := s.Items[i]; keyword {
 		case "$ref":
@@ -53,16 +90,26 @@ func (c *Compiler) implied(s schema) (conjuncts [][]schema) {
 			conjuncts = append(conjuncts, branches(s, keyword))
 		case "discriminator": // pydantic's tag may have a default, and then is not listed as required
 			if value.Get("propertyName") != nil && s.Get("oneOf") != nil {
-				conjuncts = append(conjuncts, []schema{requiring(value.Get("propertyName"))})
+				conjuncts = append(conjuncts, []schema{c.requiringTag(value.Get("propertyName"))})
 			}
 		case "dependencies", "dependentRequired", "dependentSchemas":
+			mustBe(keyword, value, jsontree.Object)
 			for j, name := range value.Keys {
-				conjuncts = append(conjuncts, dependency(name, value.Items[j]))
+				if value.Items[j].Kind != jsontree.Array || keyword == "dependentSchemas" {
+					conjuncts = append(conjuncts, dependency(name, value.Items[j]))
+				}
 			}
 		}
 	}
-	c.spend(len(s.Keys) + len(conjuncts))
 	return conjuncts
+}
+
+// requiringTag gives one schema for a name, so that unions of the same classes share their rules.
+func (c *Compiler) requiringTag(name schema) schema {
+	if c.tags[name.Text] == nil {
+		c.tags[name.Text] = requiring(name)
+	}
+	return c.tags[name.Text]
 }
 
 // dependency is the choice between lacking a property, and having it with what it needs.
@@ -89,60 +136,11 @@ func (c *Compiler) checkForCircle(s schema, depth int) {
 		return
 	}
 	c.checked[s] = false
+	c.loosen(s)
 	for _, next := range slices.Concat(c.implied(s)...) {
 		c.checkForCircle(next, depth+1)
 	}
 	c.checked[s] = true
-}
-
-func (c *Compiler) resolve(reference string) schema {
-	base, fragment, _ := strings.Cut(reference, "#")
-	pointer, err := url.PathUnescape(fragment)
-	target := c.root
-	switch {
-	case err != nil || reference == "":
-		target = nil
-	case pointer != "" && pointer[0] != '/':
-		target, pointer = c.named("#"+pointer), ""
-	case base != "":
-		target = c.named(base)
-	}
-	for _, part := range strings.Split(pointer, "/")[1:] {
-		index, err := strconv.Atoi(part)
-		if target != nil && target.Kind == jsontree.Array && err == nil && index >= 0 && index < len(target.Items) {
-			target = target.Items[index]
-		} else {
-			target = target.Get(pointerEscapes.Replace(part))
-		}
-	}
-	if target == nil {
-		refuse("the $ref %.80q leads to nothing in the schema, and no other document is read", reference)
-	}
-	return target
-}
-
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
-func (c *Compiler) named(name string) schema {
-	if c.names == nil {
-		c.names = map[string]schema{}
-		c.collectNames(c.root)
-	}
-	return c.names[name]
-}
-
-func (c *Compiler) collectNames(s schema) {
-	for _, item := range s.Items {
-		c.collectNames(item)
-	}
-	for _, keyword := range []string{"id", "$id", "$anchor"} {
-		name := s.Get(keyword)
-		if name != nil && name.Kind == jsontree.String && keyword == "$anchor" {
-			c.names["#"+name.Text] = s
-		} else if name != nil && name.Kind == jsontree.String {
-			c.names[strings.TrimSuffix(name.Text, "#")] = s
-		}
-	}
 }
 
 // conjunction is schemas that all apply to one value, of which only their own keywords are still to be heeded.
@@ -152,13 +150,19 @@ type conjunction []schema
 func (all conjunction) values(keyword string, kinds ...jsontree.Kind) (values []schema) {
 	for _, s := range all {
 		value := s.Get(keyword)
-		if value != nil && kinds != nil && !slices.Contains(kinds, value.Kind) {
-			refuse("%.40s is not a valid value for %s", value, keyword)
-		} else if value != nil {
+		if value != nil {
+			mustBe(keyword, value, kinds...)
 			values = append(values, value)
 		}
 	}
 	return values
+}
+
+// mustBe takes no kinds to mean any.
+func mustBe(keyword string, value schema, kinds ...jsontree.Kind) {
+	if kinds != nil && !slices.Contains(kinds, value.Kind) {
+		refuse("%.40s is not a valid value for %s", value, keyword)
+	}
 }
 
 // counts are the tightest of the keywords min<what> and max<what>.

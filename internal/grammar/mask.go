@@ -25,7 +25,8 @@ type maskWork struct {
 // ready. The next call goes on from there. How the work is split changes nothing in the result.
 func (m *Matcher) Prepare(work int) (ready bool) {
 	w := &m.next
-	if m.current.mask != nil {
+	m.hasMasked = true
+	if m.state().mask != nil {
 		return true
 	}
 	if !w.isBegun {
@@ -33,7 +34,7 @@ func (m *Matcher) Prepare(work int) (ready bool) {
 	}
 	for len(w.tries) > 0 && work > 0 {
 		work -= m.walk(min(work, maxTokenWork))
-		if w.work > maxTokenWork {
+		if w.work > maxTokenWork || m.isOverrun {
 			w.tries, w.err = nil, ErrAmbiguous
 		} else if w.at == len(w.tries[0]) {
 			m.endTrie()
@@ -82,7 +83,7 @@ func (m *Matcher) endTrie() {
 		w.err = ErrUnspellable
 	case w.visited > worthKeeping:
 		m.current.mask = slices.Clone(w.mask)
-		m.masksKept++
+		m.bytes += 8 * len(w.mask)
 	}
 }
 
@@ -93,12 +94,13 @@ func (m *Matcher) walk(steps int) (spent int) {
 	m.work = 0
 	for most := steps * nodesPerStep; i < len(nodes) && visited < most; visited++ {
 		n := &nodes[i]
-		s := path[n.depth]
-		if s.next[n.b] == unknown {
-			s.next[n.b] = m.workOut(s, n.b)
+		if path[n.depth].next[n.b] == unknown {
+			m.makeRoom(path[:n.depth+1])
+			m.current = path[0]
+			m.learn(path[n.depth], n.b)
 			most = (steps - m.work) * nodesPerStep
 		}
-		next := s.next[n.b]
+		next := path[n.depth].next[n.b]
 		if next == dead {
 			i += int(n.size)
 			continue

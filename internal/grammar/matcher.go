@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	// A matcher forgets its states beyond these, which take some 8 MB.
-	maxStates, maxThreadsKept, maxMasks = 4096, 32768, 64
-	// maxTokenWork, in steps of a thread, is about a tenth of a second for which other texts would wait.
-	maxTokenWork  = 1_000_000
-	maxForcedText = 256
+	// maxTokenWork is in steps of a thread.
+	maxTokenWork = 2_000_000
+	// Forced is called between steps that other texts share, so it stops at so many bytes, at a state of so many threads,
+	// or after so many in all.
+	maxForcedText, maxForcedThreads, maxForcedWork = 256, 512, 4096
 )
 
 // The errors are the schema's, though they show only in a text.
@@ -22,20 +22,51 @@ var (
 // Matcher follows one text through a rule. It is for one goroutine at a time.
 type Matcher struct {
 	states
+	rule       *Rule
 	vocabulary *Vocabulary
-	current    *state
-	masksKept  int
+	text       []byte
+	current    *state // nil while the matcher rests
 	next       maskWork
+	hasMasked  bool
 }
 
-// NewMatcher starts a text.
+// NewMatcher starts a text. It takes next to no memory until the first mask is asked for.
 func NewMatcher(rule *Rule, vocabulary *Vocabulary) *Matcher {
-	m := &Matcher{vocabulary: vocabulary}
-	m.forget()
-	m.begin()
-	m.settle(m.enter(rule, nil))
-	m.current = newState(m.waiting, m.mayEnd)
-	return m
+	return &Matcher{rule: rule, vocabulary: vocabulary}
+}
+
+// state is the one after the text.
+func (m *Matcher) state() *state {
+	if m.current == nil {
+		m.forget()
+		m.begin()
+		m.settle(m.enter(m.rule, nil))
+		m.settleChoices()
+		m.current = newState(m.waiting, m.mayEnd)
+		m.current = m.follow(m.text, 0)
+	}
+	return m.current
+}
+
+// rest frees what a text that still waits for its first mask has worked out, for any number of those may wait.
+func (m *Matcher) rest() {
+	const negligible = 64 << 10
+	if !m.hasMasked && m.bytes > negligible {
+		*m = Matcher{rule: m.rule, vocabulary: m.vocabulary, text: m.text}
+	}
+}
+
+// follow goes from the current state through a text from some place on, and gives nil if it cannot.
+func (m *Matcher) follow(text []byte, from int) *state {
+	ends := [2]*state{m.current, m.current}
+	for i := from; i < len(text) && ends[1] != nil; i++ {
+		m.makeRoom(ends[:])
+		ends[1] = m.afterLast(ends[1], text[:i+1])
+	}
+	if ends[0] != m.current {
+		m.current, m.next.isBegun = ends[0], false
+	}
+	return ends[1]
 }
 
 // Take adds a token to the text, and reports whether it could. An end token is no part of the text.
@@ -43,23 +74,24 @@ func (m *Matcher) Take(token int) bool { return m.TakeText(m.vocabulary.pieces[t
 
 // TakeText adds any bytes to the text, and reports whether it could. If not, it adds none.
 func (m *Matcher) TakeText(text string) bool {
-	next := m.afterText(m.current, text)
+	m.state()
+	longer := append(m.text, text...) //nolint:gocritic // it becomes the text only if it is taken
+	next := m.follow(longer, len(m.text))
 	if next == nil {
 		return false
 	}
-	m.current, m.next.isBegun = next, false
-	if len(m.all) > maxStates || len(m.threads) > maxThreadsKept || m.masksKept > maxMasks {
-		m.forget()
-		m.current, m.masksKept = newState(next.waiting, next.mayEnd), 0
+	m.text, m.current, m.next.isBegun = longer, next, false
+	if m.MustEnd() {
+		m.states, m.next, m.current = states{}, maskWork{}, newState(nil, next.mayEnd)
 	}
 	return true
 }
 
 // MayEnd says that the text is valid as it is.
-func (m *Matcher) MayEnd() bool { return m.current.mayEnd }
+func (m *Matcher) MayEnd() bool { return m.state().mayEnd }
 
 // MustEnd says that nothing can follow it.
-func (m *Matcher) MustEnd() bool { return len(m.current.waiting) == 0 }
+func (m *Matcher) MustEnd() bool { return len(m.state().waiting) == 0 }
 
 // IsFree says that it is valid, and ends in free text.
 func (m *Matcher) IsFree() bool {
@@ -69,20 +101,13 @@ func (m *Matcher) IsFree() bool {
 // Forced lists the tokens that must come next, as the tokenizer would write them. It leaves out the last ones where a
 // longer token could take their place, which the model would expect to choose.
 func (m *Matcher) Forced() []int {
-	var text []byte
-	end, v := m.current, m.vocabulary
-	m.work = 0
-	for len(text) < maxForcedText && m.work < maxTokenWork {
-		b, isOnly := m.onlyByte(end)
-		if !isOnly {
-			break
-		}
-		text, end = append(text, b), m.after(end, b)
-	}
-	if len(text) == 0 {
+	defer m.rest()
+	v := m.vocabulary
+	rest, end := m.forcedText()
+	if rest == "" {
 		return nil
 	}
-	tokens, rest := v.encode(string(text)), string(text)
+	tokens := v.encode(rest)
 	for i, token := range tokens {
 		piece := v.pieces[token]
 		if piece == "" || len(piece) > len(rest) || rest[:len(piece)] != piece || slices.Contains(v.endTokens, token) || m.canExtend(rest, end) {
@@ -91,6 +116,22 @@ func (m *Matcher) Forced() []int {
 		rest = rest[len(piece):]
 	}
 	return tokens
+}
+
+// forcedText counts threads and not steps, so that its length does not depend on what is cached.
+func (m *Matcher) forcedText() (forced string, end *state) {
+	end = m.state()
+	text, work := m.text, 0
+	for len(text)-len(m.text) < maxForcedText && len(end.waiting) <= maxForcedThreads && work < maxForcedWork {
+		b, isOnly := m.onlyByte(end)
+		if !isOnly {
+			break
+		}
+		text = append(text, b)
+		work += len(end.waiting)
+		end = m.afterLast(end, text)
+	}
+	return string(text[len(m.text):]), end
 }
 
 // canExtend says that some token has a text and more, given the state after that text.

@@ -12,7 +12,7 @@ const (
 	maxDigits = 24
 	// With more than exactDigits, a fraction that is within an exclusive bound could round to it.
 	exactDigits = 15
-	maxDivisor  = 1_000_000
+	maxDivisor  = 999_999_999
 )
 
 // decimal is a number with no exponent and no needless zeros. The zero value is none.
@@ -29,6 +29,14 @@ func parseDecimal(text string) decimal {
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
 	fraction = strings.TrimRight(fraction, "0")
 	return decimal{text[0] == '-' && whole+fraction != "0", whole, fraction}
+}
+
+func (d decimal) String() string {
+	text := strings.TrimSuffix(d.whole+"."+d.fraction, ".")
+	if d.negative {
+		return "-" + text
+	}
+	return text
 }
 
 func (d decimal) isSet() bool { return d.whole != "" }
@@ -84,15 +92,37 @@ func (n *numbers) tighten(side int, b bound) {
 	}
 }
 
+// divideBy makes the divisor the least multiple of both itself and another.
 func (n *numbers) divideBy(d decimal) {
 	divisor, err := strconv.Atoi(d.whole + d.fraction)
 	if err != nil || d.negative || divisor < 1 || divisor > maxDivisor {
-		refuse("multipleOf must be positive, and have at most 6 significant digits")
+		refuse("multipleOf must be positive, and have at most 9 digits after any leading zeros")
 	}
-	if n.divisor != 0 && (n.divisor != divisor || n.places != len(d.fraction)) {
-		refuse("two different values of multipleOf for one number are not supported")
+	places := len(d.fraction)
+	if n.divisor != 0 {
+		places = min(places, n.places)
+		one, other := coarsen(n.divisor, n.places-places), coarsen(divisor, len(d.fraction)-places)
+		divisor = one / gcd(one, other) * other
 	}
-	n.divisor, n.places = divisor, len(d.fraction)
+	if divisor > maxDivisor {
+		refuse("the values of multipleOf for one number have no common multiple of at most 9 digits")
+	}
+	n.divisor, n.places = divisor, places
+}
+
+// coarsen gives what a number must be a multiple of, to be one of a divisor once so many zeros follow it.
+func coarsen(divisor, zeros int) int {
+	for ; zeros > 0 && gcd(divisor, 10) > 1; zeros-- {
+		divisor /= gcd(divisor, 10)
+	}
+	return divisor
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 type numberPart uint8
@@ -114,22 +144,30 @@ type numberState struct {
 	negative, nonzero bool
 	digits, places    int
 	// orders compare the digits so far with each bound's. In the whole part, that is as if the lengths were equal.
-	orders    [2]int
-	remainder int
+	orders [2]int
 }
 
 var anyNumber, anyInteger = sync.OnceValue(numbers{}.unlimited), sync.OnceValue(numbers{isWhole: true}.unlimited)
 
-func (n numbers) unlimited() *automaton { return explore(nil, numberState{}, n.expand) }
+func (n numbers) unlimited() *Rule { return n.build(nil) }
 
-func (n numbers) automaton(b *budget) *automaton {
+func (n numbers) rule(b *budget) *Rule {
 	switch n {
 	case numbers{}:
 		return anyNumber()
 	case numbers{isWhole: true}:
 		return anyInteger()
 	}
-	return explore(b, numberState{}, n.expand)
+	return n.build(b)
+}
+
+func (n numbers) build(b *budget) *Rule {
+	a, states := exploreStates(b, numberState{}, n.expand)
+	r := &Rule{kind: bytesRule, automaton: a}
+	if n.divisor > 1 {
+		r.multiples = newMultiples(b, n, a, states)
+	}
+	return r.checked()
 }
 
 func (n numbers) expand(s numberState, add func(lo, hi rune, to numberState)) bool {
@@ -177,9 +215,6 @@ func (n numbers) afterDigit(s numberState, digit byte) numberState {
 			s.orders[side] = cmp.Compare(digit, b.digit(s.digits))
 		}
 	}
-	if n.divisor != 0 && (s.part <= inWhole || s.places < n.places) {
-		s.remainder = (10*s.remainder + int(digit-'0')) % n.divisor
-	}
 	if s.part >= afterPoint {
 		s.part, s.places = inFraction, min(s.places+1, n.places)
 	}
@@ -211,8 +246,5 @@ func (n numbers) accepts(s numberState) bool {
 			return false
 		}
 	}
-	for ; s.places < n.places; s.places++ {
-		s.remainder = 10 * s.remainder % n.divisor
-	}
-	return s.remainder == 0 && (s.nonzero || !s.negative)
+	return s.nonzero || !s.negative
 }

@@ -2,60 +2,100 @@ package grammar
 
 import (
 	"encoding/binary"
-	"regexp"
+	"fmt"
 	"regexp/syntax"
 	"slices"
-	"strings"
 	"unicode"
 )
 
-const maxPatternBytes = 4 << 10
-
-// A schema's patterns are ECMAScript's, whose white space is not only ASCII's. Each ends in a range, so that a dash
-// after it makes none.
-const (
-	spaces    = `\t-\r \x{a0}\x{1680}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}\x{2000}-\x{200a}`
-	nonSpaces = `\x00-\x08\x0e-\x1f!-\x{9f}\x{a1}-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}\x{2030}-\x{205e}` +
-		`\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}`
-)
-
-var patternPiece = regexp.MustCompile(`(?s)\\u\{[[:xdigit:]]+\}|\\u[[:xdigit:]]{4}|\\.|.`)
-
-func inGoSyntax(pattern string) string {
-	inClass := false
-	return patternPiece.ReplaceAllStringFunc(pattern, func(piece string) string {
-		class := map[string]string{`\s`: spaces, `\S`: nonSpaces}[piece]
-		switch {
-		case class != "" && inClass:
-			return class
-		case class != "":
-			return "[" + class + "]"
-		case len(piece) > 2 && piece[:2] == `\u`:
-			return `\x{` + strings.Trim(piece[2:], "{}") + "}"
-		case piece == "." && !inClass:
-			return `[^\n\r\x{2028}\x{2029}]`
-		case piece == "[" && inClass:
-			return `\[`
-		case piece == "[" || piece == "]":
-			inClass = piece == "["
-		}
-		return piece
-	})
+// compilePattern accepts the texts in which a pattern is found.
+func compilePattern(b *budget, pattern string) *automaton {
+	return determinize(b, parsePattern(pattern, false), pattern)
 }
 
-// compilePattern accepts the texts in which the pattern is found.
-func compilePattern(b *budget, pattern string) *automaton {
-	if len(pattern) > maxPatternBytes {
-		refuse("a pattern is over the limit of %d bytes", maxPatternBytes)
-	}
-	parsed, err := syntax.Parse(inGoSyntax(pattern), syntax.Perl)
-	if err != nil {
-		refuse("the pattern %.80q is not valid, or looks ahead, behind or back, which is not supported", pattern)
-	}
-	b.spend(expandedSize(parsed))
+func determinize(b *budget, parsed *syntax.Regexp, pattern string) *automaton {
+	const workPerInstruction = 6
+	b.spend(workPerInstruction * expandedSize(parsed))
 	program, _ := syntax.Compile(parsed.Simplify()) // it never fails
 	s := subsets{budget: b, program: program, pattern: pattern, visits: make([]int, len(program.Inst))}
 	return explore(b, "^"+s.closure([]uint32{uint32(program.Start)}, syntax.EmptyBeginText), s.expand)
+}
+
+// textPattern is the texts of an automaton that have from least to most characters.
+type textPattern struct {
+	automaton   *automaton
+	least, most int
+}
+
+// stringPattern is a string's. Unless the compiler is exact, it may have more texts than the pattern.
+func (c *Compiler) stringPattern(pattern string) textPattern {
+	c.task = fmt.Sprintf("the pattern %.80q", pattern)
+	key := patternKey{pattern, c.level != exact}
+	if c.stringPatterns[key].automaton == nil {
+		parsed := parsePattern(pattern, key.isLoose)
+		least, most := takeLength(parsed)
+		c.stringPatterns[key] = textPattern{determinize(&c.budget, parsed, pattern), least, most}
+	}
+	return c.stringPatterns[key]
+}
+
+type patternKey struct {
+	text    string
+	isLoose bool
+}
+
+// namePattern is one of patternProperties.
+func (c *Compiler) namePattern(pattern string) *automaton {
+	c.task = fmt.Sprintf("the pattern %.80q", pattern)
+	if c.namePatterns[pattern] == nil {
+		c.namePatterns[pattern] = compilePattern(&c.budget, pattern)
+	}
+	return c.namePatterns[pattern]
+}
+
+// takeLength serves a pattern such as ^[a-z]\w{0,2000}$, in which one long count only limits the text's length. It
+// takes the count out, to spare a state for each repeat.
+func takeLength(re *syntax.Regexp) (least, most int) {
+	const longCount = 256
+	if re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText || re.Sub[len(re.Sub)-1].Op != syntax.OpEndText {
+		return 0, unbounded
+	}
+	isLong := func(sub *syntax.Regexp) bool { return sub.Op == syntax.OpRepeat && max(sub.Min, sub.Max) >= longCount }
+	parts := re.Sub[1 : len(re.Sub)-1]
+	at := slices.IndexFunc(parts, isLong)
+	if at < 0 {
+		return 0, unbounded
+	}
+	repeat := parts[at]
+	each, others := fixedLength(repeat.Sub...), fixedLength(slices.Concat(parts[:at], parts[at+1:])...)
+	if each == 0 || each == unbounded || others == unbounded {
+		return 0, unbounded
+	}
+	repeat.Op, most = syntax.OpStar, unbounded
+	if repeat.Max >= 0 {
+		most = min(others+each*repeat.Max, unbounded)
+	}
+	return min(others+each*repeat.Min, unbounded), most
+}
+
+// fixedLength is that of all the texts of some parts in a row, or unbounded if it does not see that they have one.
+func fixedLength(parts ...*syntax.Regexp) (length int) {
+	for _, re := range parts {
+		switch {
+		case re.Op == syntax.OpLiteral:
+			length += len(re.Rune)
+		case re.Op == syntax.OpCharClass, re.Op == syntax.OpAnyChar, re.Op == syntax.OpAnyCharNotNL:
+			length++
+		case re.Op == syntax.OpCapture, re.Op == syntax.OpConcat, re.Op == syntax.OpEmptyMatch:
+			length += fixedLength(re.Sub...)
+		case re.Op == syntax.OpRepeat && re.Min == re.Max:
+			length += re.Min * fixedLength(re.Sub...)
+		default:
+			return unbounded
+		}
+		length = min(length, unbounded)
+	}
+	return length
 }
 
 func expandedSize(re *syntax.Regexp) int {

@@ -1,5 +1,5 @@
 // Package grammar holds a model's output to a JSON schema, or to rules made of schemas and fixed texts. It only ever
-// leaves out valid texts: JSON is spaced as Python writes it, and an object's properties come in the schema's order.
+// leaves out valid texts: JSON is spaced as Python writes it, for one.
 package grammar
 
 import (
@@ -22,36 +22,39 @@ const (
 	stringRule // the rest of a JSON string, by an automaton over characters
 	arrayRule  // the rest of an array
 	objectRule // the rest of an object
+	nameRule   // the name of one of an object's listed members, and the colon
+	otherRule  // a member that its object does not list: the parts are the rest of its name, and its value
 )
 
 // Rule is a set of texts. It never changes once it is made, and is safe for concurrent use.
 type Rule struct {
 	kind ruleKind
-	// parts are a choice's or a sequence's, an array's first items, or an object's listed members.
+	// live says that the set is not empty.
+	live bool
+	// isFree marks text that is no part of any structure.
+	isFree bool
+	// isUnasked marks other members of which the schema says nothing.
+	isUnasked bool
+
+	// parts are a choice's or a sequence's, an array's first items, or the values of an object's listed members.
 	parts []*Rule
-	// more is an array's other items, or an object's other members.
-	more     *Rule
-	required []bool // for each listed member
-	// least and most count characters, items or members.
+	// more is an array's other items, or the choice of an object's other members.
+	more *Rule
+	// least and most count characters, items or members. Of an otherRule, most counts the names, as far as that matters.
 	least, most int
 
 	literals  []string // sorted
 	automaton *automaton
 	// canFinish says, for each count under least and each state, whether a string can still get a fitting length.
-	canFinish [][]bool
-	// isFree marks text that is no part of any structure.
-	isFree bool
-
-	// live says that the set is not empty.
-	live bool
-	// For each listed member: how many from it on are required, and how many can be written.
-	requiredFrom, liveFrom []int
+	canFinish []bool
+	multiples *multiples // if the bytes are a number with a divisor
+	members   *members
 }
 
 var (
 	nothing      = &Rule{}
 	quote        = Literal(`"`)
-	comma, colon = Literal(", "), Literal(": ")
+	comma, space = Literal(", "), Literal(" ")
 	openArray    = Literal("[")
 	closeArray   = Literal("]")
 	openObject   = Literal("{")
@@ -98,60 +101,10 @@ func FreeText(marker string, openings ...string) (without, through *Rule) {
 	return text(product(nil, allowed, searching(marker, false), true)), through
 }
 
-func (r *Rule) checked() *Rule {
-	r.checkLife()
-	return r
-}
-
-func isLive(r *Rule) bool { return r.live }
-
-func isDead(r *Rule) bool { return !r.live }
-
-// checkLife goes by what is known of the parts so far.
-func (r *Rule) checkLife() {
-	switch r.kind {
-	case choiceRule:
-		r.live = slices.ContainsFunc(r.parts, isLive)
-	case sequenceRule:
-		r.live = !slices.ContainsFunc(r.parts, isDead)
-	case bytesRule:
-		r.live = r.automaton.distance[0] < unbounded
-	case stringRule:
-		r.live = r.isViable(0, 0)
-	case arrayRule:
-		listed := min(r.least, len(r.parts))
-		r.live = r.least <= r.most && !slices.ContainsFunc(r.parts[:listed], isDead) && (listed == r.least || r.more.live)
-	case objectRule:
-		r.live = r.countMembers() && r.least <= r.most && r.hasRoom(0, 0)
-	}
-}
-
-// countMembers reports whether the required ones can all be written.
-func (r *Rule) countMembers() (possible bool) {
-	possible = true
-	r.requiredFrom, r.liveFrom = make([]int, len(r.parts)+1), make([]int, len(r.parts)+1)
-	for i, member := range slices.Backward(r.parts) {
-		r.requiredFrom[i], r.liveFrom[i] = r.requiredFrom[i+1], r.liveFrom[i+1]
-		if r.required[i] {
-			r.requiredFrom[i]++
-			possible = possible && member.live
-		}
-		if member.live {
-			r.liveFrom[i]++
-		}
-	}
-	return possible
-}
-
-// hasRoom says that an object with so many members can reach a fitting number with the listed ones from next on.
-func (r *Rule) hasRoom(next, count int) bool {
-	return count+r.requiredFrom[next] <= r.most && (r.more.live || count+r.liveFrom[next] >= r.least)
-}
-
 // isViable says that a string can be finished from a state, after so many characters.
 func (r *Rule) isViable(state int32, count int) bool {
-	if count < len(r.canFinish) {
-		return r.canFinish[count][state]
+	if count < r.least && r.canFinish != nil {
+		return r.canFinish[count*len(r.automaton.edges)+int(state)]
 	}
 	distance := int(r.automaton.distance[state])
 	return r.least <= r.most && distance < unbounded && distance <= r.most-count

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/infer/infer/internal/jsontree"
 )
-
-// MaxSchemaBytes limits a schema's text.
-const MaxSchemaBytes = 1 << 20
 
 type schema = *jsontree.Node
 
@@ -19,34 +17,8 @@ type refusal struct{ error }
 
 func refuse(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }
 
-// Compiler turns schemas into rules. Its limit on work is for all of them together.
-type Compiler struct {
-	budget
-	root    schema
-	names   map[string]schema // by $id and $anchor
-	numbers map[schema]uint32
-	checked map[schema]bool // for circles: false while under way
-	// rules are by the set of schemas that a value must satisfy.
-	rules    map[string]*Rule
-	patterns map[string]*automaton
-	ranges   map[numbers]*automaton
-
-	waiting  []func()
-	made     []*Rule
-	overlaps []*Rule // what two branches of a oneOf share
-	// probing says that the rules being made only serve to tell whether they are empty.
-	probing bool
-}
-
-// Compile takes a JSON schema.
-func (c *Compiler) Compile(text []byte) (*Rule, error) { return c.compile(text, false) }
-
-// CompileArguments takes the schema of a function's arguments. They are an object, and a function wants none that it
-// does not list, unless its schema says so.
-func (c *Compiler) CompileArguments(text []byte) (*Rule, error) { return c.compile(text, true) }
-
-func (c *Compiler) compile(text []byte, isArguments bool) (rule *Rule, err error) {
-	defer c.endTurn()
+// attempt gives the refusal that ends some work, if one does.
+func attempt(work func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -56,45 +28,81 @@ func (c *Compiler) compile(text []byte, isArguments bool) (rule *Rule, err error
 			panic(cause)
 		}
 	}()
-	if len(text) > MaxSchemaBytes {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", MaxSchemaBytes>>20)
-	}
-	root, err := jsontree.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("it is not valid JSON: %w", err)
-	}
-	*c = Compiler{
-		budget: c.budget, root: root, numbers: map[schema]uint32{}, checked: map[schema]bool{},
-		rules: map[string]*Rule{}, patterns: map[string]*automaton{}, ranges: map[numbers]*automaton{},
-	}
-	if !isArguments {
-		return c.finish(c.rule(root))
-	}
-	unlisted := func(name string) bool { return root.Get("properties").Get(name) == nil }
-	if root.Get("properties") != nil && root.Get("additionalProperties") == nil && c.implied(root) == nil &&
-		!slices.ContainsFunc(conjunction{root}.propertyOrder(), unlisted) {
-		root.Set("additionalProperties", never)
-	}
-	return c.finish(c.rule(root, jsontree.Member("type", jsontree.Text("object"))))
+	work()
+	return nil
 }
 
-func (c *Compiler) finish(top *Rule) (*Rule, error) {
-	for i := 0; i < len(c.waiting); i++ { //nolint:intrange // each may add more
-		c.waiting[i]()
+// Compiler turns schemas into rules. Its limit on work is for all of them together, and they share their automata.
+type Compiler struct {
+	budget
+	stringPatterns map[patternKey]textPattern
+	namePatterns   map[string]*automaton
+	ranges         map[numbers]*Rule
+	document
+}
+
+// document is what a compiler knows of the schema at hand.
+type document struct {
+	root         schema
+	level        level
+	names        map[string]schema // by $id and $anchor
+	numbers      map[schema]uint32
+	checked      map[schema]bool // for circles: false while under way
+	implications map[schema][][]schema
+	tags         map[string]schema
+	enums        map[schema]map[string]bool
+	// rules and values are by the set of schemas that a value must satisfy: wholly, and in their own keywords.
+	rules, values map[string]*Rule
+
+	waiting  []func()
+	made     []*Rule
+	overlaps []*Rule // what two branches of a oneOf share
+	// probing says that the rules being made only serve to tell whether they are empty.
+	probing bool
+}
+
+// Compile takes a JSON schema, alone or as an API wraps it.
+func (c *Compiler) Compile(text []byte) (*Rule, error) { return c.compileExactly(text, false) }
+
+// CompileArguments takes the schema of a function's arguments. They are an object, and a function wants none that it
+// does not list, unless its schema says so.
+func (c *Compiler) CompileArguments(text []byte) (*Rule, error) { return c.compileExactly(text, true) }
+
+func (c *Compiler) compileExactly(text []byte, isArguments bool) (*Rule, error) {
+	defer c.endTurn()
+	root, isOfTool, err := parseSchema(text)
+	if err == nil {
+		err = checkIsSchema(root)
 	}
-	c.task = "its recursion"
-	for changed := true; changed; {
-		changed = false
-		for _, r := range slices.Backward(c.made) {
-			wasLive := r.live
-			if !wasLive || r.kind == objectRule {
-				c.spend(1 + len(r.parts)/4)
-				r.checkLife()
-			}
-			changed = changed || r.live != wasLive
+	if err != nil {
+		return nil, err
+	}
+	c.limit = maxWork
+	return c.compile(root, isArguments || isOfTool, exact)
+}
+
+func (c *Compiler) compile(root schema, isArguments bool, l level) (top *Rule, err error) {
+	if c.ranges == nil {
+		c.stringPatterns, c.namePatterns, c.ranges = map[patternKey]textPattern{}, map[string]*automaton{}, map[numbers]*Rule{}
+	}
+	c.document = document{
+		root: root, level: l, numbers: map[schema]uint32{}, checked: map[schema]bool{}, implications: map[schema][][]schema{},
+		tags: map[string]schema{}, enums: map[schema]map[string]bool{}, rules: map[string]*Rule{}, values: map[string]*Rule{},
+	}
+	err = attempt(func() {
+		if isArguments {
+			top = c.arguments()
+		} else {
+			top = c.rule(root)
 		}
-	}
+		for i := 0; i < len(c.waiting); i++ { //nolint:intrange // each may add more
+			c.waiting[i]()
+		}
+		c.findLive()
+	})
 	switch {
+	case err != nil:
+		return nil, err
 	case slices.ContainsFunc(c.overlaps, isLive):
 		return nil, errors.New("a oneOf whose branches overlap is not supported: use anyOf, or give each branch a required const")
 	case !top.live:
@@ -103,9 +111,28 @@ func (c *Compiler) finish(top *Rule) (*Rule, error) {
 	return top, nil
 }
 
+func (c *Compiler) arguments() *Rule {
+	if listsAllProperties(c.root) {
+		c.root.Set("additionalProperties", never)
+	}
+	return c.rule(c.root, jsontree.Member("type", jsontree.Text("object")))
+}
+
+// listsAllProperties says that a schema leaves other properties unsaid, and that none of its parts could name one.
+func listsAllProperties(s schema) bool {
+	properties := s.Get("properties")
+	mayNameOthers := func(keyword string) bool { return keywordsOfOthers[keyword] }
+	unlisted := func(name schema) bool { return properties.Get(name.Text) == nil }
+	return properties != nil && properties.Kind == jsontree.Object && !slices.ContainsFunc(s.Keys, mayNameOthers) &&
+		(s.Get("required") == nil || !slices.ContainsFunc(s.Get("required").Items, unlisted))
+}
+
+var keywordsOfOthers = setOf(`additionalProperties unevaluatedProperties $ref $dynamicRef $recursiveRef extends allOf anyOf oneOf if
+	dependencies dependentRequired dependentSchemas`)
+
 // pending registers a rule whose parts may not be known to be live yet.
 func (c *Compiler) pending(r *Rule) *Rule {
-	c.spend(4)
+	c.spend(6)
 	c.made = append(c.made, r)
 	return r
 }
@@ -114,31 +141,96 @@ func (c *Compiler) sequence(parts ...*Rule) *Rule {
 	return c.pending(&Rule{kind: sequenceRule, parts: parts})
 }
 
-// rule is for the values that satisfy all of some schemas. It is filled in later, so that it can be part of itself.
-func (c *Compiler) rule(schemas ...schema) *Rule {
-	key, conjuncts := fmt.Append(nil, c.probing), make([][]schema, 0, len(schemas))
+func (c *Compiler) choice(parts []*Rule) *Rule {
+	parts = joinLiterals(parts)
+	if len(parts) == 1 && parts[0].kind == literalRule {
+		return parts[0]
+	}
+	return c.pending(&Rule{kind: choiceRule, parts: parts})
+}
+
+// joinLiterals makes one of them, which one thread reads.
+func joinLiterals(parts []*Rule) (joined []*Rule) {
+	var literals []string
+	for _, part := range parts {
+		if part.kind == literalRule {
+			literals = append(literals, part.literals...)
+		} else {
+			joined = append(joined, part)
+		}
+	}
+	if len(joined) >= len(parts)-1 {
+		return parts
+	}
+	return append(joined, Literal(literals...))
+}
+
+// keyOf is the same for the same schemas, in any order.
+func (c *Compiler) keyOf(schemas []schema) string {
+	numbers := make([]uint32, len(schemas))
 	for i, s := range schemas {
 		if c.numbers[s] == 0 {
 			c.numbers[s] = uint32(len(c.numbers) + 1)
 		}
-		if s != nil && !slices.Contains(schemas[:i], s) {
-			key, conjuncts = binary.LittleEndian.AppendUint32(key, c.numbers[s]), append(conjuncts, []schema{s})
-		}
+		numbers[i] = c.numbers[s]
 	}
-	c.spend(1 + len(schemas)*len(schemas)/8)
-	if c.rules[string(key)] == nil {
-		c.rules[string(key)] = c.later(c.probing, nil, conjuncts)
+	slices.Sort(numbers)
+	c.spend(1 + len(schemas))
+	key := strconv.AppendBool(nil, c.probing)
+	for _, number := range slices.Compact(numbers) {
+		key = binary.LittleEndian.AppendUint32(key, number)
 	}
-	return c.rules[string(key)]
+	return string(key)
 }
 
-func (c *Compiler) later(probing bool, taken []schema, conjuncts [][]schema) *Rule {
+// rule is for the values that satisfy all of some schemas. It is filled in later, so that it can be part of itself.
+func (c *Compiler) rule(schemas ...schema) *Rule {
+	schemas = slices.DeleteFunc(slices.Clone(schemas), func(s schema) bool { return s == nil })
+	key := c.keyOf(schemas)
+	if c.rules[key] == nil {
+		c.rules[key] = c.later(c.probing, func() []*Rule { return c.ways(schemas) })
+	}
+	return c.rules[key]
+}
+
+func (c *Compiler) later(probing bool, ways func() []*Rule) *Rule {
 	r := c.pending(&Rule{kind: choiceRule})
 	c.waiting = append(c.waiting, func() {
 		c.probing = probing
-		c.expand(taken, conjuncts, func(all conjunction) { r.parts = append(r.parts, c.alternatives(all)...) })
+		r.parts = ways()
+		if len(r.parts) > 1 {
+			for _, part := range r.parts {
+				c.spend(len(part.literals) / 2)
+			}
+			r.parts = joinLiterals(r.parts)
+		}
 	})
 	return r
+}
+
+// ways gives a schema that is only a $ref or a union the rules of those that it names, so that no use repeats their work.
+func (c *Compiler) ways(schemas []schema) (ways []*Rule) {
+	if len(schemas) != 1 || !c.onlyChooses(schemas[0]) {
+		return c.waysOf(nil, slices.Collect(slices.Chunk(schemas, 1)))
+	}
+	c.probeOverlaps(schemas[0], nil, nil)
+	for _, branch := range c.implied(schemas[0])[0] {
+		if branch.Get("const") != nil || branch.Get("enum") != nil && schemas[0].Get("$ref") == nil {
+			ways = append(ways, c.waysOf(nil, [][]schema{{branch}})...) // its literals can join the others'
+		} else {
+			ways = append(ways, c.rule(branch))
+		}
+	}
+	return ways
+}
+
+func (c *Compiler) onlyChooses(s schema) bool {
+	return s.Kind == jsontree.Object && c.admitsAnything(s) && !hasOwnKeyword(s) && len(c.implied(s)) == 1
+}
+
+func (c *Compiler) waysOf(taken []schema, conjuncts [][]schema) (ways []*Rule) {
+	c.expand(taken, conjuncts, func(all conjunction) { ways = append(ways, c.value(all)) })
+	return ways
 }
 
 // expand takes one schema of each conjunct in every way, and those that they refer to, and passes each set to emit.
@@ -159,19 +251,10 @@ func (c *Compiler) expand(taken []schema, conjuncts [][]schema, emit func(conjun
 			c.expand(taken, rest, emit)
 		case s.Kind == jsontree.Object && c.admitsAnything(s):
 			with := append(slices.Clip(taken), s)
-			c.probeOverlaps(branches(s, "oneOf"), with, slices.Concat(c.implied(s), rest))
+			c.probeOverlaps(s, with, rest)
 			c.expand(with, slices.Concat(c.implied(s), rest), emit)
-		case s.Kind != jsontree.Bool && s.Kind != jsontree.Object:
+		case !isSchema(s):
 			refuse("%.40s is not a schema: it must be an object, true or false", s)
-		}
-	}
-}
-
-func (c *Compiler) probeOverlaps(oneOf, taken []schema, conjuncts [][]schema) {
-	for i := 0; i < len(oneOf) && !c.probing; i++ {
-		for _, other := range oneOf[:i] {
-			c.spend(len(conjuncts))
-			c.overlaps = append(c.overlaps, c.later(true, taken, slices.Concat([][]schema{{other}, {oneOf[i]}}, conjuncts)))
 		}
 	}
 }

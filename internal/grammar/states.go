@@ -9,6 +9,8 @@ import (
 type state struct {
 	waiting []*thread
 	mayEnd  bool
+	// endsName says that the text ends in the name of a member that its object does not list.
+	endsName bool
 	// next has the number of the state after each byte, or unknown or dead.
 	next [256]int32
 	mask []uint64 // if it was worth keeping
@@ -24,12 +26,29 @@ type states struct {
 	key     []byte
 }
 
+// maxCacheBytes is about the most that a matcher keeps of what it has worked out.
+const maxCacheBytes = 4 << 20
+
+// forget leaves no state usable but through its threads.
 func (ss *states) forget() {
-	ss.threads, ss.numbers, ss.all = map[threadKey]*thread{}, map[string]int32{}, []*state{nil}
+	ss.reader.forget()
+	ss.numbers, ss.all = map[string]int32{}, []*state{nil}
+}
+
+// makeRoom forgets the states if they are too many, and puts new ones in place of those still wanted.
+func (ss *states) makeRoom(wanted []*state) {
+	if ss.bytes <= maxCacheBytes {
+		return
+	}
+	ss.forget()
+	for i, s := range wanted {
+		wanted[i] = newState(s.waiting, s.mayEnd)
+	}
 }
 
 // collected is the state of the reader's round.
 func (ss *states) collected() int32 {
+	ss.settleChoices()
 	if len(ss.waiting) == 0 && !ss.mayEnd {
 		return dead
 	}
@@ -45,12 +64,13 @@ func (ss *states) collected() int32 {
 		number = int32(len(ss.all))
 		ss.numbers[string(ss.key)], ss.all = number, append(ss.all, newState(ss.waiting, ss.mayEnd))
 		ss.work += stateWork
+		ss.bytes += stateBytes + 12*len(ss.waiting)
 	}
 	return number
 }
 
-// stateWork is what making a state counts for, in steps of a thread.
-const stateWork = 50
+// What making a state counts for, in steps of a thread and in memory.
+const stateWork, stateBytes = 50, 1200
 
 var allDead = [256]int32(slices.Repeat([]int32{dead}, 256))
 
@@ -59,7 +79,7 @@ func newState(waiting []*thread, mayEnd bool) *state {
 	s := &state{waiting: slices.Clone(waiting), mayEnd: mayEnd, next: allDead}
 	for _, t := range waiting {
 		switch t.rule.kind {
-		case literalRule:
+		case literalRule, nameRule:
 			for i := t.firstLiteral(0); i < t.end; {
 				b := t.rule.literals[i][t.count]
 				s.next[b], i = unknown, t.firstLiteral(int(b)+1)
@@ -68,6 +88,8 @@ func newState(waiting []*thread, mayEnd bool) *state {
 			for _, e := range t.rule.automaton.edges[t.at] {
 				clear(s.next[e.lo : e.hi+1])
 			}
+		case otherRule:
+			s.next[':'], s.endsName = unknown, true
 		default:
 			clear(s.next[' ':])
 		}
@@ -78,12 +100,20 @@ func newState(waiting []*thread, mayEnd bool) *state {
 // after is nil if the byte cannot follow.
 func (ss *states) after(s *state, b byte) *state {
 	if s.next[b] == unknown {
-		s.next[b] = ss.workOut(s, b)
+		ss.learn(s, b)
 	}
 	if s.next[b] == dead {
 		return nil
 	}
 	return ss.all[s.next[b]]
+}
+
+// learn gives a state its edge for a byte, and for the bytes around it that no thread tells from it.
+func (ss *states) learn(s *state, b byte) {
+	next := ss.workOut(s, b)
+	for like := ss.alike.lo; like <= ss.alike.hi; like++ {
+		s.next[like] = next
+	}
 }
 
 func (ss *states) workOut(s *state, b byte) int32 {
@@ -94,11 +124,16 @@ func (ss *states) workOut(s *state, b byte) int32 {
 	return ss.collected()
 }
 
-func (ss *states) afterText(s *state, text string) *state {
-	for i := 0; i < len(text) && s != nil; i++ {
-		s = ss.after(s, text[i])
+// afterLast takes the state before a text's last byte. Unlike after, it knows which name a colon follows.
+func (ss *states) afterLast(s *state, text []byte) *state {
+	b := text[len(text)-1]
+	if !s.endsName || b != ':' {
+		return ss.after(s, b)
 	}
-	return s
+	ss.name = new(lastString(text[:len(text)-1]))
+	next := ss.workOut(s, b)
+	ss.name = nil
+	return ss.all[next]
 }
 
 // onlyByte is the one that must come next, if there is one.
@@ -117,11 +152,15 @@ func (s *state) plainRoom() (room int, isAll bool) {
 	isAll = true
 	for _, t := range s.waiting {
 		rule, a := t.rule, t.rule.automaton
-		if rule.kind != stringRule || t.unfinished != "" || !a.takesPlain[t.at] || rule.least > rule.most-a.farthest {
+		if rule.kind != stringRule || t.unfinished.length > 0 || !a.takesPlain[t.at] || rule.least > rule.most-a.farthest {
 			isAll = false
 			continue
 		}
-		room, isAll = max(room, rule.most-int(t.count)-a.farthest), isAll && a.farthest == 0
+		reserve := a.farthest
+		if t.taken != nil {
+			reserve++ // to differ from a name that is taken
+		}
+		room, isAll = max(room, rule.most-int(t.count)-reserve), isAll && reserve == 0
 	}
 	return min(room, longestPlain), isAll || room >= longestPlain
 }

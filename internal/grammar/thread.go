@@ -1,28 +1,29 @@
 package grammar
 
-import (
-	"sort"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-)
+import "sort"
 
-// maxThreads limits the ways in which a text is read at once. Dropping the others only leaves out valid texts.
-const maxThreads = 2048
+// maxThreads limits the ways in which a text is read at once.
+const maxThreads = 8192
+
+// threadBytes is about what a thread takes, with its place in a map.
+const threadBytes = 180
 
 // frame is a place in a rule.
 //
 //	literal   the literals from at up to end share the count bytes so far
+//	name      the same, and the thread that follows is its object's
 //	sequence  the part at comes next
-//	bytes     the automaton is at a state
-//	string    the same, after count characters and the first bytes of another, which are unfinished
+//	bytes     the automaton is at a state, and count is a number's remainder
+//	string    the same, after count characters and the unfinished bytes of another; it cannot end as a taken name
 //	array     count items are written
-//	object    count members are written, and the listed ones before at are behind
+//	object    count members are written, of which the listed ones are in written; no other can have a taken name
+//	other     the name is written, and the thread that follows is its object's
 type frame struct {
 	rule           *Rule
+	written        *memberSet
+	taken          *nameTree
 	at, end, count int32
-	unfinished     string
+	unfinished     spelling
 }
 
 // thread is one way to read the text so far: a frame, and what follows its rule. There is only one of each.
@@ -30,73 +31,159 @@ type thread struct {
 	threadKey
 	number  uint32
 	visited int // the last round that was
+	// A thread with no rule is a fork: both then and also follow.
+	also *thread
 }
 
 type threadKey struct {
-	frame
 	then *thread
+	frame
+}
+
+// byteRange includes both ends.
+type byteRange struct{ lo, hi rune }
+
+func (r byteRange) within(other byteRange) byteRange {
+	return byteRange{max(r.lo, other.lo), min(r.hi, other.hi)}
 }
 
 // reader makes threads, and in each round collects those that wait for a byte.
 type reader struct {
 	threads map[threadKey]*thread
+	forks   map[[2]*thread]*thread
+	sets    map[addedMember]*memberSet
 	made    uint32
+	// bytes is about the memory in those, and in the states made of them.
+	bytes     int
+	work      int
+	isOverrun bool // by more than maxThreads
+
 	round   int
 	waiting []*thread
 	mayEnd  bool
-	work    int
+	// alike are the bytes that would have made the same round.
+	alike byteRange
+	// choices are those that the round has yet to go into, and followers what follows each.
+	choices   []*Rule
+	followers map[*Rule]*thread
+	// name is that of the member whose colon is being read, or nil in looking ahead.
+	name *string
 }
 
-func (r *reader) begin() { r.round, r.waiting, r.mayEnd = r.round+1, r.waiting[:0], false }
+func (r *reader) forget() {
+	r.threads, r.forks, r.sets = map[threadKey]*thread{}, map[[2]*thread]*thread{}, map[addedMember]*memberSet{}
+	r.followers, r.bytes = map[*Rule]*thread{}, 0
+}
+
+func (r *reader) begin() {
+	r.round++
+	r.waiting, r.mayEnd, r.alike = r.waiting[:0], false, byteRange{0, 0xff}
+}
+
+func (r *reader) narrow(alike byteRange) { r.alike = r.alike.within(alike) }
 
 func (r *reader) push(f frame, then *thread) *thread {
-	key := threadKey{f, then}
+	key := threadKey{then, f}
 	t := r.threads[key]
 	if t == nil {
 		r.made++
 		t = &thread{threadKey: key, number: r.made}
 		r.threads[key] = t
+		r.bytes += threadBytes
 	}
 	r.work++
 	return t
+}
+
+// move gives a thread another frame.
+func (r *reader) move(t *thread, f frame) *thread {
+	if f == t.frame {
+		return t
+	}
+	return r.push(f, t.then)
 }
 
 func (r *reader) enter(rule *Rule, then *thread) *thread {
 	return r.push(frame{rule: rule, end: int32(len(rule.literals))}, then)
 }
 
-// settle goes on from a thread as far as that needs no byte.
+func (r *reader) fork(one, other *thread) *thread {
+	key := [2]*thread{one, other}
+	if r.forks[key] == nil {
+		r.forks[key] = &thread{threadKey: threadKey{then: one}, also: other}
+		r.bytes += threadBytes
+	}
+	return r.forks[key]
+}
+
+// settle goes on from a thread as far as that needs no byte, but for the choices that it meets.
 func (r *reader) settle(t *thread) {
 	if t == nil {
 		r.mayEnd = true
 		return
-	} else if t.visited == r.round || !t.rule.live || len(r.waiting) == maxThreads {
+	} else if t.visited == r.round {
 		return
 	}
 	t.visited = r.round
+	if t.rule == nil {
+		r.settle(t.then)
+		r.settle(t.also)
+	} else if t.rule.live {
+		r.settleRule(t)
+	}
+}
+
+func (r *reader) settleRule(t *thread) {
 	switch rule := t.rule; rule.kind {
 	case choiceRule:
-		for _, part := range rule.parts {
-			r.settle(r.enter(part, t.then))
-		}
+		r.putOff(rule, t.then)
 	case sequenceRule:
 		r.settleSequence(t)
 	case literalRule:
 		isWhole := len(rule.literals[t.at]) == int(t.count)
 		r.wait(t, !isWhole || t.end-t.at > 1, isWhole)
 	case bytesRule:
-		r.wait(t, len(rule.automaton.edges[t.at]) > 0, rule.automaton.distance[t.at] == 0)
-	case stringRule:
+		r.wait(t, rule.takesMore(t.at, t.count), rule.automaton.distance[t.at] == 0 && rule.multiples.isOne(t.at, t.count))
+	case stringRule, otherRule:
 		r.wait(t, true, false)
 	case arrayRule:
 		r.settleArray(t)
 	case objectRule:
 		r.settleObject(t)
+	case nameRule:
+		r.settleName(t)
 	}
 }
 
+// putOff lets all the threads that come to one choice go into it as one. Otherwise the branches of an anyOf that are
+// still open would multiply with those of each anyOf inside them.
+func (r *reader) putOff(choice *Rule, then *thread) {
+	earlier, isPutOff := r.followers[choice]
+	if isPutOff {
+		then = r.fork(earlier, then)
+	} else {
+		r.choices = append(r.choices, choice)
+	}
+	r.followers[choice] = then
+}
+
+// settleChoices ends a round.
+func (r *reader) settleChoices() {
+	for i := 0; i < len(r.choices); i++ { //nolint:intrange // each may add more
+		choice := r.choices[i]
+		then := r.followers[choice]
+		delete(r.followers, choice)
+		for j := 0; j < len(choice.parts) && !r.isOverrun; j++ {
+			r.settle(r.enter(choice.parts[j], then))
+		}
+	}
+	r.choices = r.choices[:0]
+}
+
 func (r *reader) wait(t *thread, takesMore, isWhole bool) {
-	if takesMore {
+	if takesMore && len(r.waiting) == maxThreads {
+		r.isOverrun = true
+	} else if takesMore {
 		r.waiting = append(r.waiting, t)
 	}
 	if isWhole {
@@ -115,63 +202,52 @@ func (r *reader) settleSequence(t *thread) {
 	}
 }
 
-// settleItem goes into an array's item or an object's member.
-func (r *reader) settleItem(t *thread, item *Rule, next int) {
-	if !item.live {
+func (r *reader) settleArray(t *thread) {
+	rule, count, item := t.rule, int(t.count), t.rule.more
+	if count >= rule.least {
+		r.settle(r.enter(closeArray, t.then))
+	}
+	if count < len(rule.parts) {
+		item = rule.parts[count]
+	}
+	if count >= rule.most || !item.live {
 		return
 	}
-	inside := r.enter(item, r.push(frame{rule: t.rule, at: int32(next), count: t.rule.counted(int(t.count) + 1)}, t.then))
-	if t.count > 0 {
+	inside := r.enter(item, r.push(frame{rule: rule, count: rule.counted(count + 1)}, t.then))
+	if count > 0 {
 		inside = r.enter(comma, inside)
 	}
 	r.settle(inside)
 }
 
-func (r *reader) settleArray(t *thread) {
-	rule, count := t.rule, int(t.count)
-	if count >= rule.least {
-		r.settle(r.enter(closeArray, t.then))
-	}
-	if count < rule.most && count < len(rule.parts) {
-		r.settleItem(t, rule.parts[count], 0)
-	} else if count < rule.most {
-		r.settleItem(t, rule.more, 0)
-	}
-}
-
-func (r *reader) settleObject(t *thread) {
-	rule, count := t.rule, int(t.count)
-	if rule.requiredFrom[t.at] == 0 && count >= rule.least {
-		r.settle(r.enter(closeObject, t.then))
-	}
-	for i := int(t.at); i < len(rule.parts); i++ {
-		if rule.hasRoom(i+1, count+1) {
-			r.settleItem(t, rule.parts[i], i+1)
-		}
-		if rule.required[i] {
-			return
-		}
-	}
-	if count < rule.most {
-		r.settleItem(t, rule.more, len(rule.parts))
-	}
-}
-
 // read takes a waiting thread past a byte.
 func (r *reader) read(t *thread, b byte) {
 	r.work++
-	switch f := t.frame; f.rule.kind {
-	case literalRule:
-		f.at, f.end, f.count = f.firstLiteral(int(b)), f.firstLiteral(int(b)+1), f.count+1
-		if f.at < f.end {
-			r.settle(r.push(f, t.then))
-		}
+	switch t.rule.kind {
+	case literalRule, nameRule:
+		r.readInLiteral(t, b)
 	case bytesRule:
-		for _, e := range f.rule.automaton.edgesOver(f.at, rune(b), rune(b)) {
-			r.settle(r.push(frame{rule: f.rule, at: e.to}, t.then))
-		}
+		r.readInBytes(t, b)
+	case otherRule:
+		r.readColon(t, b)
 	default:
 		r.readInString(t, b)
+	}
+}
+
+func (r *reader) readInLiteral(t *thread, b byte) {
+	f, literals := t.frame, t.rule.literals
+	f.at, f.end, f.count = f.firstLiteral(int(b)), f.firstLiteral(int(b)+1), f.count+1
+	if f.at < f.end {
+		r.narrow(byteRange{rune(b), rune(b)})
+		r.settle(r.push(f, t.then))
+		return
+	}
+	if f.at > t.at && len(literals[f.at-1]) > int(t.count) {
+		r.narrow(byteRange{rune(literals[f.at-1][t.count]) + 1, 0xff})
+	}
+	if f.at < t.end {
+		r.narrow(byteRange{0, rune(literals[f.at][t.count]) - 1})
 	}
 }
 
@@ -183,74 +259,17 @@ func (f frame) firstLiteral(next int) int32 {
 	}))
 }
 
-// continuations are the last bytes of a character, by their number.
-var continuations = func() (rules [utf8.UTFMax]*Rule) {
-	for count := range rules {
-		bytes := explore(nil, count, func(left int, add func(lo, hi rune, to int)) bool {
-			if left > 0 {
-				add(0x80, 0xbf, left-1)
-			}
-			return left == 0
-		})
-		rules[count] = &Rule{kind: bytesRule, automaton: bytes, live: true}
+func (r *reader) readInBytes(t *thread, b byte) {
+	rule := t.rule
+	lo, hi := rule.automaton.charactersLike(t.at, rune(b))
+	if rule.multiples != nil {
+		lo, hi = rune(b), rune(b)
 	}
-	return rules
-}()
-
-func (r *reader) readInString(t *thread, b byte) {
-	f, rule := t.frame, t.rule
-	if f.unfinished == "" && b == '"' {
-		if rule.automaton.distance[f.at] == 0 && int(f.count) >= rule.least {
-			r.settle(t.then)
+	r.narrow(byteRange{lo, hi})
+	for _, e := range rule.automaton.edgesOver(t.at, rune(b), rune(b)) {
+		remainder, isViable := rule.multiples.after(t.at, t.count, rune(b), e.to)
+		if isViable {
+			r.settle(r.move(t, frame{rule: rule, at: e.to, count: remainder}))
 		}
-		return
 	}
-	f.unfinished += string([]byte{b})
-	lo, hi, bytesLeft := possibleCharacters(f.unfinished)
-	for _, e := range rule.automaton.edgesOver(f.at, lo, hi) {
-		if lo > hi || !rule.isViable(e.to, int(f.count)+1) {
-			continue
-		}
-		after := frame{rule: rule, at: e.to, count: rule.counted(int(f.count) + 1)}
-		switch {
-		case lo == hi && bytesLeft == 0:
-			r.settle(r.push(after, t.then))
-		case bytesLeft > 0 && e.lo <= lo && hi <= e.hi && hi-lo+1 == 1<<(6*bytesLeft):
-			// Which character it is does not matter, and so need not make a state of its own.
-			r.settle(r.enter(continuations[bytesLeft], r.push(after, t.then)))
-		default:
-			r.settle(r.push(f, t.then))
-		}
-		return
-	}
-}
-
-// possibleCharacters is the range of those whose spelling in a JSON string can start so, which may be empty. The bytes
-// left are -1 in an unfinished escape.
-func possibleCharacters(start string) (lo, hi rune, bytesLeft int) {
-	const escapes, escaped = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
-	switch first := start[0]; {
-	case start == `\`:
-		return 0, 0xffff, -1
-	case first == '\\' && start[1] == 'u':
-		digitsLeft := len(`\u0000`) - len(start)
-		number, err := strconv.ParseUint("0"+start[2:], 16, 16)
-		if err == nil {
-			return rune(number) << (4 * digitsLeft), rune(number+1)<<(4*digitsLeft) - 1, -min(digitsLeft, 1)
-		}
-	case first == '\\' && strings.IndexByte(escapes, start[1]) >= 0:
-		character := rune(escaped[strings.IndexByte(escapes, start[1])])
-		return character, character, 0
-	case first >= ' ' && first < utf8.RuneSelf && first != '\\':
-		return rune(first), rune(first), 0
-	case first >= 0xc0 && first < 0xf8 && (len(start) == 1 || !utf8.RuneStart(start[len(start)-1])):
-		size := 2 + int(first-0xc0)/0x20 + int(first-0xc0)/0x30
-		lo, bytesLeft = rune(first&(0x7f>>size)), size-len(start)
-		for _, b := range []byte(start[1:]) {
-			lo = lo<<6 | rune(b&0x3f)
-		}
-		shortest := [...]rune{2: 0x80, 3: 0x800, 4: 0x10000}[size]
-		return max(lo<<(6*bytesLeft), shortest), min((lo+1)<<(6*bytesLeft)-1, unicode.MaxRune), bytesLeft
-	}
-	return 1, 0, 0
 }

@@ -1,9 +1,7 @@
 package grammar
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/infer/infer/internal/jsontree"
@@ -47,101 +45,40 @@ func (all conjunction) types() types {
 
 var null, booleans = Literal("null"), Literal("true", "false")
 
+// value is for what satisfies the schemas' own keywords. The ways that lead to the same schemas share it.
+func (c *Compiler) value(all conjunction) *Rule {
+	all = slices.DeleteFunc(slices.Clone(all), func(s schema) bool { return !hasOwnKeyword(s) })
+	key := c.keyOf(all)
+	if c.values[key] == nil {
+		c.values[key] = c.choice(c.alternatives(all))
+	}
+	return c.values[key]
+}
+
 // alternatives has a rule for each type of value that is allowed.
 func (c *Compiler) alternatives(all conjunction) (rules []*Rule) {
 	listed, isListed := c.listed(all)
 	if isListed {
-		return []*Rule{c.enumeration(all, listed)}
+		return c.enumeration(all, listed)
 	}
 	allowed := all.types()
-	add := func(kind types, build func() *Rule) {
+	add := func(kind types, build func(conjunction) *Rule) {
 		if allowed&kind != 0 {
-			rules = append(rules, build())
+			rules = append(rules, build(all))
 		}
 	}
-	add(objectType, func() *Rule { return c.sequence(openObject, c.object(all)) })
-	add(arrayType, func() *Rule { return c.sequence(openArray, c.array(all)) })
-	add(stringType, func() *Rule { return Sequence(quote, c.text(all, anyText)) })
-	add(integerType, func() *Rule { return (&Rule{kind: bytesRule, automaton: c.number(all)}).checked() })
-	add(booleanType, func() *Rule { return booleans })
-	add(nullType, func() *Rule { return null })
+	add(objectType, c.object)
+	add(arrayType, c.array)
+	add(stringType, func(all conjunction) *Rule { return c.sequence(quote, c.text(all, anyText)) })
+	add(integerType, c.number)
+	add(booleanType, func(conjunction) *Rule { return booleans })
+	add(nullType, func(conjunction) *Rule { return null })
 	return rules
-}
-
-// listed has the values that every enum and const names.
-func (c *Compiler) listed(all conjunction) (values []schema, isListed bool) {
-	lists := all.values("enum", jsontree.Array)
-	for _, value := range all.values("const") {
-		lists = append(lists, jsontree.List(value))
-	}
-	if lists == nil {
-		return nil, false
-	}
-	values = slices.Clone(lists[0].Items)
-	for _, list := range lists[1:] {
-		others := map[string]bool{}
-		for _, value := range list.Items {
-			others[c.spell(value)] = true
-		}
-		values = slices.DeleteFunc(values, func(value schema) bool { return !others[c.spell(value)] })
-	}
-	return values, true
-}
-
-func (c *Compiler) spell(value schema) string {
-	text := value.String()
-	c.spend(2 + len(text)/32)
-	return text
-}
-
-// structural are the keywords that a listed array or object would have to be checked against.
-var structural = map[jsontree.Kind][]string{
-	jsontree.Array:  {"items", "prefixItems", "minItems", "maxItems", "uniqueItems"},
-	jsontree.Object: {"properties", "required", "additionalProperties", "patternProperties", "propertyNames", "minProperties", "maxProperties"},
-}
-
-func (c *Compiler) enumeration(all conjunction, values []schema) *Rule {
-	allowed, text := all.types(), c.text(all, anyText)
-	var spellings []string
-	for _, value := range values {
-		for _, keyword := range structural[value.Kind] {
-			if allowed&typeOf(value) != 0 && all.values(keyword) != nil {
-				refuse("%s beside an enum or const that lists an array or object is not supported", keyword)
-			}
-		}
-		fits := allowed&typeOf(value) != 0
-		switch value.Kind {
-		case jsontree.String:
-			fits = fits && text.matches(value.Text)
-		case jsontree.Number:
-			d := parseDecimal(value.Text)
-			fits = fits && c.number(all).matches(strings.TrimSuffix(map[bool]string{true: "-"}[d.negative]+d.whole+"."+d.fraction, "."))
-		}
-		if fits {
-			spellings = append(spellings, c.spell(value))
-		}
-	}
-	return Literal(spellings...)
-}
-
-func typeOf(value schema) types {
-	if value.Kind == jsontree.Number && parseDecimal(value.Text).fraction != "" {
-		return fractionType
-	}
-	return [...]types{nullType, booleanType, integerType, stringType, arrayType, objectType}[value.Kind]
 }
 
 func (r *Rule) matches(text string) bool {
 	length := utf8.RuneCountInString(text)
 	return length >= r.least && length <= r.most && r.automaton.matches(text)
-}
-
-func (c *Compiler) pattern(pattern string) *automaton {
-	c.task = fmt.Sprintf("the pattern %.80q", pattern)
-	if c.patterns[pattern] == nil {
-		c.patterns[pattern] = compilePattern(&c.budget, pattern)
-	}
-	return c.patterns[pattern]
 }
 
 // text is the rest of a string that an automaton accepts too.
@@ -156,7 +93,8 @@ func (c *Compiler) text(all conjunction, characters *automaton) *Rule {
 		}
 	}
 	for _, pattern := range all.values("pattern", jsontree.String) {
-		characters = product(&c.budget, characters, c.pattern(pattern.Text), true)
+		p := c.stringPattern(pattern.Text)
+		characters, least, most = product(&c.budget, characters, p.automaton, true), max(least, p.least), min(most, p.most)
 	}
 	r := &Rule{kind: stringRule, automaton: characters, least: least, most: most}
 	if characters == anyText || least > most {
@@ -166,17 +104,17 @@ func (c *Compiler) text(all conjunction, characters *automaton) *Rule {
 		c.task = "a minLength beside a pattern or format"
 	}
 	c.spend(min(least, maxWork) * (1 + len(characters.edges)/4))
-	r.canFinish = make([][]bool, least)
+	states := len(characters.edges)
+	r.canFinish = make([]bool, least*states)
 	for count := least - 1; count >= 0; count-- {
-		r.canFinish[count] = make([]bool, len(characters.edges))
 		for state, edges := range characters.edges {
-			r.canFinish[count][state] = slices.ContainsFunc(edges, func(e edge) bool { return r.isViable(e.to, count+1) })
+			r.canFinish[count*states+state] = slices.ContainsFunc(edges, func(e edge) bool { return r.isViable(e.to, count+1) })
 		}
 	}
 	return r.checked()
 }
 
-func (c *Compiler) number(all conjunction) *automaton {
+func (all conjunction) numbers() numbers {
 	n := numbers{isWhole: all.types()&fractionType == 0}
 	for _, s := range all {
 		for side, keywords := range [2][2]string{{"minimum", "exclusiveMinimum"}, {"maximum", "exclusiveMaximum"}} {
@@ -184,7 +122,8 @@ func (c *Compiler) number(all conjunction) *automaton {
 			for _, value := range (conjunction{s}).values(keywords[0], jsontree.Number) {
 				n.tighten(side, bound{parseDecimal(value.Text), exclusive != nil && exclusive.Text == "true"}) // as draft 4 has it
 			}
-			if exclusive != nil && exclusive.Kind == jsontree.Number {
+			if exclusive != nil && exclusive.Kind != jsontree.Bool {
+				mustBe(keywords[1], exclusive, jsontree.Number)
 				n.tighten(side, bound{parseDecimal(exclusive.Text), true})
 			}
 		}
@@ -192,10 +131,15 @@ func (c *Compiler) number(all conjunction) *automaton {
 	for _, value := range all.values("multipleOf", jsontree.Number) {
 		n.divideBy(parseDecimal(value.Text))
 	}
+	return n
+}
+
+func (c *Compiler) number(all conjunction) *Rule {
+	n := all.numbers()
 	c.spend(len(all))
 	if c.ranges[n] == nil {
 		c.task = "a number's bounds and multipleOf"
-		c.ranges[n] = n.automaton(&c.budget)
+		c.ranges[n] = n.rule(&c.budget)
 	}
 	return c.ranges[n]
 }
@@ -234,5 +178,5 @@ func (c *Compiler) array(all conjunction) *Rule {
 			r.more = item
 		}
 	}
-	return c.pending(r)
+	return c.sequence(openArray, c.pending(r))
 }
