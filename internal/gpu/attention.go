@@ -38,7 +38,7 @@ type attentionPlan struct {
 	cache vulkan.View
 }
 
-const taskWords = 6
+const taskWords, attentionSlowdown = 6, 4
 
 func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	if spec.Dim > maxHeadDim {
@@ -71,7 +71,7 @@ func (a *attention) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	if a.stopped() {
 		return
 	}
-	d, tokens := dispatch{pipeline: a.several, out: a.matrix(out), in: a.matrix(qkv)}, attendingTokens
+	d, tokens := dispatch{pipeline: a.several, out: a.matrix(out), in: a.matrix(qkv), slowdown: attentionSlowdown}, attendingTokens
 	if qkv.Rows == len(batch.Spans) {
 		d.pipeline, tokens = a.one, 1
 	}
@@ -96,8 +96,7 @@ func (a *attention) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 
 // nextTasks is how many from one on make a dispatch. Attention is slower than a product, so it gets less arithmetic.
 func (a *attention) nextTasks(first int) (count, flops int) {
-	const slowdown = 4
-	for ; first+count < len(a.plan.tasks) && count < vulkan.MaxGroups && flops < a.submissionFlops/slowdown; count++ {
+	for ; first+count < len(a.plan.tasks) && count < vulkan.MaxGroups && flops < a.submissionFlops/attentionSlowdown; count++ {
 		t := a.plan.tasks[first+count]
 		for position := t.position; position < t.position+t.tokens; position++ {
 			end := position + 1

@@ -79,7 +79,7 @@ func (d *Device) Err() error {
 	return *ended
 }
 
-// Unused is the part of the device's heap that we have not taken.
+// Unused is the part of the device's heaps that we have not taken.
 func (d *Device) Unused() int64 { return d.vulkan.Available() }
 
 // AvailableMemory is the room for more weights and caches.

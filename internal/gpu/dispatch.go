@@ -33,6 +33,8 @@ type dispatch struct {
 	out, in     matrix
 	list, layer vulkan.View
 	groups      [2]int
+	// slowdown, if set, is how many times longer its arithmetic takes than a product's.
+	slowdown int
 	cost
 }
 
@@ -47,7 +49,8 @@ func (d *Device) run(r dispatch, arguments ...int) {
 	if r.out.rows == 0 || d.stopped() {
 		return
 	}
-	isFull := d.unsubmitted > 0 && d.unsubmitted+r.flops > d.submissionFlops || d.profile.isFull()
+	effort := r.flops * max(r.slowdown, 1)
+	isFull := d.unsubmitted > 0 && d.unsubmitted+effort > d.submissionFlops || d.profile.isFull()
 	if isFull && !d.submit() {
 		return
 	}
@@ -62,7 +65,7 @@ func (d *Device) run(r dispatch, arguments ...int) {
 	d.profile.before(d.vulkan)
 	d.vulkan.Dispatch(r.pipeline, vulkan.Views{r.out.view, r.in.view, r.list, r.layer}, r.groups, words)
 	d.profile.after(d.vulkan, r.cost)
-	d.unsubmitted += r.flops
+	d.unsubmitted += effort
 }
 
 // eachRow is the grid of a shader that loops with EACH_ROW, and takes so many threads for a row.

@@ -13,7 +13,7 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// bandRows go through a part in one dispatch.
+// bandRows go through a part together.
 const bandRows = 512
 
 type linear struct {
@@ -24,7 +24,7 @@ type linear struct {
 	vote      vulkan.Pipeline
 }
 
-// part is the columns that one dispatch computes.
+// part is the columns whose weights lie in one view.
 type part struct {
 	pipelines
 	weights                  vulkan.View
@@ -102,27 +102,34 @@ func (l *linear) multiply(out, x matrix, accumulate bool) {
 		rows, col := min(bandRows, x.rows-top), 0
 		for i := range l.parts {
 			p := &l.parts[i]
-			d := dispatch{
-				out: out.sliceRows(top, top+rows).sliceCols(col, col+p.outputs), in: x.sliceRows(top, top+rows), layer: p.weights,
-				cost: cost{l.operation, 2 * rows * p.columns * x.cols, p.weights.Size()},
-			}
-			d.pipeline, d.groups = l.grid(p, rows)
-			l.run(d, p.blocks, p.columns, boolWord(accumulate))
+			l.multiplyPart(p, out.sliceRows(top, top+rows).sliceCols(col, col+p.outputs), x.sliceRows(top, top+rows), accumulate)
 			col += p.outputs
 		}
 	}
 }
 
+// multiplyPart takes as many whole tiles of columns at a time as a submission has time for.
+func (l *linear) multiplyPart(p *part, out, x matrix, accumulate bool) {
+	columnFlops := 2 * x.rows * x.cols
+	atOnce := max(l.submissionFlops/columnFlops/tileColumns, 1) * tileColumns
+	for first := 0; first < p.columns; first += atOnce {
+		columns := min(atOnce, p.columns-first)
+		d := dispatch{out: out, in: x, layer: p.weights, cost: cost{l.operation, columns * columnFlops, p.weights.Size() * columns / p.columns}}
+		d.pipeline, d.groups = l.grid(p, x.rows, columns)
+		l.run(d, p.blocks, p.columns, boolWord(accumulate), first)
+	}
+}
+
 // grid puts the rows on the grid's fast side, so that work-groups with the same weights run together.
-func (l *linear) grid(p *part, rows int) (vulkan.Pipeline, [2]int) {
-	panels := divideUp(p.columns, panelColumns)
+func (l *linear) grid(p *part, rows, columns int) (vulkan.Pipeline, [2]int) {
+	panels := divideUp(columns, panelColumns)
 	switch {
 	case rows == 1:
 		return p.one, [2]int{1, panels}
 	case rows <= fewRows:
 		return p.few, [2]int{divideUp(rows, vectorRows), panels}
 	}
-	return p.many, [2]int{divideUp(rows, l.tileRows()), divideUp(p.columns, tileColumns)}
+	return p.many, [2]int{divideUp(rows, l.tileRows()), divideUp(columns, tileColumns)}
 }
 
 func (l *linear) Lookup(out nn.Rows, tokens []int) {
@@ -132,7 +139,7 @@ func (l *linear) Lookup(out nn.Rows, tokens []int) {
 		if i == len(l.parts)-1 {
 			d.cost = cost{"embedding", 0, 4 * out.Rows * out.Cols}
 		}
-		l.run(d, p.blocks, p.columns, 0, firstToken)
+		l.run(d, p.blocks, p.columns, 0, 0, firstToken)
 		firstToken += p.columns
 	}
 }

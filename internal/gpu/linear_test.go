@@ -123,3 +123,29 @@ func TestLongWorkIsCutIntoSubmissions(t *testing.T) {
 		t.Errorf("%d submissions", traffic.Submissions.Load())
 	}
 }
+
+func TestOneLargeProductIsCutIntoSubmissionsWithTheSameBits(t *testing.T) {
+	const outputs, pieces = 2*tileColumns + 5, 5 // a gated layer has two columns for each output
+	device, random := open(t, kernels.Q4), rand.New(rand.NewPCG(7, 8))
+	gate, up := stored(normals(random, outputs, testInputs, 0.03), tensor.BF16), stored(normals(random, outputs, testInputs, 0.03), tensor.BF16)
+	memory, traffic := device.NewMemory(), vktest.Watch(t)
+	layer := must(memory.NewLinear(nn.LinearSpec{Activation: nn.SiLU, Gate: &gate, Parts: []nn.Stored{up}}))
+	for _, rows := range []int{1, 7, testRows} {
+		in, residual := must(memory.Upload(normals(random, rows, testInputs, 1))), normals(random, rows, outputs, 1)
+		addWithin := func(flops int) (sums []float32, submissions int64) {
+			out, got := must(memory.Upload(residual)), tensor.NewMatrix(rows, outputs)
+			device.submissionFlops = flops
+			traffic.Submissions.Store(0)
+			pass(t, device, func() error {
+				layer.AddTo(out, in)
+				return out.Read(got)
+			})
+			return got.Data, traffic.Submissions.Load()
+		}
+		whole, one := addWithin(1e12)
+		cut, several := addWithin(2 * rows * testInputs * tileColumns)
+		if one != 1 || several != pieces || !slices.Equal(cut, whole) {
+			t.Errorf("%d rows: %d submissions, then %d; the same bits: %v", rows, one, several, slices.Equal(cut, whole))
+		}
+	}
+}

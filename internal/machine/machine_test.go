@@ -37,3 +37,17 @@ func TestFormatBytes(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryLevelOfAMacsFastCoresCounts(t *testing.T) {
+	for want, levels := range map[int][]coreLevel{
+		18: {{"Super", 6, 6}, {"Performance", 12, 12}},
+		4:  {{"Super", 4, 4}, {"Efficiency", 6, 6}},
+		8:  {{"Performance", 8, 8}, {"Efficiency", 2, 2}},
+		6:  {{"", 6, 6}, {"", 2, 2}},
+		0:  nil,
+	} {
+		if cores, threads := fastLevels(levels); cores != want || threads != want {
+			t.Errorf("%v: %d cores and %d threads, want %d", levels, cores, threads, want)
+		}
+	}
+}

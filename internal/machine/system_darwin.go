@@ -1,13 +1,24 @@
 package machine
 
-import "golang.org/x/sys/unix"
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
 
 func cpuQuota() (int, bool) { return 0, false }
 
 func fastCPUs() (cores, threads int) {
-	physical, _ := unix.SysctlUint32("hw.perflevel0.physicalcpu")
-	logical, _ := unix.SysctlUint32("hw.perflevel0.logicalcpu")
-	return int(physical), int(logical)
+	count, _ := unix.SysctlUint32("hw.nperflevels")
+	levels := make([]coreLevel, count)
+	for i := range levels {
+		prefix := fmt.Sprintf("hw.perflevel%d.", i)
+		name, _ := unix.Sysctl(prefix + "name")
+		physical, _ := unix.SysctlUint32(prefix + "physicalcpu")
+		logical, _ := unix.SysctlUint32(prefix + "logicalcpu")
+		levels[i] = coreLevel{name, int(physical), int(logical)}
+	}
+	return fastLevels(levels)
 }
 
 func availableMemory() (int64, bool) {

@@ -32,7 +32,7 @@ type Adapter struct {
 	Kind Kind
 	// Lacks names what keeps us from using it, if anything does.
 	Lacks string
-	// Memory is the size of its own heap.
+	// Memory is the size of the heaps that it computes from.
 	Memory int64
 	// SubgroupSize is 0 where compute shaders have no ballot.
 	SubgroupSize int
@@ -41,6 +41,7 @@ type Adapter struct {
 
 	handle          vk.PhysicalDevice
 	memory          vk.PhysicalDeviceMemoryProperties
+	heaps           []heap
 	queueFamily     uint32
 	timestampBits   uint32
 	tickNanoseconds float32
@@ -50,7 +51,7 @@ type Adapter struct {
 var instance = sync.OnceValues(func() (handle vk.Instance, err error) {
 	err = vk.Load()
 	if err != nil {
-		return 0, fmt.Errorf("there is no Vulkan loader (%w): install it (libvulkan1 on Debian; on macOS, MoltenVK), put its path in %s, %s",
+		return 0, fmt.Errorf("there is no Vulkan loader (%w): install it (libvulkan1 on Debian; on macOS, brew install vulkan-loader molten-vk), put its path in %s, %s",
 			err, vk.LoaderVariable, useTheCPU)
 	}
 	info := vk.InstanceCreateInfo{
@@ -103,8 +104,10 @@ func describe(handle vk.PhysicalDevice) Adapter {
 		handle: handle, tickNanoseconds: limits.TimestampPeriod,
 	}
 	vk.GetPhysicalDeviceMemoryProperties(handle, &a.memory)
-	own := a.memory.MemoryTypes[a.memoryType(anyMemoryType, vk.MemoryPropertyDeviceLocalBit)]
-	a.Memory = int64(a.memory.MemoryHeaps[own.HeapIndex].Size)
+	a.heaps = ownHeaps(a.Kind, &a.memory)
+	for _, h := range a.heaps {
+		a.Memory += h.size
+	}
 
 	families := enumerate(func(count *uint32, first *vk.QueueFamilyProperties) {
 		vk.GetPhysicalDeviceQueueFamilyProperties(handle, count, first)

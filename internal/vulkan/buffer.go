@@ -1,9 +1,12 @@
 package vulkan
 
 import (
+	"errors"
+	"fmt"
 	"unsafe"
 
 	"github.com/infer/infer/internal/machine"
+	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/vulkan/vk"
 )
 
@@ -16,6 +19,7 @@ type Buffer struct {
 	// Mapped is the bytes of a buffer that lies with the host.
 	Mapped []byte
 	memory vk.DeviceMemory
+	heap   int // for one that does not, its place among the device's own
 }
 
 // View is some of a buffer's bytes.
@@ -30,11 +34,21 @@ func (v View) Size() int { return v.size }
 // Slice is the bytes from lo up to hi.
 func (v View) Slice(lo, hi int) View { return View{v.buffer, v.offset + lo, hi - lo} }
 
-// NewBuffer takes memory of the device's own. It holds anything at first.
-func (d *Device) NewBuffer(size int) (*Buffer, error) {
-	b, err := d.allocate(size, vk.MemoryPropertyDeviceLocalBit)
-	if err == nil {
-		d.taken.Add(int64(size))
+// NewBuffer takes memory of the device's own, from the first heap that has room. It holds anything at first.
+func (d *Device) NewBuffer(size int) (b *Buffer, err error) {
+	for i, h := range d.heaps {
+		isLast := i == len(d.heaps)-1
+		if !isLast && d.taken[i].Load()+int64(size) > h.size {
+			continue
+		}
+		b, err = d.allocate(size, h.types, vk.MemoryPropertyDeviceLocalBit, 0)
+		if err == nil {
+			b.heap = i
+			d.taken[i].Add(int64(size))
+		}
+		if !errors.Is(err, offheap.ErrNoMemory) {
+			break
+		}
 	}
 	return b, err
 }
@@ -42,7 +56,7 @@ func (d *Device) NewBuffer(size int) (*Buffer, error) {
 // NewHostBuffer takes memory that both the host and the device can reach.
 func (d *Device) NewHostBuffer(size int) (*Buffer, error) {
 	const shared = vk.MemoryPropertyHostVisibleBit | vk.MemoryPropertyHostCoherentBit
-	b, err := d.allocate(size, shared|vk.MemoryPropertyHostCachedBit, shared)
+	b, err := d.allocate(size, anyMemoryType, shared|vk.MemoryPropertyHostCachedBit, shared)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +70,7 @@ func (d *Device) NewHostBuffer(size int) (*Buffer, error) {
 	return b, nil
 }
 
-func (d *Device) allocate(size int, wishes ...uint32) (*Buffer, error) {
+func (d *Device) allocate(size int, types uint32, wishes ...uint32) (*Buffer, error) {
 	b, doing := &Buffer{View: View{size: size}}, "a buffer of "+machine.FormatBytes(int64(size))
 	err := check(vk.CreateBuffer(d.device, &vk.BufferCreateInfo{
 		SType: vk.StructureTypeBufferCreateInfo, Size: uint64(size),
@@ -67,9 +81,12 @@ func (d *Device) allocate(size int, wishes ...uint32) (*Buffer, error) {
 	}
 	var needs vk.MemoryRequirements
 	vk.GetBufferMemoryRequirements(d.device, b.buffer, &needs)
-	info := vk.MemoryAllocateInfo{
-		SType: vk.StructureTypeMemoryAllocateInfo, AllocationSize: needs.Size, MemoryTypeIndex: d.memoryType(needs.MemoryTypeBits, wishes...),
+	types &= needs.MemoryTypeBits
+	if types == 0 {
+		d.destroy(b)
+		return nil, fmt.Errorf("%w on the GPU for %s: take a smaller model, precision or context, %s", offheap.ErrNoMemory, doing, useTheCPU)
 	}
+	info := vk.MemoryAllocateInfo{SType: vk.StructureTypeMemoryAllocateInfo, AllocationSize: needs.Size, MemoryTypeIndex: d.memoryType(types, wishes...)}
 	var memory vk.DeviceMemory // a call that fails may leave anything in it
 	err = check(vk.AllocateMemory(d.device, &info, nil, &memory), doing)
 	if err == nil {
@@ -105,7 +122,7 @@ func (d *Device) Free(b *Buffer) {
 		return
 	}
 	if b.Mapped == nil {
-		d.taken.Add(-int64(b.size))
+		d.taken[b.heap].Add(-int64(b.size))
 	}
 	d.forgetSets()
 	d.destroy(b)
@@ -117,5 +134,11 @@ func (d *Device) destroy(b *Buffer) {
 	vk.FreeMemory(d.device, b.memory, nil)
 }
 
-// Available is the part of the device's heap that we have not taken. Other programs may have.
-func (d *Device) Available() int64 { return d.Memory - d.taken.Load() }
+// Available is the part of the device's heaps that we have not taken. Other programs may have.
+func (d *Device) Available() int64 {
+	available := d.Memory
+	for i := range d.taken {
+		available -= d.taken[i].Load()
+	}
+	return available
+}

@@ -14,7 +14,7 @@ type Device struct {
 	queue  vk.Queue
 
 	buffers map[*Buffer]struct{}
-	taken   atomic.Int64 // of its own heap
+	taken   []atomic.Int64 // of each of its heaps
 
 	setLayout      vk.DescriptorSetLayout
 	pipelineLayout vk.PipelineLayout
@@ -39,6 +39,7 @@ func Open(number int) (*Device, error) {
 		return nil, fmt.Errorf("%q lacks %s: update its driver, pick another device from `infer info`, %s", a.Name, a.Lacks, useTheCPU)
 	}
 	d := &Device{Adapter: a, buffers: map[*Buffer]struct{}{}, pipelines: map[pipelineKey]Pipeline{}, sets: map[Views]vk.DescriptorSet{}}
+	d.taken = make([]atomic.Int64, len(a.heaps))
 	err = d.connect()
 	if err != nil {
 		return nil, err

@@ -36,8 +36,8 @@ void multiply(inout vec4 sums[ROWS], uint firstRow) {
 }
 
 void main() {
-	uint top = gl_WorkGroupID.x * TILE_ROWS, left = gl_WorkGroupID.y * TILE_COLUMNS;
-	uint firstRow = THREAD / ACROSS * ROWS, firstColumn = left + THREAD % ACROSS * COLUMNS;
+	uint top = gl_WorkGroupID.x * TILE_ROWS, left = firstColumn + gl_WorkGroupID.y * TILE_COLUMNS;
+	uint firstRow = THREAD / ACROSS * ROWS, ownColumn = left + THREAD % ACROSS * COLUMNS;
 	precise vec4 totals[ROWS];
 	[[unroll]] for (uint r = 0; r < ROWS; r++) totals[r] = vec4(0);
 	for (uint slice = 0; slice < min(SLICES, blocks); slice++) {
@@ -54,7 +54,7 @@ void main() {
 
 	// Each turn moves the totals up a row. An index would put them in memory, and unrolling repeat the activation.
 	for (uint row = top + firstRow; row < min(top + firstRow + ROWS, rows); row++) {
-		[[unroll]] for (uint c = 0; c < COLUMNS; c += COLUMNS_PER_OUTPUT) finish(row, firstColumn + c, totals[0][c], totals[0][c | 1]);
+		[[unroll]] for (uint c = 0; c < COLUMNS; c += COLUMNS_PER_OUTPUT) finish(row, ownColumn + c, totals[0][c], totals[0][c | 1]);
 		[[unroll]] for (uint r = 1; r < ROWS; r++) totals[r - 1] = totals[r];
 	}
 }

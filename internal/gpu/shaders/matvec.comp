@@ -13,7 +13,7 @@ float total(uint row, uint inPanel) {
 }
 
 void main() {
-	uint top = gl_WorkGroupID.x * ROWS, inPanel = THREAD % PANEL, column = gl_WorkGroupID.y * PANEL + inPanel;
+	uint top = gl_WorkGroupID.x * ROWS, inPanel = THREAD % PANEL, column = firstColumn + gl_WorkGroupID.y * PANEL + inPanel;
 	float sums[ROWS];
 	[[unroll]] for (uint r = 0; r < ROWS; r++) sums[r] = 0;
 	for (uint block = THREAD / PANEL; block < blocks; block += SLICES) {

@@ -15,8 +15,9 @@ const uint BLOCK_PIECES = PANEL * WEIGHT_PIECES + PANEL * FACTOR_WORDS / 4;
 layout(LAYER) readonly buffer Pieces { uvec4 pieces[]; };
 layout(LAYER) readonly buffer Words { uint words[]; };
 
-// The input's depth is in blocks. For a look-up, the layer's first column is that of firstToken.
-layout(push_constant) uniform Arguments { OPERANDS; uint blocks, columns, accumulates, firstToken; };
+// The input's depth is in blocks. A product's work-groups start at firstColumn. For a look-up, the layer's first column
+// is that of firstToken.
+layout(push_constant) uniform Arguments { OPERANDS; uint blocks, columns, accumulates, firstColumn, firstToken; };
 
 uint panelStart(uint column) {
 	return (TRANSFORMED ? blocks * BLOCK_QUADS : 0) + column / PANEL * (blocks * BLOCK_PIECES + PANEL / 4);

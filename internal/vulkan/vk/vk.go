@@ -2,6 +2,7 @@
 package vk
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -15,32 +16,47 @@ type Result int32
 // LoaderVariable names the environment variable that can give the loader's path.
 const LoaderVariable = "INFER_VULKAN_LOADER"
 
-// Load fills Addresses, once.
-var Load = sync.OnceValue(func() error {
-	library, err := openLibrary(loaderName())
-	if err != nil {
-		return err
+// Load fills Addresses, once, from the first loader that opens.
+var Load = sync.OnceValue(func() (firstErr error) {
+	for _, name := range loaderNames(runtime.GOOS) {
+		library, err := openLibrary(name)
+		if err == nil {
+			return findCommands(library, name)
+		}
+		firstErr = cmp.Or(firstErr, err)
 	}
+	return firstErr
+})
+
+func findCommands(library uintptr, loader string) (err error) {
 	for name, address := range symbols() {
 		*address, err = findSymbol(library, name)
 		if err != nil {
-			return fmt.Errorf("%s is not a loader of Vulkan 1.1 or later", loaderName())
+			return fmt.Errorf("%s is not a loader of Vulkan 1.1 or later", loader)
 		}
 	}
 	return nil
-})
+}
 
-func loaderName() string {
+func loaderNames(system string) []string {
 	path := os.Getenv(LoaderVariable)
 	switch {
 	case path != "":
-		return path
-	case runtime.GOOS == "windows":
-		return "vulkan-1.dll"
-	case runtime.GOOS == "darwin":
-		return "libvulkan.1.dylib"
+		return []string{path}
+	case system == "windows":
+		return []string{"vulkan-1.dll"}
+	case system != "darwin":
+		return []string{"libvulkan.so.1"}
 	}
-	return "libvulkan.so.1"
+	// macOS does not look where Homebrew or Vulkan's SDK installs.
+	const name = "libvulkan.1.dylib"
+	names := []string{name}
+	for _, prefix := range []string{os.Getenv("HOMEBREW_PREFIX"), "/opt/homebrew", "/usr/local"} {
+		if prefix != "" {
+			names = append(names, prefix+"/lib/"+name)
+		}
+	}
+	return names
 }
 
 // escape is never written, but the compiler cannot know that.

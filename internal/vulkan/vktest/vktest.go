@@ -112,13 +112,18 @@ func EditProperties(t testing.TB, edit func(*vk.PhysicalDeviceProperties)) {
 	Intercept(t, &vk.Addresses.GetPhysicalDeviceProperties, editing(edit))
 }
 
+// EditMemory changes what they say of their memory.
+func EditMemory(t testing.TB, edit func(*vk.PhysicalDeviceMemoryProperties)) {
+	Intercept(t, &vk.Addresses.GetPhysicalDeviceMemoryProperties, editing(edit))
+}
+
 // ShrinkHeaps changes the memory that they say they have.
 func ShrinkHeaps(t testing.TB, bytes uint64) {
-	Intercept(t, &vk.Addresses.GetPhysicalDeviceMemoryProperties, editing(func(p *vk.PhysicalDeviceMemoryProperties) {
+	EditMemory(t, func(p *vk.PhysicalDeviceMemoryProperties) {
 		for i := range p.MemoryHeaps {
 			p.MemoryHeaps[i].Size = bytes
 		}
-	}))
+	})
 }
 
 // Main runs a package's tests. If INFER_TEST_SUBGROUP is set, the device must have that size of subgroup; for 0, it is
