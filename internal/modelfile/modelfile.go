@@ -3,7 +3,6 @@ package modelfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -30,18 +29,6 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
-}
-
-// ReadJSON decodes a file over the defaults that into already holds.
-func ReadJSON[T any](path string, limit int64, into *T) error {
-	content, err := Read(path, limit)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(content, into); err != nil {
-		return fmt.Errorf("%s is not the UTF-8 JSON expected (%w): correct it or download it again", path, err)
-	}
-	return nil
 }
 
 // RefuseLFSPointer reports a file whose first bytes show it to be the stub that Git leaves without Git LFS.

@@ -122,9 +122,9 @@ func granite4(s *settings) error {
 	if s.Experts > 0 {
 		return fmt.Errorf("num_local_experts is %d, and a mixture of experts is not supported", s.Experts)
 	}
-	recurrent := func(layer family.LayerType) bool { return layer != "attention" }
+	recurrent := func(layer family.LayerType) bool { return layer != "attention" && layer != family.FullAttention }
 	if len(s.LayerTypes) < s.Layers || slices.ContainsFunc(s.LayerTypes, recurrent) {
-		return errors.New(`layer_types must have "attention" for every layer: Mamba is not supported`)
+		return errors.New(`layer_types must have "attention" or "full_attention" for every layer: Mamba is not supported`)
 	}
 	s.fusedGateUp, s.down = "shared_mlp.input_linear", "shared_mlp.output_linear"
 	s.FeedForward, s.MLPBias = s.SharedFeedForward, false
