@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/infer/infer/internal/network"
@@ -48,10 +49,24 @@ func (m *Model) Classify(ctx context.Context, inputs ...Input) ([]Classification
 }
 
 func (m *Model) encodeForLabels(ctx context.Context, input Input) (encoded, error) {
-	if input.Labels != nil {
+	sentence := &m.plan.Sentence
+	isCrossEncoder := sentence.Declared && !m.info.Can(TaskEmbed)
+	switch {
+	case input.Labels != nil && isCrossEncoder && (sentence.Prompt != "" || m.chatForm != nil):
+		return encoded{}, invalid(errors.New("labels of your own are not supported in a model with a prompt or a chat template: give each hypothesis as a pair"))
+	case input.Labels != nil:
 		return m.encodeZeroShot(ctx, input)
+	case isCrossEncoder:
+		return m.encodeAfter(ctx, sentence.Prompt, input)
 	}
 	return m.encode(ctx, input)
+}
+
+func (m *Model) encodeForRank(ctx context.Context, input Input) (encoded, error) {
+	if m.plan.SentenceErr != nil {
+		return encoded{}, m.plan.SentenceErr
+	}
+	return m.encodeForLabels(ctx, input)
 }
 
 func (m *Model) scoreLabels(input Input, logits []float32) []Label {
@@ -97,7 +112,7 @@ func (m *Model) Rerank(ctx context.Context, query string, documents ...string) (
 	for i := range documents {
 		pairs[i] = Input{Text: query, Pair: &documents[i]}
 	}
-	texts, err := m.encodeAll(ctx, TaskRerank, pairs, m.encode)
+	texts, err := m.encodeAll(ctx, TaskRerank, pairs, m.encodeForRank)
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ type ModelInfo struct {
 	MaskToken  string `json:"mask_token,omitempty"`
 	// PromptNames are the values that Input.PromptName may have.
 	PromptNames []string `json:"prompt_names,omitempty"`
-	// EmbedContext stands in for Context where a model that also generates embeds a text.
+	// EmbedContext stands in for Context where a model that also generates embeds or scores a text.
 	EmbedContext int `json:"embed_context,omitempty"`
 }
 
@@ -82,11 +82,13 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	if err != nil {
 		return nil, ModelInfo{}, err
 	}
-	if options.Task == TaskEmbed && p.NoVectors != nil {
-		return nil, ModelInfo{}, p.NoVectors
+	err = withheld(p, options.Task)
+	if err != nil {
+		return nil, ModelInfo{}, err
 	}
-	if options.Task == TaskEmbed && p.Causal && p.Offers(network.Vectors) {
-		p = p.AsEmbedder()
+	reader := p.WithoutGenerating()
+	if options.Task != TaskGenerate && slices.Contains(tasks(reader, reader.Offers), options.Task) {
+		p = reader
 	}
 	layers, layersErr := limit("the layers", options.Layers, p.Layers, p.Layers)
 	context, contextErr := limit("the context", options.Context, p.Positions, usualContext(p))
@@ -98,13 +100,13 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	info := ModelInfo{
 		Name: from.Name(), Dir: from.Dir(), Tasks: tasks(p, p.Offers), Layers: p.Layers, Hidden: p.Hidden,
 		Heads: p.Heads.Heads, KVHeads: p.Heads.KVHeads, FeedForward: p.FeedForward, Vocabulary: p.Vocabulary,
-		Context: context, Parameters: p.Parameters(), Dimensions: p.Sentence.Dimensions(p.Hidden),
+		Context: context, Parameters: p.Parameters(),
 	}
 	if info.Can(TaskEmbed) {
-		info.PromptNames = p.Sentence.PromptNames()
+		info.Dimensions, info.PromptNames = p.Sentence.Dimensions(p.Hidden), p.Sentence.PromptNames(p.Sentence.Chat != nil)
 	}
-	if info.Can(TaskEmbed) && info.Can(TaskGenerate) {
-		info.EmbedContext = cmp.Or(options.Context, usualContext(p.AsEmbedder()))
+	if len(info.Tasks) > 1 && info.Can(TaskGenerate) {
+		info.EmbedContext = cmp.Or(options.Context, usualContext(p.WithoutGenerating()))
 	}
 	if info.Can(TaskGenerate) {
 		info.CacheBytes = int64(p.CacheLayout().Size(context)) * int64(p.CacheShape(1).PageBytes())
@@ -112,6 +114,18 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	info.Quantised = from.Quantised().Names()
 	info.WeightBytes, err = from.WeightBytes(ctx, info.Parameters)
 	return p, info, err
+}
+
+// withheld is why a task cannot be done, if that is for a file which cannot be had or followed.
+func withheld(p *network.Plan, task Task) error {
+	switch task {
+	case TaskEmbed, TaskRerank:
+		return p.SentenceErr
+	case TaskGenerate:
+		return p.EndTokensErr
+	default:
+		return nil
+	}
 }
 
 // usualContext has bounds where a model's positions have next to none, since scratch is reserved for a whole context.

@@ -23,9 +23,6 @@ type Embedding struct {
 // Embed returns a vector for each input, with the prompt, pooling and normalising that the model's
 // sentence-transformers files ask for. A model without them gives the mean of its last hidden states.
 func (m *Model) Embed(ctx context.Context, inputs ...Input) ([]Embedding, error) {
-	if m.cannotEmbed != nil {
-		return nil, m.cannotEmbed
-	}
 	texts, err := m.encodeAll(ctx, TaskEmbed, inputs, m.encodeSentence)
 	if err != nil {
 		return nil, err
@@ -61,19 +58,24 @@ func (m *Model) promptFor(input Input) (string, error) {
 	if input.PromptName == "" {
 		return *cmp.Or(input.Prefix, &m.plan.Sentence.Prompt), nil
 	}
-	prompt, known := m.plan.Sentence.NamedPrompt(input.PromptName)
 	switch {
-	case !known:
-		return "", invalid(fmt.Errorf("%s has no prompt named %.100q: use one of %q", m.info.Name, input.PromptName, m.info.PromptNames))
+	case len(m.info.PromptNames) == 0:
+		return "", invalid(fmt.Errorf("%s has no prompts, so none is named %.100q: if its model card asks for one, give its text as a prefix",
+			m.info.Name, input.PromptName))
+	case !slices.Contains(m.info.PromptNames, input.PromptName):
+		return "", invalid(fmt.Errorf("%s has no prompt named %.100q: use one of %q, or a prefix", m.info.Name, input.PromptName, m.info.PromptNames))
 	case input.Prefix != nil:
 		return "", invalid(errors.New("give a prefix or a prompt's name, not both"))
 	case input.Tokens != nil:
 		return "", invalid(errors.New("a named prompt cannot go before token ids: give text"))
 	}
-	return prompt, nil
+	return m.plan.Sentence.NamedPrompt(input.PromptName), nil
 }
 
 func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error) {
+	if m.plan.SentenceErr != nil {
+		return encoded{}, m.plan.SentenceErr
+	}
 	if input.Dimensions < 0 || input.Dimensions > m.info.Dimensions {
 		return encoded{}, invalid(fmt.Errorf("the dimensions must be from 1 to %d for this model, not %d", m.info.Dimensions, input.Dimensions))
 	}
@@ -82,15 +84,9 @@ func (m *Model) encodeSentence(ctx context.Context, input Input) (encoded, error
 		return encoded{}, err
 	}
 	sentence := &m.plan.Sentence
-	input.Text = sentence.Prepare(prompt + input.Text)
-	if sentence.Static && input.Tokens == nil {
-		return m.encodeStatic(ctx, input)
-	}
-	if input.Pair != nil {
-		input.Pair = new(sentence.Prepare(*input.Pair))
-	}
-	text, err := m.encode(ctx, input)
-	if err != nil || sentence.PoolsPrompt || prompt == "" || input.Tokens != nil {
+	text, err := m.encodeAfter(ctx, prompt, input)
+	poolsAll := sentence.PoolsPrompt || m.chatForm != nil // sentence-transformers cannot find a prompt in a template
+	if err != nil || poolsAll || prompt == "" || input.Tokens != nil {
 		return text, err
 	}
 	alone, err := m.tokenizer.inner.EncodeInput(ctx, tokenizer.Input{Text: sentence.Prepare(prompt), MaxTokens: m.textLimit()})

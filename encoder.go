@@ -3,7 +3,6 @@ package infer
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/network"
@@ -14,20 +13,40 @@ import (
 // A longer text is a batch of its own.
 const batchTokens = 512
 
-// checkSentenceFiles refuses to guess the pooling of a model that another program cached only in part.
-func checkSentenceFiles(from source.Source, p *network.Plan) error {
-	needed := []string{"modules.json"}
-	if p.Sentence.Declared {
-		needed = []string{"sentence_bert_config.json", "config_sentence_transformers.json"}
+// openChatForm follows the tokenizer, for a model whose sentence-transformers files call for its chat template.
+func (m *Model) openChatForm(from source.Source) (err error) {
+	sentence := &m.plan.Sentence
+	if sentence.Chat == nil {
+		return nil
 	}
-	for _, name := range needed {
-		if p.Offers(network.Vectors) && from.Unsure(name) {
-			return fmt.Errorf("the cache does not say whether %s has a %s, which would change its embeddings, and the hub is "+
-				"out of reach: pull the model once while online, or name the folder %s to use just the files that are there",
-				from.Name(), name, from.Dir())
+	m.chatForm, err = newChatForm(from, *sentence.Chat)
+	if err == nil && m.info.Can(TaskEmbed) {
+		m.info.PromptNames = sentence.PromptNames(m.chatForm.heedsRoles())
+	}
+	return err
+}
+
+// encodeAfter tokenizes an input behind a prompt, as sentence-transformers does.
+func (m *Model) encodeAfter(ctx context.Context, prompt string, input Input) (encoded, error) {
+	sentence := &m.plan.Sentence
+	switch {
+	case input.Tokens != nil:
+		return m.encode(ctx, input)
+	case m.chatForm != nil:
+		in := chatInput{prompt: prompt, text: input.Text, pair: input.Pair}
+		if input.PromptName == network.Query || input.PromptName == network.Document {
+			in.role = input.PromptName
 		}
+		return m.encodeChat(ctx, in, input.NoTruncate)
 	}
-	return nil
+	input.Text = sentence.Prepare(prompt + input.Text)
+	if sentence.Static {
+		return m.encodeStatic(ctx, input)
+	}
+	if input.Pair != nil {
+		input.Pair = new(sentence.Prepare(*input.Pair))
+	}
+	return m.encode(ctx, input)
 }
 
 func (m *Model) applyTokenizerSettings(options ModelOptions) {

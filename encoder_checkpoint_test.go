@@ -213,24 +213,3 @@ func TestAWrongTaskFetchesNoWeights(t *testing.T) {
 		t.Errorf("error %v, weights fetched: %v", err, fetched)
 	}
 }
-
-func TestAPartlyCachedSentenceModelDoesNotGuessItsPooling(t *testing.T) {
-	for _, file := range []string{"modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"} {
-		t.Run(file, func(t *testing.T) {
-			serveEncoder(t, "sentence-dense")
-			whole := openModel(t, "tiny/sentence-dense", Options{})
-			checkEncoderCases(t, whole, tinyEncoderCases(t, "sentence-dense")[:1], 1e-4)
-			if err := os.Remove(filepath.Join(whole.Info().Dir, file)); err != nil {
-				t.Fatal(err)
-			}
-			t.Setenv("HF_HUB_OFFLINE", "1")
-			_, openErr := whole.engine.Open(t.Context(), "tiny/sentence-dense", ModelOptions{Task: TaskEmbed})
-			_, embedErr := openModel(t, "tiny/sentence-dense", Options{}).Embed(t.Context(), Texts("a")...)
-			for _, err := range []error{openErr, embedErr} {
-				if err == nil || !strings.Contains(err.Error(), "has a "+file) {
-					t.Errorf("got %v", err)
-				}
-			}
-		})
-	}
-}

@@ -18,8 +18,8 @@ import (
 
 // ModelOptions adjust how a model is opened. The zero value suits most uses.
 type ModelOptions struct {
-	// Task, if set, refuses a model that cannot do it before its weights are fetched. With TaskEmbed, a decoder is
-	// opened for that task alone.
+	// Task, if set, refuses a model that cannot do it before its weights are fetched. With any but TaskGenerate, a
+	// decoder is opened without the means to generate.
 	Task Task
 	// Context is the most tokens in a sequence. The default is the model's own limit, but for generating at most 4096.
 	Context int
@@ -40,9 +40,8 @@ type Model struct {
 	quantised  quant.Counts
 	decoder    *decoder // nil for a model that does not generate
 
-	mask int
-	// cannotEmbed is set where the files that decide the pooling could not be had.
-	cannotEmbed error
+	mask     int
+	chatForm *chatForm // nil unless texts that are read whole go through the chat template
 
 	unloaded sync.Once
 }
@@ -98,15 +97,12 @@ func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOp
 	if err != nil {
 		return err
 	}
-	m.cannotEmbed = checkSentenceFiles(from, m.plan)
-	if options.Task == TaskEmbed && m.cannotEmbed != nil {
-		return m.cannotEmbed
-	}
 	m.tokenizer, err = openTokenizer(ctx, from)
-	if err == nil {
-		m.applyTokenizerSettings(options)
+	if err != nil {
+		return err
 	}
-	return err
+	m.applyTokenizerSettings(options)
+	return m.openChatForm(from)
 }
 
 func (m *Model) load(ctx context.Context, from source.Source, task Task) (err error) {

@@ -77,17 +77,22 @@ func filesUnder(t *testing.T, dir string) (names []string) {
 	return succeeds(names, err)(t)
 }
 
+func serveSentenceModel(t *testing.T, name string) *hubtest.Server {
+	hub := hubtest.New(t)
+	hub.Add("tiny/"+name, tinySentenceDir(name))
+	hub.Setenv()
+	return hub
+}
+
 func TestEachLayoutComesFromTheHubAndThenFromTheCache(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it is the same on every CPU")
 	}
 	for name, unread := range map[string][]string{
-		"bert-nested": {"config.json", "5_Dropout/config.json"}, "static-nested": nil, "model2vec": nil, "qwen3-last": nil,
+		"bert-nested": {"config.json", "5_Dropout/config.json"}, "static-nested": nil, "model2vec": nil, "qwen3-last": nil, "chat-flat": nil,
 	} {
 		t.Run(name, func(t *testing.T) {
-			hub, id, copied := hubtest.New(t), "tiny/"+name, t.TempDir()
-			hub.Add(id, tinySentenceDir(name))
-			hub.Setenv()
+			hub, id, copied := serveSentenceModel(t, name), "tiny/"+name, t.TempDir()
 			cases, _ := sentenceCases(t, name)
 			info := succeeds(Describe(t.Context(), id, ModelOptions{}))(t)
 			isWeights := func(file string) bool { return filepath.Ext(file) == ".safetensors" }

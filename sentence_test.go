@@ -14,17 +14,19 @@ import (
 	"testing"
 )
 
-// sentenceCase is what sentence-transformers gave, through scripts/sentence_fixtures.py.
+// sentenceCase is what sentence-transformers gave, through scripts/sentence_fixtures.py or newest_fixtures.py.
 type sentenceCase struct {
 	Text               string
-	Prefix             *string
+	Pair, Prefix       *string
 	PromptName         string `json:"prompt_name"`
 	Dimensions, Tokens int
 	Vector             []float32
+	Score              float32
 }
 
 var tinySentenceModels = []string{
 	"qwen3-last", "model2vec", "qwen3-headless", "qwen3-bare", "gemma-bidirectional", "bert-nested", "static-nested",
+	"chat-flat", "chat-parts", "first-after-prompt",
 }
 
 func tinySentenceDir(name string) string { return filepath.Join("testdata", "sentences", name) }
@@ -32,10 +34,15 @@ func tinySentenceDir(name string) string { return filepath.Join("testdata", "sen
 // sentenceCases returns a model's references, and the inputs that ask for them.
 func sentenceCases(t *testing.T, name string) (cases []sentenceCase, inputs []Input) {
 	t.Helper()
+	return sentenceCasesIn(t, tinySentenceDir(name))
+}
+
+func sentenceCasesIn(t *testing.T, dir string) (cases []sentenceCase, inputs []Input) {
+	t.Helper()
 	var reference struct{ Cases []sentenceCase }
-	err := json.Unmarshal(succeeds(os.ReadFile(filepath.Join(tinySentenceDir(name), "expected.json")))(t), &reference)
+	err := json.Unmarshal(succeeds(os.ReadFile(filepath.Join(dir, "expected.json")))(t), &reference)
 	if err != nil || len(reference.Cases) == 0 {
-		t.Fatalf("%s has no cases: %v", name, err)
+		t.Fatalf("%s has no cases: %v", dir, err)
 	}
 	for _, c := range reference.Cases {
 		inputs = append(inputs, Input{Text: c.Text, Prefix: c.Prefix, PromptName: c.PromptName, Dimensions: c.Dimensions})
@@ -45,7 +52,12 @@ func sentenceCases(t *testing.T, name string) (cases []sentenceCase, inputs []In
 
 func checkSentenceCases(t *testing.T, model *Model, name string) {
 	t.Helper()
-	cases, inputs := sentenceCases(t, name)
+	checkSentenceCasesIn(t, model, tinySentenceDir(name))
+}
+
+func checkSentenceCasesIn(t *testing.T, model *Model, dir string) {
+	t.Helper()
+	cases, inputs := sentenceCasesIn(t, dir)
 	for i, got := range succeeds(model.Embed(t.Context(), inputs...))(t) {
 		var worst float64
 		widen(&worst, got.Vector, cases[i].Vector)

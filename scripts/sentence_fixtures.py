@@ -183,11 +183,12 @@ FIXTURES: list[Callable[[Path], None]] = [
 ]
 
 
-def requests(model: SentenceTransformer) -> Iterator[Request]:
+def requests(model: SentenceTransformer, *, heeds_roles: bool = False) -> Iterator[Request]:
     yield from (Request(text=text) for text in TEXTS)
-    yield from (Request(text=TEXT, prompt_name=name) for name in model.prompts)
+    has_roles = heeds_roles or bool(model.prompts["query"])
+    yield from (Request(text=TEXT, prompt_name=name) for name, prompt in model.prompts.items() if prompt or has_roles)
     yield Request(text=TEXT, prefix="My own: ")
-    yield Request(text=TEXT, prompt_name="query", dimensions=7)
+    yield Request(text=TEXT, prompt_name="query", dimensions=7) if has_roles else Request(text=TEXT, dimensions=7)
     if isinstance(model[0], models.StaticEmbedding):
         yield from (Request(text=text) for text in ["", TEXTS[-1] * 3])
 

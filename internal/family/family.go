@@ -61,6 +61,8 @@ type Blueprint struct {
 	WordSize int
 	// Logits gives a token's, Classifier a text's labels, and Tagger each token's. A family need not have all.
 	Logits, Classifier, Tagger *Head
+	// LogitScale, unless it is 0, multiplies the logits. A body applies it itself only to texts that have a cache.
+	LogitScale float32
 
 	// Build loads the body, with a loader that is at its prefix.
 	Build func(nn.Loader, Parts) Body

@@ -43,13 +43,28 @@ func (c cache) knowsAbsent(commit, name string) bool {
 	if exists(c.absence(commit, name)) {
 		return true
 	}
-	var listing struct {
+	files := c.listing(commit)
+	_, listed := files[name]
+	return files != nil && !listed
+}
+
+// knowsPresent reports whether the cache says that a commit has a file, which need not be cached.
+func (c cache) knowsPresent(commit, name string) bool {
+	_, listed := c.listing(commit)[name]
+	return listed
+}
+
+// listing is nil unless Python has left one.
+func (c cache) listing(commit string) map[string]struct{} {
+	var tree struct {
 		Version int                 `json:"format_version"`
 		Files   map[string]struct{} `json:"files"`
 	}
-	err := modelfile.ReadJSON(filepath.Join(c.dir, "trees", commit+".json"), modelfile.MaxConfigBytes, &listing)
-	_, listed := listing.Files[name]
-	return err == nil && listing.Version == 1 && !listed
+	err := modelfile.ReadJSON(filepath.Join(c.dir, "trees", commit+".json"), modelfile.MaxConfigBytes, &tree)
+	if err != nil || tree.Version != 1 {
+		return nil
+	}
+	return tree.Files
 }
 
 // commitOf is the commit that a revision is cached at, or "" if not even its landmark is.

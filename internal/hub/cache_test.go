@@ -5,8 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"testing"
 )
 
@@ -49,8 +47,8 @@ func TestACachedModelNeedsNeitherNetworkNorWrites(t *testing.T) {
 		m, err := pull(t.Context(), name, Options{Progress: func(p Progress) { t.Errorf("progress: %v", p) }})
 		must(t, err)
 		wantFiles(t, m.Dir, decoder)
-		if size, err := m.WeightBytes(t.Context()); size != int64(len(weights)) || len(m.Skipped) > 0 {
-			t.Errorf("%d bytes, %v, skipped %v", size, err, m.Skipped)
+		if size, err := m.WeightBytes(t.Context()); size != int64(len(weights)) || len(m.skipped) > 0 {
+			t.Errorf("%d bytes, %v, skipped %v", size, err, m.skipped)
 		}
 	}
 	wantNoRequests(t, server)
@@ -80,7 +78,7 @@ func TestAPartlyFilledCacheIsCompletedAtItsOwnCommit(t *testing.T) {
 	wantNoRequests(t, server)
 }
 
-func TestAPartlyFilledCacheIsUsedAsFarAsItGoes(t *testing.T) {
+func TestAPartlyFilledCacheHasItsWeightsButNoTokenizerThatMayBeWrong(t *testing.T) {
 	cached := folder{configFile: "{}", "vocab.txt": "words", index: `{"weight_map":{"a":"1"}}`, "1": "shard"}
 	for _, obstacle := range []string{"offline", "unreachable", "failing", "gated", "read-only"} {
 		t.Run(obstacle, func(t *testing.T) {
@@ -98,10 +96,13 @@ func TestAPartlyFilledCacheIsUsedAsFarAsItGoes(t *testing.T) {
 			case "read-only":
 				blockWrites(t, cacheOf(server))
 			}
-			m := mustPull(t, Options{})
+			m, err := Locate(t.Context(), id, Options{})
+			must(t, err)
+			must(t, m.FetchWeights(t.Context()))
+			wantError(t, m.FetchTokenizer(t.Context()), "cached only in part", "infer pull", m.Dir)
 			wantFiles(t, m.Dir, cached)
-			if !slices.Contains(m.Skipped, "tokenizer_config.json") || exists(cacheOf(server).absence(commit, "tokenizer_config.json")) {
-				t.Errorf("skipped %v, or noted an existing file as absent", m.Skipped)
+			if exists(cacheOf(server).absence(commit, "tokenizer_config.json")) {
+				t.Error("an existing file is noted as absent")
 			}
 			if asked := len(server.TakeRequests()); obstacle != "read-only" && asked > 1+maxRetries {
 				t.Errorf("the hub was asked %d times", asked)
@@ -167,14 +168,14 @@ func TestDeletedBlobsAndDamagedRefsAreFetchedAgain(t *testing.T) {
 	wantFiles(t, mustPull(t, Options{}).Dir, decoder)
 }
 
-func TestTokenizerSettingsThatMayBeMissingAreWarnedOf(t *testing.T) {
+func TestTokenizerSettingsThatMayBeMissingAreRefused(t *testing.T) {
 	const modern = `{"added_tokens_decoder":{}}`
 	base := folder{configFile: "{}", "tokenizer.json": "tokens", single: "1"}
 	for _, test := range []struct {
 		cached folder
 		want   string
 	}{
-		{base, "tokenizer_config.json, special_tokens_map.json, added_tokens.json"},
+		{base, "tokenizer_config.json"},
 		{base.with(folder{"tokenizer_config.json": "{}", "special_tokens_map.json": "{}"}), "added_tokens.json"},
 		{folder{configFile: "{}", "vocab.txt": "words", "tokenizer_config.json": modern, single: "1"}, "tokenizer.json"},
 		{base.with(folder{"tokenizer_config.json": modern}), ""},
@@ -182,19 +183,16 @@ func TestTokenizerSettingsThatMayBeMissingAreWarnedOf(t *testing.T) {
 		whole := base.with(folder{"tokenizer_config.json": "{}", "special_tokens_map.json": "{}", "added_tokens.json": "{}"}).with(test.cached)
 		server, commit := serve(t, whole)
 		fillAsPython(t, cacheOf(server), commit, test.cached)
-		warnings := recordWarnings(t)
 		t.Setenv("HF_HUB_OFFLINE", "1")
-		mustPull(t, Options{})
-		if got := warnings.String(); (got == "") != (test.want == "") || got != "" && !strings.Contains(got, "lacks "+test.want+" of") {
-			t.Errorf("warned %q, want a warning of %q", got, test.want)
+		_, err := pull(t.Context(), id, Options{})
+		if test.want == "" {
+			must(t, err)
+		} else {
+			wantError(t, err, "has the file "+test.want, "HF_HUB_OFFLINE")
 		}
 
-		warnings.Reset()
 		t.Setenv("HF_HUB_OFFLINE", "")
 		wantFiles(t, mustPull(t, Options{}).Dir, whole)
-		if warnings.Len() > 0 {
-			t.Errorf("online, warned %q", warnings)
-		}
 	}
 }
 
@@ -203,9 +201,32 @@ func TestPythonsListingTellsWhatAModelLacks(t *testing.T) {
 	fillAsPython(t, cacheOf(server), commit, decoder)
 	listing := `{"format_version": 1, "files": {"config.json": {"size": 2}, "added_tokens.json": {"size": 2}}}`
 	folder{"trees/" + commit + ".json": listing}.writeTo(t, cacheOf(server).dir)
-	recordWarnings(t)
 	t.Setenv("HF_HUB_OFFLINE", "1")
-	if m := mustPull(t, Options{}); !slices.Equal(m.Skipped, []string{"added_tokens.json"}) {
-		t.Errorf("skipped %v", m.Skipped)
+	m, err := Locate(t.Context(), id, Options{})
+	must(t, err)
+	wantError(t, m.FetchTokenizer(t.Context()), "has the file added_tokens.json")
+	if len(m.skipped) != 1 {
+		t.Errorf("skipped %v", m.skipped)
+	}
+}
+
+func TestAnAdapterIsFoundBesideWeightsThatAreAlreadyCached(t *testing.T) {
+	const adapter = "adapter_model.safetensors"
+	for _, told := range []string{"by the hub", "by the file", "by a listing"} {
+		server, commit := serve(t, decoder.with(folder{adapter: "x"}))
+		c := cacheOf(server)
+		fillAsPython(t, c, commit, decoder)
+		t.Setenv("HF_HUB_OFFLINE", "1")
+		switch told {
+		case "by the hub":
+			t.Setenv("HF_HUB_OFFLINE", "")
+		case "by the file":
+			folder{adapter: "x"}.writeTo(t, c.snapshot(commit))
+		case "by a listing":
+			folder{"trees/" + commit + ".json": `{"format_version": 1, "files": {"` + adapter + `": {}}}`}.writeTo(t, c.dir)
+		}
+		m, err := Locate(t.Context(), id, Options{})
+		must(t, err)
+		wantError(t, m.FetchWeights(t.Context()), adapter, "merge_and_unload")
 	}
 }

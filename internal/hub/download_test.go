@@ -166,7 +166,7 @@ func TestTooLittleDiskIsRefusedBeforeDownloading(t *testing.T) {
 	}
 	server, commit := serve(t, folder{configFile: "{}", index: `{"weight_map":{` + strings.Join(shards, ",") + "}}"})
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
-		if name := path.Base(r.URL.Path); path.Ext(name) == ".safetensors" && name != single {
+		if name := path.Base(r.URL.Path); path.Ext(name) == ".safetensors" && !strings.HasSuffix(name, single) {
 			describe(w, commit, weightsEtag, "10000000000000")
 		} else {
 			serve.ServeHTTP(w, r)
@@ -175,3 +175,26 @@ func TestTooLittleDiskIsRefusedBeforeDownloading(t *testing.T) {
 	_, err := pull(t.Context(), id, Options{})
 	wantError(t, err, "needs 2.0 PB more of disk", "HF_HUB_CACHE")
 }
+
+func TestAFileThatNeedsXetIsExplained(t *testing.T) {
+	server, _ := serve(t, decoder)
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, single) {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		serve.ServeHTTP(w, r)
+	})
+	m, err := Locate(t.Context(), id, Options{})
+	must(t, err)
+	for size, needsXet := range map[int64]bool{50_000_000_000: false, 50_000_000_001: true} {
+		large := file{name: single, size: size, etag: weightsEtag}
+		for _, err := range []error{m.repo.fetch(t.Context(), large), errorOf(remoteFile{t.Context(), m.repo, large}.ReadAt(make([]byte, 1), 0))} {
+			if err == nil || strings.Contains(err.Error(), "Xet") != needsXet {
+				t.Errorf("%d bytes: got %v", size, err)
+			}
+		}
+	}
+}
+
+func errorOf(_ int, err error) error { return err }

@@ -21,14 +21,14 @@ type Model struct {
 	// Name is the folder as given, or the name on the hub.
 	Name string
 	Dir  string
-	// Skipped lists the optional files that a partly cached model may have on the hub, but that could not be had.
-	Skipped []string
 	// GGUF, if not nil, is all the files of the model. Undecided says that there are several to choose from.
 	GGUF      layout.GGUF
 	Undecided error
 
 	repo    *repository // nil for the user's own folder
 	modules []module
+	// skipped has the optional files that a partly cached model may have on the hub, and why each could not be had.
+	skipped map[string]error
 }
 
 // WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
@@ -101,6 +101,10 @@ func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	err = m.refuseAdapter(ctx)
+	if err != nil {
+		return nil, err
+	}
 	names := []string{first.name}
 	if first.name == m.InBody(layout.IndexFile) {
 		err = m.fetch(ctx, first)
@@ -138,7 +142,7 @@ func (m *Model) fetchOptional(ctx context.Context, names ...string) ([]file, err
 		case err == nil:
 			files = append(files, f)
 		case m.canSkip(err):
-			m.skip(name)
+			m.skip(name, err)
 		case !errors.Is(err, errAbsent):
 			return nil, err
 		}
@@ -152,7 +156,7 @@ func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
 	for _, name := range names {
 		f, err := m.find(ctx, name)
 		if m.canSkip(err) {
-			m.skip(name)
+			m.skip(name, err)
 			if errors.Is(failure, errAbsent) {
 				failure = err
 			}
@@ -161,16 +165,6 @@ func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
 		}
 	}
 	return file{}, failure
-}
-
-func (m *Model) canSkip(err error) bool {
-	return isUnavailable(err) && m.repo.fromCache
-}
-
-func (m *Model) skip(name string) {
-	if !slices.Contains(m.Skipped, name) {
-		m.Skipped = append(m.Skipped, name)
-	}
 }
 
 // errAbsent says that a model has no such file.

@@ -25,6 +25,11 @@ func (m module) is(class string) bool { return strings.HasSuffix(m.Type, "."+cla
 
 func (m module) hasWeights() bool { return m.is("Dense") || m.is("LayerNorm") }
 
+// hasSettings knows that Normalize has had any only under this name.
+func (m module) hasSettings() bool {
+	return m.hasWeights() || m.is("Pooling") || m.is("LogitScore") || m.is("base.modules.normalize.Normalize")
+}
+
 // readModules learns from modules.json, if there is one, where the model's parts are.
 func (m *Model) readModules() error {
 	var modules []module
@@ -78,7 +83,7 @@ func (m *Model) TransformerConfigs() (names []string) {
 func (m *Model) moduleSettings(ctx context.Context) ([]file, error) {
 	names := []string{"config_sentence_transformers.json"}
 	for _, step := range m.modules {
-		if step.is("Pooling") || step.hasWeights() {
+		if step.hasSettings() {
 			names = append(names, path.Join(step.Path, configFile))
 		}
 	}

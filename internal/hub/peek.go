@@ -56,7 +56,7 @@ func (f remoteFile) ReadAt(dst []byte, offset int64) (int, error) {
 		return err
 	})
 	if err != nil {
-		return 0, f.repo.cannotDownload(f.name, err)
+		return 0, f.repo.cannotDownload(f.name, explainSize(err, f.file))
 	}
 	return len(dst), nil
 }

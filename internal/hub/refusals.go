@@ -1,10 +1,12 @@
 package hub
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -61,4 +63,15 @@ func (c *client) explainUnsentToken(refusal error, asked *url.URL) error {
 		return fmt.Errorf("%w; HF_ENDPOINT redirects to %s, which gets the token only if it is HF_ENDPOINT itself", refusal, asked.Host)
 	}
 	return refusal
+}
+
+// explainSize adds to a failed download that only a mirror would serve one of its files over plain HTTP.
+func explainSize(failure error, files ...file) error {
+	const mostPlainBytes = 50_000_000_000
+	needsXet := slices.ContainsFunc(files, func(f file) bool { return f.size > mostPlainBytes })
+	if !needsXet || errors.Is(failure, context.Canceled) {
+		return failure
+	}
+	return fmt.Errorf("%w; the hub serves a file of over 50 GB only through Xet, which is not supported: "+
+		"fetch it into the cache with Python's `hf download`, or choose one that is split into parts", failure)
 }

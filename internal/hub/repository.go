@@ -184,11 +184,12 @@ func (r *repository) fetch(ctx context.Context, files ...file) error {
 		}
 	}
 	if err := requireDisk(r.cache.dir, needed); err != nil {
-		return unavailableError{fmt.Errorf("%q %w: free some space, or set HF_HUB_CACHE to a folder on another disk", r.id, err)}
+		err = fmt.Errorf("%q %w: free some space, or set HF_HUB_CACHE to a folder on another disk", r.id, err)
+		return unavailableError{explainSize(err, missing...)}
 	}
 	for _, f := range missing {
 		if err := r.download(ctx, f); err != nil {
-			return r.cannotDownload(f.name, err)
+			return r.cannotDownload(f.name, explainSize(err, f))
 		}
 	}
 	return nil

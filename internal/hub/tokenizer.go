@@ -4,24 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/infer/infer/internal/modelfile"
 )
 
 const (
 	tokenizerFile       = "tokenizer.json"
+	mergesFile          = "merges.txt"
 	tokenizerConfigFile = "tokenizer_config.json"
 	specialTokensFile   = "special_tokens_map.json"
 	addedTokensFile     = "added_tokens.json"
 )
 
 // FetchTokenizer downloads the tokenizer and its settings, as far as the model has them. A partly cached model
-// does without those that cannot be had, as it does in Python, but with a warning if they could change ids.
+// does without those that cannot be had only if they could not change ids.
 func (m *Model) FetchTokenizer(ctx context.Context) error {
 	if m.repo == nil || m.GGUF != nil {
 		return nil
@@ -30,15 +28,7 @@ func (m *Model) FetchTokenizer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(m.Skipped) == 0 {
-		return nil
-	}
-	missing := slices.DeleteFunc(m.filesThatDecideIDs(), func(name string) bool { return !slices.Contains(m.Skipped, m.InBody(name)) })
-	if len(missing) > 0 {
-		slog.WarnContext(ctx, fmt.Sprintf("the cache lacks %s of %s, and cannot be completed now: if the model has such a file, "+
-			"its token ids may be wrong. Run `infer pull` on it once while online", strings.Join(missing, ", "), m.Name))
-	}
-	return nil
+	return m.Unsure(m.allInBody(m.filesThatDecideIDs()...)...)
 }
 
 func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
@@ -60,7 +50,7 @@ func (m *Model) tokenizerFiles(ctx context.Context) ([]file, error) {
 	}
 	var rareNames []string
 	if vocabulary.name == m.InBody("vocab.json") {
-		rareNames = append(rareNames, "merges.txt")
+		rareNames = append(rareNames, mergesFile)
 	}
 	config := m.tokenizerConfig()
 	if config.Processor != "" && config.ChatTemplate == nil {
@@ -86,7 +76,7 @@ func (m *Model) tokenizerConfig() (config tokenizerConfig) {
 // filesThatDecideIDs leaves out the two older files where the config lists the added tokens, as transformers does.
 func (m *Model) filesThatDecideIDs() []string {
 	if m.tokenizerConfig().AddedTokens != nil {
-		return []string{tokenizerFile}
+		return []string{tokenizerFile, mergesFile}
 	}
-	return []string{tokenizerFile, tokenizerConfigFile, specialTokensFile, addedTokensFile}
+	return []string{tokenizerFile, mergesFile, tokenizerConfigFile, specialTokensFile, addedTokensFile}
 }

@@ -11,12 +11,17 @@ import (
 type head struct {
 	masksOnly bool
 	poolings  []nn.Pooling // their results lie side by side
-	pooled    nn.Rows
-	emptyText nn.Rows // the one state that a text without tokens is pooled from
-	steps     []step
+	// The first token may be the first after a prompt, and the last one the last before any padding.
+	firstFollowsPrompt bool
+	padding            []int
+	pooled             nn.Rows
+	emptyText          nn.Rows // the one state that a text without tokens is pooled from
+	steps              []step
 	// last gives the output. Without it, that is the first columns of what the steps gave.
 	last  nn.Linear
 	width int
+	// reduce, if not nil, makes one value of each row.
+	reduce func(row []float32) float32
 
 	host []float32
 }
@@ -33,15 +38,30 @@ func (h *head) needs(text Text) []int {
 	case h.masksOnly:
 		return text.Masks
 	case slices.Equal(h.poolings, []nn.Pooling{nn.PoolFirst}):
-		return []int{0}
+		return []int{h.firstPlace(text)}
 	case slices.Equal(h.poolings, []nn.Pooling{nn.PoolLast}):
-		return []int{len(text.Tokens) - 1}
+		return []int{h.lastPlace(text)}
 	}
 	places := make([]int, len(text.Tokens))
 	for i := range places {
 		places[i] = i
 	}
 	return places
+}
+
+func (h *head) firstPlace(text Text) int {
+	if h.firstFollowsPrompt && text.Unpooled < len(text.Tokens) {
+		return text.Unpooled
+	}
+	return 0
+}
+
+func (h *head) lastPlace(text Text) int {
+	place := len(text.Tokens) - 1
+	for place > 0 && slices.Contains(h.padding, text.Tokens[place]) {
+		place--
+	}
+	return place
 }
 
 // answer finds those states text after text, so many of each.
@@ -67,7 +87,11 @@ func (h *head) answer(states nn.Rows, texts []Text, counts []int, emit Emit) err
 					return err
 				}
 			}
-			emit(i, results.Row(row%atOnce))
+			result := results.Row(row % atOnce)
+			if h.reduce != nil {
+				result = []float32{h.reduce(result)}
+			}
+			emit(i, result)
 			row++
 		}
 	}
@@ -82,7 +106,11 @@ func (h *head) pool(states nn.Rows, texts []Text, counts []int) nn.Rows {
 			own = h.emptyText
 		}
 		for j, pooling := range h.poolings {
-			h.pooled.SliceRows(i, i+1).SliceCols(j*own.Cols, (j+1)*own.Cols).Pool(own, pooling, min(texts[i].Unpooled, own.Rows-1))
+			from := own
+			if pooling == nn.PoolFirst && len(h.poolings) > 1 {
+				from = own.SliceRows(h.firstPlace(texts[i]), own.Rows)
+			}
+			h.pooled.SliceRows(i, i+1).SliceCols(j*own.Cols, (j+1)*own.Cols).Pool(from, pooling, min(texts[i].Unpooled, from.Rows-1))
 		}
 		row += count
 	}

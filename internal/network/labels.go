@@ -18,7 +18,24 @@ type labelKeys struct {
 	OlderCrossActivation string `json:"sbert_ce_default_activation_function"`
 }
 
+// withCount is the keys for scores that a module gives, of which config.json may know nothing.
+func (k labelKeys) withCount(count int) labelKeys {
+	if len(k.Names) != count {
+		k.Names = nil
+	}
+	k.Count = count
+	return k
+}
+
 func (p *Plan) readLabels(keys labelKeys) error {
+	switch {
+	case !p.Offers(TextLabels) && !p.Offers(TokenLabels):
+		return nil
+	case p.Sentence.verdict != nil:
+		keys = keys.withCount(1)
+	case p.Sentence.givesScores:
+		keys = keys.withCount(p.Sentence.Dimensions(p.Hidden))
+	}
 	count := cmp.Or(len(keys.Names), keys.Count)
 	err := modelfile.CheckSize("num_labels", count, 1<<20)
 	if err != nil {

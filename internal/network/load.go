@@ -3,7 +3,6 @@ package network
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/internal/nn"
@@ -26,14 +25,17 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 		return nil, err
 	}
 	defer tensors.Close()
+	prefix, err := p.bodyPrefix(tensors)
+	if err != nil {
+		return nil, err
+	}
 	n := &Network{device: device, memory: device.NewMemory(), heads: map[Output]*head{}}
 	n.decode = n.recordDecode
 
 	b := builder{Plan: p, top: nn.NewLoader(ctx, n.memory, tensors, size.BatchTokens)}
-	found := slices.IndexFunc(p.Prefixes, func(prefix string) bool { return b.top.At(prefix).Has(p.Landmark) })
-	b.body = b.top.At(p.Prefixes[max(found, 0)])
+	b.body = b.top.At(prefix)
 	if b.lacksPromisedLogits() {
-		b.Plan = p.AsEmbedder()
+		b.Plan = p.WithoutGenerating()
 	}
 	var words nn.Embedding
 	var logits nn.Linear
@@ -46,7 +48,7 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 		case NextLogits, MaskLogits:
 			n.heads[output] = b.head(p.Logits, logits, p.Vocabulary, output == MaskLogits)
 		case TextLabels:
-			n.heads[output] = b.labelHead(p.Classifier, len(p.Labels))
+			n.heads[output], err = b.textLabelHead(ctx, from, n.memory, logits)
 		case TokenLabels:
 			n.heads[output] = b.labelHead(p.Tagger, len(p.Labels))
 		case SpanLogits:

@@ -2,10 +2,12 @@ package network
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/source"
 )
 
 // vocabulary loads the table of words and, if the model predicts tokens, the last layer of that head. As in
@@ -41,7 +43,7 @@ func (b builder) vocabulary() (words nn.Embedding, logits nn.Linear) {
 // that they began as, but not its head.
 func (b builder) predictsTokens() bool {
 	lacksStep := func(s family.Step) bool { return !b.top.Has(s.Dense + ".weight") }
-	return b.Offers(NextLogits) || b.Offers(MaskLogits) && !slices.ContainsFunc(b.Logits.Steps, lacksStep)
+	return b.readsNextLogits() || b.Offers(MaskLogits) && !slices.ContainsFunc(b.Logits.Steps, lacksStep)
 }
 
 // output builds a head's last layer.
@@ -54,6 +56,22 @@ func (b builder) output(operation string, names *family.Head, weight nn.Stored, 
 		weight.Bias = b.top.Values(bias, outputs)
 	}
 	return b.top.Linear(operation, nn.Identity, nn.Sensitive(weight))
+}
+
+func (b builder) textLabelHead(ctx context.Context, from source.Source, memory nn.Memory, logits nn.Linear) (*head, error) {
+	switch s := b.Sentence; {
+	case s.givesScores:
+		return b.sentenceHead(ctx, from, memory)
+	case s.verdict != nil:
+		scale := cmp.Or(b.LogitScale, 1)
+		reduce := func(logits []float32) float32 { return scale * s.verdict.of(logits) }
+		return &head{poolings: []nn.Pooling{nn.PoolLast}, pooled: b.top.Rows(b.Hidden), last: logits, width: b.Vocabulary, reduce: reduce}, nil
+	}
+	h := b.labelHead(b.Classifier, len(b.Labels))
+	if h != nil {
+		h.padding = b.padding
+	}
+	return h, nil
 }
 
 func (b builder) labelHead(names *family.Head, labels int) *head {

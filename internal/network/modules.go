@@ -19,12 +19,38 @@ const (
 	normalizeClass = "Normalize"
 )
 
-// module is one of those. Normalize has nothing but its class.
+// The names under which modules hand on their results.
+const (
+	vectorName       = "sentence_embedding"
+	scoresName       = "scores"
+	causalLogitsName = "causal_logits"
+)
+
+// wiring is what a module reads and writes.
+type wiring struct {
+	Input  string `json:"module_input_name"`
+	Output string `json:"module_output_name"`
+}
+
+// module is one that works on a pooled vector. Normalize has nothing but its class.
 type module struct {
 	class, folder   string
 	inputs, outputs int
 	biased          bool
 	activation      nn.Activation
+}
+
+func (s *Sentence) readNormalize(settings source.Settings, folder string) error {
+	s.modules = append(s.modules, module{class: normalizeClass})
+	if folder == "." {
+		return nil
+	}
+	name, file := path.Join(folder, configName), wiring{vectorName, vectorName}
+	err := source.ReadOptional(settings, name, &file)
+	if err == nil && file != (wiring{vectorName, vectorName}) {
+		return fmt.Errorf("%s: a Normalize module's module_input_name and module_output_name must be %q", settings.Path(name), vectorName)
+	}
+	return err
 }
 
 func (s *Sentence) readLayerNorm(settings source.Settings, folder string) error {
@@ -40,16 +66,14 @@ func (s *Sentence) readLayerNorm(settings source.Settings, folder string) error 
 }
 
 func (s *Sentence) readDense(settings source.Settings, folder string) error {
-	const vector = "sentence_embedding"
 	file := struct {
 		Inputs     int    `json:"in_features"`
 		Outputs    int    `json:"out_features"`
 		Biased     bool   `json:"bias"`
 		Activation string `json:"activation_function"`
-		Input      string `json:"module_input_name"`
-		Output     string `json:"module_output_name"`
 		Residual   bool   `json:"use_residual"`
-	}{Biased: true, Activation: "torch.nn.Tanh", Input: vector, Output: vector}
+		wiring
+	}{Biased: true, Activation: "torch.nn.Tanh", wiring: wiring{vectorName, vectorName}}
 	name := path.Join(folder, configName)
 	err := source.ReadJSON(settings, name, &file)
 	if err != nil {
@@ -61,8 +85,12 @@ func (s *Sentence) readDense(settings source.Settings, folder string) error {
 	if !known {
 		return fmt.Errorf("%s: the activation %q is not supported: torch's Identity, Tanh, ReLU, GELU and SiLU are", settings.Path(name), file.Activation)
 	}
-	if file.Input != vector || file.Output != vector || file.Residual {
-		return fmt.Errorf("%s: only a Dense module that replaces the %s, with no residual, is supported", settings.Path(name), vector)
+	s.givesScores = file.Output == scoresName && !s.Static
+	switch {
+	case file.Input != vectorName || file.Output != vectorName && !s.givesScores:
+		return fmt.Errorf("%s: a Dense module's module_input_name must be %q, and its module_output_name that or %q", settings.Path(name), vectorName, scoresName)
+	case file.Residual:
+		return fmt.Errorf("%s: use_residual is true, and a Dense module with a residual is not supported", settings.Path(name))
 	}
 	err = modelfile.CheckSize("out_features", file.Outputs, 1<<16)
 	if err != nil {
@@ -86,7 +114,10 @@ func (s Sentence) Normalizes() bool {
 	return len(s.modules) > 0 && s.modules[len(s.modules)-1].class == normalizeClass
 }
 
-func (s Sentence) check(hidden int) error {
+func (s Sentence) check(hidden, vocabulary int) error {
+	if s.verdict != nil {
+		return s.verdict.check(vocabulary)
+	}
 	width := len(s.modes) * hidden
 	for _, m := range s.modules {
 		if m.class != normalizeClass && m.inputs != width {
@@ -104,7 +135,7 @@ func (b builder) sentenceHead(ctx context.Context, from source.Source, memory nn
 		return nil, err
 	}
 	x := b.top.Rows(len(s.modes) * b.Hidden)
-	h := &head{poolings: s.modes, pooled: x, emptyText: zeros, width: s.Dimensions(b.Hidden)}
+	h := &head{poolings: s.modes, firstFollowsPrompt: s.firstFollowsPrompt, pooled: x, emptyText: zeros, width: s.Dimensions(b.Hidden)}
 	for _, m := range s.modules {
 		if m.class == normalizeClass {
 			h.steps = append(h.steps, step{b.top.Norm(nn.NormSpec{}), x})

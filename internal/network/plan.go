@@ -12,6 +12,8 @@ import (
 
 	"github.com/infer/infer/internal/attention"
 	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/hub"
+	"github.com/infer/infer/internal/hub/layout"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/source"
 )
@@ -38,8 +40,11 @@ type Plan struct {
 	// LabelScoring is how a classifier's logits become scores, and RankScoring how a cross-encoder's one logit does.
 	LabelScoring, RankScoring Scoring
 	Sentence                  Sentence
-	// NoVectors is why a decoder that generates does not also embed, if it has sentence-transformers files.
-	NoVectors error
+	// SentenceErr is why the sentence-transformers files are not followed, in a model that has other uses without them.
+	// EndTokensErr is why a decoder that has other uses does not generate.
+	SentenceErr, EndTokensErr error
+
+	padding []int // what a decoder's classifier passes over at a text's end
 }
 
 const configName = "config.json"
@@ -49,7 +54,21 @@ type configFile struct {
 	ModelType     string                     `json:"model_type"`
 	Architectures []string                   `json:"architectures"`
 	Quantization  map[string]json.RawMessage `json:"quantization_config"`
+	WeightsFile   string                     `json:"transformers_weights"`
+	textKeys
+	Text *textKeys `json:"text_config"` // of a checkpoint that also sees pictures
 	labelKeys
+}
+
+type textKeys struct {
+	Padding  family.TokenList `json:"pad_token_id"`
+	PerLayer keys             `json:"per_layer_config"`
+}
+
+func (f configFile) text() textKeys { return *cmp.Or(f.Text, &f.textKeys) }
+
+func (f configFile) savedAs(suffix string) bool {
+	return slices.ContainsFunc(f.Architectures, func(class string) bool { return strings.HasSuffix(class, suffix) })
 }
 
 // Read finds a model's family among the entries, and refuses a model that we cannot run.
@@ -68,14 +87,19 @@ func Read(settings source.Settings, entries ...family.Entry) (*Plan, error) {
 		return nil, fmt.Errorf("%s: %w", settings.Path(configName), err)
 	}
 	p := &Plan{Blueprint: *blueprint}
-	if p.Causal {
-		return p, cmp.Or(p.offerDecoderHeads(settings, file), p.readEndTokens(settings))
+	switch {
+	case p.Causal && file.savedAs("ForSequenceClassification"):
+		p.Classifier, p.padding = lastTokenClassifier, file.text().Padding
+	case p.Causal:
+		return p, p.offerDecoderHeads(settings, file)
 	}
 	p.Sentence, err = readSentence(settings)
-	if err != nil {
+	if errors.Is(err, hub.ErrPartlyCached) && !p.Sentence.Declared { // transformers does not ask for modules.json
+		p.SentenceErr = err
+	} else if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(p.offerHeads(file), p.Sentence.check(p.Hidden))
+	err = cmp.Or(p.Sentence.check(p.Hidden, p.Vocabulary), p.offerHeads(file), p.readLabels(file.labelKeys))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settings.Path(configName), err)
 	}
@@ -83,9 +107,14 @@ func Read(settings source.Settings, entries ...family.Entry) (*Plan, error) {
 }
 
 func (f configFile) configure(content []byte, entries []family.Entry) (*family.Blueprint, error) {
-	if len(f.Quantization) > 0 {
+	switch {
+	case len(f.Quantization) > 0:
 		return nil, errors.New("it has quantization_config, and a quantised checkpoint is not supported: " +
 			"use the F32, F16 or BF16 model that it was made from")
+	case len(f.text().PerLayer) > 0:
+		return nil, errors.New("it has per_layer_config, and layers with settings of their own are not supported")
+	case !slices.Contains([]string{"", layout.SingleFile, layout.IndexFile}, f.WeightsFile):
+		return nil, fmt.Errorf("transformers_weights names %.80q, which is not supported: rename that file %s, and remove the key", f.WeightsFile, layout.SingleFile)
 	}
 	var known []string
 	for _, entry := range entries {
@@ -97,82 +126,42 @@ func (f configFile) configure(content []byte, entries []family.Entry) (*family.B
 	return nil, fmt.Errorf("the model_type %q is not supported: use a model of type %s", f.ModelType, strings.Join(known, ", "))
 }
 
-func (p *Plan) readEndTokens(settings source.Settings) error {
-	generation := struct {
-		EndTokens family.TokenList `json:"eos_token_id"`
-	}{p.EndTokens}
-	err := source.ReadOptional(settings, "generation_config.json", &generation)
-	p.EndTokens = generation.EndTokens
-	return err
-}
-
-// offerDecoderHeads gives no vectors from a model that was trained only to write, since they would mean little.
-func (p *Plan) offerDecoderHeads(settings source.Settings, f configFile) error {
-	sentence, err := readSentence(settings)
-	if err == nil && len(sentence.modes) == 0 {
-		err = fmt.Errorf("%s has no Pooling module", settings.Path("modules.json"))
-	}
-	err = cmp.Or(err, sentence.check(p.Hidden))
-	switch bare := f.savedBare(); {
-	case bare && err != nil:
-		return err
-	case err != nil || !bare && !sentence.Declared:
-		p.Offered, p.NoVectors = []Output{NextLogits}, err
-	case bare && !p.Tied:
-		p.Offered, p.Sentence = []Output{Vectors}, sentence
-	default:
-		p.Offered, p.Sentence = []Output{Vectors, NextLogits}, sentence
-	}
-	return nil
-}
-
-// savedBare tells a class such as Qwen3Model from Qwen3ForCausalLM and GPT2LMHeadModel.
-func (f configFile) savedBare() bool {
-	return len(f.Architectures) == 1 && strings.HasSuffix(f.Architectures[0], "Model") && !strings.Contains(f.Architectures[0], "Head")
-}
-
-// AsEmbedder is the plan with no output but vectors.
-func (p *Plan) AsEmbedder() *Plan {
-	embedder := *p
-	embedder.Offered = []Output{Vectors}
-	return &embedder
-}
-
 // Parameters leaves out the logits of a decoder that gives none.
 func (p *Plan) Parameters() int64 {
 	counted := p.Blueprint
-	counted.Causal = p.Causal && !slices.Equal(p.Offered, []Output{Vectors})
+	counted.Causal = p.Causal && (p.Offered == nil || p.readsNextLogits())
 	return counted.Parameters()
 }
 
+func (p *Plan) readsNextLogits() bool { return p.Offers(NextLogits) || p.Sentence.verdict != nil }
+
+// offerHeads is for a model that does not generate.
 func (p *Plan) offerHeads(f configFile) error {
-	savedAs := func(suffix string) bool {
-		return slices.ContainsFunc(f.Architectures, func(class string) bool { return strings.HasSuffix(class, suffix) })
-	}
 	switch {
-	case p.Classifier != nil && savedAs("ForSequenceClassification"):
+	case p.Sentence.verdict != nil:
+		return errors.New("modules.json has a LogitScore module, which needs a model that generates")
+	case p.Sentence.givesScores:
 		p.Offered = []Output{TextLabels}
-	case p.Tagger != nil && savedAs("ForTokenClassification"):
+		return nil
+	case p.Classifier != nil && f.savedAs("ForSequenceClassification"):
+		p.Offered = []Output{TextLabels}
+	case p.Tagger != nil && f.savedAs("ForTokenClassification"):
 		p.Offered = []Output{TokenLabels}
 	}
-	labelled := len(p.Offered) > 0
-	if p.Logits != nil && (savedAs("ForMaskedLM") || savedAs("ForPreTraining")) {
+	if p.Logits != nil && (f.savedAs("ForMaskedLM") || f.savedAs("ForPreTraining")) {
 		p.Offered = append(p.Offered, MaskLogits)
 	}
-	if savedAs("ForQuestionAnswering") {
+	if f.savedAs("ForQuestionAnswering") {
 		p.Offered = append(p.Offered, SpanLogits)
 	}
 	pools := len(p.Sentence.modes) > 0
 	switch {
 	case pools && p.Sentence.Declared:
 		p.Offered = slices.Insert(p.Offered, 0, Vectors)
-	case pools:
+	case pools && !p.Causal:
 		p.Offered = append(p.Offered, Vectors)
 	case len(p.Offered) == 0:
 		return errors.New("architectures names no head, and modules.json has no Pooling module: the model has no output")
-	}
-	if labelled {
-		return p.readLabels(f.labelKeys)
 	}
 	return nil
 }

@@ -2,9 +2,7 @@ package network
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,7 +15,7 @@ import (
 	"github.com/infer/infer/internal/source"
 )
 
-// Sentence is how a model turns a text into one vector, as its sentence-transformers files say.
+// Sentence is how a model turns a text into one vector, or a pair into scores, as its sentence-transformers files say.
 type Sentence struct {
 	// Declared is false for a model without modules.json, which gets plain mean pooling.
 	Declared bool
@@ -28,11 +26,18 @@ type Sentence struct {
 	// Prompt goes before a text by default. Its tokens count in the pooling if PoolsPrompt is set.
 	Prompt      string
 	PoolsPrompt bool
+	// Chat is nil unless texts go through the chat template.
+	Chat *Chat
 
-	ownPrompts     map[string]string
+	prompts        map[string]string
 	strips, lowers bool
 	modes          []nn.Pooling // their results lie side by side
-	modules        []module
+	// firstFollowsPrompt moves the pooling cls past a prompt that is not pooled.
+	firstFollowsPrompt bool
+	modules            []module
+	// A cross-encoder's scores come from its last module, if it givesScores; or from a verdict; or from its own classifier.
+	givesScores    bool
+	verdict        *verdict
 	keptDimensions int // 0 for all
 	rankActivation string
 }
@@ -54,22 +59,6 @@ func (s Sentence) Prepare(text string) string {
 	return text
 }
 
-// usualPrompts are those that sentence-transformers gives every model, empty unless it says otherwise.
-var usualPrompts = []string{"document", "query"}
-
-// NamedPrompt returns one of the model's prompts.
-func (s Sentence) NamedPrompt(name string) (prompt string, known bool) {
-	prompt, known = s.ownPrompts[name]
-	return prompt, known || slices.Contains(usualPrompts, name)
-}
-
-// PromptNames lists the names that NamedPrompt knows.
-func (s Sentence) PromptNames() []string {
-	names := append(slices.Collect(maps.Keys(s.ownPrompts)), usualPrompts...)
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func readSentence(settings source.Settings) (Sentence, error) {
 	var listed []struct{ Path, Type string }
 	err := source.ReadOptional(settings, "modules.json", &listed)
@@ -79,60 +68,36 @@ func readSentence(settings source.Settings) (Sentence, error) {
 	s := Sentence{Declared: true}
 	for i, m := range listed {
 		class, folder := className(m.Type, "sentence_transformers."), path.Clean(m.Path)
-		pooled, hasFolder := s.modes != nil, folder != "."
+		hasVector, hasFolder := s.modes != nil && !s.givesScores, folder != "."
+		followsTransformer := i == 1 && !s.Static && hasFolder
 		switch {
 		case class == "Transformer" && i == 0:
 		case class == "StaticEmbedding" && i == 0:
 			s.Static, s.PoolsPrompt, s.modes = true, true, []nn.Pooling{nn.PoolMean}
-		case class == "Pooling" && i == 1 && !pooled && hasFolder:
+		case class == "Pooling" && followsTransformer:
 			err = s.readPooling(settings, folder)
-		case class == denseClass && pooled && hasFolder:
+		case class == "LogitScore" && followsTransformer:
+			err = s.readVerdict(settings, folder)
+		case class == denseClass && hasVector && hasFolder:
 			err = s.readDense(settings, folder)
-		case class == layerNormClass && pooled && hasFolder:
+		case class == layerNormClass && hasVector && hasFolder:
 			err = s.readLayerNorm(settings, folder)
-		case class == normalizeClass && pooled:
-			s.modules = append(s.modules, module{class: normalizeClass})
-		case class == "Dropout" && pooled: // it acts only in training
+		case class == normalizeClass && hasVector:
+			err = s.readNormalize(settings, folder)
+		case class == "Dropout" && hasVector: // it acts only in training
 		default:
-			err = fmt.Errorf("%s: the module %q in %q is not supported there: a model must be a Transformer and Pooling, or a "+
-				"StaticEmbedding, then any Dense, LayerNorm, Normalize and Dropout modules", settings.Path("modules.json"), m.Type, m.Path)
+			err = fmt.Errorf("%s: the module %q in %q is not supported there: a model must be a Transformer and LogitScore; or a Transformer "+
+				"and Pooling, or a StaticEmbedding, then any Dense, LayerNorm, Normalize and Dropout modules", settings.Path("modules.json"), m.Type, m.Path)
 		}
 		if err != nil {
 			return s, err
 		}
 	}
-	err = errors.Join(s.readTransformer(settings), s.readModelSettings(settings))
+	err = s.readModelSettings(settings)
+	if err == nil {
+		err = s.readTransformer(settings)
+	}
 	return s, err
-}
-
-func (s *Sentence) readTransformer(settings source.Settings) error {
-	const name = "sentence_bert_config.json"
-	var file struct {
-		MaxTokens      uint32                     `json:"max_seq_length"`
-		Lowers         bool                       `json:"do_lower_case"`
-		OtherTokenizer string                     `json:"tokenizer_name_or_path"`
-		ConfigArgs     map[string]json.RawMessage `json:"config_args"`
-		TokenizerArgs  map[string]json.RawMessage `json:"tokenizer_args"`
-	}
-	err := source.ReadOptional(settings, name, &file)
-	if err != nil {
-		return err
-	}
-	if file.OtherTokenizer != "" {
-		return fmt.Errorf("%s: tokenizer_name_or_path is not supported: remove it, and copy that tokenizer's files here", settings.Path(name))
-	}
-	harmless := []string{"trust_remote_code", "use_fast", "padding_side", "use_cache"}
-	if file.MaxTokens != 0 {
-		harmless = append(harmless, "model_max_length")
-	}
-	for _, key := range append(slices.Sorted(maps.Keys(file.ConfigArgs)), slices.Sorted(maps.Keys(file.TokenizerArgs))...) {
-		if !slices.Contains(harmless, key) {
-			return fmt.Errorf("%s: %.40q in config_args or tokenizer_args is not supported: move it to config.json or "+
-				"tokenizer_config.json", settings.Path(name), key)
-		}
-	}
-	s.MaxTokens, s.lowers = int(file.MaxTokens), file.Lowers
-	return nil
 }
 
 func (s *Sentence) readModelSettings(settings source.Settings) error {
@@ -141,6 +106,7 @@ func (s *Sentence) readModelSettings(settings source.Settings) error {
 		Version struct {
 			Library string `json:"sentence_transformers"`
 		} `json:"__version__"`
+		Kind           string            `json:"model_type"`
 		Prompts        map[string]string `json:"prompts"`
 		DefaultPrompt  string            `json:"default_prompt_name"`
 		KeptDimensions uint16            `json:"truncate_dim"`
@@ -150,18 +116,20 @@ func (s *Sentence) readModelSettings(settings source.Settings) error {
 	if err != nil {
 		return err
 	}
+	if !slices.Contains([]string{"", "SentenceTransformer", "CrossEncoder"}, file.Kind) {
+		return fmt.Errorf("%s: the model_type %.40q is not supported: SentenceTransformer and CrossEncoder are", settings.Path(name), file.Kind)
+	}
 	var major, minor int
 	_, _ = fmt.Sscanf(file.Version.Library, "%d.%d", &major, &minor) // the oldest models name no version
-	s.strips = !s.Static && (major < 5 || major == 5 && minor < 4)
-	s.ownPrompts, s.keptDimensions, s.rankActivation = file.Prompts, int(file.KeptDimensions), file.RankActivation
+	savedSince := func(version ...int) bool { return slices.Compare([]int{major, minor}, version) >= 0 }
+	poolsStates := s.modes != nil && !s.Static && !s.givesScores
+	s.strips, s.firstFollowsPrompt = poolsStates && !savedSince(5, 4), savedSince(5, 5)
+	s.prompts, s.keptDimensions, s.rankActivation = file.Prompts, int(file.KeptDimensions), file.RankActivation
 
 	var known bool
-	s.Prompt, known = s.NamedPrompt(file.DefaultPrompt)
-	if !known && file.DefaultPrompt != "" {
+	s.Prompt, known = s.prompts[file.DefaultPrompt]
+	if !known && !slices.Contains([]string{"", Query, Document}, file.DefaultPrompt) {
 		return fmt.Errorf("%s: default_prompt_name is %q, which is not among its prompts", settings.Path(name), file.DefaultPrompt)
-	}
-	if s.Prompt != "" && s.modes == nil {
-		return fmt.Errorf("%s: a default prompt is supported only in a model with a Pooling module", settings.Path(name))
 	}
 	return nil
 }

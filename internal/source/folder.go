@@ -2,10 +2,8 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/hub"
@@ -43,7 +41,7 @@ func (f folder) place(name string) string {
 	case transformerConfigName:
 		for _, kin := range f.files.TransformerConfigs() {
 			_, err := os.Stat(filepath.Join(f.Dir(), kin))
-			if err == nil {
+			if err == nil || f.files.Unsure(kin) != nil {
 				return kin
 			}
 		}
@@ -52,15 +50,19 @@ func (f folder) place(name string) string {
 	return name
 }
 
-func (f folder) Read(name string) ([]byte, error) { return Dir(f.Dir()).Read(f.place(name)) }
+func (f folder) Read(name string) ([]byte, error) {
+	err := f.files.Unsure(f.place(name))
+	if err != nil {
+		return nil, err
+	}
+	return Dir(f.Dir()).Read(f.place(name))
+}
 
 func (f folder) Path(name string) string { return Dir(f.Dir()).Path(f.place(name)) }
 
 func (f folder) Name() string { return f.files.Name }
 
 func (f folder) Dir() string { return f.files.Dir }
-
-func (f folder) Unsure(name string) bool { return slices.Contains(f.files.Skipped, f.place(name)) }
 
 func (f folder) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	err := f.files.FetchTokenizer(ctx)
@@ -70,14 +72,15 @@ func (f folder) Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	return tokenizer.Load(f.files.BodyDir())
 }
 
-// Template does not take a partly cached chat model for a base model.
+// Template does not guess at that of a partly cached model.
 func (f folder) Template() (*chat.Template, error) {
+	err := f.files.Unsure(f.files.InBody("chat_template.jinja"))
+	if err != nil {
+		return nil, err
+	}
 	template, err := chat.Load(f.files.BodyDir())
-	for _, name := range []string{"tokenizer_config.json", "chat_template.jinja", "chat_template.json"} {
-		if template == nil && err == nil && f.Unsure(f.files.InBody(name)) {
-			err = fmt.Errorf("the cache does not say whether %s has a chat template in %s, and the hub is out of reach: "+
-				"pull the model once while online, or use a raw prompt", f.Name(), name)
-		}
+	if template == nil && err == nil {
+		err = f.files.Unsure(f.files.InBody("chat_template.json"))
 	}
 	return template, err
 }

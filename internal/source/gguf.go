@@ -68,8 +68,6 @@ func (g ggufFile) Name() string { return g.files.Name }
 
 func (g ggufFile) Dir() string { return g.files.Dir }
 
-func (ggufFile) Unsure(string) bool { return false }
-
 func (g ggufFile) Tokenizer(context.Context) (*tokenizer.Tokenizer, error) {
 	t, err := tokenizer.GGUF(g.metadata).Load()
 	if err != nil {

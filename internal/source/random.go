@@ -56,8 +56,6 @@ func (r random) Name() string { return r.name }
 
 func (random) Dir() string { return "" }
 
-func (random) Unsure(string) bool { return false }
-
 func (r random) Tokenizer(context.Context) (*tokenizer.Tokenizer, error) { return r.tokenizer(), nil }
 
 func (random) Template() (*chat.Template, error) { return nil, nil }

@@ -4,15 +4,14 @@ package source
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 
 	"github.com/infer/infer/internal/chat"
 	"github.com/infer/infer/internal/hub"
+	"github.com/infer/infer/internal/modelfile"
 	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/tokenizer"
 	"github.com/infer/infer/weights"
@@ -20,7 +19,8 @@ import (
 
 // Settings are a model's small files, such as config.json or 1_Pooling/config.json.
 type Settings interface {
-	// Read returns a file's content. A missing one's error wraps fs.ErrNotExist.
+	// Read returns a file's content. A missing one's error wraps fs.ErrNotExist, or hub.ErrPartlyCached if it may
+	// well exist out of reach.
 	Read(name string) ([]byte, error)
 	// Path is how a message names the file.
 	Path(name string) string
@@ -32,8 +32,6 @@ type Source interface {
 	// Name is the model's full name. Dir is the folder of its files, if it has one.
 	Name() string
 	Dir() string
-	// Unsure says that a missing settings file may well exist, somewhere out of reach.
-	Unsure(name string) bool
 
 	Tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error)
 	// Template follows Tokenizer, and is nil for a base model.
@@ -89,11 +87,7 @@ func ReadJSON[T any](settings Settings, name string, into *T) error {
 	if err != nil {
 		return err
 	}
-	err = json.Unmarshal(content, into)
-	if err != nil {
-		return fmt.Errorf("%s is not the UTF-8 JSON expected (%w): correct it or download it again", settings.Path(name), err)
-	}
-	return nil
+	return modelfile.DecodeJSON(settings.Path(name), content, into)
 }
 
 // ReadOptional is ReadJSON for a file that a model need not have.

@@ -59,6 +59,9 @@ func IsInside(name string) bool {
 const PickleAdvice = "loading a pickle can run any code: convert it in Python, " +
 	"where transformers' from_pretrained then save_pretrained writes safetensors"
 
+// AdapterAdvice is the way out for an adapter.
+const AdapterAdvice = "merge it into its base model with PEFT's merge_and_unload, and save that"
+
 // RefuseOtherFormat explains a model that cannot be used by the files that it does have. It is nil if they tell nothing.
 func RefuseOtherFormat(model string, files []string) error {
 	has := func(pattern string) bool {
@@ -71,7 +74,7 @@ func RefuseOtherFormat(model string, files []string) error {
 	case has(SingleFile) || has(IndexFile):
 		return nil
 	case has("adapter_config.json") || has("adapter_model.*"):
-		return fmt.Errorf("%q is an adapter, not a whole model: merge it into its base model with PEFT's merge_and_unload, and save that", model)
+		return fmt.Errorf("%q is an adapter, not a whole model: %s", model, AdapterAdvice)
 	case has("model-*-of-*.safetensors"):
 		return fmt.Errorf("%q has shards but no %s: download that too", model, IndexFile)
 	case has("pytorch_model*.bin*"):
