@@ -41,7 +41,7 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 	}
 	loop := generate.NewLoop(generate.Config{
 		Decoder: m.network, Host: m.engine.host, Pool: kv.NewPool(m.network.NewPages(p.Heads), layout, size), Math: &m.engine.host.Table.Math,
-		Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
+		ShortTexts: m.network.ShortTexts, Vocabulary: p.Vocabulary, EndTokens: endTokens, IdleSize: idleContexts * layout.Size(m.info.Context),
 	})
 	maskVocabulary := func() *grammar.Vocabulary { return newMaskVocabulary(m.tokenizer.inner, p.Vocabulary, endTokens) }
 	return &decoder{loop: loop, template: sync.OnceValues(from.Template), maskVocabulary: sync.OnceValue(maskVocabulary)}

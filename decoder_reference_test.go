@@ -18,8 +18,6 @@ type decoderReference struct {
 	Tokens []int
 	Logits map[string][]float32 // by position in Tokens
 	Cases  []decoderCase
-	// LastShortLogits follow the most Tokens that take LongRoPE's short factors.
-	LastShortLogits []float32 `json:"last_short_logits"`
 }
 
 type decoderCase struct {

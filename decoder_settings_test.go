@@ -3,7 +3,6 @@ package infer
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ func TestTheReferencesAreSensitive(t *testing.T) {
 		"qwen3-window": {fullLayers, `"rope_parameters": {"attention_factor": null}`, `"rope_parameters": {"factor": 4}`},
 		"phi3":         {`"sliding_window": 32`, `"max_position_embeddings": 1024`, `"rope_scaling": {"long_factor": [1, 1, 1, 1, 1, 1]}`},
 		"phi4-mini": {
-			`"original_max_position_embeddings": 4095`, `"rope_scaling": {"attention_factor": 1}`,
+			`"original_max_position_embeddings": 149`, `"rope_scaling": {"attention_factor": 1}`,
 			`"partial_rotary_factor": 1, "rope_scaling": {"short_factor": [1, 1.25, 1.5, 1.75, 2, 2.25, 1, 1], "long_factor": [1, 1, 1, 1, 1, 1, 1, 1]}`,
 		},
 		"smollm3":  {`"use_sliding_window": false`, `"no_rope_layer_interval": 5`, `"no_rope_layers": [1, 1, 0, 0, 1]`},
@@ -57,16 +56,27 @@ func TestTheReferencesAreSensitive(t *testing.T) {
 	}
 }
 
-func TestLongRoPEFollowsTheContext(t *testing.T) {
+// The reference holds a Sequence to transformers, on both sides of the original context.
+func TestLongRoPEFollowsTheLengthOfTheText(t *testing.T) {
 	const originalContext = 64
-	reference := tinyDecoderReference(t, "phi3")
-	engine := openModel(t, tinyDecoderDir("phi3"), Options{}).engine
-	for context, short := range map[int]bool{originalContext: true, originalContext + 1: false} {
-		model := succeeds(engine.Open(t.Context(), tinyDecoderDir("phi3"), ModelOptions{Context: context}))(t)
-		logits := allLogits(t, model, reference.Tokens[:originalContext], originalContext)
-		worst := largestDifference(logits[len(logits)-model.Info().Vocabulary:], reference.LastShortLogits)
-		if math.IsNaN(worst) || (worst <= 1e-4) != short {
-			t.Errorf("in a context of %d, the logits are %.2g from those of the short factors", context, worst)
+	model := openModel(t, tinyDecoderDir("phi3"), Options{})
+	vocabulary, text := model.Info().Vocabulary, slices.Repeat(countingTokens(5, 0), 16)
+	want := allLogits(t, model, text, len(text))
+	// Each request finds the prefixes of those before it, and guesses well.
+	for _, length := range []int{originalContext + 3, 50, originalContext, originalContext + 1, 60} {
+		r := Request{Tokens: text[:length], Force: text[length:], MaxTokens: len(text) - length, KeepLogits: true, Speculate: 8, CacheSalt: "shared"}
+		result := mustComplete(t, model, r)
+		if !slices.Equal(slices.Concat(result.Logits...), want[(length-1)*vocabulary:len(want)-vocabulary]) || result.Accepted == 0 {
+			t.Errorf("a prompt of %d tokens gives other logits, with %d guesses right", length, result.Accepted)
+		}
+	}
+
+	sequence, got := succeeds(model.NewSequence())(t), make([]float32, vocabulary)
+	for _, length := range []int{len(text), 40, 70} {
+		sequence.Truncate(min(sequence.Len(), length-1))
+		err := sequence.Append(t.Context(), text[sequence.Len():length], got)
+		if err != nil || !slices.Equal(got, want[(length-1)*vocabulary:][:vocabulary]) {
+			t.Errorf("a sequence that goes to %d tokens gives other logits (%v)", length, err)
 		}
 	}
 }

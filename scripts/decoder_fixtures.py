@@ -62,18 +62,17 @@ def write_checkpoint(folder: Path, family: Family, seed: int) -> None:
 
 
 def write_expected(folder: Path, family: Family, seed: int) -> None:
-    reference, untouched = Reference(folder), Reference(folder, context=None)
+    reference = Reference(folder)
     tokens = random.Random(seed).choices(range(reference.model.config.get_text_config().vocab_size), k=TOKENS)
-    logits = untouched.logits(tokens)
+    logits = reference.logits(tokens)
+    original_context = getattr(reference.model.config, "original_max_position_embeddings", TOKENS)
+    positions = POSITIONS + ([original_context - 1, original_context] if original_context < TOKENS else [])
     prompts = [QUESTION, Prompt(AWKWARD, system="Be brief." if family.template else None)]
     expected = {
         "tokens": tokens,
-        "logits": {str(position): shortest(logits[position]) for position in POSITIONS},
+        "logits": {str(position): shortest(logits[position]) for position in positions},
         "cases": [reference.case(prompt, GENERATED) for prompt in prompts],
     }
-    original_context = getattr(reference.model.config, "original_max_position_embeddings", TOKENS)
-    if original_context < TOKENS:
-        expected["last_short_logits"] = shortest(untouched.logits(tokens[:original_context])[-1])
     write_compact(folder / "expected.json", expected)
 
 

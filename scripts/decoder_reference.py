@@ -20,7 +20,6 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.models.granitemoehybrid.modeling_granitemoehybrid import HybridMambaAttentionDynamicCache
 
 TOP = 5
-USUAL_CONTEXT = 4096
 
 
 @dataclass(frozen=True)
@@ -87,13 +86,10 @@ def write_compact(path: Path, document: object) -> None:
 class Reference:
     """A checkpoint as transformers runs it in float32."""
 
-    def __init__(self, folder: Path, context: int | None = USUAL_CONTEXT) -> None:
-        """With a context, LongRoPE has the factors of a text of that length, however long the text is."""
+    def __init__(self, folder: Path) -> None:
         config = AutoConfig.from_pretrained(folder)
-        rope = getattr(config, "rope_parameters", {})
-        if context is not None and rope.get("rope_type") == "longrope":
-            is_long = min(context, config.max_position_embeddings) > rope["original_max_position_embeddings"]
-            rope["short_factor"] = rope["long_factor"] = rope["long_factor" if is_long else "short_factor"]
+        # LongRoPE's factors follow the length of the whole text, so each prefix needs a pass of its own.
+        self.follows_length = (getattr(config, "rope_parameters", None) or {}).get("rope_type") == "longrope"
         # GPT-2's other forms of attention overlook the settings that scale its scores.
         attention = "eager" if config.model_type == "gpt2" else None
         self.model = AutoModelForCausalLM.from_pretrained(
@@ -112,7 +108,12 @@ class Reference:
         return list(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False))
 
     def logits(self, tokens: list[int]) -> torch.Tensor:
-        """Return a row of logits for each position."""
+        """Return a row of logits for each position: those of the text that ends there."""
+        if self.follows_length:
+            return torch.stack([self.one_pass(tokens[: end + 1])[-1] for end in range(len(tokens))])
+        return self.one_pass(tokens)
+
+    def one_pass(self, tokens: list[int]) -> torch.Tensor:
         with torch.inference_mode():
             rows: torch.Tensor = self.model(torch.tensor([tokens])).logits[0]
         return rows
@@ -131,6 +132,8 @@ class Reference:
             pending, cache = [int(ids[0])], output.past_key_values
             if pending[0] in self.end_tokens:
                 break
+            if self.follows_length:
+                pending, cache = prompt_tokens + [step["ids"][0] for step in steps], None
         return steps
 
     def case(self, prompt: Prompt, max_tokens: int, encoded: list[int] | None = None) -> Case:

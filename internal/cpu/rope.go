@@ -20,9 +20,9 @@ func (m *memory) NewRoPE(spec nn.RoPESpec) (nn.RoPE, error) {
 	return &rope{memory: m, RoPESpec: spec, cos: cos, sin: sin}, cmp.Or(cosErr, sinErr)
 }
 
-func (r *rope) SetPositions(positions []int) {
-	for row, position := range positions {
-		r.Angles(&r.Table.Math, r.cos.Row(row), r.sin.Row(row), position)
+func (r *rope) SetPositions(batch *nn.Batch) {
+	for row := range batch.Positions {
+		r.Angles(&r.Table.Math, r.cos.Row(row), r.sin.Row(row), batch, row)
 	}
 }
 

@@ -136,12 +136,11 @@ func (r Rotation) checkScaling() error {
 	return nil
 }
 
-// Spec is the rotation in a model that is opened with a context. That picks LongRoPE's factors, and not the length
-// of a text as in transformers, where a token's state depends on how the text was cut into passes.
-func (r Rotation) Spec(context int) nn.RoPESpec {
-	spec := nn.RoPESpec{HeadDim: r.headDim, Frequencies: make([]float32, r.pairs), Scale: float32(r.attentionFactor())}
-	for pair := range spec.Frequencies {
-		spec.Frequencies[pair] = r.frequency(pair, context)
+// Spec is the rotation for a device.
+func (r Rotation) Spec() nn.RoPESpec {
+	spec := nn.RoPESpec{HeadDim: r.headDim, Frequencies: r.frequencies(r.ShortFactors), Scale: float32(r.attentionFactor())}
+	if r.Type == "longrope" && !slices.Equal(r.ShortFactors, r.LongFactors) {
+		spec.LongFrequencies, spec.ShortTexts = r.frequencies(r.LongFactors), int(min(r.OriginalContext, nn.MaxPosition))
 	}
 	return spec
 }

@@ -5,9 +5,18 @@ import (
 	"math"
 )
 
+// frequencies has each pair's. Only LongRoPE uses the factors.
+func (r Rotation) frequencies(factors []float32) []float32 {
+	all := make([]float32, r.pairs)
+	for pair := range all {
+		all[pair] = r.frequency(pair, factors)
+	}
+	return all
+}
+
 // frequency is the radians that a pair turns by from one position to the next. It rounds to float32 where
 // transformers does, since a position multiplies any difference.
-func (r Rotation) frequency(pair, context int) float32 {
+func (r Rotation) frequency(pair int, factors []float32) float32 {
 	exponent := float32(pair) / float32(r.pairs)
 	period := float32(math.Pow(r.Theta, float64(exponent)))
 	plain, factor := 1/period, float32(r.Factor)
@@ -20,10 +29,7 @@ func (r Rotation) frequency(pair, context int) float32 {
 		kept := 1 - r.yarnRamp(pair)
 		return float32(1/(factor*period)*(1-kept)) + float32(plain*kept)
 	case "longrope":
-		if float64(context) > r.OriginalContext {
-			return 1 / (r.LongFactors[pair] * period)
-		}
-		return 1 / (r.ShortFactors[pair] * period)
+		return 1 / (factors[pair] * period)
 	}
 	return plain
 }

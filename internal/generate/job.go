@@ -68,6 +68,7 @@ type job struct {
 	index   int
 	tokens  []int     // the prompt and the output so far
 	cache   *kv.Cache // nil until its first pass, and after it has had to give its pages up
+	isLong  bool      // it is computed as a text of over Config.ShortTexts
 	seen    map[int]struct{}
 	written map[int]int // how often the output has each token, if that is penalised
 	forced  []int       // the tokens that the constraint demands next
@@ -101,6 +102,14 @@ func newJob(c *call, index int, request Request) *job {
 
 // reach is the longest that the job's cache can get until it has its next token.
 func (j *job) reach() int { return min(len(j.tokens)+j.Speculate, len(j.Prompt)+j.MaxTokens-1) }
+
+// forget frees what has been computed, so that the next pass starts again.
+func (j *job) forget() {
+	if j.cache != nil {
+		j.cache.Truncate(0)
+	}
+	j.cache = nil
+}
 
 func (j *job) uncomputed() int { return len(j.tokens) - j.cache.Len() }
 

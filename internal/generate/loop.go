@@ -53,7 +53,11 @@ type Config struct {
 	EndTokens  []int
 	// IdleSize limits the room that finished texts keep for later ones that start the same way.
 	IdleSize int
+	// ShortTexts, if not 0, is the length past which all of a text has other keys and values, as with LongRoPE.
+	ShortTexts int
 }
+
+func (c *Config) isLong(length int) bool { return c.ShortTexts > 0 && length > c.ShortTexts }
 
 // Loop shares a decoder among goroutines. It keeps none of its own: whoever waits for a token takes the turn and starts
 // a step for everybody, so a lone caller pays for no hand-over, and an idle loop is nothing but data.

@@ -30,8 +30,7 @@ func (l *Loop) evictPaused() (found bool) {
 	for _, c := range slices.Backward(l.calls) {
 		for _, j := range slices.Backward(c.front()) {
 			if !j.active && j.cache != nil {
-				j.cache.Truncate(0)
-				j.cache = nil
+				j.forget()
 				return true
 			}
 		}

@@ -47,9 +47,13 @@ func (l *Loop) gather(ctx context.Context) {
 		if j.awaitsMask() {
 			continue
 		}
+		if !j.isLong && l.isLong(len(j.tokens)) {
+			j.forget()
+			j.isLong = true
+		}
 		j.reading = j.cache == nil || j.uncomputed() > 1
 		if !j.reading {
-			draft := j.drafter.draft(j.tokens, min(j.Speculate, spare, j.MaxTokens-j.Steps-1))
+			draft := j.drafter.draft(j.tokens, min(l.roomToGuess(j), spare))
 			l.include(ctx, j, 1, draft)
 			room, spare = shortBatchTokens, spare-len(draft)
 		}
@@ -60,6 +64,15 @@ func (l *Loop) gather(ctx context.Context) {
 			l.include(ctx, j, j.dealt, nil)
 		}
 	}
+}
+
+// roomToGuess keeps a draft within the token limit, and a short text short.
+func (l *Loop) roomToGuess(j *job) int {
+	room := min(j.Speculate, j.MaxTokens-j.Steps-1)
+	if !j.isLong && l.isLong(len(j.tokens)+room) {
+		return l.ShortTexts - len(j.tokens)
+	}
+	return room
 }
 
 // deal shares a pass's room among the calls that have prompts to read, a token each in turn.

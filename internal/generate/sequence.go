@@ -19,6 +19,7 @@ type Sequence struct {
 	// owner need not wait. A cache that cannot go back so far loses them all, and the next pass starts again.
 	computed atomic.Int64
 	cache    *kv.Cache
+	isLong   bool
 	span     [1]kv.Span
 }
 
@@ -35,11 +36,34 @@ func (s *Sequence) Len() int { return len(s.tokens) }
 // Append adds tokens, and fills logits for the last logits.Rows of them. After an error the sequence is as before.
 func (s *Sequence) Append(ctx context.Context, tokens []int, logits tensor.Matrix) error {
 	length := s.Len()
+	// Each row of logits is that of the text that ends there, so those of a short text come from passes of their own.
+	longTokens := min(max(length+len(tokens)-s.loop.ShortTexts, 0), len(tokens))
+	if s.loop.ShortTexts == 0 || longTokens >= logits.Rows {
+		longTokens = len(tokens)
+	}
+	shortRows := max(logits.Rows-longTokens, 0)
+	err := s.extend(ctx, tokens[:len(tokens)-longTokens], logits.SliceRows(0, shortRows))
+	if err == nil {
+		err = s.extend(ctx, tokens[len(tokens)-longTokens:], logits.SliceRows(shortRows, logits.Rows))
+	}
+	if err != nil {
+		s.Truncate(length)
+	}
+	return err
+}
+
+func (s *Sequence) extend(ctx context.Context, tokens []int, logits tensor.Matrix) error {
+	if len(tokens) == 0 {
+		return nil
+	}
 	s.tokens = append(s.tokens, tokens...)
-	for len(tokens) > 0 && int(s.computed.Load()) < s.Len() {
+	if s.isLong != s.loop.isLong(s.Len()) {
+		s.isLong = !s.isLong
+		s.computed.Store(0)
+	}
+	for int(s.computed.Load()) < s.Len() {
 		err := s.pass(ctx, logits)
 		if err != nil {
-			s.Truncate(length)
 			return err
 		}
 	}
@@ -67,7 +91,7 @@ func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 	if err != nil {
 		return err
 	}
-	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows}
+	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows, TextLength: s.Len()}
 	err = l.Decoder.Forward(ctx, s.span[:], logits)
 	if err != nil {
 		return err

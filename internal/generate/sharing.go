@@ -30,10 +30,11 @@ type history struct {
 	Sharing
 	tokens []int // the prompt, and the answer so far
 	answer Range
+	isLong bool
 }
 
 func (j *job) history() history {
-	h := history{j.Sharing, j.tokens, Range{len(j.Prompt), math.MaxInt}}
+	h := history{j.Sharing, j.tokens, Range{len(j.Prompt), math.MaxInt}, j.isLong}
 	if j.ended {
 		h.answer.End = len(j.tokens)
 	}
@@ -42,7 +43,7 @@ func (j *job) history() history {
 
 // sharedWith is how many of a text's first tokens another may take from it, as far as they have been computed.
 func (h history) sharedWith(other history) int {
-	if h.Group != other.Group {
+	if h.Group != other.Group || h.isLong != other.isLong {
 		return 0
 	}
 	length := commonLength(h.tokens, other.tokens)

@@ -109,7 +109,7 @@ func (l *Loop) include(ctx context.Context, j *job, count int, draft []int) {
 	start := len(b.tokens)
 	b.tokens = append(b.tokens, j.tokens[j.cache.Len():][:count]...)
 	b.tokens = append(b.tokens, draft...)
-	span := kv.Span{Cache: j.cache, Tokens: b.tokens[start:]}
+	span := kv.Span{Cache: j.cache, Tokens: b.tokens[start:], TextLength: len(j.tokens)}
 	if count == j.uncomputed() {
 		span.Outputs = 1 + len(draft)
 	}

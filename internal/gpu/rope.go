@@ -30,22 +30,22 @@ func (m *memory) NewRoPE(spec nn.RoPESpec) (nn.RoPE, error) {
 	})
 }
 
-func (r *rope) SetPositions(positions []int) {
+func (r *rope) SetPositions(batch *nn.Batch) {
 	if r.stopped() {
 		return
 	}
-	size := 2 * len(r.Frequencies) * len(positions)
+	size := 2 * len(r.Frequencies) * len(batch.Positions)
 	r.angles = slices.Grow(r.angles[:0], size)[:size]
-	r.fillAngles(positions)
+	r.fillAngles(batch)
 	r.vulkan.Write(r.table, offheap.AsBytes(r.angles))
 }
 
-func (r *rope) fillAngles(positions []int) {
+func (r *rope) fillAngles(batch *nn.Batch) {
 	defer machine.HoldSignals().Release()
 	pairs := len(r.Frequencies)
-	for row, position := range positions {
+	for row := range batch.Positions {
 		angles := r.angles[2*pairs*row:][:2*pairs]
-		r.Angles(&r.host.Table.Math, angles[:pairs], angles[pairs:], position)
+		r.Angles(&r.host.Table.Math, angles[:pairs], angles[pairs:], batch, row)
 	}
 }
 

@@ -94,4 +94,6 @@ type Span struct {
 	Tokens []int
 	// Outputs is how many of the last tokens need logits.
 	Outputs int
+	// TextLength counts the tokens of a text that goes on after these, in a later pass.
+	TextLength int
 }

@@ -43,6 +43,7 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 		words, logits = b.vocabulary()
 	}
 	n.body = p.Build(b.body, family.Parts{Words: words, Layers: p.Layers, Context: size.Context})
+	n.ShortTexts = b.body.ShortTexts()
 	for _, output := range b.Offered {
 		switch output {
 		case NextLogits, MaskLogits:

@@ -15,6 +15,8 @@ type Network struct {
 	memory nn.Memory
 	body   family.Body
 	heads  map[Output]*head
+	// ShortTexts, if not 0, is the length past which a text must be computed again from its start.
+	ShortTexts int
 
 	// These belong to the pass in progress.
 	closed bool

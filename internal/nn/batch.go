@@ -7,7 +7,7 @@ type Batch struct {
 	// Spans all have a cache, or none has.
 	Spans []kv.Span
 	// These have an entry for each row.
-	Tokens, Positions, Segments []int
+	Tokens, Positions, Segments, TextLengths []int
 	// Wanted lists, in order, the rows whose last states are needed.
 	Wanted []int
 }
@@ -15,7 +15,7 @@ type Batch struct {
 // Reset empties the batch.
 func (b *Batch) Reset() {
 	clear(b.Spans)
-	*b = Batch{b.Spans[:0], b.Tokens[:0], b.Positions[:0], b.Segments[:0], b.Wanted[:0]}
+	*b = Batch{b.Spans[:0], b.Tokens[:0], b.Positions[:0], b.Segments[:0], b.TextLengths[:0], b.Wanted[:0]}
 }
 
 // Append adds a text, none of it wanted yet, and returns its first row. Nil segments are all 0.
@@ -28,6 +28,7 @@ func (b *Batch) Append(span kv.Span, segments []int) (start int) {
 	b.Spans, b.Tokens = append(b.Spans, span), append(b.Tokens, span.Tokens...)
 	for i := range span.Tokens {
 		b.Positions, b.Segments = append(b.Positions, position+i), append(b.Segments, 0)
+		b.TextLengths = append(b.TextLengths, max(span.TextLength, position+len(span.Tokens)))
 	}
 	copy(b.Segments[start:], segments)
 	return start

@@ -17,10 +17,11 @@ type Loader struct {
 }
 
 type loading struct {
-	ctx     context.Context
-	memory  Memory
-	maxRows int
-	err     error
+	ctx        context.Context
+	memory     Memory
+	maxRows    int
+	err        error
+	shortTexts int
 }
 
 // NewLoader starts loading a model into a memory, for batches of up to maxRows tokens.
@@ -30,6 +31,9 @@ func NewLoader(ctx context.Context, memory Memory, tensors weights.Source, maxRo
 
 // Err is the first error.
 func (l Loader) Err() error { return l.err }
+
+// ShortTexts, if not 0, is the length past which the layers give all of a text other states.
+func (l Loader) ShortTexts() int { return l.shortTexts }
 
 // At is a loader for the names under a prefix, which may be empty.
 func (l Loader) At(name string) Loader {
@@ -124,6 +128,9 @@ func (l Loader) LayerNorm(name string, size int, epsilon float32, biased bool) N
 // RoPE builds a rotation.
 func (l Loader) RoPE(spec RoPESpec) RoPE {
 	spec.MaxRows = l.maxRows
+	if spec.LongFrequencies != nil {
+		l.shortTexts = spec.ShortTexts
+	}
 	return build(l, l.memory.NewRoPE, spec)
 }
 

@@ -8,7 +8,7 @@ const MaxPosition = 1 << 20
 // RoPE is the rotary position embedding. Of n pairs, it makes pair i of a head's elements i and i + n, as transformers does.
 type RoPE interface {
 	// SetPositions computes each row's angles, once for all layers.
-	SetPositions(positions []int)
+	SetPositions(*Batch)
 	// Apply rotates every head in each row, in place.
 	Apply(heads Rows)
 }
@@ -17,6 +17,9 @@ type RoPE interface {
 type RoPESpec struct {
 	// Frequencies are the radians that each pair turns by from one position to the next.
 	Frequencies []float32
+	// LongFrequencies, if not nil, take their place at every position of a text of over ShortTexts tokens.
+	LongFrequencies []float32
+	ShortTexts      int
 	// HeadDim is the size of a head. What lies past the pairs is left as it is.
 	HeadDim int
 	// Scale multiplies what is turned.
@@ -24,9 +27,13 @@ type RoPESpec struct {
 	MaxRows int
 }
 
-// Angles fills in each pair's cosine and sine at a position, times the scale.
-func (r *RoPESpec) Angles(m *ukernel.Math, cos, sin []float32, position int) {
-	m.Scale(sin, r.Frequencies, float32(position))
+// Angles fills in each pair's cosine and sine for a row of a batch, times the scale.
+func (r *RoPESpec) Angles(m *ukernel.Math, cos, sin []float32, batch *Batch, row int) {
+	frequencies := r.Frequencies
+	if r.LongFrequencies != nil && batch.TextLengths[row] > r.ShortTexts {
+		frequencies = r.LongFrequencies
+	}
+	m.Scale(sin, frequencies, float32(batch.Positions[row]))
 	m.Cos(cos, sin)
 	m.Sin(sin, sin)
 	if r.Scale != 1 {

@@ -33,8 +33,8 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	x := m.scratch.Top(len(batch.Tokens))
 	m.words.Lookup(x.Residual, batch.Tokens)
 	x.Residual.Scale(m.wordScale)
-	m.fullRoPE.SetPositions(batch.Positions)
-	m.slidingRoPE.SetPositions(batch.Positions)
+	m.fullRoPE.SetPositions(batch)
+	m.slidingRoPE.SetPositions(batch)
 	for i := range m.layers {
 		l := &m.layers[i]
 		l.beforeAttention.Apply(x.Normed, x.Residual)
@@ -64,8 +64,8 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 func (s *settings) build(load nn.Loader, parts family.Parts) family.Body {
 	m := &body{
 		heads: s.heads, words: parts.Words, wordScale: float32(math.Sqrt(float64(s.Hidden))),
-		fullRoPE:    load.RoPE(s.fullRotation.Spec(parts.Context)),
-		slidingRoPE: load.RoPE(s.slidingRotation.Spec(parts.Context)),
+		fullRoPE:    load.RoPE(s.fullRotation.Spec()),
+		slidingRoPE: load.RoPE(s.slidingRotation.Spec()),
 		norm:        load.RMSNormPlusOne("norm", s.Hidden, s.Epsilon),
 		scratch:     load.Activations(s.Hidden, s.heads, s.FeedForward),
 	}

@@ -29,8 +29,8 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	x := m.scratch.Top(len(batch.Tokens))
 	m.words.Lookup(x.Residual, batch.Tokens)
 	m.embeddingNorm.Apply(x.Residual, x.Residual)
-	m.globalRoPE.SetPositions(batch.Positions)
-	m.localRoPE.SetPositions(batch.Positions)
+	m.globalRoPE.SetPositions(batch)
+	m.localRoPE.SetPositions(batch)
 	for i := range m.layers {
 		l := &m.layers[i]
 		if l.attentionNorm == nil {
@@ -58,7 +58,7 @@ func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
 	m := &body{
 		heads: s.heads, words: parts.Words,
 		embeddingNorm: s.norm(load, "embeddings.norm"), finalNorm: s.norm(load, "final_norm"),
-		globalRoPE: load.RoPE(s.global.Spec(parts.Context)), localRoPE: load.RoPE(s.local.Spec(parts.Context)),
+		globalRoPE: load.RoPE(s.global.Spec()), localRoPE: load.RoPE(s.local.Spec()),
 		scratch: load.Activations(s.Hidden, s.heads, s.FeedForward),
 	}
 	for i, window := range s.windows[:parts.Layers] {

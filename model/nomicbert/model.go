@@ -28,7 +28,7 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	m.words.Lookup(x.Residual, batch.Tokens)
 	x.Residual.AddFrom(m.segments, batch.Segments)
 	m.embeddingNorm.Apply(x.Residual, x.Residual)
-	m.rope.SetPositions(batch.Positions)
+	m.rope.SetPositions(batch)
 	for i := range m.layers {
 		l := &m.layers[i]
 		l.qkv.Apply(x.QKV, x.Residual)
@@ -52,7 +52,7 @@ func (s settings) build(load nn.Loader, parts family.Parts) family.Body {
 		heads: s.heads, words: parts.Words,
 		segments:      load.Table("embeddings.token_type_embeddings", s.Segments, s.Hidden),
 		embeddingNorm: load.LayerNorm("emb_ln", s.Hidden, s.Epsilon, true),
-		rope:          load.RoPE(s.rotation.Spec(parts.Context)),
+		rope:          load.RoPE(s.rotation.Spec()),
 		scratch:       load.Activations(s.Hidden, s.heads, s.FeedForward),
 	}
 	for i := range parts.Layers {

@@ -31,7 +31,7 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 	x := m.scratch.Top(len(batch.Tokens))
 	m.words.Lookup(x.Residual, batch.Tokens)
 	x.Residual.Scale(m.wordScale)
-	m.rope.SetPositions(batch.Positions)
+	m.rope.SetPositions(batch)
 	for i := range m.layers {
 		l := &m.layers[i]
 		l.attentionNorm.Apply(x.Normed, x.Residual)
@@ -64,7 +64,7 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 func (s *settings) build(load nn.Loader, parts family.Parts) family.Body {
 	m := &body{
 		heads: s.heads, words: parts.Words, wordScale: s.wordScale, logitScale: s.logitScale,
-		rope: load.RoPE(s.rotation.Spec(parts.Context)),
+		rope: load.RoPE(s.rotation.Spec()),
 	}
 	for i := range parts.Layers {
 		attention := nn.AttentionSpec{Heads: s.heads, Layer: i, Causal: true, Scale: s.scoreScale, Last: i == parts.Layers-1}
