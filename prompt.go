@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/infer/infer/internal/chat"
@@ -80,6 +81,17 @@ func (m *Model) encodeConversation(ctx context.Context, template *chat.Template,
 	}
 	encoded, err := m.tokenizer.inner.EncodePrompt(ctx, rendered.Prompt, m.info.Context)
 	return prompt{encoded, c.Continues, rendered.Form}, invalid(err)
+}
+
+// promptsAs spares the choices of one question from rendering it again.
+func (r Request) promptsAs(other Request) bool {
+	promptOf := func(r Request) Request {
+		return Request{
+			Prompt: r.Prompt, Messages: r.Messages, Turns: r.Turns, Tools: r.Tools, ContinueLast: r.ContinueLast,
+			Think: r.Think, TemplateVariables: r.TemplateVariables, Raw: r.Raw, Tokens: r.Tokens,
+		}
+	}
+	return reflect.DeepEqual(promptOf(r), promptOf(other))
 }
 
 func (r Request) textBytes() int {

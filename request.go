@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -143,9 +144,13 @@ func (r Request) checkSettings() error {
 
 // resolveAll turns requests into work for the loop, and what reads its events.
 func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []generate.Request, transcripts []*transcript, err error) {
+	var p prompt
 	var schemas compiled
 	for i, r := range requests {
-		p, err := m.prompt(ctx, r)
+		err = cmp.Or(m.info.require(TaskGenerate), r.checkSettings())
+		if err == nil && (i == 0 || !r.promptsAs(requests[i-1])) {
+			p, err = m.prompt(ctx, r)
+		}
 		if err == nil && (i == 0 || !r.compilesAs(requests[i-1])) {
 			schemas, err = r.compile(ctx)
 		}
@@ -162,7 +167,8 @@ func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []gene
 		if err != nil {
 			return nil, nil, invalid(err)
 		}
-		work, transcripts = append(work, next), append(transcripts, &transcript{model: m, prompt: p.IDs, reader: form.NewReader(), markers: markers})
+		work = append(work, next)
+		transcripts = append(transcripts, &transcript{model: m, prompt: slices.Clone(p.IDs), reader: form.NewReader(), markers: markers})
 	}
 	return work, transcripts, m.info.require(TaskGenerate)
 }

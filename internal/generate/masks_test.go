@@ -15,11 +15,11 @@ import (
 func costlyMatcher(t *testing.T) func() *grammar.Matcher {
 	pieces := make([]string, testVocabulary)
 	for id := range pieces {
-		pieces[id] = `"` + strings.Repeat(fmt.Sprintf("%02d", id), 15)
+		pieces[id] = `"` + fmt.Sprintf("%02d%d", id, 7_777_777_777_777*(id+13))
 	}
 	var branches []string
 	for i := range 100 {
-		branches = append(branches, fmt.Sprintf(`{"type": "string", "pattern": "^[0-9\"]{%d}x$"}`, 31+i))
+		branches = append(branches, fmt.Sprintf(`{"type": "string", "pattern": "^[0-9]*%02d[0-9]{3}x$"}`, i))
 	}
 	rule, err := new(grammar.Compiler).Compile([]byte(`{"anyOf": [` + strings.Join(branches, ", ") + `]}`))
 	if err != nil {
