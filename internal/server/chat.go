@@ -16,7 +16,7 @@ func (s *Server) chat(ctx context.Context, w *reply, p *params) error {
 	}
 	g.rules.Schema = takeResponseFormat(p)
 	g.prompts = []infer.Request{takeConversation(p, g.rules)}
-	err := p.finish()
+	err := s.admit(ctx, p, g.resultBytes())
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (s *Server) chat(ctx context.Context, w *reply, p *params) error {
 // takeConversation takes all that goes into a chat's prompt.
 func takeConversation(p *params, request infer.Request) infer.Request {
 	takeTools(p, &request)
-	takeThinking(p, &request, "reasoning_effort", p.text("reasoning_effort", ""))
+	takeThinking(p, &request, takeEffort(p, "reasoning_effort"))
 	request.ContinueLast = p.flag("continue_final_message", false)
 	return converse(request, takeMessages(p))
 }
@@ -42,13 +42,25 @@ type chatChoice struct {
 type chatMessage struct {
 	Role      string     `json:"role,omitempty"`
 	Content   *string    `json:"content"`
+	Refusal   *string    `json:"refusal"`
 	Reasoning string     `json:"reasoning_content,omitempty"`
 	ToolCalls []toolCall `json:"tool_calls,omitempty"`
 }
 
+// toolCall has an index only in a stream.
+type toolCall struct {
+	Index    *int   `json:"index,omitempty"`
+	ID       string `json:"id,omitempty"`
+	Type     string `json:"type,omitempty"`
+	Function struct {
+		Name      string `json:"name,omitempty"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
 func newToolCall(call infer.ToolCall) toolCall {
 	spelled := toolCall{ID: call.ID}
-	spelled.Function.Name, spelled.Function.Arguments = call.Name, jsonText(call.Arguments)
+	spelled.Function.Name, spelled.Function.Arguments = call.Name, call.Arguments
 	if call.ID != "" {
 		spelled.Type = "function"
 	}
@@ -74,7 +86,7 @@ func chatPiece(p part) chatChoice {
 	for _, piece := range p.ToolCalls {
 		last := len(delta.ToolCalls) - 1
 		if last >= 0 && *delta.ToolCalls[last].Index == piece.Index { // clients expect an index once in a chunk
-			delta.ToolCalls[last].Function.Arguments += jsonText(piece.Arguments)
+			delta.ToolCalls[last].Function.Arguments += piece.Arguments
 			continue
 		}
 		call := newToolCall(piece.ToolCall)

@@ -10,6 +10,8 @@ import (
 // defaultCompletionTokens is OpenAI's.
 const defaultCompletionTokens = 16
 
+const maxScorers = 2
+
 func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 	writesNothing := string(p.values["max_tokens"]) == "0"
 	if writesNothing {
@@ -25,7 +27,7 @@ func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 		request.Prompt, request.Tokens, request.Raw = prompt.text, prompt.tokens, true
 		g.prompts = append(g.prompts, request)
 	}
-	err := p.finish()
+	err := s.admit(ctx, p, g.resultBytes())
 	if err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 }
 
 // echoOf is the piece that goes before a prompt's choices.
-func (g *generation) echoOf(ctx context.Context, prompt infer.Request) (echo part, characters int, err error) {
+func (s *Server) echoOf(ctx context.Context, g *generation, prompt infer.Request) (echo part, characters int, err error) {
 	tokens, err := g.model.PromptTokens(prompt)
 	if err != nil {
 		return echo, 0, err
@@ -45,6 +47,11 @@ func (g *generation) echoOf(ctx context.Context, prompt infer.Request) (echo par
 	if g.rules.Logprobs == 0 {
 		return echo, utf8.RuneCountInString(echo.Text), nil
 	}
+	endTurn, err := s.scorers.await(ctx)
+	if err != nil {
+		return echo, 0, err
+	}
+	defer endTurn()
 	predictions, err := g.model.Predictions(ctx, tokens, g.top)
 	for i, prediction := range predictions {
 		echo.steps = append(echo.steps, step{Prediction: prediction, offset: characters, unscored: i == 0})

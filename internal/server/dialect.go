@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"crypto/rand"
-	"net/http"
 	"strings"
 )
 
@@ -18,7 +17,7 @@ type completion[C any] struct {
 	Object  string `json:"object"`
 	Created int64  `json:"created"`
 	Model   string `json:"model"`
-	Choices []C    `json:"choices"`
+	Choices []C    `json:"choices,omitzero"`
 	Usage   *usage `json:"usage,omitempty"`
 }
 
@@ -42,11 +41,10 @@ func (d dialect[C]) answer(ctx context.Context, s *Server, w *reply, g *generati
 	if err != nil {
 		return err
 	}
-	for _, whole := range parts {
-		body.Choices = append(body.Choices, d.whole(whole))
-	}
 	body.Usage = &used
-	return w.json(http.StatusOK, body)
+	l := &longReply{w: w}
+	writeList(l, body, "choices", parts, func(_ int, whole part) { writeValue(l, d.whole(whole)) })
+	return l.finish()
 }
 
 func (d dialect[C]) stream(ctx context.Context, s *Server, w *reply, g *generation, chunk completion[C]) error {

@@ -14,11 +14,13 @@ import (
 // maxInputs is OpenAI's limit.
 const maxInputs = 2048
 
-type embeddingList struct {
-	Object string      `json:"object"`
-	Model  string      `json:"model"`
-	Data   []embedding `json:"data"`
-	Usage  inputUsage  `json:"usage"`
+const float32Bytes = 4
+
+// listHead goes before an encoder's results.
+type listHead struct {
+	Object string     `json:"object"`
+	Model  string     `json:"model"`
+	Usage  inputUsage `json:"usage"`
 }
 
 type embedding struct {
@@ -49,9 +51,10 @@ type inputUsage struct {
 	TotalTokens  int `json:"total_tokens"`
 }
 
-func (s *Server) countInput(model Model, tokens int) inputUsage {
+// newListHead also counts the tokens in the metrics.
+func (s *Server) newListHead(model Model, tokens int) listHead {
 	s.metrics.countTokens(model.Name, usage{PromptTokens: tokens})
-	return inputUsage{tokens, tokens}
+	return listHead{"list", model.Name, inputUsage{tokens, tokens}}
 }
 
 const foreignIDs = "input %d is token ids, and no special tokens round them show that they are of the vocabulary of %q. If they " +
@@ -82,7 +85,11 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	}
 	info := model.Info()
 	dimensions, promptName := p.integer("dimensions", info.Dimensions, 1, info.Dimensions), p.text("prompt_name", "")
-	if promptName != "" && !slices.Contains(info.PromptNames, promptName) {
+	switch {
+	case promptName == "":
+	case len(info.PromptNames) == 0:
+		p.mustBe("prompt_name", "left out, since the model has no prompts: put any prefix in the input")
+	case !slices.Contains(info.PromptNames, promptName):
 		p.mustBe("prompt_name", "one of %q", info.PromptNames)
 	}
 	format := p.text("encoding_format", "float")
@@ -97,7 +104,7 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 		}
 		inputs = append(inputs, infer.Input{Text: in.text, Tokens: in.tokens, NoTruncate: !truncate, PromptName: promptName, Dimensions: dimensions})
 	}
-	err := p.finish()
+	err := s.admit(ctx, p, len(inputs)*dimensions*float32Bytes)
 	if err != nil {
 		return err
 	}
@@ -105,11 +112,13 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	if err != nil {
 		return err
 	}
-	body, tokens := embeddingList{Object: "list", Model: model.Name}, 0
-	for i, result := range results {
-		body.Data = append(body.Data, embedding{"embedding", i, vector{result.Vector, format == "base64"}, result.Truncated})
+	tokens := 0
+	for _, result := range results {
 		tokens += result.Tokens
 	}
-	body.Usage = s.countInput(model, tokens)
-	return w.json(http.StatusOK, body)
+	l := &longReply{w: w}
+	writeList(l, s.newListHead(model, tokens), "data", results, func(i int, result infer.Embedding) {
+		writeValue(l, embedding{"embedding", i, vector{result.Vector, format == "base64"}, result.Truncated})
+	})
+	return l.finish()
 }

@@ -186,6 +186,6 @@ func TestRefusedEncoderRequests(t *testing.T) {
 		{"rerank", `"query": "a", "documents": ["b"], "model": "` + embedder + `"`, 400, "model", "rerank"},
 		{"chat/completions", question, 404, "model", "--model"},
 	} {
-		f.send(http.MethodPost, "/v1/"+c.endpoint, strings.NewReader("{"+c.fields+"}")).refused(t, c.status, c.param, c.words)
+		f.try(c.endpoint, c.fields).refused(t, c.status, c.param, c.words)
 	}
 }

@@ -54,7 +54,11 @@ func startOn(t testing.TB, kernel string, config Config, names ...string) *fixtu
 	check(t, err)
 	t.Cleanup(func() { check(t, engine.Close()) })
 	for _, name := range names {
-		model, err := engine.Open(t.Context(), filepath.Join(testdata, name), infer.ModelOptions{})
+		dir := name
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(testdata, name)
+		}
+		model, err := engine.Open(t.Context(), dir, infer.ModelOptions{})
 		check(t, err)
 		config.Models = append(config.Models, Model{name, model})
 	}
@@ -76,6 +80,14 @@ func startOn(t testing.TB, kernel string, config Config, names ...string) *fixtu
 		check(t, f.shutDown())
 	})
 	return f
+}
+
+// withTemplate copies a tiny decoder, and gives it another chat template.
+func withTemplate(t testing.TB, template string) (dir string) {
+	dir = t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(testdata, "decoders/qwen3"))))
+	check(t, os.WriteFile(filepath.Join(dir, "chat_template.jinja"), []byte(template), 0o600))
+	return dir
 }
 
 func check(t testing.TB, err error) {
@@ -170,10 +182,27 @@ func readAnswer(t testing.TB, response *http.Response) answer {
 	return a
 }
 
-// post sends an object's fields to an endpoint, and expects success.
+// try sends an object's fields to an endpoint.
+func (f *fixture) try(endpoint, fields string) answer {
+	f.t.Helper()
+	return f.send(http.MethodPost, "/v1/"+endpoint, strings.NewReader("{"+fields+"}"))
+}
+
+func (f *fixture) tokenize(fields string) []int {
+	f.t.Helper()
+	a := f.send(http.MethodPost, "/tokenize", strings.NewReader("{"+fields+"}"))
+	var body struct{ Tokens []int }
+	check(f.t, json.Unmarshal([]byte(a.body), &body))
+	if body.Tokens == nil {
+		f.t.Fatalf("status %d: %s", a.status, a.body)
+	}
+	return body.Tokens
+}
+
+// post is try for a request that must succeed.
 func (f *fixture) post(endpoint, fields string, args ...any) answer {
 	f.t.Helper()
-	a := f.send(http.MethodPost, "/v1/"+endpoint, strings.NewReader("{"+fmt.Sprintf(fields, args...)+"}"))
+	a := f.try(endpoint, fmt.Sprintf(fields, args...))
 	if a.status != http.StatusOK {
 		f.t.Fatalf("status %d: %s", a.status, a.body)
 	}

@@ -1,12 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/infer/infer"
@@ -30,14 +29,17 @@ type generation struct {
 	echo, writesNothing bool
 	// top is how many rivals to report beside each token. The rules ask for at least one, to get the token's own score.
 	top int
+	// endBodyTurn is for when the prompts are known to fit the context, so that a long answer holds up no other body.
+	endBodyTurn func()
 }
 
 // newGeneration takes the parameters that those routes all have.
 func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 	g := &generation{model: s.model(p, infer.TaskGenerate), n: p.integer("n", 1, 1, maxChoices), stream: p.flag("stream", false)}
-	g.streamUsage = value(p, "stream_options", `like {"include_usage": true}`, struct {
-		IncludeUsage bool `json:"include_usage"`
-	}{}).IncludeUsage
+	g.endBodyTurn = p.endBodyTurn
+	streamOptions := p.object("stream_options", `like {"include_usage": true}`)
+	g.streamUsage = streamOptions.flag("include_usage", false)
+	streamOptions.refuseRest("continuous_usage_stats")
 	g.rules = infer.Request{
 		MaxTokens:        p.limit("max_completion_tokens", p.limit("max_tokens", defaultMaxTokens)),
 		LogitBias:        value[map[int]float64](p, "logit_bias", "an object of token ids and numbers", nil),
@@ -51,21 +53,12 @@ func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 		Seed:             value[*int64](p, "seed", "an integer", nil),
 		Stop:             takeStops(p),
 		Speculate:        s.config.Speculate,
-		CacheSalt:        s.takeSalt(p),
 	}
+	g.rules.CacheSalt, g.rules.Client = s.takeSharing(p)
 	if g.rules.TopP == 0 {
 		g.rules.TopK = 1 // the smallest nucleus; to the library, 0 means none
 	}
 	return g
-}
-
-// takeSalt names the requests that this one may share prefixes with.
-func (s *Server) takeSalt(p *params) string {
-	salt := strconv.Quote(p.text("cache_salt", "")) + string(p.take("prompt_cache_key"))
-	if s.config.NoPrefixCache {
-		return rand.Text()
-	}
-	return salt
 }
 
 func takeStops(p *params) []string {
@@ -73,6 +66,33 @@ func takeStops(p *params) []string {
 }
 
 func (g *generation) reportLogprobs(top int) { g.top, g.rules.Logprobs = top, max(top, 1) }
+
+// resultBytes estimates the memory of the choices while they are written. The KV cache has a limit of its own.
+func (g *generation) resultBytes() (bytes int) {
+	const (
+		// An answer is seldom longer, whatever it may be.
+		longAnswer = 4096
+		// These are for a choice under a schema, a scored token and each of its rivals.
+		constraintBytes, stepBytes, rivalBytes = 1 << 20, 128, 32
+	)
+	if len(g.rules.Schema) > 0 || len(g.prompts) > 0 && len(g.prompts[0].Tools) > 0 {
+		bytes = len(g.prompts) * g.n * constraintBytes
+	}
+	if g.rules.Logprobs == 0 {
+		return bytes
+	}
+	for _, prompt := range g.prompts {
+		steps := 0
+		if g.echo {
+			steps += len(prompt.Prompt) + len(prompt.Tokens)
+		}
+		if !g.writesNothing {
+			steps += min(cmp.Or(prompt.MaxTokens, longAnswer), longAnswer)
+		}
+		bytes += g.n * steps * (stepBytes + g.top*rivalBytes)
+	}
+	return bytes
+}
 
 // part is a choice's next piece or, with all its text and steps, its last.
 type part struct {
@@ -98,12 +118,16 @@ func (p part) finishReason() *string {
 }
 
 type usage struct {
-	PromptTokens     int `json:"prompt_tokens"`
-	CompletionTokens int `json:"completion_tokens"`
-	TotalTokens      int `json:"total_tokens"`
-	Details          struct {
-		CachedTokens int `json:"cached_tokens"`
-	} `json:"prompt_tokens_details"`
+	PromptTokens     int           `json:"prompt_tokens"`
+	CompletionTokens int           `json:"completion_tokens"`
+	TotalTokens      int           `json:"total_tokens"`
+	Details          promptDetails `json:"prompt_tokens_details"`
+}
+
+type promptDetails struct {
+	CachedTokens int `json:"cached_tokens"`
+	// WrittenTokens are those that were computed, and so are kept for later prompts.
+	WrittenTokens int `json:"cache_write_tokens"`
 }
 
 // run generates all choices at once, and passes their pieces to emit.
@@ -112,7 +136,7 @@ func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit
 	requests := g.requests()
 	begun, offsets, echoes := make([]bool, len(requests)), make([]int, len(requests)), make([]part, len(g.prompts))
 	for i := 0; g.echo && i < len(echoes); i++ {
-		echo, characters, err := g.echoOf(ctx, g.prompts[i])
+		echo, characters, err := s.echoOf(ctx, g, g.prompts[i])
 		if err != nil {
 			return used, err
 		}
@@ -128,12 +152,16 @@ func (s *Server) run(ctx context.Context, g *generation, started time.Time, emit
 		begun[chunk.Index] = true
 		offsets[chunk.Index] += characterStarts(chunk.Token.Token)
 		if piece.first {
+			g.endBodyTurn()
 			s.metrics.countFirstToken(g.model.Name, time.Since(started))
 			echo := echoes[chunk.Index/g.n]
 			piece.Text, piece.steps = echo.Text+piece.Text, slices.Insert(piece.steps, 0, echo.steps...)
 		}
 		if chunk.Result != nil {
 			used.add(chunk.Result, chunk.Index%g.n == 0)
+		}
+		if !s.config.NoPrefixCache && !g.writesNothing {
+			used.Details.WrittenTokens = used.PromptTokens - used.Details.CachedTokens
 		}
 		err = emit(piece)
 		if err != nil {

@@ -185,30 +185,3 @@ func TestSameTokensAloneAndAmongSixteenOthers(t *testing.T) {
 		equal(t, "tokens and their scores", asJSON(together[i].Choices), asJSON(start(t, defaults(), endless).complete("%s", fields(i)).Choices))
 	}
 }
-
-func TestSharedPrefixIsComputedOnce(t *testing.T) {
-	f := start(t, defaults(), endless)
-	opening := fmt.Sprintf(`{"role": "user", "content": %q}`, strings.Repeat("What is RISC-V? ", 20))
-	first := f.chat(`"temperature": 0, "max_tokens": 2, "messages": [%s]`, opening)
-	second := f.chat(greedy+`"messages": [%s, %s, {"role": "user", "content": "And?"}]`, opening,
-		fmt.Sprintf(`{"role": "assistant", "content": %s, "refusal": null, "tool_calls": null}`, asJSON(first.Choices[0].text())))
-	if first.Usage.Details.Cached != 0 || second.Usage.Details.Cached < first.Usage.Prompt {
-		t.Errorf("usage is %+v, then %+v", *first.Usage, *second.Usage)
-	}
-}
-
-func TestSaltsAndKeysPartPrefixes(t *testing.T) {
-	cached := func(f *fixture, fields string) int {
-		return f.complete(`%s"prompt": %s, "max_tokens": 1`, fields, asJSON(make([]int, 40))).Usage.Details.Cached
-	}
-	f := start(t, defaults(), endless)
-	for _, fields := range []string{
-		``, `"cache_salt": "a", `, `"cache_salt": "b", `, `"prompt_cache_key": "a", `, `"cache_salt": "a", "prompt_cache_key": "a", `,
-	} {
-		equal(t, "cached tokens at first and again with "+fields, [2]int{cached(f, fields), cached(f, fields)}, [2]int{0, 39})
-	}
-	config := defaults()
-	config.NoPrefixCache = true
-	f = start(t, config, endless)
-	equal(t, "cached tokens without the cache", cached(f, "")+cached(f, ""), 0)
-}

@@ -39,6 +39,7 @@ func spell(token string) string {
 
 type chatLogprobs struct {
 	Content []chatToken `json:"content"`
+	Refusal []chatToken `json:"refusal"`
 }
 
 type chatToken struct {

@@ -2,106 +2,107 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/infer/infer"
 )
 
+// maxMessages also limits the parts and the calls of one.
 const maxMessages = 4096
 
-type message struct {
-	Role         string           `json:"role"`
-	Content      json.RawMessage  `json:"content"`
-	Reasoning    string           `json:"reasoning_content"`
-	NewReasoning string           `json:"reasoning"` // vLLM's name
-	ToolCalls    []toolCall       `json:"tool_calls"`
-	ToolCallID   string           `json:"tool_call_id"`
-	FunctionCall *json.RawMessage `json:"function_call"`
-}
-
-// toolCall is the same in a request, an answer and, with its index, a stream.
-type toolCall struct {
-	Index    *int   `json:"index,omitempty"`
-	ID       string `json:"id,omitempty"`
-	Type     string `json:"type,omitempty"`
-	Function struct {
-		Name      string   `json:"name,omitempty"`
-		Arguments jsonText `json:"arguments"`
-	} `json:"function"`
-}
-
-// jsonText is JSON in a string, which some clients send as it is.
-type jsonText string
-
-func (t *jsonText) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(t))
-	}
-	*t = jsonText(data)
-	return nil
-}
-
 func takeMessages(p *params) (turns []infer.Turn) {
-	for i, m := range list[message](p, "messages", `a list of {"role", "content"}`, maxMessages) {
-		turn, err := m.turn()
-		if err != nil {
-			p.fail(failf(http.StatusBadRequest, "invalid_value", "messages[%d]: %v", i, err).about("messages"))
-		}
-		turns = append(turns, turn)
+	for message := range p.objects("messages", `a list of {"role", "content"}`, maxMessages) {
+		turns = append(turns, takeMessage(message))
+		message.refuseRest(itemBookkeeping...)
 	}
 	return turns
 }
 
-func (m message) turn() (turn infer.Turn, err error) {
-	turn = infer.Turn{Role: m.Role, Reasoning: cmp.Or(m.Reasoning, m.NewReasoning), ToolCallID: m.ToolCallID}
-	switch {
-	case m.Role == "developer":
+func takeMessage(message *params) infer.Turn {
+	turn := infer.Turn{Role: message.requiredText("role")}
+	switch turn.Role {
+	case "assistant":
+		return takeAssistantMessage(message)
+	case "developer":
 		turn.Role = "system"
-	case !slices.Contains([]string{"system", "user", "assistant", "tool"}, m.Role):
-		return turn, fmt.Errorf("the role %.100q is not supported: use system, developer, user, assistant or tool", m.Role)
-	case m.FunctionCall != nil:
-		return turn, errors.New(`"function_call" is not supported: use "tool_calls"`)
+	case "tool":
+		turn.ToolCallID = message.text("tool_call_id", "")
+	case "system", "user":
+	default:
+		message.mustBe("role", "system, developer, user, assistant or tool, not %.100q", turn.Role)
 	}
-	for _, call := range m.ToolCalls {
-		if call.Function.Name == "" {
-			return turn, errors.New(`each of "tool_calls" must have a "function" with a "name"`)
-		}
-		turn.ToolCalls = append(turn.ToolCalls, infer.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: string(call.Function.Arguments)})
-	}
-	if m.Role != "assistant" || len(m.Content) > 0 && string(m.Content) != "null" {
-		turn.Content, err = plainText(m.Content)
-	}
-	return turn, err
+	turn.Content = takeContent(message, "content")
+	return turn
 }
 
-// plainText reads a string, or a list of text parts as a line each.
-func plainText(content json.RawMessage) (string, error) {
-	var text *string
-	if json.Unmarshal(content, &text) == nil && text != nil {
-		return *text, nil
+func takeAssistantMessage(message *params) infer.Turn {
+	if message.has("function_call") {
+		message.mustBe("function_call", `left out: use "tool_calls"`)
 	}
-	var parts []struct {
-		Type    string  `json:"type"`
-		Text    *string `json:"text"`
-		Refusal *string `json:"refusal"`
+	turn := infer.Turn{Role: "assistant", Content: takeOptionalContent(message, "content")}
+	if turn.Content == "" {
+		turn.Content = message.text("refusal", "")
 	}
-	if json.Unmarshal(content, &parts) != nil || parts == nil {
-		return "", errors.New(`"content" must be a string or a list of parts`)
+	thought, vLLMThought := message.text("reasoning_content", ""), message.text("reasoning", "")
+	turn.Reasoning = cmp.Or(thought, vLLMThought)
+	if vLLMThought != "" && vLLMThought != turn.Reasoning {
+		message.mustBe("reasoning", `left out, or the same as "reasoning_content"`)
+	}
+	for call := range message.optionalObjects("tool_calls", `a list of {"id", "function"}`, maxMessages) {
+		requireFunction(call)
+		call.flatten("function")
+		turn.ToolCalls = append(turn.ToolCalls, takeCall(call, call.text("id", "")))
+		call.refuseRest(itemBookkeeping...)
+	}
+	return turn
+}
+
+func takeCall(call *params, id string) infer.ToolCall {
+	taken := infer.ToolCall{ID: id, Name: call.text("name", "")}
+	if taken.Name == "" {
+		call.mustBe("name", "given, as that of the function")
+	}
+	if call.hasText("arguments") {
+		taken.Arguments = call.text("arguments", "")
+	} else { // some clients do not wrap the JSON in a string
+		taken.Arguments = string(call.take("arguments"))
+	}
+	return taken
+}
+
+var textPartTypes = []string{"text", "input_text", "output_text", "reasoning_text", "summary_text", "refusal"}
+
+// takeContent takes a string, or a list of text parts as a line each.
+func takeContent(p *params, name string) string {
+	const forms = `a string or a list of parts like {"type": "text", "text": "…"}`
+	if !p.has(name) {
+		p.mustBe(name, "given, as %s", forms)
+	}
+	if p.hasText(name) {
+		return p.text(name, "")
 	}
 	var lines []string
-	for _, part := range parts {
-		line := cmp.Or(part.Text, part.Refusal)
-		if line == nil || !slices.Contains([]string{"text", "input_text", "output_text", "reasoning_text", "refusal"}, part.Type) {
-			return "", fmt.Errorf(`a part must be like {"type": "text", "text": "…"}, and one of type %.100q is not`, part.Type)
+	for part := range p.optionalObjects(name, forms, maxMessages) {
+		kind := part.requiredText("type")
+		if !slices.Contains(textPartTypes, kind) {
+			part.mustBe("type", `"text": a part of type %.100q is not supported`, kind)
 		}
-		lines = append(lines, *line)
+		if kind == "refusal" {
+			lines = append(lines, part.requiredText("refusal"))
+		} else {
+			lines = append(lines, part.requiredText("text"))
+		}
+		part.refuseRest(itemBookkeeping...)
 	}
-	return strings.Join(lines, "\n"), nil
+	return strings.Join(lines, "\n")
+}
+
+func takeOptionalContent(p *params, name string) string {
+	if !p.has(name) {
+		return ""
+	}
+	return takeContent(p, name)
 }
 
 // converse gives a request its turns. As a prompt, a lone question also suits a model without a chat template, as it

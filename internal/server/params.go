@@ -2,36 +2,60 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"net/http"
 	"slices"
+	"unicode/utf8"
 )
 
 const maxParams = 256
 
-// params is a request's JSON object. Handlers take what they implement out of it, so that whatever is left can be
-// refused by name. It keeps the first mistake, for finish to return.
+// params is a request's JSON object, or one inside it. Handlers take what they implement out of it, so that whatever
+// is left can be refused by name.
 type params struct {
+	*request
 	values map[string]json.RawMessage
-	err    error
-	// parsed is called once the handler has taken all that it wants.
-	parsed func()
+	// An inner object has a path, such as "tools[0]", which starts at one of the request's own parameters.
+	path, parameter string
+}
+
+// request is what all the objects of one request share.
+type request struct {
+	sender string
+	// err is the first mistake.
+	err error
+	// Both turns end with the request, if not before.
+	endBodyTurn, endResultTurn func()
 }
 
 func parseParams(body []byte) (*params, error) {
-	p := &params{}
-	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p.values)
+	if !utf8.Valid(body) {
+		return nil, failf(http.StatusBadRequest, "invalid_json", "the body is not UTF-8, which JSON must be: convert it, as with iconv")
+	}
+	p := &params{request: &request{}}
+	err := p.read(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, failf(http.StatusBadRequest, "invalid_json", "the body is not JSON: %v, at byte %d", syntax, syntax.Offset)
 	}
-	if err != nil || len(p.values) > maxParams {
+	if err != nil {
 		return nil, failf(http.StatusBadRequest, "invalid_json", "the body must be a JSON object of at most %d parameters", maxParams)
 	}
-	maps.DeleteFunc(p.values, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	return p, nil
+}
+
+// read copies an object's values, but for those that are null.
+func (p *params) read(object []byte) error {
+	err := json.Unmarshal(object, &p.values)
+	maps.DeleteFunc(p.values, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	if len(p.values) > maxParams {
+		return errors.New("too many parameters")
+	}
+	return err
 }
 
 func (p *params) fail(f *failure) {
@@ -40,12 +64,23 @@ func (p *params) fail(f *failure) {
 	}
 }
 
+// refuse records a mistake. The predicate follows the parameter's name.
+func (p *params) refuse(name, code, predicate string) {
+	subject := fmt.Sprintf("%.100q", name)
+	if p.path != "" {
+		subject += " in " + p.path
+	}
+	p.fail(failf(http.StatusBadRequest, code, "%s %s", subject, predicate).about(cmp.Or(p.parameter, name)))
+}
+
 // mustBe records a mistake in a parameter's value.
 func (p *params) mustBe(name, format string, args ...any) {
-	p.fail(failf(http.StatusBadRequest, "invalid_value", "%q must be "+format, append([]any{name}, args...)...).about(name))
+	p.refuse(name, "invalid_value", "must be "+fmt.Sprintf(format, args...))
 }
 
 func (p *params) has(name string) bool { return p.values[name] != nil }
+
+func (p *params) hasText(name string) bool { return p.has(name) && p.values[name][0] == '"' }
 
 func (p *params) take(name string) json.RawMessage {
 	defer delete(p.values, name)
@@ -54,7 +89,8 @@ func (p *params) take(name string) json.RawMessage {
 
 // value takes a parameter. What describes its type, for the error.
 func value[T any](p *params, name, what string, fallback T) T {
-	if raw := p.take(name); raw != nil && json.Unmarshal(raw, &fallback) != nil {
+	raw := p.take(name)
+	if raw != nil && json.Unmarshal(raw, &fallback) != nil {
 		p.mustBe(name, "%s", what)
 	}
 	return fallback
@@ -65,6 +101,13 @@ func (p *params) flag(name string, fallback bool) bool {
 }
 
 func (p *params) text(name, fallback string) string { return value(p, name, "a string", fallback) }
+
+func (p *params) requiredText(name string) string {
+	if !p.has(name) {
+		p.mustBe(name, "given, as a string")
+	}
+	return p.text(name, "")
+}
 
 func (p *params) integer(name string, fallback, lo, hi int) int {
 	return bounded(p, name, "an integer", fallback, lo, hi)
@@ -95,120 +138,40 @@ func bounded[T int | float64](p *params, name, what string, fallback, lo, hi T) 
 	return n
 }
 
-// list takes from 1 to limit items, and reads none beyond that. A value that is not an array is a list of one.
-func list[T any](p *params, name, what string, limit int) []T {
+// object takes an object, which is empty if it was not given.
+func (p *params) object(name, what string) *params {
 	raw := p.take(name)
-	if raw == nil {
-		p.mustBe(name, "given, as %s", what)
-		return nil
+	inner := p.inner(name)
+	if raw != nil && inner.read(raw) != nil {
+		p.mustBe(name, "%s", what)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if raw[0] == '[' {
-		_, _ = decoder.Token() // the body is known to be JSON
+	return inner
+}
+
+func (p *params) inner(name string) *params {
+	if p.path == "" {
+		return &params{request: p.request, path: name, parameter: name}
 	}
-	var items []T
-	for decoder.More() && len(items) <= limit {
-		var item *T
-		if err := decoder.Decode(&item); err != nil || item == nil {
-			p.mustBe(name, "%s, and its item %d is not", what, len(items))
-			return nil
+	return &params{request: p.request, path: p.path + "." + name, parameter: p.parameter}
+}
+
+// flatten moves an inner object's values up. The chat API nests what the Responses API has flat, and both take both forms.
+func (p *params) flatten(name string) {
+	nested := p.object(name, "an object").values
+	for _, key := range slices.Sorted(maps.Keys(nested)) {
+		if p.has(key) && !bytes.Equal(p.values[key], nested[key]) {
+			p.mustBe(key, "given once, and not both beside %q and inside it", name)
 		}
-		items = append(items, *item)
+		p.values[key] = nested[key]
 	}
-	if len(items) == 0 || len(items) > limit {
-		p.mustBe(name, "a list of 1 to %d items", limit)
-		return nil
-	}
-	return items
 }
 
-// optionalList is list for a parameter that may be missing or empty.
-func optionalList[T any](p *params, name, what string, limit int) []T {
-	if !p.has(name) || isEmptyArray(p.values[name]) {
-		p.take(name)
-		return nil
-	}
-	return list[T](p, name, what, limit)
-}
-
-// input is a text, or its token ids.
-type input struct {
-	text   string
-	tokens []int
-}
-
-func (in *input) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, &in.text)
-	}
-	if err := json.Unmarshal(data, &in.tokens); err != nil || len(in.tokens) == 0 || bytes.Contains(data, []byte("null")) {
-		return errors.New("not token ids")
-	}
-	return nil
-}
-
-// inputs takes a string, token ids, or a list of either.
-func (p *params) inputs(name string, limit int) []input {
-	first := bytes.TrimLeft(bytes.TrimPrefix(p.values[name], []byte("[")), " \t\r\n")
-	if len(first) > 0 && bytes.ContainsAny(first[:1], "-0123456789") {
-		p.values[name] = slices.Concat([]byte("["), p.values[name], []byte("]"))
-	}
-	return list[input](p, name, "a string, token ids, or a list of either", limit)
-}
-
-// finish returns the first mistake, or refuses a parameter that was not taken and might have changed the answer.
-func (p *params) finish() error {
-	defer p.parsed()
+// refuseRest refuses what was not taken and might have changed the answer.
+func (p *params) refuseRest(bookkeeping ...string) {
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {
-		if !harmless(name, p.values[name]) {
-			p.fail(failf(http.StatusBadRequest, "unsupported_parameter",
-				"%.100q is not supported, and ignoring it could change the answer: leave it out", name).about(name))
+		if !slices.Contains(bookkeeping, name) && !p.asksNothing(name) {
+			p.refuse(name, "unsupported_parameter", "is not supported, and ignoring it could change the answer: leave it out")
 		}
 	}
-	return p.err
-}
-
-// harmless knows the parameters that are bookkeeping, and the values at which others ask for nothing.
-func harmless(name string, raw json.RawMessage) bool {
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, raw) // the body is known to be JSON
-	is := func(values ...string) bool { return slices.Contains(values, compact.String()) }
-	switch name {
-	case "user", "metadata", "store", "service_tier", "safety_identifier", "prediction", "parallel_tool_calls",
-		"prompt_cache_key", "cache_salt", "prompt_cache_retention", "cache_prompt", "request_id", "priority":
-		return true
-	case "frequency_penalty", "presence_penalty", "min_tokens", "top_logprobs":
-		return is("0", "0.0")
-	case "tools", "functions", "stop_token_ids", "bad_words":
-		return is("[]")
-	case "include": // there is no encrypted thought to include
-		return is("[]", `["reasoning.encrypted_content"]`)
-	case "tool_choice", "function_call":
-		return is(`"none"`, `"auto"`)
-	case "logit_bias":
-		return is("{}")
-	case "response_format":
-		return is(`{"type":"text"}`)
-	case "modalities":
-		return is(`["text"]`)
-	case "reasoning_effort":
-		return is(`"none"`)
-	case "verbosity":
-		return is(`"medium"`)
-	case "truncation":
-		return is(`"disabled"`)
-	case "echo", "background", "ignore_eos", "use_beam_search", "include_stop_str_in_output":
-		return is("false")
-	case "skip_special_tokens", "spaces_between_special_tokens", "include_reasoning":
-		return is("true")
-	case "suffix":
-		return is(`""`)
-	case "best_of", "length_penalty":
-		return is("1", "1.0")
-	}
-	return false
-}
-
-func isEmptyArray(raw json.RawMessage) bool {
-	return len(raw) > 0 && raw[0] == '[' && len(bytes.TrimSpace(raw[1:len(raw)-1])) == 0
+	clear(p.values)
 }

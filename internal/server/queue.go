@@ -3,16 +3,11 @@ package server
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"sync"
 )
 
-// Parsing takes several times a body's size, and cannot be cancelled. So large bodies wait their turn, where it can be.
-const (
-	largeBodyBytes = 64 << 10
-	maxParsers     = 2
-)
+// workPerTextByte is the memory that a byte of text can take once it is parsed and tokenized.
+const workPerTextByte = 64
 
 // task takes its parameters, and answers.
 type task func(context.Context, *reply, *params) error
@@ -28,13 +23,7 @@ func (s *Server) queued(work task) handler {
 			return failf(http.StatusTooManyRequests, "rate_limit_exceeded",
 				"the server is at its limit of %d requests (--max-requests): try again shortly", cap(s.slots))
 		}
-		body, err := readBody(w, r, s.config.MaxBodyBytes)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
-		defer cancel()
-		err = s.parseAndAnswer(ctx, w, body, work)
+		err := s.answerInTurn(w, r, work)
 		if errors.Is(err, context.DeadlineExceeded) {
 			return failf(http.StatusGatewayTimeout, "timeout", "the request took over %v (--timeout): ask for less at once", s.config.Timeout)
 		}
@@ -42,35 +31,41 @@ func (s *Server) queued(work task) handler {
 	}
 }
 
-func readBody(w *reply, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := failf(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d bytes (--max-body): send less at once", limit)
-	if r.ContentLength > limit {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w.ResponseWriter, r.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, failf(http.StatusRequestTimeout, "incomplete_body", "the body did not arrive in full within %v: send it again", readTimeout)
-	}
-	return body, nil
-}
-
-func (s *Server) parseAndAnswer(ctx context.Context, w *reply, body []byte, work task) error {
-	endTurn := func() {}
-	if len(body) > largeBodyBytes {
-		select {
-		case s.parsers <- struct{}{}:
-			endTurn = sync.OnceFunc(func() { <-s.parsers })
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	defer endTurn()
-	p, err := parseParams(body)
+// answerInTurn reads the body before it waits, so that a slow upload holds nobody up, and a client that leaves is noticed.
+func (s *Server) answerInTurn(w *reply, r *http.Request, work task) error {
+	var received body
+	defer received.free()
+	err := received.read(w, r, s.config.MaxBodyBytes)
 	if err != nil {
 		return err
 	}
-	p.parsed = endTurn
+	ctx, cancel := context.WithTimeout(r.Context(), s.config.Timeout)
+	defer cancel()
+	endBodyTurn, err := s.bodies.await(ctx, len(received.content)*workPerTextByte)
+	if err != nil {
+		return err
+	}
+	defer endBodyTurn()
+	p, err := parseParams(received.content)
+	received.free()
+	if err != nil {
+		return err
+	}
+	p.sender, p.endBodyTurn, p.endResultTurn = senderOf(r), endBodyTurn, func() {}
+	defer func() { p.endResultTurn() }()
 	return work(ctx, w, p)
+}
+
+// admit ends the taking of a request's parameters, and returns their first mistake. If there is none, it waits for the
+// memory that the request may take beyond what the size of its body shows.
+func (s *Server) admit(ctx context.Context, p *params, resultBytes int) error {
+	p.refuseRest(requestBookkeeping...)
+	if p.err != nil {
+		return p.err
+	}
+	end, err := s.results.await(ctx, resultBytes)
+	if err == nil {
+		p.endResultTurn = end
+	}
+	return err
 }

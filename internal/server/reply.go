@@ -12,9 +12,10 @@ type reply struct {
 	http.ResponseWriter
 	started time.Time
 	// begun says that the status has been sent.
-	begun       bool
-	events      int
-	namesEvents bool
+	begun  bool
+	events int
+	// failStream, if set, ends a stream that has begun in its API's own way.
+	failStream func(*failure)
 }
 
 func (w *reply) json(status int, value any) error {
@@ -41,7 +42,7 @@ func (w *reply) namedEvent(name string, value any) error {
 		w.begin(http.StatusOK, "text/event-stream")
 	}
 	if name != "" {
-		name, w.namesEvents = "event: "+name+"\n", true
+		name = "event: " + name + "\n"
 	}
 	w.events++
 	return w.send(fmt.Appendf(nil, "%sdata: %s\n\n", name, data))
@@ -53,13 +54,8 @@ func (w *reply) endEvents() error { return w.send([]byte("data: [DONE]\n\n")) }
 func (w *reply) fail(f *failure) {
 	body := map[string]*failure{"error": f}
 	switch {
-	case w.namesEvents: // clients differ in whether they look for the failure in the event or under it
-		_ = w.namedEvent("error", struct {
-			*failure
-			Type     string   `json:"type"`
-			Sequence int      `json:"sequence_number"`
-			Nested   *failure `json:"error"`
-		}{f, "error", w.events, f})
+	case w.begun && w.failStream != nil:
+		w.failStream(f)
 	case w.begun:
 		_ = w.event(body)
 	default:
@@ -74,9 +70,11 @@ func (w *reply) begin(status int, contentType string) {
 	w.begun = true
 }
 
-func (w *reply) send(data []byte) error {
+func (w *reply) send(data []byte) error { return w.sendBefore(time.Now().Add(writeTimeout), data) }
+
+func (w *reply) sendBefore(deadline time.Time, data []byte) error {
 	control := http.NewResponseController(w.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a lost connection, the write fails too
+	_ = control.SetWriteDeadline(deadline) // on a lost connection, the write fails too
 	_, err := w.Write(data)
 	if err == nil {
 		err = control.Flush()

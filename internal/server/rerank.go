@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/infer/infer"
 )
 
 type ranking struct {
-	ID      string     `json:"id"`
-	Object  string     `json:"object"`
-	Model   string     `json:"model"`
-	Results []rank     `json:"results"`
-	Usage   inputUsage `json:"usage"`
+	ID string `json:"id"`
+	listHead
+	Results []rank `json:"results"`
 }
 
 type rank struct {
@@ -26,46 +23,50 @@ type rank struct {
 	Truncated bool      `json:"truncated,omitempty"`
 }
 
-// document arrives as a string, or in the form that it leaves in.
 type document struct {
 	Text string `json:"text"`
 }
 
-func (d *document) UnmarshalJSON(data []byte) error {
-	if data[0] != '{' {
-		return json.Unmarshal(data, &d.Text)
+// takeDocuments takes each as a string, or in the form that it leaves in.
+func takeDocuments(p *params) (texts []string) {
+	const forms = `a list of strings or of {"text"}`
+	if !p.has("documents") {
+		p.mustBe("documents", "given, as %s", forms)
 	}
-	var object struct{ Text *string }
-	if json.Unmarshal(data, &object) != nil || object.Text == nil {
-		return errors.New("not a document")
+	if !p.hasItems("documents") {
+		return nil
 	}
-	d.Text = *object.Text
-	return nil
+	for i, raw := range p.rawItems("documents", forms, maxInputs) {
+		if raw[0] == '"' {
+			raw = slices.Concat([]byte(`{"text": `), raw, []byte("}"))
+		}
+		given := p.item("documents", forms, i, raw)
+		if !given.has("text") {
+			p.refuseItem("documents", forms, i)
+		}
+		texts = append(texts, given.text("text", ""))
+		given.refuseRest(documentBookkeeping...)
+	}
+	return texts
 }
 
 func (s *Server) rerank(ctx context.Context, w *reply, p *params) error {
 	model := s.model(p, infer.TaskRerank)
-	if !p.has("query") {
-		p.mustBe("query", "given, as a string")
-	} else if !p.has("documents") {
-		p.mustBe("documents", "given, as a list")
-	}
-	query, top, echo := p.text("query", ""), cmp.Or(p.limit("top_n", 0), maxInputs), p.flag("return_documents", true)
-	var texts []string
-	for _, d := range optionalList[document](p, "documents", `a list of strings or of {"text"}`, maxInputs) {
-		texts = append(texts, d.Text)
-	}
-	if limit := s.config.MaxBodyBytes / int64(max(len(texts), 1)); int64(len(query)) > limit {
+	query, texts := p.requiredText("query"), takeDocuments(p)
+	top, echo := cmp.Or(p.limit("top_n", 0), maxInputs), p.flag("return_documents", true)
+	limit := s.config.MaxBodyBytes / int64(max(len(texts), 1))
+	if int64(len(query)) > limit {
 		p.mustBe("query", "at most %d bytes, since it is read again with each of %d documents", limit, len(texts))
 	}
-	if err := p.finish(); err != nil {
+	err := s.admit(ctx, p, len(query)*len(texts)*workPerTextByte)
+	if err != nil {
 		return err
 	}
 	results, err := model.Rerank(ctx, query, texts...)
 	if err != nil {
 		return err
 	}
-	body, tokens := ranking{ID: "rerank-" + rand.Text(), Object: "list", Model: model.Name, Results: []rank{}}, 0
+	body, tokens := ranking{ID: "rerank-" + rand.Text(), Results: []rank{}}, 0
 	for _, result := range results {
 		entry := rank{Index: result.Index, Score: result.Score, Truncated: result.Truncated}
 		if echo {
@@ -73,6 +74,6 @@ func (s *Server) rerank(ctx context.Context, w *reply, p *params) error {
 		}
 		body.Results, tokens = append(body.Results, entry), tokens+result.Tokens
 	}
-	body.Results, body.Usage = body.Results[:min(top, len(results))], s.countInput(model, tokens)
+	body.Results, body.listHead = body.Results[:min(top, len(results))], s.newListHead(model, tokens)
 	return w.json(http.StatusOK, body)
 }

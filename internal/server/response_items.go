@@ -4,12 +4,13 @@ import (
 	"crypto/rand"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/infer/infer"
 )
 
 // The statuses of a response and of its items.
-const inProgress, completed, incomplete = "in_progress", "completed", "incomplete"
+const inProgress, completed, incomplete, failed = "in_progress", "completed", "incomplete", "failed"
 
 // outputItem is a thought, a message or a call.
 type outputItem struct {
@@ -33,7 +34,15 @@ const thoughtText, answerText, argumentsText = "reasoning_text", "output_text", 
 type contentPart struct {
 	Type        string     `json:"type"`
 	Text        string     `json:"text"`
-	Annotations []struct{} `json:"annotations"`
+	Annotations []struct{} `json:"annotations,omitzero"`
+	Logprobs    []struct{} `json:"logprobs,omitzero"`
+}
+
+func newContentPart(kind string) contentPart {
+	if kind == thoughtText {
+		return contentPart{Type: kind}
+	}
+	return contentPart{Type: kind, Annotations: []struct{}{}, Logprobs: []struct{}{}}
 }
 
 type responseEvent struct {
@@ -130,7 +139,7 @@ func (rw *responseWriter) begin(item *outputItem) {
 	rw.open, rw.Output = item, append(rw.Output, item)
 	rw.send("output_item.added", responseEvent{OutputIndex: new(len(rw.Output) - 1), Item: item})
 	if item.kind != argumentsText {
-		item.Content = []contentPart{{Type: item.kind, Annotations: []struct{}{}}}
+		item.Content = []contentPart{newContentPart(item.kind)}
 		rw.sendInside("content_part.added", responseEvent{Part: &item.Content[0]})
 	}
 }
@@ -162,8 +171,11 @@ func (rw *responseWriter) finish(used usage) error {
 		rw.Status, rw.Incomplete = incomplete, map[string]string{"reason": "max_output_tokens"}
 	}
 	rw.end(rw.Status)
+	if rw.Status == completed {
+		rw.Completed = new(time.Now().Unix())
+	}
 	rw.Usage = &responseUsage{
-		Input: used.PromptTokens, InputDetails: map[string]int{"cached_tokens": used.Details.CachedTokens},
+		Input: used.PromptTokens, InputDetails: used.Details,
 		Output: used.CompletionTokens, OutputDetails: map[string]int{"reasoning_tokens": rw.thoughtTokens}, Total: used.TotalTokens,
 	}
 	if !rw.streams {
@@ -171,4 +183,18 @@ func (rw *responseWriter) finish(used usage) error {
 	}
 	rw.send(rw.Status, responseEvent{Response: rw.response})
 	return rw.err
+}
+
+// fail ends a stream with what was written so far, the error, and the failed response.
+func (rw *responseWriter) fail(f *failure) {
+	rw.end(incomplete)
+	// OpenAI has the failure in the event itself, and Open Responses under it.
+	_ = rw.w.namedEvent("error", struct {
+		*failure
+		Type     string   `json:"type"`
+		Sequence int      `json:"sequence_number"`
+		Nested   *failure `json:"error"`
+	}{f, "error", rw.w.events, f})
+	rw.Status, rw.Error = failed, newResponseError(f)
+	rw.send(failed, responseEvent{Response: rw.response})
 }

@@ -1,12 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/http"
 
 	"github.com/infer/infer"
 )
@@ -18,22 +14,30 @@ func (s *Server) responses(ctx context.Context, w *reply, p *params) error {
 			p.mustBe(name, `left out: this server stores nothing, so send the whole conversation as "input"`)
 		}
 	}
-	body := newResponse(p, w)
+	body := newResponse(p, w.started)
 	g := s.newGeneration(p, p.limit("max_output_tokens", 0))
 	if g.n != 1 {
 		p.mustBe("n", "1")
 	}
-	text := value(p, "text", `like {"format": {"type": "text"}}`, struct{ Format answerFormat }{answerFormat{Type: "text"}})
-	g.rules.Schema = text.Format.schema(p, "text")
+	text := p.object("text", `like {"format": {"type": "text"}}`)
+	body.Text.Format = takeFormat(text, "format")
+	text.refuseRest()
+	g.rules.Schema = body.Text.Format.schema()
 	takeTools(p, &g.rules)
-	takeThinking(p, &g.rules, "reasoning", value(p, "reasoning", `like {"effort": "low"}`, struct{ Effort string }{}).Effort)
+	reasoning := p.object("reasoning", `like {"effort": "low"}`)
+	effort := takeEffort(reasoning, "effort")
+	reasoning.refuseRest("summary", "generate_summary") // the answer has the whole thought
+	takeThinking(p, &g.rules, effort)
 	g.prompts = []infer.Request{converse(g.rules, takeInput(p))}
-	err := p.finish()
+	err := s.admit(ctx, p, g.resultBytes())
 	if err != nil {
 		return err
 	}
-	body.Model = g.model.Name
+	body.report(g, effort)
 	writer := &responseWriter{response: body, w: w, streams: g.stream}
+	if g.stream {
+		w.failStream = writer.fail
+	}
 	used, err := s.run(ctx, g, w.started, writer.add)
 	if err != nil {
 		return err
@@ -41,49 +45,40 @@ func (s *Server) responses(ctx context.Context, w *reply, p *params) error {
 	return writer.finish(used)
 }
 
-// inputItem is a message, a call, a call's output or a thought.
-type inputItem struct {
-	message
-	Type      string          `json:"type"`
-	CallID    string          `json:"call_id"`
-	Name      string          `json:"name"`
-	Arguments jsonText        `json:"arguments"`
-	Output    json.RawMessage `json:"output"`
-}
-
 func takeInput(p *params) (turns []infer.Turn) {
 	instructions := p.text("instructions", "")
 	if instructions != "" {
 		turns = append(turns, infer.Turn{Role: "system", Content: instructions})
 	}
-	if p.has("input") && p.values["input"][0] == '"' {
+	if p.hasText("input") {
 		return append(turns, infer.Turn{Role: "user", Content: p.text("input", "")})
 	}
-	for i, item := range list[inputItem](p, "input", "a string, or a list of messages, calls and their outputs", maxMessages) {
-		turn, err := item.turn()
-		if err != nil {
-			p.fail(failf(http.StatusBadRequest, "invalid_value", "input[%d]: %v", i, err).about("input"))
-		}
-		turns = joinTurn(turns, turn)
+	for item := range p.objects("input", "a string, or a list of messages, calls and their outputs", maxMessages) {
+		turns = joinTurn(turns, takeItem(item))
+		item.refuseRest(itemBookkeeping...)
 	}
 	return turns
 }
 
-func (item inputItem) turn() (turn infer.Turn, err error) {
-	switch item.Type {
-	case "", "message":
-		return item.message.turn()
+// takeItem takes a message, a call, a call's output or a thought.
+func takeItem(item *params) infer.Turn {
+	kind := item.text("type", "message")
+	switch kind {
+	case "message":
+		return takeMessage(item)
 	case "function_call":
-		return infer.Turn{Role: "assistant", ToolCalls: []infer.ToolCall{{ID: item.CallID, Name: item.Name, Arguments: string(item.Arguments)}}}, nil
+		return infer.Turn{Role: "assistant", ToolCalls: []infer.ToolCall{takeCall(item, item.text("call_id", ""))}}
 	case "function_call_output":
-		return message{Role: "tool", Content: item.Output, ToolCallID: item.CallID}.turn()
+		return infer.Turn{Role: "tool", Content: takeContent(item, "output"), ToolCallID: item.text("call_id", "")}
 	case "reasoning":
-		thought, err := message{Role: "assistant", Content: item.Content}.turn()
-		return infer.Turn{Role: "assistant", Reasoning: thought.Content}, err
+		thought, summary := takeOptionalContent(item, "content"), takeOptionalContent(item, "summary")
+		return infer.Turn{Role: "assistant", Reasoning: cmp.Or(thought, summary)}
 	case "item_reference":
-		return turn, errors.New(`this server stores nothing to refer to: send the item itself, as clients do with "store": false`)
+		item.mustBe("type", `another: this server stores nothing to refer to, so send the item itself, as clients do with "store": false`)
+	default:
+		item.mustBe("type", "message, function_call, function_call_output or reasoning: %.100q is not supported", kind)
 	}
-	return turn, fmt.Errorf("an item of type %.100q is not supported", item.Type)
+	return infer.Turn{}
 }
 
 // joinTurn makes one turn of an answer's thought, text and calls.
@@ -97,50 +92,4 @@ func joinTurn(turns []infer.Turn, next infer.Turn) []infer.Turn {
 	}
 	last.Content, last.ToolCalls = last.Content+next.Content, append(last.ToolCalls, next.ToolCalls...)
 	return turns
-}
-
-type response struct {
-	ID         string            `json:"id"`
-	Object     string            `json:"object"`
-	Created    int64             `json:"created_at"`
-	Status     string            `json:"status"`
-	Model      string            `json:"model"`
-	Output     []*outputItem     `json:"output"`
-	Error      *failure          `json:"error"`
-	Incomplete map[string]string `json:"incomplete_details"`
-	Usage      *responseUsage    `json:"usage"`
-	Store      bool              `json:"store"`
-
-	// These are as the request had them.
-	Instructions  json.RawMessage `json:"instructions"`
-	Metadata      json.RawMessage `json:"metadata"`
-	Text          json.RawMessage `json:"text"`
-	Tools         json.RawMessage `json:"tools"`
-	ToolChoice    json.RawMessage `json:"tool_choice"`
-	ParallelCalls json.RawMessage `json:"parallel_tool_calls"`
-	Temperature   json.RawMessage `json:"temperature"`
-	TopP          json.RawMessage `json:"top_p"`
-}
-
-func newResponse(p *params, w *reply) *response {
-	given := func(name, fallback string) json.RawMessage {
-		if p.has(name) {
-			return p.values[name]
-		}
-		return []byte(fallback)
-	}
-	return &response{
-		ID: "resp_" + rand.Text(), Object: "response", Created: w.started.Unix(), Status: inProgress, Output: []*outputItem{},
-		Instructions: given("instructions", "null"), Metadata: given("metadata", "{}"), Text: given("text", `{"format": {"type": "text"}}`),
-		Tools: given("tools", "[]"), ToolChoice: given("tool_choice", `"auto"`), ParallelCalls: given("parallel_tool_calls", "true"),
-		Temperature: given("temperature", "1"), TopP: given("top_p", "1"),
-	}
-}
-
-type responseUsage struct {
-	Input         int            `json:"input_tokens"`
-	InputDetails  map[string]int `json:"input_tokens_details"`
-	Output        int            `json:"output_tokens"`
-	OutputDetails map[string]int `json:"output_tokens_details"`
-	Total         int            `json:"total_tokens"`
 }

@@ -48,10 +48,13 @@ type Config struct {
 
 // Server is an http.Handler. It keeps nothing between requests but counts and its models' caches.
 type Server struct {
-	config  Config
-	routes  http.ServeMux
-	slots   chan struct{}
-	parsers chan struct{} // of large bodies
+	config Config
+	routes http.ServeMux
+	slots  chan struct{}
+	// A request waits for the memory that its body needs, and then for that of its results.
+	bodies, results lanes
+	// scorers are the prompts that are being scored for an echo, each with the logits of many tokens.
+	scorers turns
 	metrics *metrics
 	started time.Time
 	// deviceLost says that a request has found the GPU gone.
@@ -64,8 +67,8 @@ type handler func(*reply, *http.Request) error
 // New returns a server of models that stay the caller's to close.
 func New(config Config) *Server {
 	s := &Server{
-		config: config, slots: make(chan struct{}, config.MaxRequests), parsers: make(chan struct{}, maxParsers),
-		metrics: newMetrics(), started: time.Now(),
+		config: config, slots: make(chan struct{}, config.MaxRequests),
+		bodies: newLanes(), results: newLanes(), scorers: make(turns, maxScorers), metrics: newMetrics(), started: time.Now(),
 	}
 	for path, work := range map[string]task{
 		"/v1/chat/completions": s.chat, "/v1/completions": s.completions, "/v1/responses": s.responses,
@@ -105,10 +108,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler: s, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelError),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
 	select {
-	case err := <-failed:
+	case err := <-ended:
 		return err
 	case <-ctx.Done():
 		return server.Shutdown(context.WithoutCancel(ctx)) // each request has its own deadlines

@@ -199,25 +199,6 @@ type closer struct {
 
 func (c closer) Flush() { _ = c.model.Close() }
 
-func TestALargeBodyWaitsItsTurnOnlyWhileItsClientDoes(t *testing.T) {
-	f := start(t, defaults(), endless)
-	for range maxParsers {
-		f.parsers <- struct{}{}
-	}
-	body := strings.Repeat(" ", largeBodyBytes) + short
-	conn := f.dial(len(body))
-	_, err := io.WriteString(conn, body)
-	check(t, err)
-	f.await(func() bool { return len(f.slots) == 1 })
-	f.complete(`"prompt": "a small body does not wait"`)
-	check(t, conn.Close())
-	f.await(func() bool { return f.hasMetric(`infer_requests_total{endpoint="/v1/completions",status="499"} 1`) })
-
-	<-f.parsers
-	equal(t, "the status in its turn", f.send(http.MethodPost, "/v1/completions", strings.NewReader(body)).status, http.StatusOK)
-	equal(t, "parsers in use", len(f.parsers), maxParsers-1)
-}
-
 func TestErrorInAStreamIsItsLastEvent(t *testing.T) {
 	f := start(t, defaults(), endless)
 	w := closer{httptest.NewRecorder(), f.config.Models[0]}

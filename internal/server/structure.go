@@ -9,102 +9,70 @@ import (
 	"github.com/infer/infer/internal/jsontree"
 )
 
-// These take the parameters that shape an answer. The chat API nests what the Responses API has flat, and each is
-// taken in both forms.
-
-// maxToolsRead is over the library's limit, which words the refusal.
-const maxToolsRead = 1024
-
-type tool struct {
-	Type string `json:"type"`
-	infer.Tool
-	Function *infer.Tool `json:"function"`
-}
-
-func (t tool) flat() infer.Tool { return *cmp.Or(t.Function, &t.Tool) }
-
-func takeTools(p *params, r *infer.Request) {
-	for _, t := range optionalList[tool](p, "tools", `a list of {"type": "function", …}`, maxToolsRead) {
-		if t.Type != "function" {
-			p.mustBe("tools", `functions: a tool of type %.100q is not supported`, t.Type)
-		}
-		r.Tools = append(r.Tools, t.flat())
-	}
-	r.SingleToolCall = !p.flag("parallel_tool_calls", true)
-	if p.has("tool_choice") {
-		takeToolChoice(p, r)
-	}
-}
-
-type allowedTools struct {
-	Mode  string `json:"mode"`
-	Tools []tool `json:"tools"`
-}
-
-func takeToolChoice(p *params, r *infer.Request) {
-	const forms = `"none", "auto", "required", or a function or allowed_tools by name`
-	var choice struct {
-		tool
-		allowedTools
-		Nested *allowedTools `json:"allowed_tools"`
-	}
-	if p.values["tool_choice"][0] == '"' {
-		choice.Mode = p.text("tool_choice", "")
-	} else {
-		choice = value(p, "tool_choice", forms, choice)
-	}
-	allowed := *cmp.Or(choice.Nested, &choice.allowedTools)
-	if choice.Type == "function" {
-		allowed = allowedTools{"required", []tool{choice.tool}}
-		r.SingleToolCall = true
-	}
-	mode, known := map[string]infer.ToolChoice{"auto": infer.ToolsAuto, "none": infer.ToolsNone, "required": infer.ToolsRequired, "any": infer.ToolsRequired}[allowed.Mode]
-	if !known {
-		p.mustBe("tool_choice", "%s", forms)
-	}
-	r.ToolChoice = mode
-	for _, t := range allowed.Tools {
-		r.AllowedTools = append(r.AllowedTools, t.flat().Name)
-	}
-}
-
+// answerFormat is the form that an answer must have, as the Responses API reports it.
 type answerFormat struct {
-	Type   string          `json:"type"`
-	Schema json.RawMessage `json:"schema"`
-	Nested struct {
-		Schema json.RawMessage `json:"schema"`
-	} `json:"json_schema"`
+	Type string `json:"type"`
+	*namedSchema
 }
 
-const formatForms = `of the type "text", "json_object", or "json_schema" with a "schema"`
+type namedSchema struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+	Strict      bool            `json:"strict"`
+}
 
-// schema is nil for plain text. The name is the parameter's.
-func (f answerFormat) schema(p *params, name string) json.RawMessage {
-	schema := f.Nested.Schema
-	if schema == nil {
-		schema = f.Schema
-	}
-	switch {
-	case f.Type == "text":
-		return nil
-	case f.Type == "json_object" && schema == nil:
+// schema is nil for plain text.
+func (f answerFormat) schema() json.RawMessage {
+	switch f.Type {
+	case "json_object":
 		return []byte(`{"type": "object"}`)
-	case f.Type != "json_object" && f.Type != "json_schema" || schema == nil:
-		p.mustBe(name, "%s", formatForms)
+	case "json_schema":
+		return f.Schema
+	}
+	return nil
+}
+
+func takeFormat(p *params, name string) answerFormat {
+	const forms = `of the type "text", "json_object", or "json_schema" with a "schema"`
+	if !p.has(name) {
+		return answerFormat{Type: "text"}
+	}
+	given := p.object(name, forms)
+	format := answerFormat{Type: given.text("type", "")}
+	given.flatten("json_schema")
+	switch {
+	case (format.Type == "json_schema" || format.Type == "json_object") && given.has("schema"):
+		format = answerFormat{"json_schema", &namedSchema{
+			Name: given.text("name", "answer"), Description: given.text("description", ""), Schema: given.take("schema"), Strict: true,
+		}}
+	case format.Type != "text" && format.Type != "json_object":
+		p.mustBe(name, "%s", forms)
+		return answerFormat{Type: "text"}
+	}
+	given.refuseRest("name", "description", "strict") // every schema is enforced
+	return format
+}
+
+func takeResponseFormat(p *params) json.RawMessage {
+	schema := takeFormat(p, "response_format").schema()
+	if schema == nil {
+		return p.take("guided_json") // vLLM's
 	}
 	return schema
 }
 
-func takeResponseFormat(p *params) json.RawMessage {
-	if !p.has("response_format") {
-		return p.take("guided_json") // vLLM's
+func takeEffort(p *params, name string) string {
+	efforts := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	effort := p.text(name, "")
+	if effort != "" && !slices.Contains(efforts, effort) {
+		p.mustBe(name, "an effort among %q", efforts)
 	}
-	return value(p, "response_format", formatForms, answerFormat{}).schema(p, "response_format")
+	return effort
 }
 
-// takeThinking takes the template's variables, and an effort under a parameter's name.
-func takeThinking(p *params, r *infer.Request, name, effort string) {
-	efforts := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+// takeThinking takes the template's variables, and adds any effort to them.
+func takeThinking(p *params, r *infer.Request, effort string) {
 	variables := &jsontree.Node{Kind: jsontree.Object}
 	if p.has("chat_template_kwargs") {
 		given, err := jsontree.Parse(p.take("chat_template_kwargs"))
@@ -114,9 +82,7 @@ func takeThinking(p *params, r *infer.Request, name, effort string) {
 		}
 		variables = given
 	}
-	if effort != "" && !slices.Contains(efforts, effort) {
-		p.mustBe(name, "an effort among %q", efforts)
-	} else if effort != "" {
+	if effort != "" {
 		r.Think = new(effort != "none")
 		variables.Set("reasoning_effort", cmp.Or(variables.Get("reasoning_effort"), jsontree.Text(effort)))
 	}

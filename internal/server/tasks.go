@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/infer/infer"
@@ -10,85 +9,146 @@ import (
 
 // These are the routes of the encoder tasks that OpenAI's API lacks.
 
-const maxTopK = 100
+const (
+	maxTopK = 100
+	// maxGuesses limits a request's masks times its top_k.
+	maxGuesses = 1 << 20
+	// These are the memory of a guess, and of an input with 100 answers or some hundreds of labels.
+	guessBytes, inputResultBytes = 96, 8 << 10
+)
 
-// taskResult is one input's. Only its task's list is set.
-type taskResult struct {
-	Index     int             `json:"index"`
-	Labels    []infer.Label   `json:"labels,omitzero"`
-	Entities  []infer.Entity  `json:"entities,omitzero"`
-	Masks     [][]infer.Guess `json:"masks,omitzero"`
-	Answers   []infer.Answer  `json:"answers,omitzero"`
-	Truncated bool            `json:"truncated,omitempty"`
-
-	tokens int
+// taskRequest is texts for a model, each with the same options.
+type taskRequest struct {
+	model       Model
+	inputs      []infer.Input
+	resultBytes int
 }
 
-// answerTask gives each text the options, and answers with what run finds.
-func answerTask[R any](s *Server, w *reply, p *params, task infer.Task, options infer.Input, run func(Model, []infer.Input) ([]R, error), spell func(R) taskResult) error {
-	model, sharedBytes := s.model(p, task), len(options.Question)+len(strings.Join(options.Labels, options.Hypothesis))
+func (s *Server) takeTask(p *params, task infer.Task, options infer.Input) taskRequest {
+	t := taskRequest{model: s.model(p, task)}
 	options.NoTruncate = !p.flag("truncate", true)
-	var inputs []infer.Input
 	for _, options.Text = range list[string](p, "input", "a string or a list of strings", maxInputs/max(len(options.Labels), 1)) {
-		inputs = append(inputs, options)
+		t.inputs = append(t.inputs, options)
 	}
-	if int64(sharedBytes)*int64(len(inputs)) > s.config.MaxBodyBytes {
+	sharedBytes := len(options.Question) + len(options.Hypothesis)*len(options.Labels)
+	for _, label := range options.Labels {
+		sharedBytes += len(label) * max(strings.Count(options.Hypothesis, "{}"), 1)
+	}
+	if int64(sharedBytes*len(t.inputs)) > s.config.MaxBodyBytes {
 		p.mustBe("input", "fewer texts, since the question or the labels are read again with each")
 	}
-	err := p.finish()
-	if err != nil {
-		return err
+	t.resultBytes = len(t.inputs) * (inputResultBytes + len(options.Question)*workPerTextByte)
+	return t
+}
+
+// taskResult is what was found in one input.
+type taskResult[T any] struct {
+	found     []T
+	tokens    int
+	truncated bool
+}
+
+// sendResults gives each input's findings under a name.
+func sendResults[R, T any](s *Server, w *reply, model Model, name string, results []R, spell func(R) taskResult[T]) error {
+	tokens := 0
+	for _, result := range results {
+		tokens += spell(result).tokens
 	}
-	results, err := run(model, inputs)
-	if err != nil {
-		return err
-	}
-	body, tokens := struct {
-		Object string       `json:"object"`
-		Model  string       `json:"model"`
-		Data   []taskResult `json:"data"`
-		Usage  inputUsage   `json:"usage"`
-	}{Object: "list", Model: model.Name}, 0
-	for i, result := range results {
+	l := &longReply{w: w}
+	writeList(l, s.newListHead(model, tokens), "data", results, func(i int, result R) {
 		spelled := spell(result)
-		spelled.Index = i
-		body.Data, tokens = append(body.Data, spelled), tokens+spelled.tokens
-	}
-	body.Usage = s.countInput(model, tokens)
-	return w.json(http.StatusOK, body)
+		head := struct {
+			Index     int  `json:"index"`
+			Truncated bool `json:"truncated,omitempty"`
+		}{i, spelled.truncated}
+		writeList(l, head, name, spelled.found, func(_ int, found T) { writeValue(l, found) })
+	})
+	return l.finish()
 }
 
 func (s *Server) classify(ctx context.Context, w *reply, p *params) error {
 	options := infer.Input{
 		Labels: optionalList[string](p, "labels", "a list of strings", maxInputs), Hypothesis: p.text("hypothesis", ""), MultiLabel: p.flag("multi_label", false),
 	}
-	run := func(m Model, inputs []infer.Input) ([]infer.Classification, error) { return m.Classify(ctx, inputs...) }
-	return answerTask(s, w, p, infer.TaskClassify, options, run, func(r infer.Classification) taskResult {
-		return taskResult{Labels: r.Labels, Truncated: r.Truncated, tokens: r.Tokens}
+	if options.Labels == nil && (options.Hypothesis != "" || options.MultiLabel) {
+		p.mustBe("labels", `given, since "hypothesis" and "multi_label" apply only to labels of your own`)
+	}
+	t := s.takeTask(p, infer.TaskClassify, options)
+	err := s.admit(ctx, p, t.resultBytes)
+	if err != nil {
+		return err
+	}
+	results, err := t.model.Classify(ctx, t.inputs...)
+	if err != nil {
+		return err
+	}
+	return sendResults(s, w, t.model, "labels", results, func(r infer.Classification) taskResult[infer.Label] {
+		return taskResult[infer.Label]{r.Labels, r.Tokens, r.Truncated}
 	})
 }
 
 func (s *Server) tag(ctx context.Context, w *reply, p *params) error {
-	options := infer.Input{Aggregation: p.text("aggregation", ""), Stride: value[*int](p, "stride", "an integer", nil)}
-	run := func(m Model, inputs []infer.Input) ([]infer.Tagging, error) { return m.Tag(ctx, inputs...) }
-	return answerTask(s, w, p, infer.TaskTag, options, run, func(r infer.Tagging) taskResult {
-		return taskResult{Entities: r.Entities, Truncated: r.Truncated, tokens: r.Tokens}
+	t := s.takeTask(p, infer.TaskTag, infer.Input{Aggregation: p.text("aggregation", ""), Stride: takeStride(p)})
+	err := s.admit(ctx, p, t.resultBytes)
+	if err != nil {
+		return err
+	}
+	results, err := t.model.Tag(ctx, t.inputs...)
+	if err != nil {
+		return err
+	}
+	return sendResults(s, w, t.model, "entities", results, func(r infer.Tagging) taskResult[infer.Entity] {
+		return taskResult[infer.Entity]{found: r.Entities, tokens: r.Tokens}
 	})
 }
 
+func takeStride(p *params) *int { return value[*int](p, "stride", "an integer", nil) }
+
 func (s *Server) fillMask(ctx context.Context, w *reply, p *params) error {
-	topK := p.integer("top_k", 5, 1, maxTopK)
-	run := func(m Model, inputs []infer.Input) ([]infer.Filling, error) { return m.FillMask(ctx, topK, inputs...) }
-	return answerTask(s, w, p, infer.TaskFillMask, infer.Input{}, run, func(r infer.Filling) taskResult {
-		return taskResult{Masks: r.Masks, Truncated: r.Truncated, tokens: r.Tokens}
+	t, topK := s.takeTask(p, infer.TaskFillMask, infer.Input{}), p.integer("top_k", 5, 1, maxTopK)
+	if p.err != nil {
+		return p.err
+	}
+	guesses := topK * countMasks(t.inputs, t.model.Info().MaskToken)
+	if guesses > maxGuesses {
+		p.mustBe("input", `fewer masks, or "top_k" less: together they ask for %d guesses, over the limit of %d`, guesses, maxGuesses)
+	}
+	err := s.admit(ctx, p, t.resultBytes+guesses*guessBytes)
+	if err != nil {
+		return err
+	}
+	results, err := t.model.FillMask(ctx, topK, t.inputs...)
+	if err != nil {
+		return err
+	}
+	return sendResults(s, w, t.model, "masks", results, func(r infer.Filling) taskResult[[]infer.Guess] {
+		return taskResult[[]infer.Guess]{r.Masks, r.Tokens, r.Truncated}
 	})
+}
+
+func countMasks(inputs []infer.Input, ownMask string) (masks int) {
+	const anyMask = "[MASK]"
+	for _, input := range inputs {
+		masks += strings.Count(input.Text, anyMask)
+		if ownMask != anyMask && ownMask != "" {
+			masks += strings.Count(input.Text, ownMask)
+		}
+	}
+	return masks
 }
 
 func (s *Server) answerQuestion(ctx context.Context, w *reply, p *params) error {
-	topK := p.integer("top_k", 1, 1, maxTopK)
-	options := infer.Input{Question: p.text("question", ""), Stride: value[*int](p, "stride", "an integer", nil), AllowNoAnswer: p.flag("allow_no_answer", false)}
-	run := func(m Model, inputs []infer.Input) ([]infer.Answering, error) { return m.Answer(ctx, topK, inputs...) }
-	return answerTask(s, w, p, infer.TaskAnswer, options, run, func(r infer.Answering) taskResult {
-		return taskResult{Answers: append([]infer.Answer{}, r.Answers...), tokens: r.Tokens}
+	options := infer.Input{Question: p.text("question", ""), Stride: takeStride(p), AllowNoAnswer: p.flag("allow_no_answer", false)}
+	t, topK := s.takeTask(p, infer.TaskAnswer, options), p.integer("top_k", 1, 1, maxTopK)
+	err := s.admit(ctx, p, t.resultBytes)
+	if err != nil {
+		return err
+	}
+	results, err := t.model.Answer(ctx, topK, t.inputs...)
+	if err != nil {
+		return err
+	}
+	return sendResults(s, w, t.model, "answers", results, func(r infer.Answering) taskResult[infer.Answer] {
+		return taskResult[infer.Answer]{found: r.Answers, tokens: r.Tokens}
 	})
 }

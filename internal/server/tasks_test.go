@@ -40,9 +40,7 @@ func TestTaskRoutesMatchTransformers(t *testing.T) {
 			check(t, json.Unmarshal(cases[i], &want))
 		}
 		fields := `"input": ` + asJSON([]string{want.Text, want.Text})
-		if route == "answer" {
-			fields += `, "question": ` + asJSON(want.Question)
-		}
+		fields += map[string]string{"answer": `, "question": ` + asJSON(want.Question), "tag": `, "aggregation": "simple"`}[route]
 		var body struct{ Data []taskLists }
 		check(t, json.Unmarshal([]byte(start(t, defaults(), endless, model).post(route, "%s", fields).body), &body))
 		equal(t, route+"'s count", len(body.Data[1].all()), len(want.all()))

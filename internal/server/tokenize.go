@@ -11,10 +11,10 @@ import (
 const maxTokenizedBytes = 256 << 10
 
 // tokenize has vLLM's names, and for the text also llama.cpp's.
-func (s *Server) tokenize(_ context.Context, w *reply, p *params) error {
+func (s *Server) tokenize(ctx context.Context, w *reply, p *params) error {
 	model, spells := s.model(p, ""), p.flag("return_token_strs", false)
 	encode := takeTextToTokenize(p)
-	err := p.finish()
+	err := s.admit(ctx, p, 0)
 	if err != nil {
 		return err
 	}
@@ -57,9 +57,9 @@ func takeTextToTokenize(p *params) func(Model) ([]int, error) {
 	}
 }
 
-func (s *Server) detokenize(_ context.Context, w *reply, p *params) error {
+func (s *Server) detokenize(ctx context.Context, w *reply, p *params) error {
 	model, ids := s.model(p, ""), optionalList[int](p, "tokens", "a list of token ids", maxTokenizedBytes)
-	err := p.finish()
+	err := s.admit(ctx, p, 0)
 	if err != nil {
 		return err
 	}
