@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -51,11 +52,11 @@ var (
 		{"embeddings", `{"input": [` + strings.Repeat(`"a",`, 5000) + `"a"]}`, 400},
 	}
 	// incidental matches what may differ between two answers to one request.
-	incidental = regexp.MustCompile(`"(id|created|created_at|cached_tokens)":[^,}]*`)
+	incidental = regexp.MustCompile(`"(id|created|created_at|completed_at|cached_tokens|cache_write_tokens)":[^,}]*`)
 )
 
-func (s *server) post(endpoint, body string) (*http.Response, error) {
-	r, err := http.NewRequest(http.MethodPost, s.url+"/"+endpoint, strings.NewReader(body))
+func (s *server) post(ctx context.Context, endpoint, body string) (*http.Response, error) {
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/"+endpoint, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -65,9 +66,24 @@ func (s *server) post(endpoint, body string) (*http.Response, error) {
 	return s.client.Do(r)
 }
 
+// succeed fails unless a request gets a whole answer, which it does not keep.
+func (s *server) succeed(ctx context.Context, endpoint, body string) error {
+	response, err := s.post(ctx, endpoint, body)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		refusal, _ := io.ReadAll(response.Body) // the status is the failure
+		return fmt.Errorf("%.100q got %d %q", body, response.StatusCode, refusal)
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
+
 // ask fails unless a request gets its status or a 429.
 func (s *server) ask(r request) (status int, answer string, err error) {
-	response, err := s.post(r.endpoint, r.body)
+	response, err := s.post(context.Background(), r.endpoint, r.body)
 	if err != nil {
 		return 0, "", err
 	}

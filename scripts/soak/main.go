@@ -2,7 +2,8 @@
 
 // Command soak starts `infer serve` on a loopback port, and has many clients send it good requests, malformed ones,
 // oversized ones and disconnects. It fails unless every answer is right, memory and goroutines return to their
-// baseline, and SIGTERM lets a running request finish. Run it in the repository's root:
+// baseline, and SIGTERM lets a running request finish. Then come loads that are within every limit, but would take
+// gigabytes or hold up others if let. Run it in the repository's root:
 //
 //	go build -o dist/infer ./cmd/infer && go run ./scripts/soak
 package main
@@ -23,6 +24,9 @@ import (
 var (
 	program  = flag.String("infer", "dist/infer", "the program to test")
 	duration = flag.Duration("duration", 5*time.Minute, "how long the clients run")
+	patience = flag.Duration("patience", time.Minute, "how long the clients of a heavy load wait before they leave")
+	only     = flag.String("only", "", "run only the part of this `name`: mixed, masks, or a heavy load such as answer or schema")
+	decoder  = flag.String("decoder", "smollm2", "the model for the loads of schemas, which need a real one's vocabulary and pace")
 	clients  = flag.Int("clients", 64, "how many clients run")
 	period   = flag.Duration("period", 400*time.Millisecond, "the clients all send at this interval, so that the queue fills and then empties")
 )
@@ -34,16 +38,33 @@ const (
 	memorySlack = 8 << 20
 )
 
+type part struct {
+	name string
+	run  func() error
+}
+
 func main() {
 	flag.Parse()
-	if err := soak(); err != nil {
-		log.Fatal("FAIL: ", err)
+	parts := []part{{"mixed", soak}, {"masks", holdCostlyMasks}}
+	for _, load := range heavyLoads() {
+		parts = append(parts, part{load.name, load.hold})
+	}
+	parts = slices.DeleteFunc(parts, func(p part) bool { return *only != "" && p.name != *only })
+	if len(parts) == 0 {
+		log.Fatalf("no part is named %q", *only)
+	}
+	for _, p := range parts {
+		err := p.run()
+		if err != nil {
+			log.Fatalf("FAIL: %s: %v", p.name, err)
+		}
 	}
 	log.Print("PASS")
 }
 
 func soak() error {
-	s, err := startServer(*program)
+	s, err := startServer("--max-requests", "16", "--max-body", "1", "--model", "testdata/decoders/qwen2",
+		"--model", "testdata/encoders/sentence-mean", "--model", "testdata/encoders/bert-ranks")
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,8 +13,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -28,10 +27,8 @@ type server struct {
 	answers []string
 }
 
-func startServer(program string) (*server, error) {
-	process := exec.Command(program, "serve", "--host", "127.0.0.1", "--port", "0", "--json", "--threads", "1",
-		"--max-requests", "16", "--max-body", "1", "--model", "testdata/decoders/qwen2",
-		"--model", "testdata/encoders/sentence-mean", "--model", "testdata/encoders/bert-ranks")
+func startServer(arguments ...string) (*server, error) {
+	process := exec.Command(*program, append([]string{"serve", "--host", "127.0.0.1", "--port", "0", "--json", "--threads", "1"}, arguments...)...)
 	process.Env, process.Stderr = append(os.Environ(), "INFER_API_KEY="), os.Stderr
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stdout, err := process.StdoutPipe()
@@ -42,7 +39,7 @@ func startServer(program string) (*server, error) {
 		return nil, err
 	}
 	transport := &http.Transport{ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: *clients}
-	s := &server{process: process, client: &http.Client{Timeout: time.Minute, Transport: transport}}
+	s := &server{process: process, client: &http.Client{Timeout: *patience + 5*time.Minute, Transport: transport}}
 	var ready struct{ URL string }
 	if err := json.NewDecoder(stdout).Decode(&ready); err != nil {
 		s.kill()
@@ -69,28 +66,17 @@ func (s *server) measure() (footprint, error) {
 		return footprint{}, err
 	}
 	defer response.Body.Close()
-	metrics, metricsErr := io.ReadAll(response.Body)
-	status, statusErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
-	err = errors.Join(metricsErr, statusErr)
-	number := func(page []byte, name string) int {
-		match := regexp.MustCompile(`(?m)^` + name + `\s+(\d+)`).FindSubmatch(page)
-		if match == nil {
-			err = errors.Join(err, fmt.Errorf("%s is missing", name))
-			return 0
-		}
-		n, _ := strconv.Atoi(string(match[1])) // they are digits
-		return n
-	}
-	f := footprint{
-		number(metrics, "go_goroutines"), number(metrics, "infer_requests_in_flight"),
-		number(metrics, "go_memstats_heap_alloc_bytes"), number(status, "VmRSS:") << 10,
-	}
-	return f, err
+	metrics, readErr := io.ReadAll(response.Body)
+	goroutines, goroutinesErr := numberAfter(metrics, "go_goroutines")
+	inFlight, inFlightErr := numberAfter(metrics, "infer_requests_in_flight")
+	heap, heapErr := numberAfter(metrics, "go_memstats_heap_alloc_bytes")
+	resident, residentErr := s.status("VmRSS")
+	return footprint{goroutines, inFlight, heap, resident}, errors.Join(readErr, goroutinesErr, inFlightErr, heapErr, residentErr)
 }
 
 // terminate sends SIGTERM once a long stream has begun.
 func (s *server) terminate() error {
-	response, err := s.post("completions", `{"prompt": [18], "temperature": 0, "max_tokens": 500, "n": 16, "stream": true}`)
+	response, err := s.post(context.Background(), "completions", `{"prompt": [18], "temperature": 0, "max_tokens": 500, "n": 16, "stream": true}`)
 	if err != nil {
 		return err
 	}
