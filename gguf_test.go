@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -14,10 +13,11 @@ import (
 	"github.com/infer/infer/internal/source/gguftest"
 )
 
-// scripts/gguf_fixtures.py made these with llama.cpp's converter.
+// scripts/gguf_fixtures.py made these with llama.cpp's converter, and ollama_fixtures.py those of the last row with ollama's.
 var ggufDecoders = []string{
 	"every-type", "tinyllama", "llama3", "smollm2", "llama-linear", "mistral", "qwen2-yarn", "qwen3", "phi3", "phi4-mini", "smollm3",
 	"granite", "granite4", "seed-oss", "gemma", "gemma3", "gemma3-multimodal", "gpt2",
+	"ollama-gemma3-1b", "ollama-gemma3-4b", "ollama-gemma3-newer", "ollama-llama3",
 }
 
 func ggufPath(name string) string {
@@ -53,18 +53,7 @@ func TestGGUFDecodersMatchTransformers(t *testing.T) {
 
 func TestGGUFTokenizersGiveTheirTwinsIDs(t *testing.T) {
 	for _, name := range ggufDecoders {
-		var reference struct{ IDs map[string][]int }
-		err := json.Unmarshal(succeeds(os.ReadFile(filepath.Join("testdata", "gguf", name+".json")))(t), &reference)
-		if err != nil || len(reference.IDs) == 0 {
-			t.Fatal(name, err)
-		}
-		tokenizer := succeeds(OpenTokenizer(t.Context(), ggufPath(name), nil))(t)
-		for text, want := range reference.IDs {
-			got := succeeds(tokenizer.Encode(text))(t)
-			if !slices.Equal(got, want) {
-				t.Errorf("%s: %q gives %v, want %v", name, text, got, want)
-			}
-		}
+		checkGGUFIDs(t, ggufPath(name), name)
 	}
 }
 
@@ -153,7 +142,7 @@ func TestWhatAGGUFFileHasAndWeLackIsRefusedByName(t *testing.T) {
 		`RoPE type "dynamic"`:               func(f *gguftest.File) { f.SetText("llama.rope.scaling.type", "dynamic") },
 		"GGUF reranker":                     func(f *gguftest.File) { f.SetNumbers("llama.pooling_type", 4) },
 		`tokenizer "t5"`:                    func(f *gguftest.File) { f.SetText("tokenizer.ggml.model", "t5") },
-		`pre-tokenizer "default"`:           func(f *gguftest.File) { delete(f.Metadata, "tokenizer.ggml.pre") },
+		`pre-tokenizer "viking"`:            func(f *gguftest.File) { f.SetText("tokenizer.ggml.pre", "viking") },
 		"vocabulary is empty":               func(f *gguftest.File) { delete(f.Metadata, "tokenizer.ggml.tokens") },
 		`tensor "blk.0.attn_sinks.weight"`:  func(f *gguftest.File) { f.Add("blk.0.attn_sinks.weight", gguftest.F32, make([]byte, 4), 1) },
 		"has the type IQ2_XXS":              func(f *gguftest.File) { f.Add("more.weight", 16, make([]byte, 66), 256) },

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from decoder_fixtures import AWKWARD, FIXTURES, GENERATED, QUESTION, TOKENS, write_checkpoint
+from decoder_fixtures import AWKWARD, CORPUS, FIXTURES, GENERATED, QUESTION, TOKENS, write_checkpoint
 from decoder_reference import Prompt, Reference, shortest, write_compact
 from decoderlib.families import QWEN_TEXT, shape, small
 from peerlib.cache import Cache, run
@@ -24,6 +24,7 @@ TESTDATA = FIXTURES.parent
 POSITIONS = [0, 17, 149]
 SPACED_TEXTS = [" ", " Hello  there\n\n", "a<s> b</s>c<|im_end|> d<|end|> e<think>"]
 TEXTS = ["", AWKWARD, "cafe\u0301 1234567 theRest I'LL", *SPACED_TEXTS]
+PUNCTUATED = "It's the user's (own) a+b=$c, 2024 or 12024\tin\n the\nend's"
 
 
 @dataclass(frozen=True)
@@ -177,10 +178,21 @@ class Writer:
         load_dequantised(reference.model, output)
         self.write_expected(reference, twin, output)
 
+    def write_unnamed_split(self, folder: Path, output: Path) -> None:
+        """Write the ids that llama.cpp gives for smollm2.gguf once it names no pre-tokenizer."""
+        unnamed = folder.with_suffix(".gguf")
+        editor = ["-m", "gguf.scripts.gguf_new_metadata", "--force", "--remove-metadata", "tokenizer.ggml.pre"]
+        self.cache.run_python(*editor, output.with_stem("smollm2"), unnamed)
+        ids = {text: self.llama_ids(unnamed, text) for text in [*TEXTS, *CORPUS, PUNCTUATED]}
+        write_compact(output.with_suffix(".json"), {"ids": ids})
+
     def write(self, name: str, folder: Path) -> None:
         output = TESTDATA / "gguf" / f"{name}.gguf"
         if name == "every-type":
             self.write_every_type(folder, output)
+            return
+        if name == "unnamed-split":
+            self.write_unnamed_split(folder, output)
             return
         twin = (DECODERS | EMBEDDERS)[name]
         copy_twin(twin, folder)
@@ -194,7 +206,7 @@ def main() -> None:
     torch.set_num_threads(1)
     writer = Writer()
     (TESTDATA / "gguf").mkdir(exist_ok=True)
-    for name in sys.argv[1:] or [*DECODERS, *EMBEDDERS, "every-type"]:
+    for name in sys.argv[1:] or [*DECODERS, *EMBEDDERS, "every-type", "unnamed-split"]:
         with tempfile.TemporaryDirectory() as scratch:
             writer.write(name, Path(scratch) / name)
 

@@ -51,6 +51,7 @@ func readGGUF(ctx context.Context, files *hub.Model) (*gguf.Model, io.Closer, er
 	if err != nil {
 		return nil, nil, errors.Join(err, parts.Close())
 	}
+	translate.Standardise(content)
 	return content, parts, nil
 }
 

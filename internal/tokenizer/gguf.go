@@ -35,10 +35,14 @@ func (g GGUF) tokens() []string { return g[ggufPrefix+"tokens"].Strings }
 
 func (g GGUF) typeOf(id int) int {
 	types := g[ggufPrefix+"token_type"].Numbers
-	if id >= len(types) {
-		return normalToken
+	kind := normalToken
+	if id < len(types) {
+		kind = int(types[id])
 	}
-	return int(types[id])
+	if kind == normalToken && g.isGemmasOwnPiece(id) {
+		return gemmasType(g.tokens()[id])
+	}
+	return kind
 }
 
 // idOf is the token that has a role, such as "eos", or noID.
@@ -69,14 +73,17 @@ func (g GGUF) NamedTokens() map[string]string {
 	return named
 }
 
-// turnEnds end a text wherever they are control tokens. A file names one end token, where generation_config.json had a list.
+// turnEnds end a text wherever they are control tokens. Most files name one end token, where generation_config.json had a list.
 var turnEnds = []string{"<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>", "<|end|>", endOfText, "<end_of_turn>", "<eos>", "</s>"}
 
 // EndTokens lists the tokens that end what a decoder writes.
 func (g GGUF) EndTokens() []int {
-	named, ends := []int{g.idOf("eos", noID), g.idOf("eot", noID), g.idOf("eom", noID)}, []int{}
+	isNamed, ends := map[int]bool{g.idOf("eos", noID): true, g.idOf("eot", noID): true, g.idOf("eom", noID): true}, []int{}
+	for _, id := range g[ggufPrefix+"eos_token_ids"].Numbers {
+		isNamed[int(id)] = true
+	}
 	for id, token := range g.tokens() {
-		if slices.Contains(named, id) || g.typeOf(id) == controlToken && slices.Contains(turnEnds, token) {
+		if isNamed[id] || g.typeOf(id) == controlToken && slices.Contains(turnEnds, token) {
 			ends = append(ends, id)
 		}
 	}
@@ -136,7 +143,7 @@ func (g GGUF) buildFramed(s *spec, start, end int, addsStart bool) (*Tokenizer, 
 	}
 	framed := func(text int) template {
 		slots := template{{text: text, typeID: text}}
-		if g.isOn("add_bos_token", addsStart) && start != noID {
+		if addsStart && start != noID {
 			slots = slices.Insert(slots, 0, slot{special: true, id: start, typeID: text})
 		}
 		if g.isOn("add_eos_token", false) && end != noID {
@@ -160,7 +167,7 @@ func (g GGUF) wordPiece() (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	lowers := g.isOn("normalizer.lowercase", true)
+	lowers := g.isOn("normalizer.lowercase", usual(spaceMark+"A") < 0) // only a cased vocabulary has capitals
 	s.Normalizer = &step{Type: "BertNormalizer", Lowercase: &lowers, StripAccents: new(g.isOn("normalizer.strip_accents", lowers))}
 	s.PreTokenizer, s.Decoder = &step{Type: "BertPreTokenizer"}, &step{Type: "WordPiece", Prefix: "##"}
 	s.frame(step{Type: "BertProcessing"}, g.spelling(opening), g.spelling(closing))

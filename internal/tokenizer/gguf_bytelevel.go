@@ -11,6 +11,8 @@ import (
 // namedSplit is what a GGUF file's name for a pre-tokenizer stands for.
 type namedSplit struct {
 	pattern string
+	// before and after are other patterns, which cut a text before that one does and its words after.
+	before, after []string
 	// partsDigits makes a word of each digit first. keepsWords takes a word that is in the vocabulary as one token.
 	partsDigits, keepsWords bool
 	composes, addsStart     bool
@@ -32,9 +34,14 @@ var (
 	llama3Split = namedSplit{pattern: llama3Pattern, keepsWords: true, addsStart: true}
 	qwen2Split  = namedSplit{pattern: qwen2Pattern, composes: true}
 	digitsSplit = namedSplit{pattern: gpt2Pattern, partsDigits: true}
+	// unnamedSplit is llama.cpp's for a file that names none.
+	unnamedSplit = namedSplit{
+		before: []string{`[\p{P}$+<=>^~|]+`}, pattern: gpt2Pattern, after: []string{`\p{N}+`, `[0-9]{3}`},
+	}
 
 	namedSplits = map[string]namedSplit{
-		"gpt-2": {pattern: gpt2Pattern}, "phi-2": {pattern: gpt2Pattern},
+		"default": unnamedSplit,
+		"gpt-2":   {pattern: gpt2Pattern}, "phi-2": {pattern: gpt2Pattern},
 		"llama-bpe": llama3Split, "llama3": llama3Split, "llama-v3": llama3Split, "falcon3": llama3Split,
 		"dbrx": {pattern: llama3Pattern}, "smaug-bpe": {pattern: llama3Pattern, keepsWords: true},
 		"qwen2": qwen2Split, "deepseek-r1-qwen": qwen2Split,
@@ -50,11 +57,15 @@ var (
 func anyOf(patterns ...string) string { return strings.Join(patterns, "|") }
 
 func (g GGUF) byteLevel() (*Tokenizer, error) {
-	name := g.text("pre")
+	name := cmp.Or(g.text("pre"), "default")
+	isLlama3 := slices.Contains(g.tokens(), "<|begin_of_text|>") && slices.Contains(g.tokens(), "<|start_header_id|>")
+	if name == "default" && isLlama3 {
+		name = "llama-bpe"
+	}
 	split, known := namedSplits[name]
 	if !known {
 		return nil, fmt.Errorf("the pre-tokenizer %.40q is %w: convert the model again with a recent llama.cpp, or use a file whose %spre is one of %s",
-			cmp.Or(name, "default"), errUnsupported, ggufPrefix, strings.Join(slices.Sorted(maps.Keys(namedSplits)), ", "))
+			name, errUnsupported, ggufPrefix, strings.Join(slices.Sorted(maps.Keys(namedSplits)), ", "))
 	}
 	start, end := g.idOf("bos", noID), g.idOf("eos", noID)
 	s, err := g.newSpec(modelSpec{Type: "BPE", IgnoreMerges: split.keepsWords, merges: g.merges()}, nil, end)
@@ -71,9 +82,12 @@ func (g GGUF) byteLevel() (*Tokenizer, error) {
 	if g.isOn("add_space_prefix", false) {
 		return nil, fmt.Errorf("%sadd_space_prefix in a byte-level tokenizer is %w: use the safetensors model", ggufPrefix, errUnsupported)
 	}
-	steps = append(steps,
-		step{Type: "Split", Pattern: patternSpec{Regex: split.pattern}, Behavior: isolated},
-		step{Type: "ByteLevel", AddPrefixSpace: new(false), UseRegex: new(false)})
+	for _, pattern := range slices.Concat(split.before, []string{split.pattern}, split.after) {
+		steps = append(steps, step{Type: "Split", Pattern: patternSpec{Regex: pattern}, Behavior: isolated})
+	}
+	steps = append(steps, step{Type: "ByteLevel", AddPrefixSpace: new(false), UseRegex: new(false)})
 	s.PreTokenizer, s.Decoder = &step{Type: "Sequence", PreTokenizers: steps}, &step{Type: "ByteLevel"}
-	return g.buildFramed(s, start, end, split.addsStart)
+	// ollama's converter, the one that writes scores here, wrote false for the key that Llama 3's settings leave out.
+	alwaysStarts := isLlama3 && g[ggufPrefix+"scores"].Numbers != nil
+	return g.buildFramed(s, start, end, alwaysStarts || g.isOn("add_bos_token", split.addsStart))
 }

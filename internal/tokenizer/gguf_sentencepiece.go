@@ -3,7 +3,9 @@ package tokenizer
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/infer/infer/weights/gguf"
 )
@@ -23,7 +25,7 @@ func (g GGUF) sentencePiece() (*Tokenizer, error) {
 		return nil, err
 	}
 	scheme := g.text("metaspace.prepend_scheme")
-	addsSpace := g.isOn("add_space_prefix", scheme != "never")
+	addsSpace := g.isOn("add_space_prefix", scheme != "never" && !g.isGemma())
 	s.markSpaces(addsSpace, scheme == "always")
 	if addsSpace && scheme == "" {
 		// As in llama.cpp, the text and each piece after a special token gain a space, even if they start with one.
@@ -36,7 +38,26 @@ func (g GGUF) sentencePiece() (*Tokenizer, error) {
 			s.AddedTokens[i].RightStrip = !slices.Contains([]string{"<unk>", "<s>", endOfText}, token.Content)
 		}
 	}
-	return g.buildFramed(s, start, end, true)
+	return g.buildFramed(s, start, end, g.isOn("add_bos_token", true))
+}
+
+func (g GGUF) isGemma() bool {
+	return strings.HasPrefix(gguf.Metadata(g).Text("general.architecture"), "gemma")
+}
+
+var tagOrBreak = regexp.MustCompile(`^(<.+>|\n+|\t+)$`)
+
+// isGemmasOwnPiece finds those that no merge need make, and that ollama's converter gives the type of those that one does.
+func (g GGUF) isGemmasOwnPiece(id int) bool {
+	scores := g[ggufPrefix+"scores"].Numbers
+	return id < len(scores) && scores[id] == 0 && g.isGemma() && tagOrBreak.MatchString(g.tokens()[id])
+}
+
+func gemmasType(piece string) int {
+	if piece == "<start_of_turn>" || piece == "<end_of_turn>" {
+		return controlToken
+	}
+	return userToken
 }
 
 // impliedMerges lists each way to make a token of two others, those with the highest scores first. Some converters give

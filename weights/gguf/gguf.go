@@ -64,6 +64,7 @@ func (m *Model) add(part Part, number, count int) error {
 }
 
 func (m *Model) addTensors(h *header, content *io.SectionReader) error {
+	h.tensors = slices.DeleteFunc(h.tensors, func(e entry) bool { return e.shape[0] == 0 })
 	slices.SortFunc(h.tensors, func(a, b entry) int { return cmp.Compare(a.offset, b.offset) })
 	var end int64
 	for _, e := range h.tensors {

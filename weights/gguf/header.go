@@ -226,7 +226,8 @@ func (c *cursor) entry() entry {
 	}
 	for i := uint64(0); i < dimensions && c.err == nil; i++ {
 		size := c.unsigned(8)
-		if size < 1 || size > maxWeights/weights {
+		isEmptyList := size == 0 && dimensions == 1 // as ollama writes for factors that a model lacks
+		if size < 1 && !isEmptyList || size > maxWeights/weights {
 			c.fail(damaged("tensor %.80q is empty, or over the limit of 2^40 weights", e.name))
 		}
 		e.shape, weights = append(e.shape, int(size)), weights*size

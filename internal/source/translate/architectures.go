@@ -58,9 +58,16 @@ func phi3(r *reader, c *config) {
 func gemma3(r *reader, c *config) {
 	const layersOf27B = 62 // the one size that scales its scores differently, which no key says
 	llama(r, c)
-	c.Window, c.FullInterval = r.number("attention.sliding_window", 0), r.number("attention.sliding_window_pattern", 6)
-	if c.Window == 0 {
+	c.Theta, c.Window = r.number("rope.freq_base", 1e6), r.number("attention.sliding_window", 0)
+	switch slides := r.numbers("attention.sliding_window_pattern"); {
+	case c.Window == 0:
 		c.FullInterval = 1
+	case len(slides) > 1: // a flag for each layer
+		for _, flag := range slides {
+			c.LayerTypes = append(c.LayerTypes, map[bool]string{true: "sliding_attention", false: "full_attention"}[flag != 0])
+		}
+	default:
+		c.FullInterval = r.number("attention.sliding_window_pattern", 6)
 	}
 	c.SlidingTheta, c.ScoreSquare = r.number("rope.freq_base_swa", 10000), float64(c.HeadDim)
 	if c.Layers == layersOf27B {

@@ -11,26 +11,27 @@ import (
 
 // config has the keys of config.json for every architecture. A family ignores those that are not its own.
 type config struct {
-	ModelType    string  `json:"model_type"`
-	Layers       float64 `json:"num_hidden_layers"`
-	Hidden       float64 `json:"hidden_size"`
-	FeedForward  int     `json:"intermediate_size"`
-	Vocabulary   int     `json:"vocab_size"`
-	Heads        float64 `json:"num_attention_heads"`
-	KVHeads      float64 `json:"num_key_value_heads"`
-	HeadDim      int     `json:"head_dim"`
-	Positions    float64 `json:"max_position_embeddings"`
-	RMSEpsilon   float64 `json:"rms_norm_eps,omitempty"`
-	NormEpsilon  float64 `json:"layer_norm_eps,omitempty"`
-	Tied         bool    `json:"tie_word_embeddings"`
-	Causal       bool    `json:"is_causal"`
-	EndTokens    []int   `json:"eos_token_id"`
-	Segments     int     `json:"type_vocab_size,omitempty"`
-	QKVBias      bool    `json:"attention_bias"`
-	OutputBias   bool    `json:"attention_out_bias"`
-	MLPBias      bool    `json:"mlp_bias"`
-	Window       float64 `json:"sliding_window,omitempty"`
-	FullInterval float64 `json:"sliding_window_pattern,omitempty"`
+	ModelType    string   `json:"model_type"`
+	Layers       float64  `json:"num_hidden_layers"`
+	Hidden       float64  `json:"hidden_size"`
+	FeedForward  int      `json:"intermediate_size"`
+	Vocabulary   int      `json:"vocab_size"`
+	Heads        float64  `json:"num_attention_heads"`
+	KVHeads      float64  `json:"num_key_value_heads"`
+	HeadDim      int      `json:"head_dim"`
+	Positions    float64  `json:"max_position_embeddings"`
+	RMSEpsilon   float64  `json:"rms_norm_eps,omitempty"`
+	NormEpsilon  float64  `json:"layer_norm_eps,omitempty"`
+	Tied         bool     `json:"tie_word_embeddings"`
+	Causal       bool     `json:"is_causal"`
+	EndTokens    []int    `json:"eos_token_id"`
+	Segments     int      `json:"type_vocab_size,omitempty"`
+	QKVBias      bool     `json:"attention_bias"`
+	OutputBias   bool     `json:"attention_out_bias"`
+	MLPBias      bool     `json:"mlp_bias"`
+	Window       float64  `json:"sliding_window,omitempty"`
+	FullInterval float64  `json:"sliding_window_pattern,omitempty"`
+	LayerTypes   []string `json:"layer_types,omitempty"`
 	ropeKeys
 
 	GPT2FeedForward int     `json:"n_inner,omitempty"`
@@ -112,14 +113,16 @@ func (r *reader) commonConfig() *config {
 	return c
 }
 
-// sentenceFiles are those of an embedder. Its vectors are normalised, as llama.cpp's are: a file does not say.
+// sentenceFiles are those of an embedder. Its vectors are normalised, as llama.cpp's are, unless the file says not.
 func (r *reader) sentenceFiles() map[string][]byte {
-	const modules = `[{"type": "sentence_transformers.models.Transformer"},
-		{"type": "sentence_transformers.models.Pooling", "path": "pooling"}, {"type": "sentence_transformers.models.Normalize"}]`
+	modules := `{"type": "sentence_transformers.models.Transformer"}, {"type": "sentence_transformers.models.Pooling", "path": "pooling"}`
+	if r.number("normalize_embeddings", 1) != 0 {
+		modules += `, {"type": "sentence_transformers.models.Normalize"}`
+	}
 	kind := r.number("pooling_type", 0)
 	mode, known := map[float64]string{1: "mean", 2: "cls", 3: "lasttoken"}[kind]
 	if known {
-		return map[string][]byte{"modules.json": []byte(modules), "pooling/config.json": fmt.Appendf(nil, `{"pooling_mode": %q}`, mode)}
+		return map[string][]byte{"modules.json": []byte("[" + modules + "]"), "pooling/config.json": fmt.Appendf(nil, `{"pooling_mode": %q}`, mode)}
 	}
 	if kind != 0 {
 		r.fail("%spooling_type is %v, and a GGUF reranker is not supported: use the safetensors model", r.prefix, kind)

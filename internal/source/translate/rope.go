@@ -59,6 +59,9 @@ func (r *reader) statedScaling(originalContext float64) *scaling {
 		AttentionFactor: r.number("rope.scaling.yarn_attn_factor", 0), Truncate: r.number("rope.scaling.yarn_truncate", 1) != 0,
 		FastTurns: r.number("rope.scaling.yarn_beta_fast", 0), SlowTurns: r.number("rope.scaling.yarn_beta_slow", 0),
 	}
+	if r.number("rope.scaling.extrapolation_factor", 1) != 1 {
+		r.fail("%srope.scaling.extrapolation_factor is not 1, which is not supported: use a model without it", r.prefix)
+	}
 	if s.Type == "" {
 		s.Type = "linear"
 	}
