@@ -5,6 +5,7 @@ package infer
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,4 +100,41 @@ func BenchmarkForm(b *testing.B) {
 	}
 	slices.Sort(ratios)
 	b.ReportMetric(ratios[len(ratios)/2], "times-as-fast")
+}
+
+// BenchmarkCostlyMasks walks at random through schemas whose masks cost the most, with Llama 3's vocabulary.
+func BenchmarkCostlyMasks(b *testing.B) {
+	union := func(pattern string) string {
+		branches := make([]string, 200)
+		for i := range branches {
+			branches[i] = fmt.Sprintf(`{"type": "string", "pattern": "`+pattern+`"}`, 'a'+i%26, 'a'+i/26, i)
+		}
+		return `{"anyOf": [` + strings.Join(branches, ", ") + `]}`
+	}
+	tokenizer := succeeds(OpenTokenizer(b.Context(), "HuggingFaceTB/SmolLM3-3B", nil))(b).inner
+	vocabulary := newMaskVocabulary(tokenizer, tokenizer.Size(), nil)
+	for _, c := range [][2]string{
+		{"200 searches", union(`%c%c%d`)},
+		{"200 endings", union(`^[a-zA-Z ]*%c%c%d$`)},
+		{"200 gaps", union(`^[^0-9]*%c[^0-9]{1,3}%c%d$`)},
+		{"200 counts", union(`^[^%c%c]{1,1%d}$`)},
+		{"a length", `{"type": "string", "pattern": "^.{1,2000}$"}`},
+		{"multiples", `{"type": "array", "minItems": 30, "items": {"type": "integer", "multipleOf": 2000}}`},
+	} {
+		b.Run(c[0], func(b *testing.B) {
+			rule, masks := succeeds(new(grammar.Compiler).Compile([]byte(c[1])))(b), 0
+			for b.Loop() {
+				m, random := grammar.NewMatcher(rule, vocabulary), rand.New(rand.NewPCG(1, 2))
+				for step := 0; step < 50 && !m.MustEnd(); step++ {
+					mask, token := succeeds(m.Allowed())(b), random.IntN(tokenizer.Size())
+					for mask[token/64]>>(token%64)&1 == 0 {
+						token = (token + 1) % tokenizer.Size()
+					}
+					m.Take(token)
+					masks++
+				}
+			}
+			b.ReportMetric(1e6*b.Elapsed().Seconds()/float64(masks), "mask-µs")
+		})
+	}
 }

@@ -97,6 +97,9 @@ func TestAMarkerThatIsASpecialTokenOpensACall(t *testing.T) {
 	err := os.CopyFS(dir, os.DirFS(tinyDecoderDir("qwen3")))
 	for _, name := range []string{"tokenizer.json", "chat_template.jinja"} {
 		content := string(succeeds(os.ReadFile(filepath.Join(dir, name)))(t))
+		if name == "chat_template.jinja" {
+			content = "{% for t in tools %}{{ t.function.name }}{% endfor %}" + content
+		}
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(content, "<|im_start|>", "[TOOL_CALLS]")), 0o600))
 	}
 	if err != nil {

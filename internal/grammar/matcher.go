@@ -11,6 +11,7 @@ const (
 	// Forced is called between steps that other texts share, so it stops at so many bytes, at a state of so many threads,
 	// or after so many in all.
 	maxForcedText, maxForcedThreads, maxForcedWork = 256, 512, 4096
+	maxExtensionWork                               = 50_000
 )
 
 // The errors are the schema's, though they show only in a text.
@@ -107,10 +108,10 @@ func (m *Matcher) Forced() []int {
 	if rest == "" {
 		return nil
 	}
-	tokens := v.encode(rest)
+	tokens, search := v.encode(rest), extensionSearch{m, maxExtensionWork}
 	for i, token := range tokens {
 		piece := v.pieces[token]
-		if piece == "" || len(piece) > len(rest) || rest[:len(piece)] != piece || slices.Contains(v.endTokens, token) || m.canExtend(rest, end) {
+		if piece == "" || len(piece) > len(rest) || rest[:len(piece)] != piece || slices.Contains(v.endTokens, token) || search.canExtend(rest, end) {
 			return tokens[:i]
 		}
 		rest = rest[len(piece):]
@@ -134,16 +135,27 @@ func (m *Matcher) forcedText() (forced string, end *state) {
 	return string(text[len(m.text):]), end
 }
 
+// extensionSearch looks for longer tokens. Once its work runs out, it takes it that there is one.
+type extensionSearch struct {
+	*Matcher
+	workLeft int
+}
+
 // canExtend says that some token has a text and more, given the state after that text.
-func (m *Matcher) canExtend(text string, after *state) bool {
-	return m.hasToken(m.vocabulary.other.below(text), after) || m.hasToken(m.vocabulary.plain.below(text), after)
+func (s *extensionSearch) canExtend(text string, after *state) bool {
+	return s.hasToken(s.vocabulary.other.below(text), after) || s.hasToken(s.vocabulary.plain.below(text), after)
 }
 
 // hasToken says that a token among some siblings and their descendants can follow a state.
-func (m *Matcher) hasToken(nodes trie, from *state) bool {
+func (s *extensionSearch) hasToken(nodes trie, from *state) bool {
+	const workPerNode = 8
 	for ; len(nodes) > 0; nodes = nodes[nodes[0].size:] {
-		next := m.after(from, nodes[0].b)
-		if next != nil && (nodes[0].token >= 0 || m.hasToken(nodes[1:nodes[0].size], next)) {
+		s.workLeft -= workPerNode + len(from.waiting)
+		if s.workLeft < 0 {
+			return true
+		}
+		next := s.after(from, nodes[0].b)
+		if next != nil && (nodes[0].token >= 0 || s.hasToken(nodes[1:nodes[0].size], next)) {
 			return true
 		}
 	}

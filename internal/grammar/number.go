@@ -145,6 +145,8 @@ type numberState struct {
 	digits, places    int
 	// orders compare the digits so far with each bound's. In the whole part, that is as if the lengths were equal.
 	orders [2]int
+	// mayShrink and mayGrow say which signs an exponent may have.
+	mayShrink, mayGrow bool
 }
 
 var anyNumber, anyInteger = sync.OnceValue(numbers{}.unlimited), sync.OnceValue(numbers{isWhole: true}.unlimited)
@@ -189,19 +191,36 @@ func (n numbers) expand(s numberState, add func(lo, hi rune, to numberState)) bo
 			add(digit, digit, n.afterDigit(s, byte(digit)))
 		}
 	}
-	complete := s.part == inWhole || s.part == inFraction
-	if complete && n == (numbers{}) {
-		add('e', 'e', numberState{part: afterE})
+	complete := (s.part == inWhole || s.part == inFraction) && n.accepts(s)
+	exponent := n.afterE(s.negative)
+	if complete && (exponent.mayShrink || exponent.mayGrow) {
+		add('E', 'E', exponent)
+		add('e', 'e', exponent)
 	}
-	return complete && n.accepts(s)
+	return complete
+}
+
+// afterE follows a number that fits. An exponent may move it any way in which there is no bound to cross.
+func (n numbers) afterE(negative bool) numberState {
+	inner, outer := n.bounds[0], n.bounds[1]
+	if negative {
+		inner, outer = outer, inner
+	}
+	if n.isWhole || n.divisor != 0 {
+		return numberState{}
+	}
+	reachesZero := !inner.isSet() || inner.String() == "0" || inner.negative != negative
+	return numberState{part: afterE, mayShrink: reachesZero, mayGrow: !outer.isSet()}
 }
 
 func expandExponent(s numberState, add func(lo, hi rune, to numberState)) bool {
-	if s.part == afterE {
+	if s.mayGrow {
 		add('+', '+', numberState{part: afterExponentSign})
+	}
+	if s.mayShrink {
 		add('-', '-', numberState{part: afterExponentSign})
 	}
-	if s.part != atEnd {
+	if s.part != atEnd && (s.part != afterE || s.mayGrow) {
 		add('0', '9', numberState{part: max(s.part+1, inExponent)})
 	}
 	return s.part >= inExponent

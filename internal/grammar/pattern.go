@@ -56,7 +56,7 @@ func (c *Compiler) namePattern(pattern string) *automaton {
 // takeLength serves a pattern such as ^[a-z]\w{0,2000}$, in which one long count only limits the text's length. It
 // takes the count out, to spare a state for each repeat.
 func takeLength(re *syntax.Regexp) (least, most int) {
-	const longCount = 256
+	const longCount = 16
 	if re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText || re.Sub[len(re.Sub)-1].Op != syntax.OpEndText {
 		return 0, unbounded
 	}

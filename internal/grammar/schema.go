@@ -2,7 +2,6 @@ package grammar
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,6 +37,9 @@ type Compiler struct {
 	stringPatterns map[patternKey]textPattern
 	namePatterns   map[string]*automaton
 	ranges         map[numbers]*Rule
+	// kept is the memory of the rules so far, in which some automata are counted.
+	kept    int
+	counted map[*automaton]bool
 	document
 }
 
@@ -84,6 +86,7 @@ func (c *Compiler) compileExactly(text []byte, isArguments bool) (*Rule, error) 
 func (c *Compiler) compile(root schema, isArguments bool, l level) (top *Rule, err error) {
 	if c.ranges == nil {
 		c.stringPatterns, c.namePatterns, c.ranges = map[patternKey]textPattern{}, map[string]*automaton{}, map[numbers]*Rule{}
+		c.counted = map[*automaton]bool{}
 	}
 	c.document = document{
 		root: root, level: l, numbers: map[schema]uint32{}, checked: map[schema]bool{}, implications: map[schema][][]schema{},
@@ -99,14 +102,16 @@ func (c *Compiler) compile(root schema, isArguments bool, l level) (top *Rule, e
 			c.waiting[i]()
 		}
 		c.findLive()
+		if slices.ContainsFunc(c.overlaps, isLive) {
+			refuse("a oneOf whose branches overlap is not supported: use anyOf, or give each branch a required const")
+		}
+		if !top.live {
+			refuse("it is unsatisfiable: its keywords contradict each other, or it requires itself without end")
+		}
+		c.checkSize(top)
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case slices.ContainsFunc(c.overlaps, isLive):
-		return nil, errors.New("a oneOf whose branches overlap is not supported: use anyOf, or give each branch a required const")
-	case !top.live:
-		return nil, errors.New("it is unsatisfiable: its keywords contradict each other, or it requires itself without end")
 	}
 	return top, nil
 }

@@ -12,9 +12,12 @@ type state struct {
 	// endsName says that the text ends in the name of a member that its object does not list.
 	endsName bool
 	// next has the number of the state after each byte, or unknown or dead.
-	next [256]int32
+	next [256]stateNumber
 	mask []uint64 // if it was worth keeping
 }
+
+// stateNumber has room for several times the states that fit in maxCacheBytes.
+type stateNumber int16
 
 const unknown, dead = 0, -1
 
@@ -22,8 +25,10 @@ const unknown, dead = 0, -1
 type states struct {
 	reader
 	all     []*state
-	numbers map[string]int32
+	numbers map[string]stateNumber
 	key     []byte
+	// plainMasks have the plain tokens that states allow, by their plainKey.
+	plainMasks map[string][]uint64
 }
 
 // maxCacheBytes is about the most that a matcher keeps of what it has worked out.
@@ -32,7 +37,7 @@ const maxCacheBytes = 4 << 20
 // forget leaves no state usable but through its threads.
 func (ss *states) forget() {
 	ss.reader.forget()
-	ss.numbers, ss.all = map[string]int32{}, []*state{nil}
+	ss.numbers, ss.all, ss.plainMasks = map[string]stateNumber{}, []*state{nil}, map[string][]uint64{}
 }
 
 // makeRoom forgets the states if they are too many, and puts new ones in place of those still wanted.
@@ -47,7 +52,7 @@ func (ss *states) makeRoom(wanted []*state) {
 }
 
 // collected is the state of the reader's round.
-func (ss *states) collected() int32 {
+func (ss *states) collected() stateNumber {
 	ss.settleChoices()
 	if len(ss.waiting) == 0 && !ss.mayEnd {
 		return dead
@@ -61,7 +66,7 @@ func (ss *states) collected() int32 {
 	}
 	number := ss.numbers[string(ss.key)]
 	if number == unknown {
-		number = int32(len(ss.all))
+		number = stateNumber(len(ss.all))
 		ss.numbers[string(ss.key)], ss.all = number, append(ss.all, newState(ss.waiting, ss.mayEnd))
 		ss.work += stateWork
 		ss.bytes += stateBytes + 12*len(ss.waiting)
@@ -70,9 +75,9 @@ func (ss *states) collected() int32 {
 }
 
 // What making a state counts for, in steps of a thread and in memory.
-const stateWork, stateBytes = 50, 1200
+const stateWork, stateBytes = 50, 660
 
-var allDead = [256]int32(slices.Repeat([]int32{dead}, 256))
+var allDead = [256]stateNumber(slices.Repeat([]stateNumber{dead}, 256))
 
 // newState rules out at once the bytes that no thread can take.
 func newState(waiting []*thread, mayEnd bool) *state {
@@ -116,7 +121,7 @@ func (ss *states) learn(s *state, b byte) {
 	}
 }
 
-func (ss *states) workOut(s *state, b byte) int32 {
+func (ss *states) workOut(s *state, b byte) stateNumber {
 	ss.begin()
 	for _, t := range s.waiting {
 		ss.read(t, b)

@@ -2,6 +2,7 @@ package grammar
 
 import (
 	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/infer/infer/internal/jsontree"
@@ -48,11 +49,29 @@ var null, booleans = Literal("null"), Literal("true", "false")
 // value is for what satisfies the schemas' own keywords. The ways that lead to the same schemas share it.
 func (c *Compiler) value(all conjunction) *Rule {
 	all = slices.DeleteFunc(slices.Clone(all), func(s schema) bool { return !hasOwnKeyword(s) })
-	key := c.keyOf(all)
+	key := c.valueKey(all)
 	if c.values[key] == nil {
 		c.values[key] = c.choice(c.alternatives(all))
 	}
 	return c.values[key]
+}
+
+// valueKey goes by the text of a lone schema with no parts, such as {"type": "string"}, as most recur many times.
+func (c *Compiler) valueKey(all conjunction) string {
+	if len(all) != 1 {
+		return c.keyOf(all)
+	}
+	key := strconv.AppendBool([]byte("{"), c.probing)
+	for i, keyword := range all[0].Keys {
+		value := all[0].Items[i]
+		if ownKeywords[keyword] && (value.Kind == jsontree.Object || slices.ContainsFunc(value.Items, isSchema) || len(value.Items) > 8) {
+			return c.keyOf(all)
+		} else if ownKeywords[keyword] {
+			key = append(append(key, keyword...), value.String()...)
+		}
+	}
+	c.spend(1 + len(key)/16)
+	return string(key)
 }
 
 // alternatives has a rule for each type of value that is allowed.
