@@ -95,9 +95,13 @@ func (f frame) takesListed(from, to int) bool {
 	return false
 }
 
-// takesOther keeps unasked members until none is owed, or a model that has not seen the schema could invent names for ever.
+// maxAhead limits the other members that come while one is owed. A model that has not seen the schema, and is kept from
+// closing the object, would invent names for ever. Unasked ones always wait.
+const maxAhead = 16
+
 func (f frame) takesOther(other *Rule) bool {
-	if !other.live || !f.hasRoom() || f.taken == unknownNames || other.isUnasked && f.set().owing > 0 {
+	mustWait := f.set().owing > 0 && (other.isUnasked || f.end == maxAhead)
+	if !other.live || !f.hasRoom() || f.taken == unknownNames || mustWait {
 		return false
 	}
 	return other.parts[0].hasUntaken(0, 0, f.takenNames())
@@ -183,6 +187,9 @@ func (r *reader) readColon(t *thread, b byte) {
 	}
 	object := t.then
 	after := object.afterMember()
+	if object.set().owing > 0 {
+		after.end++
+	}
 	after.taken = unknownNames
 	if r.name != nil {
 		after.taken = object.takenNames().with([]rune(*r.name))

@@ -88,9 +88,12 @@ func TestAToolsArgumentsComeInTheModelsOrder(t *testing.T) {
 	checkTexts(t, schema, rule, `{"path": "a", "offset": 1, "limit": 2} ; {"path": "a"} | {"limit": 2} ; {"path": "a", "path": "b"} ; {"path": "a", "b": 1}`)
 }
 
-func TestUnaskedMembersWaitForTheRequiredOnes(t *testing.T) {
+func TestOtherMembersCannotPutOffARequiredOneForEver(t *testing.T) {
 	const schema = `{"properties": {"a": {}, "b": {}}, "required": ["a"]}`
 	checkTexts(t, schema, mustCompile(t, schema), `{"a": 0, "x": 0, "b": 0} ; {"b": 0, "a": 0} | {"x": 0, "a": 0}`)
+	const open = `{"required": ["a"], "additionalProperties": true}`
+	others := func(count int) string { return repeated(`"%d": %d`, count) }
+	checkTexts(t, open, mustCompile(t, open), `{`+others(maxAhead)+`, "a": 0, "x": 0} ; {"a": 0, `+others(99)+`} | {`+others(maxAhead+1)+`, "a": 0}`)
 }
 
 func TestThousandsOfPropertiesComeInAnyOrder(t *testing.T) {

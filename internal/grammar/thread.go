@@ -16,7 +16,8 @@ const threadBytes = 180
 //	bytes     the automaton is at a state, and count is a number's remainder
 //	string    the same, after count characters and the unfinished bytes of another; it cannot end as a taken name
 //	array     count items are written
-//	object    count members are written, of which the listed ones are in written; no other can have a taken name
+//	object    count members are written: the listed ones in written, and end others while one was owed; no more can
+//	          have a taken name
 //	other     the name is written, and the thread that follows is its object's
 type frame struct {
 	rule           *Rule
