@@ -84,6 +84,8 @@ func (f *embedFlags) resolve(ctx context.Context, cmd *cobra.Command, job *bulkJ
 		return err
 	case !info.Can(infer.TaskEmbed):
 		return usagef("%s cannot do %q; it can do %q", info.Name, infer.TaskEmbed, info.Tasks)
+	case given("prompt-name") && len(info.PromptNames) == 0:
+		return usagef("%s has no prompts, so --prompt-name would do nothing: if its model card asks for one, give its text as --prefix", info.Name)
 	case given("prompt-name") && !slices.Contains(info.PromptNames, f.promptName):
 		return usagef("--prompt-name must be one of %q for this model, not %q", info.PromptNames, f.promptName)
 	case given("dimensions") && (f.dimensions < 1 || f.dimensions > info.Dimensions):

@@ -63,7 +63,7 @@ func newServeCommand() *cobra.Command {
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may wait and run")
 	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, at most 4096)")
 	registerSpeculate(cmd, &f.config.Speculate)
-	flags.BoolVar(&f.config.NoPrefixCache, "no-prefix-cache", false, "never reuse the start of another request's prompt, so that no client can learn it")
+	flags.BoolVar(&f.config.NoPrefixCache, "no-prefix-cache", false, "never reuse the start of another request's prompt, even the same client's")
 	flags.BoolVar(&f.verbose, "verbose", false, "log every request, not only the server's failures")
 	f.register(cmd)
 	return cmd
