@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -66,33 +65,6 @@ func takeStops(p *params) []string {
 }
 
 func (g *generation) reportLogprobs(top int) { g.top, g.rules.Logprobs = top, max(top, 1) }
-
-// resultBytes estimates the memory of the choices while they are written. The KV cache has a limit of its own.
-func (g *generation) resultBytes() (bytes int) {
-	const (
-		// An answer is seldom longer, whatever it may be.
-		longAnswer = 4096
-		// These are for a choice under a schema, a scored token and each of its rivals.
-		constraintBytes, stepBytes, rivalBytes = 1 << 20, 128, 32
-	)
-	if len(g.rules.Schema) > 0 || len(g.prompts) > 0 && len(g.prompts[0].Tools) > 0 {
-		bytes = len(g.prompts) * g.n * constraintBytes
-	}
-	if g.rules.Logprobs == 0 {
-		return bytes
-	}
-	for _, prompt := range g.prompts {
-		steps := 0
-		if g.echo {
-			steps += len(prompt.Prompt) + len(prompt.Tokens)
-		}
-		if !g.writesNothing {
-			steps += min(cmp.Or(prompt.MaxTokens, longAnswer), longAnswer)
-		}
-		bytes += g.n * steps * (stepBytes + g.top*rivalBytes)
-	}
-	return bytes
-}
 
 // part is a choice's next piece or, with all its text and steps, its last.
 type part struct {

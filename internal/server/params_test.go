@@ -26,6 +26,19 @@ func TestEachSpellingOfAToolsSchemaIsEnforced(t *testing.T) {
 	}
 }
 
+func TestOnlyAStrictToolIsRefusedForWhatCannotBeEnforced(t *testing.T) {
+	f := start(t, defaults(), roomy)
+	const function = `"name": "f", "parameters": {"type": "object", "properties": {"a": {"type": "array", "uniqueItems": true}}}`
+	for endpoint, ask := range map[string]string{
+		"chat/completions": where + `, "max_tokens": 1, "tools": [{"type": "function", "function": {` + function + `%s}}]`,
+		"responses":        `"input": "a", "max_output_tokens": 1, "tools": [{"type": "function", ` + function + `%s}]`,
+	} {
+		f.post(endpoint, ask, "")
+		f.post(endpoint, ask, `, "strict": false`)
+		f.try(endpoint, fmt.Sprintf(ask, `, "strict": true`)).refused(t, http.StatusBadRequest, "", "uniqueItems")
+	}
+}
+
 func TestAnEmptyListOfAllowedToolsAllowsNone(t *testing.T) {
 	f := start(t, defaults(), roomy)
 	// With this schema an answer is the empty string or a call, and the bias is against the quotation mark.

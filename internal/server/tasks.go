@@ -13,8 +13,8 @@ const (
 	maxTopK = 100
 	// maxGuesses limits a request's masks times its top_k.
 	maxGuesses = 1 << 20
-	// These are the memory of a guess, and of an input with 100 answers or some hundreds of labels.
-	guessBytes, inputResultBytes = 96, 8 << 10
+	// These are the memory of a guess, of an entity in a growing list, and of an input with 100 answers or some hundreds of labels.
+	guessBytes, entityBytes, inputResultBytes = 96, 256, 8 << 10
 )
 
 // taskRequest is texts for a model, each with the same options.
@@ -89,6 +89,9 @@ func (s *Server) classify(ctx context.Context, w *reply, p *params) error {
 
 func (s *Server) tag(ctx context.Context, w *reply, p *params) error {
 	t := s.takeTask(p, infer.TaskTag, infer.Input{Aggregation: p.text("aggregation", ""), Stride: takeStride(p)})
+	for _, input := range t.inputs {
+		t.resultBytes += len(input.Text) * entityBytes // any byte can be one
+	}
 	err := s.admit(ctx, p, t.resultBytes)
 	if err != nil {
 		return err

@@ -61,11 +61,12 @@ func TestAnEncoderKeepsItsTurnButAStreamDoesNot(t *testing.T) {
 }
 
 func TestSmallBodiesWithLargeResultsTakeATurn(t *testing.T) {
-	f := start(t, defaults(), endless, ranker, "tasks/bert-answers", "encoders/bert-masks", "encoders/bert-labels")
+	f := start(t, defaults(), endless, ranker, "tasks/bert-answers", "encoders/bert-masks", "encoders/bert-labels", "encoders/bert-tags")
 	many, text := `["a"`+strings.Repeat(`, "a"`, 1000)+`]`, asJSON(strings.Repeat("a ", 200))
 	for _, c := range []struct{ endpoint, fields string }{
 		{"rerank", `"query": ` + text + `, "documents": ` + many},
 		{"answer", `"question": "Who?", "input": ` + many},
+		{"tag", `"input": "a` + strings.Repeat(" ", 20000) + `"`},
 		{"classify", `"input": ` + many},
 		{"fill-mask", `"top_k": 100, "input": ` + asJSON(slices.Repeat([]string{strings.Repeat("[MASK]", 20)}, 22))},
 		{"chat/completions", question + `, "n": 32, "logprobs": true, "top_logprobs": 20, "logit_bias": {"48": 100}, "stop": "Q"`},
