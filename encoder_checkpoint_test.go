@@ -100,6 +100,7 @@ func TestEncoderSettingsThatWeCannotFollowAreRefused(t *testing.T) {
 		{"bert-masks", "config.json", `{"position_embedding_type": "relative_key"}`, `"relative_key"`},
 		{"bert-masks", "config.json", `{"hidden_act": "mish"}`, `"mish"`},
 		{"bert-masks", "config.json", `{"is_decoder": true}`, "is_decoder"},
+		{"bert-masks", "config.json", `{"is_causal": true}`, "is_causal"},
 		{"bert-masks", "config.json", `{"model_type": "funnel"}`, "xlm-roberta"},
 		{"bert-masks", "config.json", `{"num_attention_heads": 5}`, "multiple of num_attention_heads"},
 		{"bert-masks", "config.json", `{"num_attention_heads": 0}`, "num_attention_heads is 0"},

@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 import transformers
@@ -40,7 +40,7 @@ from sentence_transformers.cross_encoder.modules import LogitScore
 from sentence_transformers.sentence_transformer.modules import LayerNorm, Pooling
 from tokenizers import Tokenizer
 
-Model = CrossEncoder | SentenceTransformer
+Model: TypeAlias = CrossEncoder | SentenceTransformer
 
 TESTDATA = ROOT / "testdata"
 FLAT_TEMPLATE = """

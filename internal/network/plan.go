@@ -55,6 +55,7 @@ type configFile struct {
 	Architectures []string                   `json:"architectures"`
 	Quantization  map[string]json.RawMessage `json:"quantization_config"`
 	WeightsFile   string                     `json:"transformers_weights"`
+	IsCausal      bool                       `json:"is_causal"`
 	textKeys
 	Text *textKeys `json:"text_config"` // of a checkpoint that also sees pictures
 	labelKeys
@@ -83,6 +84,9 @@ func Read(settings source.Settings, entries ...family.Entry) (*Plan, error) {
 		return nil, err
 	}
 	blueprint, err := file.configure(content, entries)
+	if err == nil && file.IsCausal && !blueprint.Causal {
+		err = errors.New("is_causal is true, and this model is supported only with tokens that see the whole text")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settings.Path(configName), err)
 	}

@@ -109,7 +109,10 @@ func (s static) maxTokens(ctx context.Context) (int, error) {
 		} `json:"truncation"`
 	}
 	path := filepath.Join(s.files.BodyDir(), "tokenizer.json")
-	err = modelfile.ReadJSON(path, mostBytes, &file)
+	content, err := modelfile.Read(path, mostBytes)
+	if err == nil {
+		_ = json.Unmarshal(content, &file) // the tokenizer's loader reports a broken file
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return 0, fmt.Errorf("%s is missing, and static embeddings need it: copy it there, or pull the model again", path)

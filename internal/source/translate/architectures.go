@@ -81,6 +81,7 @@ func gpt2(r *reader, c *config) {
 }
 
 func bert(r *reader, c *config) {
+	c.Causal = r.number("attention.causal", 0) != 0
 	c.NormEpsilon = r.required("attention.layer_norm_epsilon")
 	c.Segments = int(r.Metadata.Number("tokenizer.ggml.token_type_count", 2))
 }
