@@ -41,7 +41,7 @@ func (r *Rule) restsOn() []*Rule {
 	return slices.Clone(r.parts)
 }
 
-// findLive works upwards from the rules that are plainly live, in waves.
+// findLive works upwards from the rules that are plainly live, in waves. It then drops the choices that are dead.
 func (c *Compiler) findLive() {
 	c.task = "its recursion"
 	users := map[*Rule][]*Rule{}
@@ -69,8 +69,12 @@ func (c *Compiler) findLive() {
 		wave = next
 	}
 	for _, r := range c.made {
-		if r.kind == objectRule {
+		switch r.kind {
+		case objectRule:
 			r.checkMembers()
+		case choiceRule:
+			r.parts = slices.Clone(slices.DeleteFunc(r.parts, isDead))
+		default:
 		}
 	}
 }

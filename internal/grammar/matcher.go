@@ -49,11 +49,14 @@ func (m *Matcher) state() *state {
 	return m.current
 }
 
-// rest frees what a text that still waits for its first mask has worked out, for any number of those may wait.
+// Release frees all that the matcher has worked out. If it is used again, it reads its text anew.
+func (m *Matcher) Release() { *m = Matcher{rule: m.rule, vocabulary: m.vocabulary, text: m.text} }
+
+// rest keeps a text that still waits for its first mask small, for any number of those may wait.
 func (m *Matcher) rest() {
 	const negligible = 64 << 10
 	if !m.hasMasked && m.bytes > negligible {
-		*m = Matcher{rule: m.rule, vocabulary: m.vocabulary, text: m.text}
+		m.Release()
 	}
 }
 

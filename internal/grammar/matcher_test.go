@@ -29,7 +29,7 @@ func TestAMaskIsTheSameHoweverItsWorkIsSplit(t *testing.T) {
 // wordVocabulary has the bytes, and then every word of up to three of some letters.
 func wordVocabulary() *Vocabulary {
 	pieces := slices.Clone(testPieces[:256])
-	for i := 0; i < len(pieces); i++ { //nolint:intrange // each may add more
+	for i := 0; i < len(pieces); i++ {
 		for letter := 'a'; letter <= 't' && len(pieces[i]) < 3 && pieces[i] >= "a" && pieces[i] < "u"; letter++ {
 			pieces = append(pieces, pieces[i]+string(letter))
 		}

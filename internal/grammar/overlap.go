@@ -132,7 +132,7 @@ func (c *Compiler) tagValues(all conjunction, name string) (identities []string)
 	for _, properties := range all.values("properties") {
 		schemas = append(schemas, properties.Get(name))
 	}
-	for i := 0; i < len(schemas); i++ { //nolint:intrange // each may add more
+	for i := 0; i < len(schemas); i++ {
 		if schemas[i] == nil {
 			continue
 		}
