@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"encoding/binary"
 	"slices"
 	"sort"
 	"strings"
@@ -209,6 +210,37 @@ func product(b *budget, first, second *automaton, inSecond bool) *automaton {
 			}
 		}
 		return first.distance[from[0]] == 0 && (from[1] != outside && second.distance[from[1]] == 0) == inSecond
+	})
+}
+
+// minimal has one state for all those that accept the same. The automaton must have no loop.
+func (a *automaton) minimal() *automaton {
+	standIns, byFuture := slices.Repeat([]int32{-1}, len(a.edges)), map[string]int32{}
+	var standIn func(state int32) int32
+	standIn = func(state int32) int32 {
+		if standIns[state] >= 0 {
+			return standIns[state]
+		}
+		var edges []edge
+		for _, e := range a.edges[state] {
+			edges = addEdge(edges, edge{e.lo, e.hi, standIn(e.to)})
+		}
+		future := binary.AppendVarint(nil, int64(a.distance[state]))
+		for _, e := range edges {
+			future = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(future, int64(e.lo)), int64(e.hi)), int64(e.to))
+		}
+		first, isKnown := byFuture[string(future)]
+		if !isKnown {
+			first, byFuture[string(future)] = state, state
+		}
+		standIns[state] = first
+		return first
+	}
+	return explore(nil, standIn(0), func(from int32, add func(lo, hi rune, to int32)) bool {
+		for _, e := range a.edges[from] {
+			add(e.lo, e.hi, standIn(e.to))
+		}
+		return a.distance[from] == 0
 	})
 }
 

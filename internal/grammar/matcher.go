@@ -74,10 +74,15 @@ func (m *Matcher) follow(text []byte, from int) *state {
 }
 
 // Take adds a token to the text, and reports whether it could. An end token is no part of the text.
-func (m *Matcher) Take(token int) bool { return m.TakeText(m.vocabulary.pieces[token]) }
+func (m *Matcher) Take(token int) bool { return m.take(m.vocabulary.pieces[token]) }
 
 // TakeText adds any bytes to the text, and reports whether it could. If not, it adds none.
 func (m *Matcher) TakeText(text string) bool {
+	defer m.rest()
+	return m.take(text)
+}
+
+func (m *Matcher) take(text string) bool {
 	m.state()
 	longer := append(m.text, text...) //nolint:gocritic // it becomes the text only if it is taken
 	next := m.follow(longer, len(m.text))

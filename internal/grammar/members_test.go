@@ -108,6 +108,11 @@ func TestThousandsOfPropertiesComeInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestHundredsOfPropertiesMayEachHaveTheirOwnBounds(t *testing.T) {
+	schema := `{"properties": {` + repeated(`"p%d": {"type": "number", "maximum": %d}`, 500) + `}}`
+	checkTexts(t, schema, mustCompile(t, schema), `{"p499": 500, "p0": 1} | {"p0": 2}`)
+}
+
 func TestTheLastWayOnIsForced(t *testing.T) {
 	rule := mustCompile(t, `{"properties": {"first": {"type": "null"}, "second": {"type": "boolean"}}, "required": ["first", "second"]}`)
 	for text, want := range map[string]string{`{`: `"`, `{"s`: `econd": `, `{"f`: `irst": null, "second": `, `{"second": f`: `alse, "first": null`} {
@@ -124,8 +129,8 @@ func TestNestedUnionsStayOpenUntilTheirTagsCome(t *testing.T) {
 	const branches, depth = 30, 40
 	branch := `{"type": "object", "properties": {"of": {"$ref": "#"}, "tag": {"const": %d}}, "required": ["tag"], "title": "%d"}`
 	m := NewMatcher(mustCompile(t, `{"oneOf": [`+repeated(branch, branches)+`]}`), testVocabulary)
-	if !m.TakeText(strings.Repeat(`{"of": `, depth)+`{"`) || len(m.current.waiting) != branches {
-		t.Fatalf("%d ways are open", len(m.current.waiting))
+	if !m.TakeText(strings.Repeat(`{"of": `, depth)+`{"`) || len(m.state().waiting) != branches {
+		t.Fatalf("%d ways are open", len(m.state().waiting))
 	}
 	if !m.TakeText(`tag": 0}`+strings.Repeat(`, "tag": 29}`, depth)) || !m.MustEnd() {
 		t.Error("the last branch is lost")

@@ -168,6 +168,8 @@ func (n numbers) build(b *budget) *Rule {
 	r := &Rule{kind: bytesRule, automaton: a}
 	if n.divisor > 1 {
 		r.multiples = newMultiples(b, n, a, states)
+	} else {
+		r.automaton = a.minimal()
 	}
 	return r.checked()
 }
