@@ -208,9 +208,10 @@ def resave_checkpoint(original: Path, folder: Path) -> transformers.PreTrainedMo
 def resave_decoder(original: Path, folder: Path) -> None:
     network = resave_checkpoint(original, folder)
     expected = json.loads((folder / "expected.json").read_bytes())
-    with torch.inference_mode():
-        logits = network(torch.tensor([expected["tokens"]]), use_cache=False).logits[0]
-    expected["logits"] = {position: flat(logits[int(position)]) for position in expected["logits"]}
+    for position in expected["logits"]:  # Each ends a text of its own, whose length picks LongRoPE's factors.
+        with torch.inference_mode():
+            output = network(torch.tensor([expected["tokens"][: int(position) + 1]]), use_cache=False)
+        expected["logits"][position] = flat(output.logits[0, -1])
     (folder / "expected.json").write_text(json.dumps(expected))
 
 
