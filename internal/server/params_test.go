@@ -50,7 +50,7 @@ func TestAnEmptyListOfAllowedToolsAllowsNone(t *testing.T) {
 		}
 		return count
 	}
-	equal(t, "the callers of an allowed tool", callers(`{"type": "allowed_tools", "tools": [{"type": "function", "name": "go"}]}`), 8)
+	equal(t, "the callers of an allowed tool", callers(`{"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "go"}]}`), 8)
 	equal(t, "the callers with none, flat", callers(`{"type": "allowed_tools", "mode": "auto", "tools": []}`), 0)
 	equal(t, "the callers with none, nested", callers(`{"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": []}}`), 0)
 }

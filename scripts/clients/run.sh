@@ -19,6 +19,7 @@ OPENAI_BASE_URL=$(python3 -c 'import json, sys; print(json.loads(sys.argv[1])["u
 export OPENAI_BASE_URL OPENAI_API_KEY=none OPENAI_AGENTS_DISABLE_TRACING=1
 
 "$work/venv/bin/python" typed_answers.py
+"$work/venv/bin/python" second_turns.py
 node "$work/vercel.mjs"
 "$work/venv/bin/python" harness.py
 echo "all the clients work"
