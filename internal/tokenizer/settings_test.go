@@ -2,7 +2,9 @@ package tokenizer
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -95,4 +97,22 @@ func FuzzSettings(f *testing.F) {
 			t.Errorf("%v has an id outside the vocabulary", ids)
 		}
 	})
+}
+
+func TestTheLimitAndTheMaskComeFromTheSettings(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"max_len": 512, "mask_token": "<m>"}`:                                       "512 <m>",
+		`{"max_len": 512, "model_max_length": 128, "mask_token": {"content": "<m>"}}`: "128 <m>",
+		`{"model_max_length": 1e30, "mask_token": null}`:                              "2147483647 ",
+	} {
+		dir := t.TempDir()
+		err := os.WriteFile(filepath.Join(dir, "tokenizer_config.json"), []byte(content), 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		settings, err := ReadSettings(dir)
+		if err != nil || fmt.Sprint(settings.MaxTokens(), " ", settings.NamedTokens()["mask_token"]) != want {
+			t.Errorf("%s: %+v, %v", content, settings, err)
+		}
+	}
 }

@@ -4,9 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/source"
 )
 
-func folderWith(t *testing.T, files map[string]string) string {
+func readPlan(t *testing.T, files map[string]string) (*network.Plan, error) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
@@ -18,7 +21,7 @@ func folderWith(t *testing.T, files map[string]string) string {
 			t.Fatal(err)
 		}
 	}
-	return dir
+	return network.Read(source.Dir(dir), Family())
 }
 
 // The sizes are those of transformers' BertConfig(), DistilBertConfig(), RobertaConfig() and XLMRobertaConfig().
@@ -29,22 +32,13 @@ func TestAbsentKeysTakeTheFamilysDefaults(t *testing.T) {
 		"roberta":     {12, 768, 12, 3072, 50265, 510, 2},
 		"xlm-roberta": {12, 768, 12, 3072, 30522, 510, 2},
 	} {
-		c, err := ReadConfig(folderWith(t, map[string]string{"config.json": `{"model_type": "` + family + `"}`}))
-		got := [7]int{c.Layers, c.Hidden, c.Heads, c.FeedForward, c.Vocabulary, c.Positions, c.Segments}
-		if err != nil || got != want || len(c.Offered) != 1 || !c.Offers(Pooler) {
-			t.Errorf("%s: %v with heads %v, %v; want %v", family, got, c.Offered, err, want)
+		c, err := readPlan(t, map[string]string{"config.json": `{"model_type": "` + family + `"}`})
+		if err != nil {
+			t.Fatal(family, err)
 		}
-	}
-}
-
-func TestTokenizerSettings(t *testing.T) {
-	for content, want := range map[string]TokenizerSettings{
-		`{"max_len": 512, "mask_token": "<m>"}`:                                       {512, "<m>"},
-		`{"max_len": 512, "model_max_length": 128, "mask_token": {"content": "<m>"}}`: {128, "<m>"},
-		`{"model_max_length": 1e30, "mask_token": null}`:                              {1<<31 - 1, ""},
-	} {
-		if got, err := ReadTokenizerSettings(folderWith(t, map[string]string{"tokenizer_config.json": content})); got != want || err != nil {
-			t.Errorf("%s: %v, %v", content, got, err)
+		got := [7]int{c.Layers, c.Hidden, c.Heads.Heads, c.FeedForward, c.Vocabulary, c.Positions, c.Segments}
+		if got != want || len(c.Offered) != 1 || !c.Offers(network.Vectors) {
+			t.Errorf("%s: %v with heads %v, want %v", family, got, c.Offered, want)
 		}
 	}
 }
@@ -54,11 +48,11 @@ func FuzzReadConfig(f *testing.F) {
 		`{"pooling_mode": ["cls", "max"]}`, `{"in_features": 1536, "out_features": 8}`)
 	f.Add(`{"model_type": "distilbert", "dim": 8, "n_heads": 2}`, `{"pooling_mode": "mean"}`, `{"in_features": 8, "out_features": 1}`)
 	f.Fuzz(func(t *testing.T, config, pooling, dense string) {
-		c, err := ReadConfig(folderWith(t, map[string]string{
+		c, err := readPlan(t, map[string]string{
 			"config.json": config, "p/config.json": pooling, "d/config.json": dense,
 			"modules.json": `[{"type": "Transformer"}, {"type": "Pooling", "path": "p"}, {"type": "Dense", "path": "d"}]`,
-		}))
-		if err == nil && min(c.Parameters(), int64(c.Dimensions()), int64(c.Positions), int64(c.Hidden/c.Heads)) < 1 {
+		})
+		if err == nil && min(c.Parameters(), int64(c.Sentence.Dimensions(c.Hidden)), int64(c.Positions), int64(c.Heads.Dim)) < 1 {
 			t.Errorf("accepted %+v", c)
 		}
 	})

@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/source"
 )
 
-func readConfig(t *testing.T, config, generation string) (Config, error) {
+func readConfig(t *testing.T, config, generation string) (*network.Plan, error) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{"config.json": config, "generation_config.json": generation} {
 		if content != "" {
@@ -20,7 +22,7 @@ func readConfig(t *testing.T, config, generation string) (Config, error) {
 			}
 		}
 	}
-	return ReadConfig(dir)
+	return network.Read(source.Dir(dir), Family())
 }
 
 // The expected values are those of transformers' config classes.
@@ -41,8 +43,11 @@ func TestAbsentAndNullKeysTakeTheFamilysDefaults(t *testing.T) {
 		`{"model_type": "qwen3", "hidden_size": 1024}`: {32, 128, 32768, 151936},
 	} {
 		c, err := readConfig(t, config, "")
-		if got := [4]int{c.KVHeads, c.HeadDim, c.Context, c.Vocabulary}; err != nil || got != want {
-			t.Errorf("%s: %v, %v; want %v", config, got, err, want)
+		if err != nil {
+			t.Fatal(config, err)
+		}
+		if got := [4]int{c.Heads.KVHeads, c.Heads.Dim, c.Positions, c.Vocabulary}; got != want {
+			t.Errorf("%s: %v, want %v", config, got, want)
 		}
 	}
 }
@@ -54,7 +59,7 @@ func TestEndTokens(t *testing.T) {
 	} {
 		c, err := readConfig(t, `{"model_type": "llama", "eos_token_id": [7, 8]}`, generation)
 		if err != nil || !slices.Equal(c.EndTokens, want) {
-			t.Errorf("%s: %v, %v; want %v", generation, c.EndTokens, err, want)
+			t.Errorf("%s: %v, %v; want %v", generation, c, err, want)
 		}
 	}
 }
