@@ -10,6 +10,7 @@ import (
 	"github.com/infer/infer/internal/families"
 	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/tensor"
 )
 
 // Task is something that a model can do.
@@ -40,7 +41,9 @@ type ModelInfo struct {
 	FeedForward int    `json:"feed_forward"`
 	Vocabulary  int    `json:"vocabulary"`
 	Context     int    `json:"context"`
-	Parameters  int64  `json:"parameters"`
+	// ContextLimit says what sets Context: the model, ModelOptions, or the memory that is left for a decoder's texts.
+	ContextLimit string `json:"context_limit"`
+	Parameters   int64  `json:"parameters"`
 	// WeightBytes is the size of the weights as stored, and CacheBytes that of the KV cache for a full context.
 	// Describe, which has no engine, takes that to be f32.
 	WeightBytes int64 `json:"weight_bytes"`
@@ -100,7 +103,10 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 	info := ModelInfo{
 		Name: from.Name(), Dir: from.Dir(), Tasks: tasks(p, p.Offers), Layers: p.Layers, Hidden: p.Hidden,
 		Heads: p.Heads.Heads, KVHeads: p.Heads.KVHeads, FeedForward: p.FeedForward, Vocabulary: p.Vocabulary,
-		Context: context, Parameters: p.Parameters(),
+		Context: context, ContextLimit: LimitedByModel, Parameters: p.Parameters(),
+	}
+	if options.Context != 0 {
+		info.ContextLimit = LimitedByOption
 	}
 	if info.Can(TaskEmbed) {
 		info.Dimensions, info.PromptNames = p.Sentence.Dimensions(p.Hidden), p.Sentence.PromptNames(p.Sentence.Chat != nil)
@@ -109,7 +115,7 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 		info.EmbedContext = cmp.Or(options.Context, usualContext(p.WithoutGenerating()))
 	}
 	if info.Can(TaskGenerate) {
-		info.CacheBytes = int64(p.CacheLayout().Size(context)) * int64(p.CacheShape(1).PageBytes())
+		info.CacheBytes = p.CacheLayout(tensor.F32.Size()).Bytes(context)
 	}
 	info.Quantised = from.Quantised().Names()
 	info.WeightBytes, err = from.WeightBytes(ctx, info.Parameters)
@@ -128,13 +134,15 @@ func withheld(p *network.Plan, task Task) error {
 	}
 }
 
-// usualContext has bounds where a model's positions have next to none, since scratch is reserved for a whole context.
+// usualContext has bounds where a model's positions have next to none, since scratch is reserved for a text that is read whole.
 func usualContext(p *network.Plan) int {
-	const decoderContext, embeddingDecoderContext, staticContext = 4096, 32768, 65536
+	const bareDecoderContext, embeddingDecoderContext, staticContext = 4096, 32768, 65536
 	tokens := cmp.Or(p.Sentence.MaxTokens, p.Positions)
 	switch {
-	case p.Offers(network.NextLogits) || p.Causal && !p.Sentence.Declared:
-		tokens = decoderContext
+	case p.Offers(network.NextLogits):
+		tokens = p.Positions
+	case p.Causal && !p.Sentence.Declared:
+		tokens = bareDecoderContext
 	case p.Causal:
 		tokens = min(tokens, embeddingDecoderContext)
 	case p.Sentence.Static:

@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/cpu"
+	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/gpu"
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/quant"
@@ -34,6 +36,9 @@ type Options struct {
 	Precision string
 	// KVCache is "f32", the default, or "f16", which halves the cache and rounds its keys and values.
 	KVCache string
+	// Memory is the bytes that the engine's models and their caches may take in all. By default, and at most, the weights
+	// may take what the machine or its container has free, and the caches three quarters of the rest.
+	Memory int64
 	// Threads, Schedule and ProcBind default to OMP_NUM_THREADS, OMP_SCHEDULE and OMP_PROC_BIND.
 	// Only the "omp" kernel computes on more than one thread; "gpu" loads and samples on them.
 	Threads            int
@@ -46,8 +51,10 @@ type Options struct {
 type Engine struct {
 	team *parallel.Team
 	// host loads and samples. It also computes, unless there is a gpu.
-	host *cpu.Device
-	gpu  *gpu.Device
+	host   *cpu.Device
+	gpu    *gpu.Device
+	budget *budget.Budget
+	loop   *generate.Loop
 	// readings has an item for each long reading in progress.
 	readings chan struct{}
 
@@ -62,6 +69,9 @@ func NewEngine(options Options) (*Engine, error) {
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
 	cacheType, cacheErr := parseKVCache(options.KVCache)
 	err := errors.Join(kernelErr, precisionErr, teamErr, cacheErr)
+	if options.Memory < 0 {
+		err = errors.Join(err, errors.New("the memory must not be negative"))
+	}
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -83,6 +93,8 @@ func NewEngine(options Options) (*Engine, error) {
 		team.Close()
 		return nil, err
 	}
+	e.budget = budget.New(options.Memory, e.device().AvailableMemory)
+	e.loop = generate.NewLoop(e.host, &e.host.Table.Math, e.budget)
 	return e, nil
 }
 
@@ -106,11 +118,6 @@ func parseKVCache(name string) (tensor.DType, error) {
 		return tensor.F16, nil
 	}
 	return 0, fmt.Errorf("unknown type of KV cache %q: use f32 or f16", name)
-}
-
-// cacheBytes is what the engine's KV cache takes where one of float32 takes so much.
-func (e *Engine) cacheBytes(asFloat32 int64) int64 {
-	return asFloat32 / 4 * int64(e.host.CacheType.Size())
 }
 
 // device is what an engine needs of the one that computes.

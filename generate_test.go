@@ -127,8 +127,8 @@ func TestNoCallWaitsPastItsDeadlineForAnotherModel(t *testing.T) {
 }
 
 func TestDroppedSequencesAreFreedAndKeptOnesRunOut(t *testing.T) {
-	model := openModel(t, tinyDecoderDir("qwen3"), Options{})
-	pages := model.decoder.loop.Pool.Limit() / model.Info().Layers
+	const pages = 20
+	model := withRoomFor(t, "qwen3", pages)
 	begin := func() (*Sequence, error) {
 		sequence := succeeds(model.NewSequence())(t)
 		return sequence, sequence.Append(t.Context(), []int{5}, nil)
@@ -221,17 +221,6 @@ func TestNaNInTheWeightsIsAnError(t *testing.T) {
 		if _, err := openModel(t, dir, options).Complete(t.Context(), Request{Prompt: "hi"}); !strings.Contains(fmt.Sprint(err), "NaN") {
 			t.Errorf("%s: %v", name, err)
 		}
-	}
-}
-
-func TestAModelThatCannotFitIsRefused(t *testing.T) {
-	engine := openModel(t, tinyDecoderDir("qwen3"), Options{}).engine
-	info, err := Describe(t.Context(), "random:tinyllama", ModelOptions{})
-	if err != nil || (&Model{engine: engine, info: info}).checkMemoryAgainst(3e9) != nil {
-		t.Fatalf("%+v, %v", info, err)
-	}
-	if err := (&Model{engine: engine, info: info}).checkMemoryAgainst(1e9); !errors.Is(err, ErrNoMemory) || !strings.Contains(err.Error(), "needs about 2.3 GB, and 1.0 GB is available") {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -165,7 +164,7 @@ func TestMemoryIsReckonedFromAQuantisedFilesWeights(t *testing.T) {
 	for precision, bitsEach := range bits {
 		model := openModel(t, ggufPath("every-type"), Options{Precision: precision})
 		bytes := int64(bitsEach * float64(model.Info().Parameters) / 8)
-		if model.checkMemoryAgainst(bytes*5/4) != nil || !errors.Is(model.checkMemoryAgainst(bytes*3/4), ErrNoMemory) {
+		if model.residentBytes() > bytes*6/5 || model.residentBytes() < bytes*3/4 {
 			t.Errorf("%s takes %d bytes, not about %d", precision, model.residentBytes(), bytes)
 		}
 	}

@@ -1,15 +1,14 @@
 package infer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/network"
 	"github.com/infer/infer/internal/quant"
 	"github.com/infer/infer/internal/source"
@@ -21,7 +20,8 @@ type ModelOptions struct {
 	// Task, if set, refuses a model that cannot do it before its weights are fetched. With any but TaskGenerate, a
 	// decoder is opened without the means to generate.
 	Task Task
-	// Context is the most tokens in a sequence. The default is the model's own limit, but for generating at most 4096.
+	// Context is the most tokens in a sequence. The default is the model's own limit. A decoder's is less
+	// while the engine's memory has no room for so many.
 	Context int
 	// Layers, if set, loads only that many layers. It is for timing: the output means nothing.
 	Layers int
@@ -38,6 +38,7 @@ type Model struct {
 	plan       *network.Plan
 	network    *network.Network
 	quantised  quant.Counts
+	memory     *budget.Claim
 	decoder    *decoder // nil for a model that does not generate
 
 	mask     int
@@ -63,17 +64,21 @@ func Open(ctx context.Context, name string) (*Model, error) {
 
 // Open loads a model, named as for the function [Open].
 func (e *Engine) Open(ctx context.Context, name string, options ModelOptions) (*Model, error) {
-	from, err := locate(ctx, name, options.Progress, false)
+	m, from, err := e.plan(ctx, name, options)
+	if err == nil {
+		err = m.info.require(options.Task)
+	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{engine: e}
-	err = m.prepare(ctx, from, options)
-	if err != nil {
-		return nil, err
+	var shortage *budget.Shortage
+	m.memory, shortage = e.budget.Claim(m.need())
+	if shortage != nil {
+		return nil, m.explain(shortage)
 	}
-	err = m.load(ctx, from, options.Task)
+	err = m.load(ctx, from, options)
 	if err != nil {
+		m.memory.Settle(0)
 		return nil, err
 	}
 
@@ -86,26 +91,46 @@ func (e *Engine) Open(ctx context.Context, name string, options ModelOptions) (*
 	return m, nil
 }
 
-// prepare does all that can refuse a model before its weights are fetched.
-func (m *Model) prepare(ctx context.Context, from source.Source, options ModelOptions) (err error) {
+// Describe is the function [Describe] for this engine: the context is what would fit beside its models, and is 0 if a
+// decoder's weights would not.
+func (e *Engine) Describe(ctx context.Context, name string, options ModelOptions) (ModelInfo, error) {
+	m, _, err := e.plan(ctx, name, options)
+	if err != nil {
+		return ModelInfo{}, err
+	}
+	if !m.info.Can(TaskGenerate) {
+		return m.info, nil
+	}
+	room, _ := e.budget.Check(m.need())
+	layout := m.cacheLayout()
+	return m.info.within(layout.Longest(room, m.info.Context), layout), nil
+}
+
+// plan returns a model of which only the settings have been read.
+func (e *Engine) plan(ctx context.Context, name string, options ModelOptions) (*Model, source.Source, error) {
+	from, err := locate(ctx, name, options.Progress, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := &Model{engine: e, quantised: from.Quantised()}
 	m.plan, m.info, err = describe(ctx, from, options)
-	if err != nil {
-		return err
-	}
-	m.info.CacheBytes, m.quantised = m.engine.cacheBytes(m.info.CacheBytes), from.Quantised()
-	err = cmp.Or(m.info.require(options.Task), m.checkMemory())
-	if err != nil {
-		return err
-	}
+	return m, from, err
+}
+
+// load reads the tokenizer first, which can refuse a model before its weights are fetched.
+func (m *Model) load(ctx context.Context, from source.Source, options ModelOptions) (err error) {
 	m.tokenizer, err = openTokenizer(ctx, from)
 	if err != nil {
 		return err
 	}
 	m.applyTokenizerSettings(options)
-	return m.openChatForm(from)
-}
-
-func (m *Model) load(ctx context.Context, from source.Source, task Task) (err error) {
+	err = m.openChatForm(from)
+	if err == nil {
+		err = m.engine.loop.MakeRoom(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	size := network.Size{Context: m.info.Context, BatchTokens: max(batchTokens, m.info.Context)}
 	if m.info.Can(TaskGenerate) {
 		size.BatchTokens = max(generate.MaxBatchTokens, batchTokens, m.info.EmbedContext)
@@ -118,49 +143,23 @@ func (m *Model) load(ctx context.Context, from source.Source, task Task) (err er
 	if m.info.EmbedContext != 0 && !m.info.Can(TaskGenerate) {
 		m.info.Context, m.info.EmbedContext, m.info.CacheBytes = m.info.EmbedContext, 0, 0
 	}
-	err = m.info.require(task)
+	err = m.info.require(options.Task)
 	if err != nil {
 		return errors.Join(fmt.Errorf("its weights lack the head that config.json names, so %w", err), m.network.Close())
 	}
 	if m.info.Can(TaskGenerate) {
 		m.decoder = m.newDecoder(from)
 	}
+	m.memory.Settle(m.network.Bytes() + bytesPerToken*int64(m.info.Vocabulary))
 	return nil
-}
-
-func (m *Model) checkMemory() error {
-	available, known := m.engine.device().AvailableMemory()
-	if !known {
-		return nil
-	}
-	return m.checkMemoryAgainst(available)
-}
-
-// residentBytes is about the memory that the weights take.
-func (m *Model) residentBytes() int64 {
-	return m.engine.device().WeightBytes(m.info.Parameters, m.info.WeightBytes, m.quantised)
-}
-
-func (m *Model) checkMemoryAgainst(available int64) error {
-	const scratchShare = 1.03
-	needed, cheaper := int64(scratchShare*float64(m.residentBytes())), "the precision q8 or q4"
-	if len(m.quantised) > 0 {
-		cheaper = "a smaller file of it, at the precision stored"
-	}
-	if needed <= available {
-		return nil
-	}
-	place, ways := "", "free some, or use"
-	if m.engine.gpu != nil {
-		place, ways = " on the GPU", "use the kernel omp,"
-	}
-	return fmt.Errorf("%w%s: %s needs about %s, and %s is available: %s a smaller model or %s",
-		ErrNoMemory, place, m.info.Name, machine.FormatBytes(needed), machine.FormatBytes(available), ways, cheaper)
 }
 
 // Info describes the model.
 func (m *Model) Info() ModelInfo {
 	info := m.info
+	if m.decoder != nil {
+		info = info.within(m.context(), m.decoder.loop.Pool.Layout)
+	}
 	info.Tasks, info.PromptNames = slices.Clone(info.Tasks), slices.Clone(info.PromptNames)
 	info.Quantised = slices.Clone(info.Quantised)
 	return info
@@ -194,6 +193,7 @@ func (m *Model) unload() (err error) {
 			m.decoder.loop.Close()
 		}
 		err = m.network.Close()
+		m.memory.Settle(0)
 	})
 	return err
 }

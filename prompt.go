@@ -41,6 +41,9 @@ func (m *Model) prompt(ctx context.Context, r Request) (p prompt, err error) {
 		return p, cmp.Or(ctx.Err(), err)
 	case len(p.IDs) == 0:
 		return p, invalid(errors.New("the prompt is empty, and this model adds no start token: give it some text"))
+	case len(p.IDs) < m.info.Context && len(p.IDs) >= m.context():
+		return p, tooLong(fmt.Errorf("the prompt has %d tokens, and memory has room for a context of only %d: "+
+			"shorten it, or allow more memory", len(p.IDs), m.context()))
 	case len(p.IDs) >= m.info.Context:
 		return p, tooLong(fmt.Errorf("the prompt has %s, which leaves no room in a context of %d: "+
 			"shorten it, or raise the context if the model allows", tokenCount(len(p.IDs), p.Partial), m.info.Context))

@@ -178,7 +178,7 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 	for id, amount := range r.LogitBias {
 		bias[id] = float32(amount)
 	}
-	maxTokens, seed := m.info.Context-len(p.IDs), rand.Uint64()
+	maxTokens, seed := max(m.context()-len(p.IDs), 1), rand.Uint64()
 	if r.MaxTokens > 0 {
 		maxTokens = min(maxTokens, r.MaxTokens)
 	}
@@ -188,7 +188,7 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 	return generate.Request{
 		Prompt: p.IDs, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
 		Bias: bias, PresencePenalty: float32(r.PresencePenalty), FrequencyPenalty: float32(r.FrequencyPenalty),
-		Logprobs: r.Logprobs, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
+		Logprobs: r.Logprobs, Drafter: &generate.Lookup{}, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
 		Sharing: r.sharing(p),
 		Sampling: generate.Sampling{
 			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
@@ -198,10 +198,10 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 }
 
 func (r Request) sharing(p prompt) generate.Sharing {
-	if r.CacheSalt != "" {
-		return generate.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
-	}
 	sharing := generate.Sharing{Group: sha256.Sum256([]byte("client " + r.Client))}
+	if r.CacheSalt != "" {
+		sharing = generate.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
+	}
 	for _, message := range p.Messages {
 		sharing.Messages = append(sharing.Messages, generate.Range(message))
 	}

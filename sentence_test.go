@@ -166,7 +166,7 @@ func TestADecoderThatDoesBothHasAContextForEach(t *testing.T) {
 			"sentence_bert_config.json": fmt.Sprintf(`{"max_seq_length": %d}`, limit),
 		})), Options{})
 		got := succeeds(model.Embed(t.Context(), Texts(strings.Repeat("a 1 ", limit))...))(t)[0]
-		if info := model.Info(); info.Context != 4096 || info.EmbedContext != limit || got.Tokens != limit || !got.Truncated {
+		if info := model.Info(); info.Context != 40960 || info.EmbedContext != limit || got.Tokens != limit || !got.Truncated {
 			t.Errorf("%+v embeds %d tokens, want %d", info, got.Tokens, limit)
 		}
 		if !slices.Equal(allLogits(t, model, tokens, 3), allLogits(t, plain, tokens, 3)) {

@@ -46,6 +46,9 @@ func (b *Backend) NewStore() *Store {
 	return &Store{backend: b, packers: parallel.NewPrivate[packer](b.team)}
 }
 
+// Bytes is the memory that the packed weights take.
+func (s *Store) Bytes() int64 { return s.memory.Size() }
+
 // Close frees all weights packed in the store. None may be in use.
 func (s *Store) Close() error {
 	s.closed, s.packers = true, parallel.Private[packer]{}

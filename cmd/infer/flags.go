@@ -1,9 +1,13 @@
 package main
 
 import (
+	"errors"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
@@ -41,6 +45,7 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
 	flags.StringVar(&f.options.Precision, "precision", "", strings.Join(precisionNames, ", ")+" (default stored for a quantised file, else exact)")
 	flags.StringVar(&f.options.KVCache, "kv-cache", "f32", "f32, or f16 for half the memory and faster long texts")
+	flags.Var((*byteSize)(&f.options.Memory), "memory", "what weights and caches may take in all, such as 8GiB (default most of what is free)")
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
 	flags.IntVar(&f.options.Device, "device", 0, "the GPU of the gpu kernel, by its number in infer info")
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
@@ -53,6 +58,22 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	complete(cmd, "precision", precisionNames)
 	complete(cmd, "schedule", []string{"static", "dynamic", "guided", "auto"})
 	complete(cmd, "proc-bind", []string{"false", "close", "spread"})
+}
+
+// byteSize is the value of a flag such as --memory.
+type byteSize int64
+
+func (s *byteSize) Type() string { return "size" }
+
+func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (s *byteSize) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes < 1<<20 || bytes > math.MaxInt64 {
+		return errors.New("give a size of at least 1MiB with its unit, such as 8GiB or 500MB")
+	}
+	*s = byteSize(bytes)
+	return nil
 }
 
 // withEngine runs work on the engine that the flags describe, under the profilers that they ask for.

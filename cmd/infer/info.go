@@ -44,18 +44,14 @@ func newInfoCommand() *cobra.Command {
 			if options.Context != 0 && model == "" {
 				return usagef("--context describes a model: name one with --model")
 			}
-			noteUnused(cmd, "info runs no model, and gives the size of weights as they are stored", "precision", "profile")
+			noteUnused(cmd, "info runs no model", "profile")
 			return compute.withEngine(func(engine *infer.Engine) error {
 				report := newInfoReport(engine)
 				if model != "" {
-					info, err := infer.Describe(interruptible(cmd.Context()), model, options)
+					info, err := engine.Describe(interruptible(cmd.Context()), model, options)
 					if err != nil {
 						return err
 					}
-					if compute.options.KVCache == "f16" {
-						info.CacheBytes /= 2
-					}
-					warnOfLargeCache(info, info.WeightBytes)
 					report.Model = &info
 				}
 				if compute.json {
@@ -66,7 +62,7 @@ func newInfoCommand() *cobra.Command {
 		},
 	}
 	registerModel(cmd, &model, "")
-	cmd.Flags().IntVar(&options.Context, "context", 0, "the most tokens in a sequence (default the model's; for a decoder at most 4096)")
+	cmd.Flags().IntVar(&options.Context, "context", 0, "the most tokens in a sequence (default the model's, or what fits in memory)")
 	compute.register(cmd)
 	return cmd
 }
@@ -124,11 +120,16 @@ func (r infoReport) printGPUs(w io.Writer) {
 	}
 }
 
+var contextLimits = map[string]string{
+	infer.LimitedByModel: "the model's own", infer.LimitedByOption: "as --context asks", infer.LimitedByMemory: "what fits in memory",
+}
+
 func printModelInfo(w io.Writer, m infer.ModelInfo) {
 	fmt.Fprintf(w, "Model\t%s\n  tasks\t%v\n", console.SafeLine(m.Name), m.Tasks)
 	fmt.Fprintf(w, "  shape\t%d layers, hidden %d, %d heads (%d KV), feed-forward %d, vocabulary %d\n",
 		m.Layers, m.Hidden, m.Heads, m.KVHeads, m.FeedForward, m.Vocabulary)
-	fmt.Fprintf(w, "  context\t%d tokens\n  weights\t%.1f million, %s\n", m.Context, float64(m.Parameters)/1e6, machine.FormatBytes(m.WeightBytes))
+	fmt.Fprintf(w, "  context\t%d tokens, %s\n", m.Context, contextLimits[m.ContextLimit])
+	fmt.Fprintf(w, "  weights\t%.1f million, %s\n", float64(m.Parameters)/1e6, machine.FormatBytes(m.WeightBytes))
 	if m.Quantised != nil {
 		fmt.Fprintf(w, "  quantised as\t%s\n", strings.Join(m.Quantised, ", "))
 	}

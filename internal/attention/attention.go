@@ -17,16 +17,13 @@ import (
 type Shape struct{ Heads, KVHeads, Dim int }
 
 // BlockLen is the number of one head's keys and values for kv.PageTokens positions, in any variant.
-func (s Shape) BlockLen() int { return kv.PageTokens * (s.Dim + s.paddedDim()) }
+func (s Shape) BlockLen() int { return kv.BlockLen(s.Dim) }
 
 // paddedDim is a whole number of panels for every table.
-func (s Shape) paddedDim() int { return (s.Dim + widestPanel - 1) / widestPanel * widestPanel }
+func (s Shape) paddedDim() int { return s.BlockLen()/kv.PageTokens - s.Dim }
 
-const (
-	widestPanel = 32
-	// maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 7 or 14 rows.
-	maxQueries = 56
-)
+// maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 7 or 14 rows.
+const maxQueries = 56
 
 // Operands are the activations of a batch, with a row for each token and the heads side by side.
 type Operands struct{ Out, Q, K, V tensor.Matrix }
@@ -208,7 +205,7 @@ func (k *Kernel) attendWithin(w *worker, result *partial, t *task, lo, hi, segme
 		firstPage, endPage := w.pages(hi - lo)
 		w.blocks = slices.Grow(w.blocks[:0], endPage)[:endPage]
 		for page := firstPage; page < endPage; page++ {
-			w.blocks[page] = k.pages.block(t.cache, page, k.Layer, t.head)
+			w.blocks[page] = k.block(t, page)
 		}
 	}
 	k.method.attend(w, result, hi-lo)

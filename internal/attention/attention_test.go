@@ -7,7 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
@@ -83,12 +85,13 @@ func checkAgainstFloat64(t *testing.T, o Operands, r Rules) {
 
 // inChunks takes the text through a cache.
 func inChunks(t *testing.T, k *Kernel, cacheType tensor.DType, r Rules, size int) []float32 {
-	o, pages := newOperands(), NewPages(testShape, cacheType)
-	cache := kv.NewPool(pages, kv.NewLayout(r.Window), 19).NewCache()
+	o, pages := newOperands(), &Pages{}
+	layout := kv.NewLayout(cacheType.Size(), kv.Spec{Heads: testShape.KVHeads, Dim: testShape.Dim, Window: r.Window})
+	cache := kv.NewPool(pages, layout, budget.New(0, machine.AvailableMemory)).NewCache()
 	defer cache.Truncate(0)
 	for lo := 0; lo < testLength; lo += size {
 		hi := min(lo+size, testLength)
-		err := cache.Reserve(t.Context(), hi-lo)
+		err := cache.Reserve(t.Context(), hi-lo, kv.Returns{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -50,7 +50,7 @@ func (k *Kernel) storeSpans(spans []kv.Span) {
 func (k *Kernel) storeTasks(thread, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		t := &k.tasks[i]
-		k.store(k.workers.At(thread), k.pages.block(t.cache, (t.position+t.lo)/kv.PageTokens, k.Layer, t.head), t, t.lo, t.hi)
+		k.store(k.workers.At(thread), k.block(t, (t.position+t.lo)/kv.PageTokens), t, t.lo, t.hi)
 	}
 }
 

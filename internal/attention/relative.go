@@ -103,7 +103,7 @@ func (t tiled) addRelative(w *worker, count, start, positions int, keys []byte) 
 func (t tiled) meetBuckets(w *worker, count, start, positions int, keys []byte) (first int) {
 	r, p, cols := w.relative, &w.product, t.entry.Cols()
 	if w.keysByBucket.Rows < r.queries.Rows {
-		w.queriesByBucket = scratch(maxQueries, r.queries.Rows+widestPanel)
+		w.queriesByBucket = scratch(maxQueries, r.queries.Rows+kv.ValueAlignment)
 		w.keysByBucket = scratch(r.queries.Rows, kv.PageTokens)
 	}
 	farthestBack := fromQuery(r.buckets, w.position+count-1)[start]

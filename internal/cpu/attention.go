@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"github.com/infer/infer/internal/attention"
-	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
 )
 
@@ -27,11 +26,6 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	return layer, err
 }
 
-func (m *memory) NewPages(heads nn.Heads) kv.Storage {
-	m.pages = attention.NewPages(attention.Shape(heads), m.CacheType)
-	return m.pages
-}
-
 func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	if a.stopped() {
 		return
@@ -40,7 +34,7 @@ func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	operands := attention.Operands{Out: a.matrix(out), Q: a.matrix(queries), K: a.matrix(keys), V: a.matrix(values)}
 	pairs, positions, size := 0, qkv.Rows, 4
 	if batch.Spans[0].Cache != nil {
-		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, a.pages)
+		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, &a.pages)
 		size = a.CacheType.Size()
 	} else {
 		pairs = a.kernel.Whole(operands, a.rules, batch.Spans)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/infer/infer/internal/attention"
+	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/ukernel"
@@ -17,10 +18,13 @@ type memory struct {
 	store   *kernels.Store
 	scratch offheap.Arena
 	buffers []tensor.Matrix
+	// otherBytes counts the tables, and the scratch that a usual batch touches.
+	otherBytes int
 
-	pages            *attention.Pages
+	pages            attention.Pages
 	attentionKernels map[nn.Heads]*attention.Kernel // they have no weights, so layers share them
 	sum              sum
+	product          product
 }
 
 // NewMemory returns an empty memory.
@@ -28,11 +32,16 @@ func (d *Device) NewMemory() nn.Memory {
 	return &memory{Device: d, store: d.Kernels.NewStore(), attentionKernels: map[nn.Heads]*attention.Kernel{}}
 }
 
+func (m *memory) NewStorage() kv.Storage { return &m.pages }
+
+func (m *memory) Bytes() int64 { return m.store.Bytes() + int64(m.otherBytes) }
+
 func (m *memory) Close() error { return errors.Join(m.store.Close(), m.scratch.Free()) }
 
 // newMatrix takes memory only for the rows that get used.
 func (m *memory) newMatrix(rows, cols int) (tensor.Matrix, error) {
 	stride := ukernel.SpreadStride(4*cols) / 4
+	m.otherBytes += 4 * min(rows, kv.MaxSpan) * stride
 	data, err := m.scratch.Float32s(rows * stride)
 	return tensor.Matrix{Data: data, Rows: rows, Cols: cols, Stride: stride}, err
 }
@@ -42,12 +51,18 @@ func (m *memory) NewRows(rows, cols int) (nn.Rows, error) {
 	if err != nil {
 		return nn.Rows{}, err
 	}
-	return m.Upload(buffer)
+	return m.number(buffer), nil
 }
 
 func (m *memory) Upload(values tensor.Matrix) (nn.Rows, error) {
+	m.otherBytes += 4 * len(values.Data)
+	return m.number(values), nil
+}
+
+// number makes a matrix known to models.
+func (m *memory) number(values tensor.Matrix) nn.Rows {
 	m.buffers = append(m.buffers, values)
-	return nn.Rows{Memory: m, Buffer: len(m.buffers) - 1, Rows: values.Rows, Cols: values.Cols}, nil
+	return nn.Rows{Memory: m, Buffer: len(m.buffers) - 1, Rows: values.Rows, Cols: values.Cols}
 }
 
 func (m *memory) matrix(r nn.Rows) tensor.Matrix {

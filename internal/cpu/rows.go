@@ -45,7 +45,20 @@ func (s *sum) row(i int) {
 	s.math.Add(s.out.Row(i), s.out.Row(i), s.x.Row(from))
 }
 
-func (m *memory) Multiply(dst nn.Rows, factor float32) {
+// product multiplies the values of out by those of x.
+type product struct {
+	math   *ukernel.Math
+	out, x tensor.Matrix
+}
+
+func (m *memory) Multiply(dst, src nn.Rows) {
+	m.product = product{&m.Table.Math, m.matrix(dst), m.matrix(src)}
+	m.eachRow(&m.product, dst.Rows, dst.Cols)
+}
+
+func (p *product) row(i int) { p.math.Mul(p.out.Row(i), p.out.Row(i), p.x.Row(i)) }
+
+func (m *memory) Scale(dst nn.Rows, factor float32) {
 	out := m.matrix(dst)
 	for i := range out.Rows {
 		m.Table.Scale(out.Row(i), out.Row(i), factor)

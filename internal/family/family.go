@@ -44,11 +44,13 @@ type Blueprint struct {
 	// Causal says that a token sees only those before it, so that the model can generate. EndTokens end what it writes.
 	Causal    bool
 	EndTokens []int
-	// Windows, if not nil, has the Window of each layer's attention, so that a cache can let go of what lies behind it.
-	Windows []int
-	// Gated and TableRows, those of tables other than the words', serve to count the parameters.
-	Gated     bool
-	TableRows int
+	// State is what each layer of a Causal model remembers of a text.
+	State func(layer int) nn.State
+	// These serve to count the parameters. TableRows are those of tables other than the words', and MixerWeights is
+	// nil where every layer mixes tokens by attention.
+	Gated        bool
+	TableRows    int
+	MixerWeights func(layer int) int
 
 	// Prefixes are what the names of the body's tensors may start with. The one that has the tensor Landmark is taken.
 	Prefixes []string
@@ -117,15 +119,23 @@ type Step struct {
 
 // Parameters is the number of weights in the matrices of the body and, for a decoder, of its logits.
 func (b *Blueprint) Parameters() int64 {
-	perLayer := 2*(b.Heads.Heads+b.Heads.KVHeads)*b.Heads.Dim + 2*b.FeedForward
+	feedForward := 2 * b.FeedForward
 	if b.Gated {
-		perLayer += b.FeedForward
+		feedForward += b.FeedForward
 	}
 	tables := b.Vocabulary + b.TableRows
 	if b.Causal && !b.Tied {
 		tables += b.Vocabulary
 	}
-	return int64(b.Hidden) * (int64(b.Layers)*int64(perLayer) + int64(tables))
+	count := int64(b.Hidden) * (int64(b.Layers)*int64(feedForward) + int64(tables))
+	for layer := range b.Layers {
+		if b.MixerWeights != nil {
+			count += int64(b.MixerWeights(layer))
+		} else {
+			count += int64(b.Heads.Weights(b.Hidden))
+		}
+	}
+	return count
 }
 
 // Check refuses sizes that no real model has, before anything is allocated for them.

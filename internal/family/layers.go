@@ -42,3 +42,13 @@ func (types LayerTypes) Windows(layers, window int, slides func(layer int) bool)
 	}
 	return windows, nil
 }
+
+// AttentionStates is a Blueprint's State where every layer attends. With nil for the windows, none has one.
+func AttentionStates(heads nn.Heads, windows []int) func(layer int) nn.State {
+	return func(layer int) nn.State {
+		if windows == nil {
+			return heads.State(0)
+		}
+		return heads.State(windows[layer])
+	}
+}

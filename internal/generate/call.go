@@ -7,7 +7,8 @@ import (
 
 // call is the texts that one caller waits for. However many they are, they get one share of each pass.
 type call struct {
-	ctx context.Context
+	ctx   context.Context
+	model *Model
 	// jobs are the unfinished texts, in order. They belong to the holder of the loop's turn.
 	jobs []*job
 
@@ -16,8 +17,8 @@ type call struct {
 	ready  chan struct{}
 }
 
-func newCall(ctx context.Context, requests []Request) *call {
-	c := &call{ctx: ctx, ready: make(chan struct{}, 1)}
+func newCall(ctx context.Context, model *Model, requests []Request) *call {
+	c := &call{ctx: ctx, model: model, ready: make(chan struct{}, 1)}
 	for index, request := range requests {
 		c.jobs = append(c.jobs, newJob(c, index, request))
 	}

@@ -8,25 +8,13 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"time"
 	"weak"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/ukernel"
-	"github.com/infer/infer/tensor"
 )
-
-// Decoder is what the loop needs of a model.
-type Decoder interface {
-	// Forward extends each span's sequence, and fills a row of logits for each output. After an error the sequences
-	// are as they were.
-	Forward(ctx context.Context, spans []kv.Span, logits tensor.Matrix) error
-	// Chooses says that the decoder has a Choose, which is cheaper than Forward.
-	Chooses() bool
-	// Choose is Forward with the likeliest token in place of each row, or -1 where the logits are not all finite.
-	Choose(ctx context.Context, spans []kv.Span, tokens []int) error
-}
 
 // Host is the threads that choose tokens between passes.
 type Host interface {
@@ -43,42 +31,31 @@ const MaxBatchTokens = kv.MaxSpan
 var ErrNotFinite = errors.New("the model's output holds NaN or Inf: its weights are damaged or its numbers overflow; " +
 	"check the checkpoint, or download it again")
 
-// Config describes a loop's model.
-type Config struct {
-	Decoder    Decoder
-	Host       Host
-	Pool       *kv.Pool
-	Math       *ukernel.Math
-	Vocabulary int
-	EndTokens  []int
-	// IdleSize limits the room that finished texts keep for later ones that start the same way.
-	IdleSize int
-	// ShortTexts, if not 0, is the length past which all of a text has other keys and values, as with LongRoPE.
-	ShortTexts int
-}
-
-func (c *Config) isLong(length int) bool { return c.ShortTexts > 0 && length > c.ShortTexts }
-
-// Loop shares a decoder among goroutines. It keeps none of its own: whoever waits for a token takes the turn and starts
-// a step for everybody, so a lone caller pays for no hand-over, and an idle loop is nothing but data.
+// Loop shares an engine's decoders, and their memory, among goroutines. It keeps none of its own: whoever waits for a
+// token takes the turn and starts a step for everybody, so a lone caller pays for no hand-over, and an idle loop is
+// nothing but data.
 type Loop struct {
-	Config
-	turn chan struct{} // holds a value while someone has the turn
+	host   Host
+	math   *ukernel.Math
+	budget *budget.Budget
+	turn   chan struct{} // holds a value while someone has the turn
 
 	mu       sync.Mutex
 	arrivals []*call
 
 	// The rest belongs to the holder of the turn.
-	closed    bool
 	calls     []*call // oldest first
-	active    []*job
-	hands     [][]*job
 	idle      []prefix
-	sequences map[weak.Pointer[Sequence]]*kv.Cache
-	samplers  []sampler // one for each thread
-	batch     batch
-	masking   []*job
-	lastPass  time.Duration
+	sequences map[weak.Pointer[Sequence]]sequenceCache
+	steps     int
+
+	// The step in progress is for one model's texts.
+	model    *Model
+	active   []*job
+	hands    [][]*job
+	masking  []*job
+	batch    batch
+	samplers []sampler // one for each thread
 
 	// These are bound once, so that a step allocates nothing.
 	chooseAll, maskSome func(thread, lo, hi int)
@@ -86,10 +63,10 @@ type Loop struct {
 }
 
 // NewLoop returns an idle loop.
-func NewLoop(config Config) *Loop {
+func NewLoop(host Host, math *ukernel.Math, memory *budget.Budget) *Loop {
 	l := &Loop{
-		Config: config, turn: make(chan struct{}, 1), sequences: map[weak.Pointer[Sequence]]*kv.Cache{},
-		samplers: slices.Repeat([]sampler{{math: config.Math}}, config.Host.Threads()),
+		host: host, math: math, budget: memory, turn: make(chan struct{}, 1),
+		sequences: map[weak.Pointer[Sequence]]sequenceCache{}, samplers: slices.Repeat([]sampler{{math: math}}, host.Threads()),
 	}
 	l.chooseAll, l.deliverAll = l.chooseFirst, l.deliverBatch
 	l.maskSome, l.maskAll = l.workOnMasks, l.prepareMasks
@@ -97,12 +74,13 @@ func NewLoop(config Config) *Loop {
 }
 
 // Generate yields the events of requests, until each has had its summary or one has failed. Leaving the iteration ends the work.
-func (l *Loop) Generate(ctx context.Context, requests ...Request) iter.Seq[Event] {
+func (m *Model) Generate(ctx context.Context, requests ...Request) iter.Seq[Event] {
+	l := m.Loop
 	return func(yield func(Event) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer l.tidy()
 		defer cancel()
-		c := newCall(ctx, requests)
+		c := newCall(ctx, m, requests)
 		l.mu.Lock()
 		l.arrivals = append(l.arrivals, c)
 		l.mu.Unlock()
@@ -161,6 +139,16 @@ func (l *Loop) startStep(c *call) {
 	}()
 }
 
+// takeTurn is for work between steps. The caller ends the turn.
+func (l *Loop) takeTurn(ctx context.Context) error {
+	select {
+	case l.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func (l *Loop) endTurn() { <-l.turn }
 
 // tidy frees what has been abandoned, unless a step is running, which will do so when it ends.
@@ -188,10 +176,10 @@ func (l *Loop) update() {
 
 // retire removes a call's jobs that are over, and keeps what they have computed.
 func (l *Loop) retire(c *call) {
-	if l.closed {
+	if c.model.closed {
 		c.send(Event{Err: nn.ErrClosed})
 	}
-	abandoned := l.closed || c.ctx.Err() != nil
+	abandoned := c.model.closed || c.ctx.Err() != nil
 	c.jobs = slices.DeleteFunc(c.jobs, func(j *job) bool {
 		over := j.ended || abandoned
 		if over && j.cache != nil {
@@ -199,15 +187,4 @@ func (l *Loop) retire(c *call) {
 		}
 		return over
 	})
-}
-
-// Close waits for the running pass, ends every text with nn.ErrClosed, and frees all caches.
-func (l *Loop) Close() {
-	l.turn <- struct{}{}
-	defer l.endTurn()
-	l.closed = true
-	l.update()
-	for len(l.idle) > 0 {
-		l.evict()
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/tensor"
 )
@@ -22,7 +23,7 @@ type summer struct {
 
 const testVocabulary = 97
 
-func (d *summer) Take(context.Context, int) (int, error) {
+func (d *summer) Take(context.Context, kv.Lane) (int, error) {
 	d.pages = append(d.pages, [kv.PageTokens]int{})
 	return len(d.pages) - 1, nil
 }
@@ -32,7 +33,7 @@ func (d *summer) Copy(_ context.Context, dst, src int) error {
 	return nil
 }
 
-func (d *summer) MaxPages() int { return 1000 }
+func (d *summer) MaxPages(kv.Lane) int { return 1000 }
 
 func (d *summer) Release(number int) { clear(d.pages[number][:]) }
 
@@ -78,26 +79,32 @@ func (silence) Next(int) string    { return "" }
 func (silence) Flush() string      { return "" }
 func (silence) Special(int) string { return "" }
 
-// newTestLoop adds a layer for each window, which the decoder never looks at.
-func newTestLoop(t *testing.T, pages int, windows ...int) (*Loop, *summer) {
-	windows = append([]int{0}, windows...)
-	decoder := &summer{}
-	loop := NewLoop(Config{
-		Host:    oneThread{},
-		Decoder: decoder, Pool: kv.NewPool(decoder, kv.NewLayout(windows...), pages),
-		Math: newSampler(t).math, Vocabulary: testVocabulary, IdleSize: 4,
-	})
+var testSpec = kv.Spec{Heads: 1, Dim: 1}
+
+// newTestLoop has room for so many pages. It adds a layer for each window, which the decoder never looks at.
+func newTestLoop(t *testing.T, pages int, windows ...int) (*Model, *summer) {
+	memory := budget.New(int64(pages)*kv.NewLayout(4, testSpec).Bytes(1), func() (int64, bool) { return 0, false })
 	t.Cleanup(func() {
-		loop.Close()
-		if loop.Pool.Used() != 0 {
-			t.Errorf("%d pages are left after Close", loop.Pool.Used())
+		used, _ := memory.States()
+		if used != 0 {
+			t.Errorf("%d bytes are left after Close", used)
 		}
 	})
-	return loop, decoder
+	return addTestModel(t, NewLoop(oneThread{}, newSampler(t).math, memory), windows...)
+}
+
+func addTestModel(t *testing.T, loop *Loop, windows ...int) (*Model, *summer) {
+	specs, decoder := []kv.Spec{testSpec}, &summer{}
+	for _, window := range windows {
+		specs = append(specs, kv.Spec{Heads: 1, Dim: 1, Window: window})
+	}
+	model := &Model{Loop: loop, Decoder: decoder, Pool: kv.NewPool(decoder, kv.NewLayout(4, specs...), loop.budget), Vocabulary: testVocabulary}
+	t.Cleanup(model.Close)
+	return model, decoder
 }
 
 // generate runs requests as one call, checks their texts, and returns how many tokens of each were cached.
-func generate(t *testing.T, loop *Loop, requests ...Request) (cached []int) {
+func generate(t *testing.T, loop *Model, requests ...Request) (cached []int) {
 	cached = make([]int, len(requests))
 	sums, lengths := make([]int, len(requests)), make([]int, len(requests))
 	for i, request := range requests {
@@ -126,27 +133,27 @@ func generate(t *testing.T, loop *Loop, requests ...Request) (cached []int) {
 }
 
 func request(prompt []int, maxTokens int) Request {
-	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}, Sharing: Sharing{TokenByToken: true}}
+	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}, Drafter: &Lookup{}, Sharing: Sharing{TokenByToken: true}}
 }
 
 // awaitArrivals is for the holder of the turn.
-func awaitArrivals(loop *Loop, count int) {
+func awaitArrivals(loop *Model, count int) {
 	for queued := 0; queued < count; runtime.Gosched() {
-		loop.mu.Lock()
-		queued = len(loop.arrivals)
-		loop.mu.Unlock()
+		loop.Loop.mu.Lock()
+		queued = len(loop.Loop.arrivals)
+		loop.Loop.mu.Unlock()
 	}
 }
 
 // runTogether queues all prompts before any step runs.
-func runTogether(t *testing.T, loop *Loop, prompts [][]int) {
+func runTogether(t *testing.T, loop *Model, prompts [][]int) {
 	var clients sync.WaitGroup
-	loop.turn <- struct{}{}
+	loop.Loop.turn <- struct{}{}
 	for _, prompt := range prompts {
 		clients.Go(func() { generate(t, loop, request(prompt, 10)) })
 	}
 	awaitArrivals(loop, len(prompts))
-	loop.endTurn()
+	loop.Loop.endTurn()
 	clients.Wait()
 }
 
@@ -201,8 +208,8 @@ func TestACallerLeavesDuringAPassThatOthersNeed(t *testing.T) {
 		<-left
 	}
 	// The other caller is queued, and never takes the turn itself.
-	other := newCall(t.Context(), []Request{request([]int{5}, 1)})
-	loop.arrivals = append(loop.arrivals, other)
+	other := newCall(t.Context(), loop, []Request{request([]int{5}, 1)})
+	loop.Loop.arrivals = append(loop.Loop.arrivals, other)
 	for event := range loop.Generate(hasty, request([]int{3}, 5)) {
 		if !errors.Is(event.Err, context.Canceled) {
 			t.Errorf("got %+v", event)
@@ -222,7 +229,7 @@ func TestAPassEndsWhenAllItsCallersHaveLeft(t *testing.T) {
 		leave()
 		<-pass.Done()
 	}
-	loop.arrivals = append(loop.arrivals, newCall(ctx, []Request{request([]int{5}, 1)}))
+	loop.Loop.arrivals = append(loop.Loop.arrivals, newCall(ctx, loop, []Request{request([]int{5}, 1)}))
 	for range loop.Generate(ctx, request([]int{3}, 5)) {
 		loop.Close()
 	}
@@ -233,7 +240,6 @@ func TestAPassEndsWhenAllItsCallersHaveLeft(t *testing.T) {
 
 func TestAPrefixBehindAWindowIsComputedAgain(t *testing.T) {
 	loop, _ := newTestLoop(t, 100, 20)
-	loop.IdleSize = 50
 	text := slices.Repeat([]int{3}, 600)
 	generate(t, loop, request(text, 1))
 	if cached := generate(t, loop, request(text[:590], 1), request(text[:300], 1)); !slices.Equal(cached, []int{589, 0}) {

@@ -35,7 +35,7 @@ func (j *job) workOnMask() (ready bool) {
 // prepareMasks gives every new mask a slice, and then more to those that have had the fewest, so that cheap masks are
 // never behind costly ones.
 func (l *Loop) prepareMasks() {
-	patience := max(l.lastPass/patienceShare, leastPatience)
+	patience := max(l.model.lastPass/patienceShare, leastPatience)
 	if len(l.calls) == 1 {
 		patience = lonePatience
 	}
@@ -45,7 +45,7 @@ func (l *Loop) prepareMasks() {
 		if !isNew && time.Since(start) > patience {
 			break
 		}
-		l.Host.For(len(l.masking), l.maskSome)
+		l.host.For(len(l.masking), l.maskSome)
 	}
 	clear(l.masking)
 }
@@ -60,7 +60,7 @@ func (l *Loop) pickMasks() {
 		}
 	}
 	slices.SortStableFunc(l.masking, func(a, b *job) int { return a.mask.slices - b.mask.slices })
-	count := min(len(l.masking), l.Host.Threads())
+	count := min(len(l.masking), l.host.Threads())
 	for count < len(l.masking) && l.masking[count].mask.slices == 0 {
 		count++
 	}

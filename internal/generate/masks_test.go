@@ -41,8 +41,8 @@ func TestACostlyMaskDelaysOnlyItsOwnCall(t *testing.T) {
 		costly[i] = request([]int{5}, 1)
 		costly[i].Constraint = start()
 	}
-	other := newCall(t.Context(), costly)
-	loop.arrivals = append(loop.arrivals, other)
+	other := newCall(t.Context(), loop, costly)
+	loop.Loop.arrivals = append(loop.Loop.arrivals, other)
 	var first []kv.Span
 	decoder.during = func(_ context.Context, spans []kv.Span) {
 		if first == nil {
@@ -54,7 +54,7 @@ func TestACostlyMaskDelaysOnlyItsOwnCall(t *testing.T) {
 		t.Errorf("the neighbour's token waited for %d masks", len(first)-1)
 	}
 
-	for finished := 0; finished < len(costly); loop.await(other) {
+	for finished := 0; finished < len(costly); loop.Loop.await(other) {
 		for _, event := range other.receive(nil) {
 			if event.Err != nil {
 				t.Fatal(event.Err)

@@ -16,11 +16,7 @@ func (j *job) computed() prefix { return prefix{j.history(), j.cache} }
 
 // lends is how many tokens a text can take from the prefix, up to a limit.
 func (p prefix) lends(text history, limit int) int {
-	length := min(p.sharedWith(text), p.cache.Len(), limit)
-	if !p.cache.CanResume(length) {
-		return 0
-	}
-	return length
+	return p.cache.ResumePoint(min(p.sharedWith(text), limit))
 }
 
 // minSharedTokens are computed about as fast as a page is copied.
@@ -29,7 +25,7 @@ const minSharedTokens = 8
 // forkLongestPrefix starts a cache from the finished or running text that has computed most of a job's tokens.
 // The last token is always left to compute, for its logits.
 func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
-	best, longest := l.Pool.NewCache(), 0
+	best, longest := l.model.Pool.NewCache(), 0
 	consider := func(p prefix) {
 		shared := p.lends(j.history(), len(j.tokens)-1)
 		if shared > longest && shared >= minSharedTokens {
@@ -62,24 +58,28 @@ func awaitsPrefix(j *job, active []*job) bool {
 // keep stores a finished text in place of those that it can stand in for, and evicts the oldest beyond the limit.
 func (l *Loop) keep(p prefix) {
 	l.idle = slices.DeleteFunc(l.idle, func(old prefix) bool {
-		extended := p.lends(old.history, old.cache.Len()) == old.cache.Len()
+		extended := old.model == p.model && p.lends(old.history, old.cache.Len()) == old.cache.Len()
 		if extended {
 			old.cache.Truncate(0)
 		}
 		return extended
 	})
-	p.cache.Truncate(p.cache.Len()) // frees what it had reserved
+	p.cache.Rest()
 	l.idle = append(l.idle, p)
-	for l.idleSize() > l.IdleSize {
+	_, room := l.budget.States()
+	for len(l.idle) > maxIdleTexts || len(l.idle) > 1 && l.idleBytes() > room/idleShare {
 		l.evict()
 	}
 }
 
-func (l *Loop) idleSize() (size int) {
+// Finished texts keep an eighth of the room for states, and the last of them stays whatever its size.
+const idleShare, maxIdleTexts = 8, 256
+
+func (l *Loop) idleBytes() (bytes int64) {
 	for _, p := range l.idle {
-		size += p.cache.Size()
+		bytes += p.cache.Bytes()
 	}
-	return size
+	return bytes
 }
 
 // evict frees the oldest finished text.

@@ -9,20 +9,54 @@ import (
 	"github.com/infer/infer/internal/kv"
 )
 
-// reserve makes room in a cache. If need be it takes pages from finished texts, then from those that have lost their
-// places, and last from sequences that their owners have dropped.
-func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int) error {
+// reserve makes room in a cache, if need be at the cost of others.
+func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int, returns kv.Returns) error {
 	for {
-		err := cache.Reserve(ctx, tokens)
+		err := cache.Reserve(ctx, tokens, returns)
 		if !errors.Is(err, kv.ErrFull) {
 			return err
 		}
-		if len(l.idle) > 0 {
-			l.evict()
-		} else if !l.evictPaused() && !l.collectSequences() {
+		if !l.freeSome() {
 			return err
 		}
 	}
+}
+
+// MakeRoom brings the caches within a budget that a new model has taken from. Running texts are computed again later.
+func (l *Loop) MakeRoom(ctx context.Context) error {
+	if !l.isOverBudget() {
+		return nil
+	}
+	err := l.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.endTurn()
+	l.update()
+	for _, c := range l.calls {
+		for _, j := range c.front() {
+			j.active = false
+		}
+	}
+	for more := true; more; {
+		more = l.isOverBudget() && l.freeSome()
+	}
+	return nil
+}
+
+func (l *Loop) isOverBudget() bool {
+	used, room := l.budget.States()
+	return used > room
+}
+
+// freeSome takes pages from a finished text, or else from one that has lost its place, or last from sequences that
+// their owners have dropped.
+func (l *Loop) freeSome() (found bool) {
+	if len(l.idle) > 0 {
+		l.evict()
+		return true
+	}
+	return l.evictPaused() || l.collectSequences()
 }
 
 // evictPaused frees the cache of a text that has no place in the pass, the newest first.

@@ -15,27 +15,46 @@ const (
 	draftRows = 16
 )
 
-// activate picks the texts of the next pass: the first of each call, oldest call first, then the second of each, and so
-// on, as far as there are places and the pool can hold them. A text that loses its place keeps its cache until the pool
-// needs the room, and then computes it again, with the same bits.
+// activate gives out places and memory: to the first text of each call, oldest call first, then to the second of each,
+// and so on. A text that loses its place keeps its cache until the room is needed, and then computes it again, with the
+// same bits. The next step is for the model that has waited longest.
 func (l *Loop) activate() {
 	clear(l.active)
-	l.active = l.active[:0]
-	room := l.Pool.Limit() - l.sequencesSize()
+	l.active, l.model = l.active[:0], nil
+	room := l.resetRooms()
 	for rank := range MaxActive {
 		for _, c := range l.calls {
 			if rank >= len(c.jobs) {
 				continue
 			}
-			j := c.jobs[rank]
-			size := l.Pool.Size(j.reach())
-			j.active = len(l.active) == 0 || len(l.active) < MaxActive && size <= room
+			j, m := c.jobs[rank], c.model
+			bytes := m.Pool.Bytes(j.reach())
+			j.active = len(l.active) == 0 || bytes <= room && (m.places == MaxActive || m.places > 0 && bytes <= m.room)
 			if j.active {
 				l.active = append(l.active, j)
-				room -= size
+				room, m.room, m.places = room-bytes, m.room-bytes, m.places-1
 			}
 		}
 	}
+	for _, j := range l.active {
+		if l.model == nil || j.call.model.lastStep < l.model.lastStep {
+			l.model = j.call.model
+		}
+	}
+	l.active = slices.DeleteFunc(l.active, func(j *job) bool { return j.call.model != l.model })
+}
+
+// resetRooms returns what sequences leave of the budget.
+func (l *Loop) resetRooms() (room int64) {
+	for _, c := range l.calls {
+		c.model.places, c.model.room = MaxActive, c.model.Pool.Capacity()
+	}
+	_, room = l.budget.States()
+	for _, s := range l.sequences {
+		room -= s.cache.Bytes()
+		s.model.room -= s.cache.Bytes()
+	}
+	return room
 }
 
 // gather fills the batch: first a token of each text that is being decoded, then prompts as far as there is room.
@@ -47,14 +66,14 @@ func (l *Loop) gather(ctx context.Context) {
 		if j.awaitsMask() {
 			continue
 		}
-		if !j.isLong && l.isLong(len(j.tokens)) {
+		if !j.isLong && l.model.isLong(len(j.tokens)) {
 			j.forget()
 			j.isLong = true
 		}
-		j.reading = j.cache == nil || j.uncomputed() > 1
+		j.reading = j.cache == nil || j.uncomputed() > 1+j.behind
 		if !j.reading {
-			draft := j.drafter.draft(j.tokens, min(l.roomToGuess(j), spare))
-			l.include(ctx, j, 1, draft)
+			draft := j.draft(spare)
+			l.include(ctx, j, j.uncomputed(), draft)
 			room, spare = shortBatchTokens, spare-len(draft)
 		}
 	}
@@ -66,20 +85,23 @@ func (l *Loop) gather(ctx context.Context) {
 	}
 }
 
-// roomToGuess keeps a draft within the token limit, and a short text short.
-func (l *Loop) roomToGuess(j *job) int {
-	room := min(j.Speculate, j.MaxTokens-j.Steps-1)
-	if !j.isLong && l.isLong(len(j.tokens)+room) {
-		return l.ShortTexts - len(j.tokens)
+// draft stays within the token limit, and keeps a short text short.
+func (j *job) draft(spareRows int) []int {
+	limit, m := min(j.Speculate, spareRows, j.MaxTokens-j.Steps-1), j.call.model
+	if !j.isLong && m.isLong(len(j.tokens)+limit) {
+		limit = m.ShortTexts - len(j.tokens)
 	}
-	return room
+	if limit <= 0 {
+		return nil
+	}
+	return j.Drafter.Draft(j.tokens, limit)
 }
 
 // deal shares a pass's room among the calls that have prompts to read, a token each in turn.
 func (l *Loop) deal(room int) {
 	hands := l.hands[:0] // for each call, the jobs that may take more
 	for _, c := range l.calls {
-		if slices.ContainsFunc(c.front(), (*job).wantsPrompt) {
+		if c.model == l.model && slices.ContainsFunc(c.front(), (*job).wantsPrompt) {
 			hands = append(hands, c.front())
 		}
 	}

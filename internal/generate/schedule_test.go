@@ -68,27 +68,59 @@ func TestLongPromptsShareFullPassesByCall(t *testing.T) {
 		}
 	}
 	long := func(token int) Request { return request(slices.Repeat([]int{token}, 1000), 1) }
-	loop.arrivals = append(loop.arrivals, newCall(t.Context(), []Request{long(1), long(2), long(3)}))
+	loop.Loop.arrivals = append(loop.Loop.arrivals, newCall(t.Context(), loop, []Request{long(1), long(2), long(3)}))
 	generate(t, loop, long(4))
 	if want := []int{MaxBatchTokens / 2, MaxBatchTokens / 2}; !slices.Equal(first, want) {
 		t.Errorf("the first pass had spans of %v, want %v", first, want)
 	}
 }
 
-// Texts outgrow the pool, give their pages up and compute them again. generate checks every token.
+// Two models' texts outgrow the budget, give their pages up and compute them again. generate checks every token.
 func TestAnyLoadFinishesInASmallPool(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		loop, _ := newTestLoop(t, 8+random.IntN(12), 1+random.IntN(200))
+		second, _ := addTestModel(t, loop.Loop)
 		var clients sync.WaitGroup
-		for range 6 {
+		for _, model := range slices.Repeat([]*Model{loop, second}, 3) {
 			requests := make([]Request, 1+random.IntN(8))
 			for i := range requests {
 				requests[i] = request(slices.Repeat([]int{random.IntN(3)}, 1+random.IntN(300)), 1+random.IntN(200))
 				requests[i].Speculate = random.IntN(5)
 			}
-			clients.Go(func() { generate(t, loop, requests...) })
+			clients.Go(func() { generate(t, model, requests...) })
 		}
 		clients.Wait()
+	}
+}
+
+func TestModelsTakeTurnsHoweverManyCallsEachHas(t *testing.T) {
+	busy, busyDecoder := newTestLoop(t, 1000)
+	quiet, quietDecoder := addTestModel(t, busy.Loop)
+	var order []*summer
+	for _, decoder := range []*summer{busyDecoder, quietDecoder} {
+		decoder.during = func(context.Context, []kv.Span) { order = append(order, decoder) }
+	}
+	for token := range 10 {
+		busy.Loop.arrivals = append(busy.Loop.arrivals, newCall(t.Context(), busy, []Request{request(slices.Repeat([]int{token}, 2000), 1)}))
+	}
+	generate(t, quiet, request([]int{3}, 3))
+	busy.Close()
+	if want := slices.Repeat([]*summer{busyDecoder, quietDecoder}, 3); !slices.Equal(order[:6], want) {
+		t.Errorf("the quiet model's three passes were among %d", len(order))
+	}
+}
+
+func TestFinishedTextsKeepAModestShareAndTheLastOne(t *testing.T) {
+	const pages = 80
+	loop, _ := newTestLoop(t, pages)
+	for token := range 30 {
+		generate(t, loop, request(slices.Repeat([]int{token}, 200), 1))
+	}
+	used, room := loop.Loop.budget.States()
+	long := request(make([]int, pages/2*kv.PageTokens), 1)
+	generate(t, loop, long)
+	if cached := generate(t, loop, long)[0]; used != room/idleShare || cached != len(long.Prompt)-1 {
+		t.Errorf("finished texts kept %d of %d bytes, and %d tokens of a long one", used, room, cached)
 	}
 }

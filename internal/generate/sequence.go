@@ -13,20 +13,26 @@ import (
 
 // Sequence is a cache that its owner feeds by hand, in passes of its own. It is for one goroutine at a time.
 type Sequence struct {
-	loop   *Loop
+	model  *Model
 	tokens []int
 	// computed counts those whose keys and values may stay. The next holder of the turn trims the cache to it, so the
-	// owner need not wait. A cache that cannot go back so far loses them all, and the next pass starts again.
+	// owner need not wait. A cache that cannot resume from there goes further back, and the next pass catches up.
 	computed atomic.Int64
 	cache    *kv.Cache
 	isLong   bool
 	span     [1]kv.Span
 }
 
+// sequenceCache is what the loop knows of a sequence, without keeping it alive.
+type sequenceCache struct {
+	model *Model
+	cache *kv.Cache
+}
+
 // NewSequence returns an empty sequence. Truncating it to nothing frees it, and so does dropping it.
-func (l *Loop) NewSequence() *Sequence {
-	s := &Sequence{loop: l, cache: l.Pool.NewCache()}
-	runtime.AddCleanup(s, (*Loop).tidy, l)
+func (m *Model) NewSequence() *Sequence {
+	s := &Sequence{model: m, cache: m.Pool.NewCache()}
+	runtime.AddCleanup(s, (*Loop).tidy, m.Loop)
 	return s
 }
 
@@ -37,8 +43,8 @@ func (s *Sequence) Len() int { return len(s.tokens) }
 func (s *Sequence) Append(ctx context.Context, tokens []int, logits tensor.Matrix) error {
 	length := s.Len()
 	// Each row of logits is that of the text that ends there, so those of a short text come from passes of their own.
-	longTokens := min(max(length+len(tokens)-s.loop.ShortTexts, 0), len(tokens))
-	if s.loop.ShortTexts == 0 || longTokens >= logits.Rows {
+	longTokens := min(max(length+len(tokens)-s.model.ShortTexts, 0), len(tokens))
+	if s.model.ShortTexts == 0 || longTokens >= logits.Rows {
 		longTokens = len(tokens)
 	}
 	shortRows := max(logits.Rows-longTokens, 0)
@@ -57,7 +63,7 @@ func (s *Sequence) extend(ctx context.Context, tokens []int, logits tensor.Matri
 		return nil
 	}
 	s.tokens = append(s.tokens, tokens...)
-	if s.isLong != s.loop.isLong(s.Len()) {
+	if s.isLong != s.model.isLong(s.Len()) {
 		s.isLong = !s.isLong
 		s.computed.Store(0)
 	}
@@ -72,32 +78,31 @@ func (s *Sequence) extend(ctx context.Context, tokens []int, logits tensor.Matri
 
 // pass computes the next tokens, and any of the logits that are theirs.
 func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
-	l := s.loop
-	select {
-	case l.turn <- struct{}{}:
-		defer l.endTurn()
-	case <-ctx.Done():
-		return ctx.Err()
+	l := s.model.Loop
+	err := l.takeTurn(ctx)
+	if err != nil {
+		return err
 	}
-	if l.closed {
+	defer l.endTurn()
+	if s.model.closed {
 		return nn.ErrClosed
 	}
 	l.update()
 	start := s.cache.Len()
 	end, firstOutput := min(start+MaxBatchTokens, s.Len()), s.Len()-logits.Rows
 	logits = logits.SliceRows(max(start-firstOutput, 0), max(end-firstOutput, 0))
-	err := l.reserve(ctx, s.cache, end-start)
-	l.sequences[weak.Make(s)] = s.cache
+	err = l.reserve(ctx, s.cache, end-start, kv.Returns{})
+	l.sequences[weak.Make(s)] = sequenceCache{s.model, s.cache}
 	if err != nil {
 		return err
 	}
 	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows, TextLength: s.Len()}
-	err = l.Decoder.Forward(ctx, s.span[:], logits)
+	err = s.model.Decoder.Forward(ctx, s.span[:], logits)
 	if err != nil {
 		return err
 	}
 	s.computed.Store(int64(end))
-	if !AllFinite(l.Math, logits.Data[:logits.Rows*logits.Stride]) {
+	if !AllFinite(l.math, logits.Data[:logits.Rows*logits.Stride]) {
 		return ErrNotFinite
 	}
 	return nil
@@ -107,27 +112,20 @@ func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 func (s *Sequence) Truncate(n int) {
 	s.tokens = s.tokens[:min(n, s.Len())]
 	s.computed.Store(min(s.computed.Load(), int64(n)))
-	s.loop.tidy()
+	s.model.Loop.tidy()
 }
 
 // trimSequences frees what the sequences' owners no longer want.
 func (l *Loop) trimSequences() {
-	for pointer, cache := range l.sequences {
+	for pointer, held := range l.sequences {
 		wanted := 0
 		s := pointer.Value()
-		if s != nil && !l.closed {
+		if s != nil && !held.model.closed {
 			wanted = int(s.computed.Load())
 		}
-		cache.Truncate(wanted)
+		held.cache.Truncate(wanted)
 		if wanted == 0 {
 			delete(l.sequences, pointer)
 		}
 	}
-}
-
-func (l *Loop) sequencesSize() (size int) {
-	for _, cache := range l.sequences {
-		size += cache.Size()
-	}
-	return size
 }

@@ -25,16 +25,30 @@ type Range struct{ Start, End int }
 
 func (r Range) isCutAt(length int) bool { return r.Start < length && length < r.End }
 
+// marks are where later texts are likeliest to part from a prompt: after its first message, which is mostly a system
+// prompt; after its last ones; and, if they repeat it, before its last token.
+func (s Sharing) marks(promptLength int) []int {
+	var marks []int
+	for _, message := range s.Messages {
+		marks = append(marks, min(message.End, promptLength-1))
+	}
+	marks = append(marks, promptLength-1)
+	slices.Sort(marks)
+	marks = slices.Compact(marks)
+	return slices.Delete(marks, 1, max(len(marks)-kv.MaxMarks+1, 1))
+}
+
 // history is a text as others may share it.
 type history struct {
 	Sharing
+	model  *Model
 	tokens []int // the prompt, and the answer so far
 	answer Range
 	isLong bool
 }
 
 func (j *job) history() history {
-	h := history{j.Sharing, j.tokens, Range{len(j.Prompt), math.MaxInt}, j.isLong}
+	h := history{j.Sharing, j.call.model, j.tokens, Range{len(j.Prompt), math.MaxInt}, j.isLong}
 	if j.ended {
 		h.answer.End = len(j.tokens)
 	}
@@ -43,7 +57,7 @@ func (j *job) history() history {
 
 // sharedWith is how many of a text's first tokens another may take from it, as far as they have been computed.
 func (h history) sharedWith(other history) int {
-	if h.Group != other.Group || h.isLong != other.isLong {
+	if h.model != other.model || h.Group != other.Group || h.isLong != other.isLong {
 		return 0
 	}
 	length := commonLength(h.tokens, other.tokens)

@@ -33,8 +33,13 @@ func (b *batch) reset() {
 // step runs one forward pass over the active jobs.
 func (l *Loop) step(ctx context.Context) {
 	defer l.update()
+	if l.model == nil {
+		return
+	}
+	l.steps++
+	l.model.lastStep = l.steps
 	if slices.ContainsFunc(l.active, (*job).awaitsMask) {
-		l.Host.Work("masks", l.maskAll)
+		l.host.Work("masks", l.maskAll)
 	}
 	l.gather(ctx)
 	b := &l.batch
@@ -43,25 +48,25 @@ func (l *Loop) step(ctx context.Context) {
 	}
 	start := time.Now()
 	err := l.forward(ctx)
-	l.lastPass = time.Since(start)
+	l.model.lastPass = time.Since(start)
 	if err != nil {
 		for _, j := range b.jobs {
 			j.fail(cmp.Or(j.call.ctx.Err(), err))
 		}
 		return
 	}
-	l.Host.Work("sampling", l.deliverAll)
+	l.host.Work("sampling", l.deliverAll)
 }
 
 func (l *Loop) forward(ctx context.Context) error {
 	b := &l.batch
-	if l.Decoder.Chooses() && !slices.ContainsFunc(b.jobs, (*job).needsLogits) {
+	if l.model.Decoder.Chooses() && !slices.ContainsFunc(b.jobs, (*job).needsLogits) {
 		b.likeliest = slices.Grow(b.likeliest, b.outputs)[:b.outputs]
-		return l.Decoder.Choose(ctx, b.spans, b.likeliest)
+		return l.model.Decoder.Choose(ctx, b.spans, b.likeliest)
 	}
-	size := b.outputs * l.Vocabulary
-	b.logits = tensor.Matrix{Data: slices.Grow(b.logits.Data[:0], size)[:size], Rows: b.outputs, Cols: l.Vocabulary, Stride: l.Vocabulary}
-	return l.Decoder.Forward(ctx, b.spans, b.logits)
+	size := b.outputs * l.model.Vocabulary
+	b.logits = tensor.Matrix{Data: slices.Grow(b.logits.Data[:0], size)[:size], Rows: b.outputs, Cols: l.model.Vocabulary, Stride: l.model.Vocabulary}
+	return l.model.Decoder.Forward(ctx, b.spans, b.logits)
 }
 
 // choose makes a job's choice from one of the batch's outputs.
@@ -90,7 +95,7 @@ func (l *Loop) chooseFirst(thread, lo, hi int) {
 
 func (l *Loop) deliverBatch() {
 	b := &l.batch
-	l.Host.For(len(b.spans), l.chooseAll)
+	l.host.For(len(b.spans), l.chooseAll)
 	for i, span := range b.spans {
 		if span.Outputs > 0 {
 			l.deliver(b.jobs[i], span, b.choices[i], b.rows[i])
@@ -100,7 +105,7 @@ func (l *Loop) deliverBatch() {
 
 // include adds a job's next tokens to the batch, and a draft of what may follow its last.
 func (l *Loop) include(ctx context.Context, j *job, count int, draft []int) {
-	err := l.reserve(ctx, j.cache, count+len(draft))
+	err := l.reserve(ctx, j.cache, count+len(draft), kv.Returns{Marks: j.marks, Guesses: len(draft)})
 	if err != nil {
 		j.fail(cmp.Or(j.call.ctx.Err(), err))
 		return
@@ -121,15 +126,18 @@ func (l *Loop) include(ctx context.Context, j *job, count int, draft []int) {
 func (l *Loop) deliver(j *job, span kv.Span, first choice, firstOutput int) {
 	draft := span.Tokens[len(span.Tokens)-span.Outputs+1:]
 	j.Drafted += len(draft)
-	j.advance(first, l.EndTokens)
+	j.behind = 0
+	j.advance(first, l.model.EndTokens)
 	accepted := 0
 	for !j.ended && accepted < len(draft) && j.tokens[len(j.tokens)-1] == draft[accepted] && j.workOnMask() {
 		accepted, j.Accepted = accepted+1, j.Accepted+1
-		j.advance(l.batch.choose(j, &l.samplers[0], firstOutput+accepted), l.EndTokens)
+		j.advance(l.batch.choose(j, &l.samplers[0], firstOutput+accepted), l.model.EndTokens)
 	}
 	if len(draft) > 0 {
-		j.drafter.learn(accepted)
-		j.cache.Truncate(j.cache.Len() - len(draft) + accepted)
+		j.Drafter.Learn(accepted)
+		right := j.cache.Len() - len(draft) + accepted
+		j.cache.Truncate(right)
+		j.behind = right - j.cache.Len()
 	}
-	j.skipAhead(l.EndTokens)
+	j.skipAhead(l.model.EndTokens)
 }

@@ -89,7 +89,7 @@ func (a *attention) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	for first := 0; first < len(a.plan.tasks); first += d.groups[1] {
 		count, flops := a.nextTasks(first)
 		d.groups, d.cost = [2]int{a.Heads.Heads, count}, cost{"attention", flops, bytes}
-		a.run(d, first, a.Window, boolWord(isCached), floatWord(a.Scale), a.relative.middleOffset, a.relative.terms.start, a.relative.terms.stride)
+		a.run(d, first, a.Window, boolWord(isCached), floatWord(a.AttentionSpec.Scale), a.relative.middleOffset, a.relative.terms.start, a.relative.terms.stride)
 		bytes = 0
 	}
 }
@@ -141,7 +141,7 @@ func (a *attention) listPages(span kv.Span) task {
 	firstPage := a.firstSeen(cached) / kv.PageTokens
 	text := task{cached: cached, end: cached + len(span.Tokens), pages: len(p.slots) - firstPage}
 	for index := firstPage; index < kv.Pages(text.end); index++ {
-		buffer, slot := a.pages.find(span.Cache, a.Layer, index)
+		buffer, slot := a.pages.find(span.Cache.Page(a.Layer, index))
 		p.cache, p.slots = buffer, append(p.slots, slot)
 	}
 	return text

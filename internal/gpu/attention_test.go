@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/infer/infer/internal/budget"
 	"github.com/infer/infer/internal/kv"
 	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/kernels"
@@ -64,10 +65,10 @@ func TestAttentionEqualsFloat64WithTheSameBitsFromACache(t *testing.T) {
 				return
 			}
 
-			cache := kv.NewPool(memory.NewPages(spec.Heads), kv.NewLayout(spec.Window), 100).NewCache()
+			cache := kv.NewPool(memory.NewStorage(), kv.NewLayout(4, spec.State(spec.Window)), budget.New(0, device.AvailableMemory)).NewCache()
 			for step := 0; cache.Len() < tokens; step++ {
 				count := min([]int{1, 63, 1, 6}[step%4], tokens-cache.Len())
-				err := cache.Reserve(t.Context(), count)
+				err := cache.Reserve(t.Context(), count, kv.Returns{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -83,14 +84,14 @@ func TestAttentionEqualsFloat64WithTheSameBitsFromACache(t *testing.T) {
 
 func TestTheCacheEndsWhereAViewDoes(t *testing.T) {
 	device := open(t, kernels.Exact)
-	storage := device.NewMemory().NewPages(nn.Heads{Heads: 1, KVHeads: 1, Dim: 4})
-	device.viewBytes = 5 * storage.(*pages).slotBytes
+	storage, lane := device.NewMemory().NewStorage(), kv.Lane{Spec: kv.Spec{Heads: 1, Dim: 4}, Layers: 2}
+	device.viewBytes = 5 * storage.(*pages).slotBytes(lane.Spec)
 	for range 5 {
-		must(storage.Take(t.Context(), 2))
+		must(storage.Take(t.Context(), lane))
 	}
-	_, err := storage.Take(t.Context(), 2)
+	_, err := storage.Take(t.Context(), lane)
 	storage.Release(3)
-	if !errors.Is(err, kv.ErrFull) || must(storage.Take(t.Context(), 2)) != 3 {
+	if !errors.Is(err, kv.ErrFull) || must(storage.Take(t.Context(), lane)) != 3 {
 		t.Errorf("a sixth page gives %v, or a released one is not reused", err)
 	}
 }

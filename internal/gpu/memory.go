@@ -21,6 +21,7 @@ type memory struct {
 	matrices []matrix
 	pages    *pages
 	plan     attentionPlan
+	gathered matrix // for convolutions
 
 	rowPipelines [rowOperations]vulkan.Pipeline
 	// list is where shaders find the host's numbers. sent is what the pass with the number sentIn has put there.
@@ -38,6 +39,13 @@ func (m *memory) Close() error {
 	}
 	m.buffers = nil
 	return nil
+}
+
+func (m *memory) Bytes() (bytes int64) {
+	for _, buffer := range m.buffers {
+		bytes += int64(buffer.Size())
+	}
+	return bytes
 }
 
 // allocate returns a view that lasts as long as the memory does.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/kv"
-	"github.com/infer/infer/internal/nn"
 	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/internal/vulkan"
 )
@@ -16,16 +15,15 @@ import (
 // as they are taken, and never shrinks.
 type pages struct {
 	*memory
-	slotBytes int
-	racks     map[int]*rack // by the layers of a page
-	taken     []page        // by number
+	racks map[kv.Lane]*rack
+	taken []page // by number
 }
 
-// rack is the buffers of so many layers, in each of which a page has the same slot.
+// rack is the buffers of a lane's layers, in each of which a page has the same slot.
 type rack struct {
-	layers []*vulkan.Buffer
-	slots  int
-	free   []int // the numbers of pages
+	layers                     []*vulkan.Buffer
+	slots, maxSlots, slotBytes int
+	free                       []int // the numbers of pages
 }
 
 type page struct {
@@ -33,20 +31,24 @@ type page struct {
 	slot int
 }
 
-func (m *memory) NewPages(heads nn.Heads) kv.Storage {
-	slotBytes := kv.PageTokens * 2 * heads.KVHeads * roundUp(heads.Dim, 4) * m.host.CacheType.Size()
-	m.pages = &pages{memory: m, slotBytes: slotBytes, racks: map[int]*rack{}}
+func (m *memory) NewStorage() kv.Storage {
+	m.pages = &pages{memory: m, racks: map[kv.Lane]*rack{}}
 	return m.pages
 }
 
-// MaxPages is the most that a layer's buffer can hold.
-func (p *pages) MaxPages() int { return p.viewBytes / p.slotBytes }
+// slotBytes is one layer's part of a page.
+func (m *memory) slotBytes(spec kv.Spec) int {
+	return kv.PageTokens*2*spec.Heads*roundUp(spec.Dim, 4)*m.host.CacheType.Size() + 4*roundUp(spec.Recurrent, 4)
+}
 
-func (p *pages) Take(ctx context.Context, layers int) (number int, err error) {
-	if p.racks[layers] == nil {
-		p.racks[layers] = &rack{layers: make([]*vulkan.Buffer, layers)}
+// MaxPages is the most that a layer's buffer can hold.
+func (p *pages) MaxPages(lane kv.Lane) int { return p.viewBytes / p.slotBytes(lane.Spec) }
+
+func (p *pages) Take(ctx context.Context, lane kv.Lane) (number int, err error) {
+	if p.racks[lane] == nil {
+		p.racks[lane] = &rack{layers: make([]*vulkan.Buffer, lane.Layers), slotBytes: p.slotBytes(lane.Spec), maxSlots: p.MaxPages(lane)}
 	}
-	r := p.racks[layers]
+	r := p.racks[lane]
 	if len(r.free) == 0 {
 		err = p.prepareUnless(ctx, func() error { return p.grow(r) })
 	}
@@ -60,10 +62,10 @@ func (p *pages) Take(ctx context.Context, layers int) (number int, err error) {
 // grow adds half as many slots again or, where memory is short, one.
 func (p *pages) grow(r *rack) error {
 	const leastSlots = 4
-	if r.slots == p.MaxPages() {
+	if r.slots == r.maxSlots {
 		return kv.ErrFull
 	}
-	err := p.resize(r, min(max(r.slots*3/2, leastSlots), p.MaxPages()))
+	err := p.resize(r, min(max(r.slots*3/2, leastSlots), r.maxSlots))
 	if errors.Is(err, offheap.ErrNoMemory) {
 		err = p.resize(r, r.slots+1)
 	}
@@ -76,12 +78,12 @@ func (p *pages) grow(r *rack) error {
 // resize replaces one buffer at a time. After an error some are larger than they need be.
 func (p *pages) resize(r *rack, slots int) error {
 	for i, old := range r.layers {
-		buffer, err := p.newBuffer(slots * p.slotBytes)
+		buffer, err := p.newBuffer(slots * r.slotBytes)
 		if err != nil {
 			return err
 		}
 		if r.slots > 0 {
-			p.vulkan.Copy(buffer.View, old.Slice(0, r.slots*p.slotBytes))
+			p.vulkan.Copy(buffer.View, old.Slice(0, r.slots*r.slotBytes))
 		}
 		if !p.submit() {
 			p.free(buffer)
@@ -107,8 +109,8 @@ func (p *pages) Copy(ctx context.Context, dst, src int) error {
 }
 
 func (p *pages) slot(buffer *vulkan.Buffer, number int) vulkan.View {
-	start := p.taken[number].slot * p.slotBytes
-	return buffer.Slice(start, start+p.slotBytes)
+	pg := p.taken[number]
+	return buffer.Slice(pg.slot*pg.rack.slotBytes, (pg.slot+1)*pg.rack.slotBytes)
 }
 
 func (p *pages) Release(number int) {
@@ -116,8 +118,7 @@ func (p *pages) Release(number int) {
 	r.free = append(r.free, number)
 }
 
-// find returns a layer's buffer, and the slot in it of a cache's page.
-func (p *pages) find(cache *kv.Cache, layer, index int) (buffer vulkan.View, slot int) {
-	number, place := cache.Page(layer, index)
+// find returns the buffer of the layer with a place in its lane, and a page's slot in it.
+func (p *pages) find(number, place int) (buffer vulkan.View, slot int) {
 	return p.taken[number].rack.layers[place].View, p.taken[number].slot
 }

@@ -16,6 +16,7 @@ type rowOperation int
 const (
 	copyRows rowOperation = iota
 	addRows
+	scaleRows
 	multiplyRows
 	keepRows
 	poolSum
@@ -56,8 +57,12 @@ func (m *memory) Add(dst, src nn.Rows, from []int) {
 	m.onRows(addRows, m.matrix(dst), m.matrix(src), from, weighting{})
 }
 
-func (m *memory) Multiply(dst nn.Rows, factor float32) {
-	m.onRows(multiplyRows, m.matrix(dst), m.matrix(dst), nil, weighting{factor: factor})
+func (m *memory) Multiply(dst, src nn.Rows) {
+	m.onRows(multiplyRows, m.matrix(dst), m.matrix(src), nil, weighting{})
+}
+
+func (m *memory) Scale(dst nn.Rows, factor float32) {
+	m.onRows(scaleRows, m.matrix(dst), m.matrix(dst), nil, weighting{factor: factor})
 }
 
 func (m *memory) Pool(dst, src nn.Rows, mode nn.Pooling, skipped int) {

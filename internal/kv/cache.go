@@ -1,118 +1,124 @@
 package kv
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
-// Cache is the keys and values of one sequence.
+// Cache is what a model remembers of one text.
 type Cache struct {
 	pool   *Pool
-	lanes  []pageRun
+	lanes  []laneState
 	length int
 }
 
-// pageRun is a lane's pages, from those that have been freed on.
-type pageRun struct {
-	freed int
-	pages []*page
+// laneState is a cache's pages in one lane. A new kind of layer is a new one of these.
+type laneState interface {
+	// reserve makes room for a pass that takes the text from one length to another, and advance follows that pass.
+	reserve(ctx context.Context, from, to int, returns Returns) error
+	advance(to int)
+	// resumePoint is the longest prefix, of at most a length, from which the lane can go on.
+	resumePoint(length int) int
+	// truncate and fork take such a prefix.
+	truncate(length int)
+	fork(length int) laneState
+	// rest frees what is only held for the next pass.
+	rest(length int)
+	bytes() int64
+}
+
+// Returns says where a text may come back to. Only a lane that cannot go back anywhere needs to know.
+type Returns struct {
+	// Marks are up to MaxMarks lengths, in order, from which later texts may start.
+	Marks []int
+	// Guesses counts the pass's last tokens, which may be wrong.
+	Guesses int
+}
+
+// Span is one text's part of a forward pass: tokens that follow those in its cache, with room reserved for them.
+type Span struct {
+	// Cache is nil for a whole text that will not be continued.
+	Cache  *Cache
+	Tokens []int
+	// Outputs is how many of the last tokens need logits.
+	Outputs int
+	// TextLength counts the tokens of a text that goes on after these, in a later pass.
+	TextLength int
 }
 
 // NewCache returns an empty cache. Truncate(0) releases what it has taken.
-func (p *Pool) NewCache() *Cache { return &Cache{pool: p, lanes: make([]pageRun, len(p.lanes))} }
+func (p *Pool) NewCache() *Cache {
+	c := &Cache{pool: p}
+	for _, lane := range p.lanes {
+		if lane.Recurrent > 0 {
+			c.lanes = append(c.lanes, &snapshots{Lane: lane, pool: p})
+		} else {
+			c.lanes = append(c.lanes, &pageRun{Lane: lane, pool: p})
+		}
+	}
+	return c
+}
 
 // Len is the number of positions computed.
 func (c *Cache) Len() int { return c.length }
 
-// Size is the room that the cache takes.
-func (c *Cache) Size() (size int) {
-	for i, run := range c.lanes {
-		size += len(run.pages) * c.pool.lanes[i].layers
+// Bytes counts the pages that the cache holds, shared or not.
+func (c *Cache) Bytes() (bytes int64) {
+	for _, lane := range c.lanes {
+		bytes += lane.bytes()
 	}
-	return size
+	return bytes
 }
 
-// Reserve makes room for n more positions, up to MaxSpan. A partly filled page that others share is copied first.
-func (c *Cache) Reserve(ctx context.Context, n int) error {
-	for i, lane := range c.pool.lanes {
-		run := &c.lanes[i]
-		next := c.length/PageTokens - run.freed
-		if next < len(run.pages) && run.pages[next].users > 1 {
-			own, err := c.pool.copy(ctx, run.pages[next])
-			if err != nil {
-				return err
-			}
-			c.pool.release(run.pages[next])
-			run.pages[next] = own
-		}
-		for run.freed+len(run.pages) < Pages(c.length+n) {
-			pg, err := c.pool.take(ctx, lane.layers)
-			if err != nil {
-				return err
-			}
-			run.pages = append(run.pages, pg)
+// Reserve makes room for n more positions, up to MaxSpan.
+func (c *Cache) Reserve(ctx context.Context, n int, returns Returns) error {
+	for _, lane := range c.lanes {
+		err := lane.reserve(ctx, c.length, c.length+n, returns)
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Advance counts n reserved positions as filled, and frees the pages that now lie behind their windows.
+// Advance counts the n reserved positions as filled.
 func (c *Cache) Advance(n int) {
 	c.length += n
-	for i, lane := range c.pool.lanes {
-		run := &c.lanes[i]
-		behind := max(lane.firstPage(c.length-slack)-run.freed, 0)
-		c.release(run, 0, behind)
-		run.freed += behind
+	for _, lane := range c.lanes {
+		lane.advance(c.length)
 	}
 }
 
-func (c *Cache) release(run *pageRun, lo, hi int) {
-	for _, pg := range run.pages[lo:hi] {
-		c.pool.release(pg)
-	}
-	run.pages = slices.Delete(run.pages, lo, hi)
-}
-
-// CanResume reports whether a text could go on from its first n positions, with the pages that are left.
-func (c *Cache) CanResume(n int) bool {
-	for i, lane := range c.pool.lanes {
-		if lane.firstPage(n) < c.lanes[i].freed {
-			return false
+// ResumePoint is the longest prefix, of at most n positions, from which the text can go on. Sharing a prefix, taking
+// back a guess and truncating all ask this. Full attention answers n; a window, n or nothing; a recurrent layer, a snapshot.
+func (c *Cache) ResumePoint(n int) int {
+	point := min(n, c.length)
+	for before := -1; point != before; {
+		before = point
+		for _, lane := range c.lanes {
+			point = lane.resumePoint(point)
 		}
 	}
-	return true
+	return point
 }
 
-// Truncate keeps the first n positions or, if it cannot resume from there, none.
+// Truncate goes back to ResumePoint(n).
 func (c *Cache) Truncate(n int) {
-	c.length = min(c.length, n)
-	if !c.CanResume(c.length) {
-		c.length = 0
-	}
-	for i := range c.lanes {
-		run := &c.lanes[i]
-		run.freed = min(run.freed, Pages(c.length))
-		c.release(run, Pages(c.length)-run.freed, len(run.pages))
+	c.length = c.ResumePoint(n)
+	for _, lane := range c.lanes {
+		lane.truncate(c.length)
 	}
 }
 
-// Fork returns a cache that starts with the first n positions of this one, which can resume from there, and shares their pages.
+// Rest frees what a text that has ended no longer needs.
+func (c *Cache) Rest() {
+	for _, lane := range c.lanes {
+		lane.rest(c.length)
+	}
+}
+
+// Fork returns a cache that starts at this one's ResumePoint(n), and shares its pages.
 func (c *Cache) Fork(n int) *Cache {
-	fork := c.pool.NewCache()
-	fork.length = n
-	for i, run := range c.lanes {
-		fork.lanes[i] = pageRun{run.freed, slices.Clone(run.pages[:Pages(n)-run.freed])}
-		for _, pg := range fork.lanes[i].pages {
-			pg.users++
-		}
+	fork := &Cache{pool: c.pool, length: c.ResumePoint(n)}
+	for _, lane := range c.lanes {
+		fork.lanes = append(fork.lanes, lane.fork(fork.length))
 	}
 	return fork
-}
-
-// Page is the number of a layer's page with this index, and the layer's place among those in it.
-func (c *Cache) Page(layer, index int) (number, place int) {
-	at := c.pool.places[layer]
-	run := &c.lanes[at.lane]
-	return run.pages[index-run.freed].number, at.layer
 }

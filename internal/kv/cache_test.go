@@ -5,17 +5,32 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/infer/infer/internal/budget"
 )
 
-// ledger is a Storage whose pages hold a token for each layer and position.
+// ledger is a Storage whose pages hold a token for each layer and position. A recurrent state is the first of those.
 type ledger struct {
 	pages [][][PageTokens]int
 	live  int
 }
 
-func (l *ledger) Take(_ context.Context, layers int) (int, error) {
-	l.pages = append(l.pages, make([][PageTokens]int, layers))
-	l.live += layers
+func newTestPool(windows ...int) (*Pool, *ledger) {
+	var specs []Spec
+	for _, window := range windows {
+		specs = append(specs, Spec{Heads: 1, Dim: 1, Window: window})
+	}
+	return poolOf(specs...)
+}
+
+func poolOf(specs ...Spec) (*Pool, *ledger) {
+	storage := &ledger{}
+	return NewPool(storage, NewLayout(4, specs...), budget.New(0, func() (int64, bool) { return 0, false })), storage
+}
+
+func (l *ledger) Take(_ context.Context, lane Lane) (int, error) {
+	l.pages = append(l.pages, make([][PageTokens]int, lane.Layers))
+	l.live += lane.Layers
 	return len(l.pages) - 1, nil
 }
 
@@ -24,7 +39,7 @@ func (l *ledger) Copy(_ context.Context, dst, src int) error {
 	return nil
 }
 
-func (l *ledger) MaxPages() int { return 1000 }
+func (l *ledger) MaxPages(Lane) int { return 1000 }
 
 func (l *ledger) Release(number int) {
 	l.live -= len(l.pages[number])
@@ -38,21 +53,22 @@ func (l *ledger) slot(c *Cache, layer, position int) *int {
 
 func TestFiveWindowedLayersInSixTakeUnderThreeTenthsOfTheCache(t *testing.T) {
 	const length = 8192
-	layout, full := NewLayout(512, 512, 512, 512, 512, 0), NewLayout(make([]int, 6)...).Size(length)
+	unwindowed, _ := newTestPool(make([]int, 6)...)
+	full := unwindowed.Bytes(length)
 	for _, span := range []int{1, 96, 511, MaxSpan} {
-		storage, peak := &ledger{}, 0
-		cache := NewPool(storage, layout, full).NewCache()
+		pool, _ := newTestPool(512, 512, 512, 512, 512, 0)
+		cache, peak := pool.NewCache(), int64(0)
 		for cache.Len() < length {
 			count := min(span, length-cache.Len())
-			err := cache.Reserve(t.Context(), count)
+			err := cache.Reserve(t.Context(), count, Returns{})
 			if err != nil {
 				t.Fatal(err)
 			}
-			peak = max(peak, storage.live)
+			peak = max(peak, cache.Bytes())
 			cache.Advance(count)
 		}
-		if peak > layout.Size(length) || 10*layout.Size(length) >= 3*full {
-			t.Errorf("spans of %d took %d, and were promised %d of %d", span, peak, layout.Size(length), full)
+		if peak > pool.Bytes(length) || 10*pool.Bytes(length) >= 3*full {
+			t.Errorf("spans of %d took %d, and were promised %d of %d", span, peak, pool.Bytes(length), full)
 		}
 	}
 }
@@ -60,8 +76,8 @@ func TestFiveWindowedLayersInSixTakeUnderThreeTenthsOfTheCache(t *testing.T) {
 // Caches grow, go back and fork at random, and each token must find in its window what its own text wrote there.
 func TestEveryTokenSeesItsOwnText(t *testing.T) {
 	windows := []int{1, 0, 100, 300, 100}
-	random, storage := rand.New(rand.NewPCG(1, 2)), &ledger{}
-	pool := NewPool(storage, NewLayout(windows...), 1<<20)
+	random := rand.New(rand.NewPCG(1, 2))
+	pool, storage := newTestPool(windows...)
 	caches, texts := []*Cache{pool.NewCache(), pool.NewCache(), pool.NewCache()}, make([][]int, 3)
 	for range 3000 {
 		i, other := random.IntN(3), random.IntN(3)
@@ -72,13 +88,13 @@ func TestEveryTokenSeesItsOwnText(t *testing.T) {
 		case i == other:
 			caches[i].Truncate(kept)
 			texts[i] = texts[i][:caches[i].Len()]
-		case caches[other].CanResume(kept):
+		case caches[other].ResumePoint(kept) == kept:
 			caches[i].Truncate(0)
 			caches[i], texts[i] = caches[other].Fork(kept), slices.Clone(texts[other][:kept])
 		}
 
 		cache, start, count := caches[i], len(texts[i]), 1+random.IntN([]int{9, MaxSpan}[random.IntN(2)])
-		err := cache.Reserve(t.Context(), count)
+		err := cache.Reserve(t.Context(), count, Returns{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -96,14 +112,84 @@ func TestEveryTokenSeesItsOwnText(t *testing.T) {
 			}
 		}
 		cache.Advance(count)
-		if !cache.CanResume(cache.Len() - min(count, slack)) {
+		if back := cache.Len() - min(count, slack); cache.ResumePoint(back) != back {
 			t.Fatal("the cache cannot take back its last tokens")
 		}
 	}
 	for _, cache := range caches {
 		cache.Truncate(0)
 	}
-	if storage.live != 0 || pool.Used() != 0 {
-		t.Errorf("%d and %d are left", storage.live, pool.Used())
+	checkEmpty(t, pool, storage)
+}
+
+func checkEmpty(t *testing.T, pool *Pool, storage *ledger) {
+	used, _ := pool.budget.States()
+	if storage.live != 0 || used != 0 {
+		t.Errorf("%d pages and %d bytes are left", storage.live, used)
+	}
+}
+
+func digest(state int, tokens []int) int {
+	for _, token := range tokens {
+		state = 31*state + token
+	}
+	return state
+}
+
+// The same for a layer whose state is a digest of its whole text, beside a window and full attention.
+func TestARecurrentLayerResumesFromItsOwnText(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pool, storage := poolOf(Spec{Heads: 1, Dim: 1}, Spec{Recurrent: 1}, Spec{Heads: 1, Dim: 1, Window: 300}, Spec{Recurrent: 1})
+	caches, texts := []*Cache{pool.NewCache(), pool.NewCache(), pool.NewCache()}, make([][]int, 3)
+	resumed := 0
+	for range 3000 {
+		i, other := random.IntN(3), random.IntN(3)
+		if kept := max(len(texts[other])-random.IntN(60), 0); random.IntN(3) == 0 {
+			fork := caches[other].Fork(kept)
+			caches[other].Rest()
+			caches[i].Truncate(0)
+			caches[i], texts[i] = fork, slices.Clone(texts[other][:fork.Len()])
+			resumed += min(fork.Len(), 1)
+		}
+		cache, start, count := caches[i], len(texts[i]), 1+random.IntN(30)
+		returns := Returns{Guesses: random.IntN(count)}
+		for range random.IntN(MaxMarks + 1) {
+			returns.Marks = append(returns.Marks, start+random.IntN(40))
+		}
+		slices.Sort(returns.Marks)
+		err := cache.Reserve(t.Context(), count, returns)
+		if err != nil || cache.Bytes() > pool.Bytes(start+count) || cache.lanes[1].bytes() > maxSnapshots*pool.lanes[1].PageBytes {
+			t.Fatalf("it holds %d bytes, and was promised %d (%v)", cache.Bytes(), pool.Bytes(start+count), err)
+		}
+		for range count {
+			texts[i] = append(texts[i], random.Int())
+		}
+		r, state := cache.Recurrence(3), 0
+		if start > 0 {
+			state = storage.pages[r.From.Page()][r.Place][0]
+		}
+		if state != digest(0, texts[i][:start]) {
+			t.Fatal("it starts from another text's state")
+		}
+		for _, snapshot := range r.To {
+			storage.pages[snapshot.Page()][r.Place][0] = digest(state, texts[i][start:snapshot.Length])
+		}
+		cache.Advance(count)
+
+		sure := cache.Len() - returns.Guesses
+		for _, length := range append(returns.Marks, sure) {
+			if length > start && length <= sure && cache.ResumePoint(length) != length {
+				t.Fatalf("it cannot resume at %d, after %+v from %d", length, returns, start)
+			}
+		}
+		cache.Truncate(cache.Len() - random.IntN(returns.Guesses+1))
+		texts[i] = texts[i][:cache.Len()]
+	}
+	for _, cache := range caches {
+		cache.Truncate(0)
+	}
+	checkEmpty(t, pool, storage)
+	if resumed < 100 {
+		t.Errorf("only %d forks resumed", resumed)
 	}
 }

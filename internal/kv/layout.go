@@ -1,56 +1,85 @@
+// Package kv is what a decoder remembers of its texts. Each layer has a [Spec]; a [Cache] is built from those, and says
+// from where its text can resume. It numbers and counts pages, and a device has their bytes. Nothing here is safe for
+// concurrent use, except reading.
 package kv
 
-import "slices"
-
-const (
-	// MaxSpan is the most tokens that a cache grows by at once.
-	MaxSpan = 512
-	// slack is how far a windowed cache can always go back, as it does after a wrong guess.
-	slack = 64
+import (
+	"slices"
+	"sort"
 )
 
-// Layout sorts a model's layers into lanes, which have pages of their own. A lane's layers have one window, so its
-// pages can be freed once they lie behind that.
+const (
+	// PageTokens is the positions in a page of keys and values, and so in a block of the softmax.
+	PageTokens = 128
+	// MaxSpan is the most tokens that a cache grows by at once.
+	MaxSpan = 512
+	// ValueAlignment is what a head's values are padded to: a whole number of panels for every tile.
+	ValueAlignment = 32
+)
+
+// Pages is how many pages that many positions take.
+func Pages(tokens int) int { return (tokens + PageTokens - 1) / PageTokens }
+
+// Spec is what one layer remembers of a text: either keys and values, or a recurrent state.
+type Spec struct {
+	// Heads each have a key and a value of Dim numbers for every position or, with a Window, for so many of the last.
+	Heads, Dim, Window int
+	// Recurrent is the number of float32 values in a state that each token changes, and that does not grow.
+	Recurrent int
+}
+
+// Lane is the layers that have one Spec. They share pages: of PageTokens positions, or of a recurrent state.
+type Lane struct {
+	Spec
+	Layers int
+	// PageBytes is the most that a device takes for a page.
+	PageBytes int64
+}
+
+// Layout sorts a model's layers into lanes.
 type Layout struct {
-	lanes  []lane
+	lanes  []Lane
 	places []place // of each layer
 }
 
-// lane has a window of 0 if its layers see the whole text.
-type lane struct{ window, layers int }
-
 type place struct{ lane, layer int }
 
-// NewLayout takes each layer's window, or 0 for none.
-func NewLayout(windows ...int) Layout {
+// NewLayout takes the bytes of a number in a key or a value, and each layer's Spec.
+func NewLayout(numberBytes int, specs ...Spec) Layout {
 	var l Layout
-	for _, window := range windows {
-		i := slices.IndexFunc(l.lanes, func(other lane) bool { return other.window == window })
+	for _, spec := range specs {
+		i := slices.IndexFunc(l.lanes, func(lane Lane) bool { return lane.Spec == spec })
 		if i < 0 {
-			i, l.lanes = len(l.lanes), append(l.lanes, lane{window: window})
+			i, l.lanes = len(l.lanes), append(l.lanes, Lane{Spec: spec})
 		}
-		l.places = append(l.places, place{i, l.lanes[i].layers})
-		l.lanes[i].layers++
+		l.places = append(l.places, place{i, l.lanes[i].Layers})
+		l.lanes[i].Layers++
+		l.lanes[i].PageBytes += int64(spec.Heads*BlockLen(spec.Dim)*numberBytes + 4*spec.Recurrent)
 	}
 	return l
 }
 
-// Size is the most room that a cache takes on its way to a length. All sizes count a page once for each of its layers.
-func (l Layout) Size(length int) (size int) {
-	for _, lane := range l.lanes {
-		pages := Pages(length)
-		if lane.window > 0 {
-			pages = min(pages, Pages(lane.window+slack+MaxSpan)+1)
-		}
-		size += pages * lane.layers
-	}
-	return size
+// BlockLen is the numbers in a page for one layer and head.
+func BlockLen(dim int) int {
+	return PageTokens * (dim + (dim+ValueAlignment-1)/ValueAlignment*ValueAlignment)
 }
 
-// firstPage is the first that a token at a position sees.
-func (l lane) firstPage(position int) int {
-	if l.window == 0 {
-		return 0
+// Bytes is the most that a cache takes on its way to a length.
+func (l Layout) Bytes(length int) (bytes int64) {
+	for _, lane := range l.lanes {
+		pages := Pages(length)
+		switch {
+		case lane.Recurrent > 0:
+			pages = maxSnapshots
+		case lane.Window > 0:
+			pages = min(pages, Pages(lane.Window+slack+MaxSpan)+1)
+		}
+		bytes += int64(pages) * lane.PageBytes
 	}
-	return max(position-l.window+1, 0) / PageTokens
+	return bytes
+}
+
+// Longest is the most tokens, up to a limit, whose cache fits in so many bytes.
+func (l Layout) Longest(bytes int64, limit int) int {
+	return sort.Search(limit, func(length int) bool { return l.Bytes(length+1) > bytes })
 }

@@ -64,6 +64,3 @@ func FormatBytes(n int64) string {
 	}
 	return fmt.Sprintf("%.0f %s", size, units[unit])
 }
-
-// CacheShare is how much of the available memory a KV cache may take.
-func CacheShare(available int64) int64 { return max(available, 0) / 4 * 3 }

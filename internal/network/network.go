@@ -32,8 +32,11 @@ type Network struct {
 // Has reports whether the checkpoint really has a head that its settings promise.
 func (n *Network) Has(output Output) bool { return n.heads[output] != nil }
 
-// NewPages returns where the keys and values of the spans that Forward gets must lie.
-func (n *Network) NewPages(heads nn.Heads) kv.Storage { return n.memory.NewPages(heads) }
+// NewStorage returns where the caches of the spans that Forward gets must lie.
+func (n *Network) NewStorage() kv.Storage { return n.memory.NewStorage() }
+
+// Bytes is the memory that the network takes on its device.
+func (n *Network) Bytes() int64 { return n.memory.Bytes() }
 
 // Forward extends each span's sequence by its tokens, and fills a row of logits for each output, span after span.
 // After an error the sequences are as they were. It is for one goroutine at a time.

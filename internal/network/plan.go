@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/attention"
 	"github.com/infer/infer/internal/family"
 	"github.com/infer/infer/internal/hub"
 	"github.com/infer/infer/internal/hub/layout"
@@ -173,14 +172,11 @@ func (p *Plan) offerHeads(f configFile) error {
 // Offers reports whether the settings promise an output.
 func (p *Plan) Offers(output Output) bool { return slices.Contains(p.Offered, output) }
 
-// CacheLayout sorts the layers by their windows.
-func (p *Plan) CacheLayout() kv.Layout {
-	windows := make([]int, p.Layers)
-	copy(windows, p.Windows)
-	return kv.NewLayout(windows...)
-}
-
-// CacheShape describes a page of so many layers on the host.
-func (p *Plan) CacheShape(layers int) kv.Shape {
-	return kv.Shape{Layers: layers, Heads: p.Heads.KVHeads, BlockLen: attention.Shape(p.Heads).BlockLen()}
+// CacheLayout takes the bytes of a number in a key or a value.
+func (p *Plan) CacheLayout(numberBytes int) kv.Layout {
+	specs := make([]kv.Spec, p.Layers)
+	for layer := range specs {
+		specs[layer] = p.State(layer)
+	}
+	return kv.NewLayout(numberBytes, specs...)
 }

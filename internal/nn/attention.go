@@ -3,6 +3,8 @@ package nn
 import (
 	"cmp"
 	"math"
+
+	"github.com/infer/infer/internal/kv"
 )
 
 // Attention mixes each token with the others of its text.
@@ -22,6 +24,15 @@ func (h Heads) Split(qkv Rows) (queries, keys, values Rows) {
 
 // QueriesAndKeys is the part of a fused projection that RoPE turns.
 func (h Heads) QueriesAndKeys(qkv Rows) Rows { return qkv.SliceCols(0, (h.Heads+h.KVHeads)*h.Dim) }
+
+// State is what a layer remembers of a text.
+type State = kv.Spec
+
+// State is what attention remembers, with a window or, for 0, with none.
+func (h Heads) State(window int) State { return State{Heads: h.KVHeads, Dim: h.Dim, Window: window} }
+
+// Weights counts those of attention's four projections.
+func (h Heads) Weights(hidden int) int { return 2 * (h.Heads + h.KVHeads) * h.Dim * hidden }
 
 // AttentionSpec describes one layer's attention.
 type AttentionSpec struct {

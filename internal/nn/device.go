@@ -27,16 +27,20 @@ type Memory interface {
 	NewNorm(NormSpec) (Norm, error)
 	NewRoPE(RoPESpec) (RoPE, error)
 	NewAttention(AttentionSpec) (Attention, error)
+	NewCausalConvolution(ConvolutionSpec) (CausalConvolution, error)
 	// NewRows reserves room for activations, and Upload fills it.
 	NewRows(rows, cols int) (Rows, error)
 	Upload(values tensor.Matrix) (Rows, error)
-	// NewPages returns where this model's attention keeps the keys and values of its caches.
-	NewPages(Heads) kv.Storage
+	// NewStorage returns where this model's layers keep the pages of its caches.
+	NewStorage() kv.Storage
+	// Bytes is what the weights take, and the activations of a batch of up to kv.MaxSpan tokens.
+	Bytes() int64
 
 	// These are the methods of Rows.
 	Gather(dst, src Rows, from []int)
 	Add(dst, src Rows, from []int)
-	Multiply(dst Rows, factor float32)
+	Scale(dst Rows, factor float32)
+	Multiply(dst, src Rows)
 	Pool(dst, src Rows, mode Pooling, skipped int)
 	Read(dst tensor.Matrix, src Rows) error
 

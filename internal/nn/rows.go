@@ -32,9 +32,12 @@ func (r Rows) Keep(rows []int) Rows {
 // Scale multiplies the rows by a factor. A factor of 1 costs nothing.
 func (r Rows) Scale(factor float32) {
 	if factor != 1 {
-		r.Memory.Multiply(r, factor)
+		r.Memory.Scale(r, factor)
 	}
 }
+
+// Multiply multiplies each value by the same value of x.
+func (r Rows) Multiply(x Rows) { r.Memory.Multiply(r, x) }
 
 // Add adds to each row the same row of x.
 func (r Rows) Add(x Rows) { r.Memory.Add(r, x, nil) }

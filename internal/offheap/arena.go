@@ -23,6 +23,7 @@ var ErrNoMemory = errors.New("not enough memory")
 type Arena struct {
 	chunks [][]byte
 	unused []byte
+	given  int64
 }
 
 // Bytes returns n bytes that start on a cache line.
@@ -39,8 +40,12 @@ func (a *Arena) Bytes(n int) ([]byte, error) {
 	}
 	buffer := a.unused[:n:n]
 	a.unused = a.unused[rounded:]
+	a.given += int64(rounded)
 	return buffer, nil
 }
+
+// Size counts the bytes that have been handed out.
+func (a *Arena) Size() int64 { return a.given }
 
 // Float32s returns n values that start on a cache line.
 func (a *Arena) Float32s(n int) ([]float32, error) {

@@ -55,7 +55,7 @@ var layers = [][]string{
 	{"internal/grammar"},
 	{"internal/gpu"},
 	{"internal/cpu", "internal/vulkan"},
-	{"internal/nn", "internal/attention", "internal/kv"},
+	{"internal/nn", "internal/attention", "internal/kv", "internal/budget"},
 	{"kernels", "weights"},
 	{"internal/ukernel"},
 	{"internal/quant"},
@@ -92,7 +92,7 @@ func TestFamiliesSeeOnlyTheSeams(t *testing.T) {
 				t.Errorf("%s names the family %s", dir, path)
 			}
 			for _, place := range places {
-				if strings.HasPrefix(dir, "model/") && isOurs && !slices.Contains(seams, path) && filepath.Base(place.Filename) != "released.go" {
+				if strings.HasPrefix(dir, "model/") && isOurs && !slices.Contains(seams, path) {
 					t.Errorf("%s imports %s", place.Filename, path)
 				}
 			}

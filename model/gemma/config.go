@@ -102,7 +102,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 func (s *settings) blueprint(modelType string) *family.Blueprint {
 	b := &family.Blueprint{
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
-		Positions: s.fullRotation.Reach(s.Positions), Causal: !s.Bidirectional, EndTokens: s.EndTokens, Windows: s.windows, Gated: true,
+		Positions: s.fullRotation.Reach(s.Positions), Causal: !s.Bidirectional, EndTokens: s.EndTokens, State: family.AttentionStates(s.heads, s.windows), Gated: true,
 		Prefixes: []string{"model", ""}, Landmark: "norm.weight", Words: "embed_tokens", Tied: s.Tied,
 		Logits: &family.Head{Output: "lm_head"}, Build: s.build,
 	}

@@ -24,14 +24,18 @@ func TestAMultimodalConfigTakesTheTextModelsDefaults(t *testing.T) {
 	if !slices.Equal(sizes, []int{2560, 262208, 8, 4, 256, 131072}) || !slices.Equal(b.EndTokens, []int{1, 106}) || !b.Tied || !b.Causal {
 		t.Errorf("got %+v", b)
 	}
-	if !slices.Equal(b.Windows[4:13], []int{1024, 0, 1024, 1024, 1024, 1024, 1024, 0, 1024}) {
-		t.Errorf("the windows are %v", b.Windows)
+	var windows []int
+	for layer := range b.Layers {
+		windows = append(windows, b.State(layer).Window)
+	}
+	if !slices.Equal(windows[4:13], []int{1024, 0, 1024, 1024, 1024, 1024, 1024, 0, 1024}) {
+		t.Errorf("the windows are %v", windows)
 	}
 }
 
 func TestABidirectionalModelDoesNotGenerate(t *testing.T) {
 	b, err := configured("gemma3_text", `"use_bidirectional_attention": true, "sliding_window": 512`)
-	if err != nil || b.Causal || b.Logits != nil || b.Windows[0] != 257 {
+	if err != nil || b.Causal || b.Logits != nil || b.State(0).Window != 257 {
 		t.Errorf("got %+v, %v", b, err)
 	}
 }

@@ -66,7 +66,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 
 	b := &family.Blueprint{
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
-		Positions: s.Positions, Causal: true, EndTokens: s.EndTokens, TableRows: s.Positions,
+		Positions: s.Positions, Causal: true, EndTokens: s.EndTokens, State: family.AttentionStates(s.heads, nil), TableRows: s.Positions,
 		Prefixes: []string{"transformer", ""}, Landmark: "wpe.weight", Words: "wte", Tied: s.Tied,
 		Logits: &family.Head{Output: "lm_head"}, Build: s.build,
 	}

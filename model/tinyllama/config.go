@@ -89,7 +89,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 
 	b := &family.Blueprint{
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
-		Positions: s.rotation.Reach(s.Positions), Causal: true, EndTokens: s.EndTokens, Windows: s.windows, Gated: true,
+		Positions: s.rotation.Reach(s.Positions), Causal: true, EndTokens: s.EndTokens, State: family.AttentionStates(s.heads, s.windows), Gated: true,
 		Prefixes: []string{"model", ""}, Landmark: "norm.weight", Words: "embed_tokens", Tied: s.Tied,
 		Logits: &family.Head{Output: "lm_head"}, LogitScale: s.logitScale, Build: s.build,
 	}

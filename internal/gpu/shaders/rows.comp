@@ -1,9 +1,9 @@
-// Moves, adds and pools rows. A thread takes a column.
+// Moves, adds, multiplies and pools rows. A thread takes a column.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
 
-const uint COPY = 0, ADD = 1, MULTIPLY = 2, KEEP = 3, POOL_SUM = 4, POOL_MAX = 5;
+const uint COPY = 0, ADD = 1, SCALE = 2, MULTIPLY = 3, KEEP = 4, POOL_SUM = 5, POOL_MAX = 6;
 layout(constant_id = 1) const uint OPERATION = COPY;
 
 // The rows of the input are those in the list, if it is listed. A sum weighs the first of them with firstWeight, and
@@ -28,7 +28,8 @@ void main() {
 		switch (OPERATION) {
 		case COPY: OUT(row, col) = IN(from, col); break;
 		case ADD: OUT(row, col) += IN(from, col); break;
-		case MULTIPLY: OUT(row, col) *= factor; break;
+		case SCALE: OUT(row, col) *= factor; break;
+		case MULTIPLY: OUT(row, col) *= IN(from, col); break;
 		case KEEP: OUT(row, col) = OUT(from, col); break; // one thread must take all the rows, in order
 		default: OUT(row, col) = pool(col);
 		}

@@ -11,6 +11,8 @@ var (
 	Attention string
 	//go:embed spirv/bounded.spv
 	Bounded string
+	//go:embed spirv/convolution.spv
+	Convolution string
 	//go:embed spirv/lookup.spv
 	Lookup string
 	//go:embed spirv/matmul.spv
