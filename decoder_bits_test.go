@@ -9,7 +9,7 @@ import (
 )
 
 // typicalDecoders has one of each folder of model/, and a Llama with a window.
-var typicalDecoders = []string{"smollm2", "phi3", "gemma3", "gpt2"}
+var typicalDecoders = []string{"smollm2", "phi3", "gemma3", "gpt2", "lfm2"}
 
 // standsForItsFamily picks the decoders that take the longer form of a test.
 func standsForItsFamily(dir string) bool {

@@ -37,7 +37,7 @@ type decoderCase struct {
 var tinyDecoders = []string{
 	"tinyllama", "smollm2", "llama3", "llama-linear", "mistral", "mistral-window", "ministral",
 	"qwen2", "qwen2-window", "qwen3", "qwen3-window", "phi3", "phi4-mini", "smollm3", "granite", "granite4", "seed-oss", "cwm",
-	"gemma", "gemma3", "gemma3-multimodal", "gpt2", "gpt2-scaled",
+	"gemma", "gemma3", "gemma3-multimodal", "gpt2", "gpt2-scaled", "lfm2", "lfm2-original",
 }
 
 func tinyDecoderDir(name string) string { return filepath.Join("testdata", "decoders", name) }

@@ -39,8 +39,10 @@ func TestTheReferencesAreSensitive(t *testing.T) {
 			`"text_config": {"sliding_window_pattern": 7}`, `"text_config": {"rope_local_base_freq": 900}`,
 			`"text_config": {"rope_parameters": {"full_attention": {"factor": 1}}}`,
 		},
-		"gpt2":        {`"n_head": 2`, `"num_attention_heads": 2`, `"scale_attn_weights": false`, `"layer_norm_epsilon": 1e-6`},
-		"gpt2-scaled": {`"scale_attn_weights": true`, `"scale_attn_by_inverse_layer_idx": false`, `"activation_function": "gelu_new"`},
+		"lfm2":          {`"norm_eps": 1e-6`, `"rope_parameters": {"rope_theta": 1000000}`, `"conv_bias": false`},
+		"lfm2-original": {`"rope_theta": 1000000`},
+		"gpt2":          {`"n_head": 2`, `"num_attention_heads": 2`, `"scale_attn_weights": false`, `"layer_norm_epsilon": 1e-6`},
+		"gpt2-scaled":   {`"scale_attn_weights": true`, `"scale_attn_by_inverse_layer_idx": false`, `"activation_function": "gelu_new"`},
 	}
 	if testing.Short() {
 		mistakes = map[string][]string{"llama3": mistakes["llama3"]}

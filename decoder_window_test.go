@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-func TestGoingBackPastAFreedWindowGivesTheSameBits(t *testing.T) {
-	for _, name := range []string{"gemma3", "mistral-window"} {
+func TestGoingBackPastWhatIsKeptGivesTheSameBits(t *testing.T) {
+	for _, name := range []string{"gemma3", "mistral-window", "lfm2"} {
 		model, tokens := openModel(t, tinyDecoderDir(name), Options{}), countingTokens(450, 0)
 		want, vocabulary := allLogits(t, model, tokens, len(tokens)), model.Info().Vocabulary
 		sequence := succeeds(model.NewSequence())(t)

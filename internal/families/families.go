@@ -7,6 +7,7 @@ import (
 	"github.com/infer/infer/model/deberta"
 	"github.com/infer/infer/model/gemma"
 	"github.com/infer/infer/model/gpt2"
+	"github.com/infer/infer/model/lfm2"
 	"github.com/infer/infer/model/modernbert"
 	"github.com/infer/infer/model/nomicbert"
 	"github.com/infer/infer/model/static"
@@ -18,6 +19,7 @@ var All = []family.Entry{
 	tinyllama.Family(),
 	gemma.Family(),
 	gpt2.Family(),
+	lfm2.Family(),
 	bert.Family(),
 	static.Family(),
 	deberta.Family(),

@@ -46,7 +46,7 @@ def scaled(name: str, noise: torch.Tensor) -> torch.Tensor:
     width = noise.shape[0 if transposed else -1]
     if name.endswith(("embed_tokens.weight", "lm_head.weight", "wte.weight", "wpe.weight")):
         return noise * EMBEDDING_SCALE
-    if name.endswith(("model.norm.weight", "ln_f.weight")):
+    if name.endswith(("model.norm.weight", "ln_f.weight", "embedding_norm.weight")):
         return (1 + 0.3 * noise) * LOGIT_SCALE / (EMBEDDING_SCALE * math.sqrt(width))
     if name.endswith(("norm.weight", "ln_1.weight", "ln_2.weight")):
         return 1 + 0.3 * noise

@@ -432,4 +432,32 @@ FAMILIES = [
         },
         GPT2_TEXT,
     ),
+    small(
+        "lfm2",
+        shape("Lfm2", hidden=48, heads=3, kv_heads=1, ffn=72, vocabulary=300)
+        | {
+            "block_auto_adjust_ff_dim": False,
+            "conv_L_cache": 4,
+            "conv_bias": True,
+            "layer_types": ["conv", FULL, "conv", "conv"],
+            "num_hidden_layers": 4,
+            "rope_parameters": {"rope_type": "default", "rope_theta": 3000.0},
+            "tie_word_embeddings": False,
+        },
+        QWEN_TEXT,
+    ),
+    small(
+        "lfm2-original",
+        shape("Lfm2", hidden=64, heads=4, kv_heads=2, ffn=1, vocabulary=300)
+        | {
+            "block_ff_dim": 100,
+            "block_ffn_dim_multiplier": 0.9,
+            "block_multiple_of": 16,
+            "full_attn_idxs": [2],
+            "num_hidden_layers": 3,
+            "rope_theta": 800.0,
+            "tie_embedding": True,
+        },
+        QWEN_TEXT,
+    ),
 ]
