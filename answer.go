@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // These are the defaults of transformers' pipeline, in tokens.

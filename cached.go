@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/infer/infer/internal/hub"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/hub"
+	"github.com/infer/infer/internal/load/source"
 )
 
 // CachedModel is a model in the Hugging Face cache, which Python shares.

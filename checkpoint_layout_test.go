@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/hub/hubtest"
+	"github.com/infer/infer/internal/load/hub/hubtest"
 )
 
 func TestGranite4RunsAsEachVersionOfTransformersSavesIt(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/load/network"
 )
 
 // Classification is a text's labels.

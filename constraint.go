@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/grammar"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/grammar"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // compiled is a request's schemas.

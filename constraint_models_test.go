@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infer/infer/internal/grammar"
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/text/grammar"
+	"github.com/infer/infer/internal/text/jsontree"
 )
 
 // BenchmarkMaskBench takes the folder maskbench/data of guidance-ai/jsonschemabench from INFER_TEST_MASKBENCH, and has

@@ -3,8 +3,8 @@ package infer
 import (
 	"runtime"
 
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/machine"
-	"github.com/infer/infer/internal/ukernel"
 )
 
 // CPU describes the processor.

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/grammar"
-	"github.com/infer/infer/internal/kv"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/device/kv"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/grammar"
 )
 
 // decoder is the part of a Model that generates.
 type decoder struct {
-	loop *generate.Model
+	loop *loop.Model
 	// template is loaded on first use, so that a broken one does not stand in the way of raw prompts.
 	template func() (*chat.Template, error)
 	// maskVocabulary is built for the first schema.
@@ -29,12 +29,12 @@ func (m *Model) newDecoder(from source.Source) *decoder {
 	if named {
 		endTokens = append(endTokens, endOfTurn)
 	}
-	loop := &generate.Model{
+	model := &loop.Model{
 		Loop: m.engine.loop, Decoder: m.network, Pool: kv.NewPool(m.network.NewStorage(), m.cacheLayout(), m.engine.budget),
 		ShortTexts: m.network.ShortTexts, Vocabulary: p.Vocabulary, EndTokens: endTokens,
 	}
 	maskVocabulary := func() *grammar.Vocabulary { return newMaskVocabulary(m.tokenizer.inner, p.Vocabulary, endTokens) }
-	return &decoder{loop: loop, template: sync.OnceValues(from.Template), maskVocabulary: sync.OnceValue(maskVocabulary)}
+	return &decoder{loop: model, template: sync.OnceValues(from.Template), maskVocabulary: sync.OnceValue(maskVocabulary)}
 }
 
 // context is the most tokens that a text has room for now.

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/internal/families"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/families"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 	"github.com/infer/infer/tensor"
 )
 

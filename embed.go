@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // Embedding is a text's vector.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 )
 
 // batchTokens is enough rows to pay for reading the weights, and few enough that the activations stay in the cache.
@@ -76,8 +76,8 @@ func (m *Model) forward(ctx context.Context, output network.Output, texts []enco
 	for first := 0; first < len(texts); first += len(batch) {
 		batch = nextBatch(batch[:0], texts[first:])
 		err := m.network.Answer(ctx, batch, output, func(text int, row []float32) {
-			if !generate.AllFinite(&m.engine.host.Table.Math, row) {
-				broken = generate.ErrNotFinite
+			if !loop.AllFinite(&m.engine.host.Table.Math, row) {
+				broken = loop.ErrNotFinite
 			} else {
 				emit(first+text, row)
 			}

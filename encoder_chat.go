@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/jsontree"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/jsontree"
 )
 
 // chatForm makes messages of a model's texts, for its chat template, as sentence-transformers does.

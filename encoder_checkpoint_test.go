@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/hub/hubtest"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/hub/hubtest"
 )
 
 // edits maps a file to its new content. An object is merged into the one that is there, and "" removes the file.
@@ -192,7 +192,7 @@ func TestNaNInAnEncoderIsAnError(t *testing.T) {
 	})
 	model := openModel(t, dir, Options{})
 	for _, err := range []error{errorOf(model.Embed(t.Context(), Texts("a")...)), errorOf(model.FillMask(t.Context(), 5, Texts("[MASK]")...))} {
-		if !errors.Is(err, generate.ErrNotFinite) {
+		if !errors.Is(err, loop.ErrNotFinite) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/infer/infer/internal/budget"
-	"github.com/infer/infer/internal/cpu"
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/gpu"
-	"github.com/infer/infer/internal/nn"
-	"github.com/infer/infer/internal/quant"
+	"github.com/infer/infer/internal/device/budget"
+	"github.com/infer/infer/internal/device/cpu"
+	"github.com/infer/infer/internal/device/gpu"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
@@ -54,7 +54,7 @@ type Engine struct {
 	host   *cpu.Device
 	gpu    *gpu.Device
 	budget *budget.Budget
-	loop   *generate.Loop
+	loop   *loop.Loop
 	// readings has an item for each long reading in progress.
 	readings chan struct{}
 
@@ -94,7 +94,7 @@ func NewEngine(options Options) (*Engine, error) {
 		return nil, err
 	}
 	e.budget = budget.New(options.Memory, e.device().AvailableMemory)
-	e.loop = generate.NewLoop(e.host, &e.host.Table.Math, e.budget)
+	e.loop = loop.NewLoop(e.host, &e.host.Table.Math, e.budget)
 	return e, nil
 }
 

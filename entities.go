@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // word is the tokens that get one label together: a single token, under the aggregation "simple".

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/infer/infer/internal/nn"
-	"github.com/infer/infer/internal/offheap"
-	"github.com/infer/infer/internal/vulkan"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/vulkan"
 )
 
 // Test for these with errors.Is.

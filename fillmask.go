@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/load/network"
 )
 
 // anyMask stands for the mask token of every model.

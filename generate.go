@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/infer/infer/internal/grammar"
+	"github.com/infer/infer/internal/text/grammar"
 )
 
 // Chunk is a step of generation: one token, or, last of all, the Result.

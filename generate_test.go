@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/infer/infer/internal/hub/hubtest"
+	"github.com/infer/infer/internal/load/hub/hubtest"
 )
 
 func mustComplete(t *testing.T, model *Model, r Request) *Result {

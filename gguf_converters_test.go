@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/source/gguftest"
+	"github.com/infer/infer/internal/load/source/gguftest"
 )
 
 func editedGGUF(t *testing.T, name string, edit func(*gguftest.File)) string {

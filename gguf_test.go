@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/quant"
-	"github.com/infer/infer/internal/source/gguftest"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/load/source/gguftest"
 )
 
 // scripts/gguf_fixtures.py made these with llama.cpp's converter, and ollama_fixtures.py those of the last row with ollama's.

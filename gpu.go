@@ -3,9 +3,9 @@ package infer
 import (
 	"errors"
 
-	"github.com/infer/infer/internal/cpu"
-	"github.com/infer/infer/internal/gpu"
-	"github.com/infer/infer/internal/vulkan"
+	"github.com/infer/infer/internal/device/cpu"
+	"github.com/infer/infer/internal/device/gpu"
+	"github.com/infer/infer/internal/device/vulkan"
 )
 
 const gpuKernel = "matmul_gpu"

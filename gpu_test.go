@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/kv"
-	"github.com/infer/infer/internal/vulkan/vk"
-	"github.com/infer/infer/internal/vulkan/vktest"
+	"github.com/infer/infer/internal/device/kv"
+	"github.com/infer/infer/internal/device/vulkan/vk"
+	"github.com/infer/infer/internal/device/vulkan/vktest"
+	"github.com/infer/infer/internal/generate/loop"
 )
 
 // With INFER_TEST_KERNEL=gpu, the package's other tests run on the GPU too.
@@ -104,7 +104,7 @@ func TestGPUChoosesTheTokensThatTheHostWould(t *testing.T) {
 
 	damaged := openModel(t, withOneWeight(t, "model.layers.0.mlp.up_proj.weight", 0x7fc00000), Options{Kernel: "gpu"})
 	_, err := damaged.Complete(t.Context(), requests[0])
-	if !errors.Is(err, generate.ErrNotFinite) {
+	if !errors.Is(err, loop.ErrNotFinite) {
 		t.Errorf("a NaN gives %v", err)
 	}
 }

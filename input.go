@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // Input is a text for an encoder. Its result has the same bits alone and among other inputs.

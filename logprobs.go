@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
 )
 
 // Logprob is a token with its log-probability.
@@ -35,8 +35,8 @@ func (m *Model) Predictions(ctx context.Context, tokens []int, top int) ([]Predi
 		return nil, err
 	}
 	defer sequence.Truncate(0)
-	predictions := []Prediction{m.prediction(generate.Candidate{ID: tokens[0]}, nil)}
-	scorer, logits := generate.NewScorer(&m.engine.host.Table.Math), make([]float32, min(predictedAtOnce, len(tokens))*m.info.Vocabulary)
+	predictions := []Prediction{m.prediction(loop.Candidate{ID: tokens[0]}, nil)}
+	scorer, logits := loop.NewScorer(&m.engine.host.Table.Math), make([]float32, min(predictedAtOnce, len(tokens))*m.info.Vocabulary)
 	for part := range slices.Chunk(tokens[:len(tokens)-1], predictedAtOnce) {
 		rows := logits[:len(part)*m.info.Vocabulary]
 		err = sequence.Append(ctx, part, rows)
@@ -50,7 +50,7 @@ func (m *Model) Predictions(ctx context.Context, tokens []int, top int) ([]Predi
 	return predictions, nil
 }
 
-func (m *Model) prediction(token generate.Candidate, top []generate.Candidate) Prediction {
+func (m *Model) prediction(token loop.Candidate, top []loop.Candidate) Prediction {
 	p := Prediction{Token: m.logprob(token)}
 	for _, candidate := range top {
 		p.Top = append(p.Top, m.logprob(candidate))
@@ -58,6 +58,6 @@ func (m *Model) prediction(token generate.Candidate, top []generate.Candidate) P
 	return p
 }
 
-func (m *Model) logprob(c generate.Candidate) Logprob {
+func (m *Model) logprob(c loop.Candidate) Logprob {
 	return Logprob{ID: c.ID, Token: m.tokenizer.inner.Piece(c.ID), Logprob: c.Score}
 }

@@ -3,8 +3,8 @@ package infer
 import (
 	"fmt"
 
-	"github.com/infer/infer/internal/budget"
-	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/device/budget"
+	"github.com/infer/infer/internal/device/kv"
 )
 
 // The values of ModelInfo.ContextLimit.

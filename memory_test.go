@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/kv"
+	"github.com/infer/infer/internal/device/kv"
+	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/tensor"
 )
 
@@ -83,7 +83,7 @@ func TestPreemptedTextsKeepTheirBits(t *testing.T) {
 
 // startCounter counts the texts that are computed from their start.
 type startCounter struct {
-	generate.Decoder
+	loop.Decoder
 	starts int
 }
 

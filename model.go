@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/infer/infer/internal/budget"
-	"github.com/infer/infer/internal/generate"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/quant"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/device/budget"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 	"github.com/infer/infer/kernels"
 )
 
@@ -133,7 +133,7 @@ func (m *Model) load(ctx context.Context, from source.Source, options ModelOptio
 	}
 	size := network.Size{Context: m.info.Context, BatchTokens: max(batchTokens, m.info.Context)}
 	if m.info.Can(TaskGenerate) {
-		size.BatchTokens = max(generate.MaxBatchTokens, batchTokens, m.info.EmbedContext)
+		size.BatchTokens = max(loop.MaxBatchTokens, batchTokens, m.info.EmbedContext)
 	}
 	m.network, err = m.plan.Load(ctx, m.engine.device(), from, size)
 	if err != nil {

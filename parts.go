@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // usualStride is the tokens that windows share, as in transformers' question-answering pipeline.

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
 )
 
 // Perplexity is how well a model predicts a text.
@@ -40,7 +40,7 @@ func (m *Model) Perplexity(ctx context.Context, tokens []int, options Perplexity
 		}
 		models = append(models, against)
 	}
-	p := predictor{score: generate.Score{Math: &m.engine.host.Table.Math}, progress: options.Progress}
+	p := predictor{score: loop.Score{Math: &m.engine.host.Table.Math}, progress: options.Progress}
 	for _, model := range models {
 		sequence, err := model.NewSequence()
 		if err = errors.Join(err, model.checkTokens(tokens)); err != nil {
@@ -64,7 +64,7 @@ const predictedAtOnce = 128
 type predictor struct {
 	sequences []*Sequence
 	logits    [][]float32
-	score     generate.Score
+	score     loop.Score
 	progress  func(Perplexity)
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
 )
 
 var quantizedPrecisions = []string{"q8", "q4"}
@@ -152,7 +152,7 @@ func TestQuantizingKeepsNaNAnError(t *testing.T) {
 			for _, precision := range quantizedPrecisions {
 				for kernel, options := range everyKernel() {
 					_, err := openAtPrecision(t, dir, precision, options).Complete(t.Context(), Request{Tokens: []int{5, 6}, MaxTokens: 1})
-					if !errors.Is(err, generate.ErrNotFinite) {
+					if !errors.Is(err, loop.ErrNotFinite) {
 						t.Errorf("%s in %s, at %s on %s: got %v", what, tensor, precision, kernel, err)
 					}
 				}

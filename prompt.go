@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/jsontree"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/jsontree"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // prompt is what a request starts from.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
 )
 
 // Message is one turn of a conversation. Its role is "system" (or "developer"), "user" or "assistant".
@@ -143,7 +143,7 @@ func (r Request) checkSettings() error {
 }
 
 // resolveAll turns requests into work for the loop, and what reads its events.
-func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []generate.Request, transcripts []*transcript, err error) {
+func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []loop.Request, transcripts []*transcript, err error) {
 	var p prompt
 	var schemas compiled
 	for i, r := range requests {
@@ -173,7 +173,7 @@ func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []gene
 	return work, transcripts, m.info.require(TaskGenerate)
 }
 
-func (m *Model) resolve(r Request, p prompt) generate.Request {
+func (m *Model) resolve(r Request, p prompt) loop.Request {
 	bias := make(map[int]float32, len(r.LogitBias))
 	for id, amount := range r.LogitBias {
 		bias[id] = float32(amount)
@@ -185,25 +185,25 @@ func (m *Model) resolve(r Request, p prompt) generate.Request {
 	if r.Seed != nil {
 		seed = uint64(*r.Seed)
 	}
-	return generate.Request{
+	return loop.Request{
 		Prompt: p.IDs, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
 		Bias: bias, PresencePenalty: float32(r.PresencePenalty), FrequencyPenalty: float32(r.FrequencyPenalty),
-		Logprobs: r.Logprobs, Drafter: &generate.Lookup{}, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
+		Logprobs: r.Logprobs, Drafter: &loop.Lookup{}, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
 		Sharing: r.sharing(p),
-		Sampling: generate.Sampling{
+		Sampling: loop.Sampling{
 			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
 			TopK: r.TopK, TopP: narrow(r.TopP), MinP: narrow(r.MinP), Seed: seed,
 		},
 	}
 }
 
-func (r Request) sharing(p prompt) generate.Sharing {
-	sharing := generate.Sharing{Group: sha256.Sum256([]byte("client " + r.Client))}
+func (r Request) sharing(p prompt) loop.Sharing {
+	sharing := loop.Sharing{Group: sha256.Sum256([]byte("client " + r.Client))}
 	if r.CacheSalt != "" {
-		sharing = generate.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
+		sharing = loop.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
 	}
 	for _, message := range p.Messages {
-		sharing.Messages = append(sharing.Messages, generate.Range(message))
+		sharing.Messages = append(sharing.Messages, loop.Range(message))
 	}
 	return sharing
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/hub/hubtest"
+	"github.com/infer/infer/internal/load/hub/hubtest"
 )
 
 func TestOtherLayoutsOfASentenceModel(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/tensor"
 )
 
@@ -12,7 +12,7 @@ import (
 // It is for one goroutine at a time.
 type Sequence struct {
 	model *Model
-	inner *generate.Sequence
+	inner *loop.Sequence
 }
 
 // NewSequence returns an empty sequence. Truncate(0), or closing the model, frees its memory.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/infer/infer/internal/families"
-	"github.com/infer/infer/internal/hub"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/families"
+	"github.com/infer/infer/internal/load/hub"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 )
 
 // Download is the state of one file's download.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/load/network"
 )
 
 // Tagging is the entities in a text.

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/infer/infer/internal/network"
+	"github.com/infer/infer/internal/load/network"
 )
 
 func TestTasksGiveTheSameBitsInAnyBatchAtAnyThreadCount(t *testing.T) {

@@ -3,8 +3,8 @@ package infer
 import (
 	"context"
 
-	"github.com/infer/infer/internal/source"
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // MaxTextBytes is the longest text that a model or tokenizer takes.

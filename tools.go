@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/jsontree"
 )
 
 // Tool is a function that the model may ask the caller to run.

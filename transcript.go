@@ -4,8 +4,8 @@ import (
 	"crypto/rand"
 	"strings"
 
-	"github.com/infer/infer/internal/chat"
-	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/text/chat"
 )
 
 // transcript turns one text's events into chunks, and keeps them for its Result.
@@ -20,7 +20,7 @@ type transcript struct {
 	arguments               []*strings.Builder
 }
 
-func (t *transcript) chunk(event generate.Event) Chunk {
+func (t *transcript) chunk(event loop.Event) Chunk {
 	chunk := Chunk{Text: event.Text, Index: event.Index}
 	var piece chat.Piece
 	if event.Summary == nil {
@@ -54,7 +54,7 @@ func (t *transcript) addToCall(piece chat.CallPiece) ToolCallPiece {
 	return ToolCallPiece{piece.Index, call}
 }
 
-func (t *transcript) result(s *generate.Summary) *Result {
+func (t *transcript) result(s *loop.Summary) *Result {
 	for i, arguments := range t.arguments {
 		t.calls[i].Arguments = arguments.String()
 	}

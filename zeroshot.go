@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/tokenizer"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 const (

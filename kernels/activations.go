@@ -1,8 +1,8 @@
 package kernels
 
 import (
-	"github.com/infer/infer/internal/offheap"
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
 

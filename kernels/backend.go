@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/parallel"
 )
 

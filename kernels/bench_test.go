@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 	"github.com/infer/infer/weights"
 )

@@ -1,7 +1,7 @@
 package kernels
 
 import (
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
 )

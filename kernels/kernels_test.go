@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
 )

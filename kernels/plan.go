@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/infer/infer/internal/ukernel"
+import "github.com/infer/infer/internal/device/ukernel"
 
 const (
 	stripRows     = 128

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
 

@@ -1,8 +1,8 @@
 package kernels
 
 import (
-	"github.com/infer/infer/internal/quant"
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
 

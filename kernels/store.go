@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infer/infer/internal/offheap"
-	"github.com/infer/infer/internal/quant"
-	"github.com/infer/infer/internal/ukernel"
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
 )

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/infer/infer/internal/ukernel"
+import "github.com/infer/infer/internal/device/ukernel"
 
 // Weights is a linear layer, packed for one backend. It never changes, and lives until its store is closed.
 type Weights struct {

@@ -1,8 +1,8 @@
-"""Writes what transformers' apply_chat_template renders for the templates in internal/chat/testdata, and for snippets.
+"""Writes what transformers' apply_chat_template renders for the templates in internal/text/chat/testdata, and for snippets.
 
 The templates are our own, each with the Jinja features of the model family that it is named after. To check others:
     python scripts/chat_fixtures.py FOLDER_OF_TEMPLATES /tmp/renders.json
-    INFER_TEST_RENDERS=/tmp/renders.json go test -v -run AnyTemplates ./internal/chat
+    INFER_TEST_RENDERS=/tmp/renders.json go test -v -run AnyTemplates ./internal/text/chat
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
-TESTDATA = Path(__file__).resolve().parent.parent / "internal" / "chat" / "testdata"
+TESTDATA = Path(__file__).resolve().parent.parent / "internal" / "text" / "chat" / "testdata"
 
 Conversation = list[dict[str, object]]
 Tools = list[dict[str, object]]

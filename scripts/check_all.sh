@@ -14,7 +14,7 @@ echo "== TinyLlama's full shape, against transformers"
 "$python" scripts/decoder_reference.py --model "$work/model" --prompts 3 --max-tokens 16 --output "$work/reference.json"
 INFER_TEST_MODEL=$work/model INFER_TEST_REFERENCE=$work/reference.json go test -tags models -count=1 -run TestAnyDecoder .
 "$python" scripts/prompt_reference.py "$work/model" --output "$work/prompts.json"
-INFER_TEST_TOKENIZERS=$work/model INFER_TEST_REFERENCE=$work/prompts.json go test -tags models -count=1 -run TestAnyTokenizer ./internal/chat
+INFER_TEST_TOKENIZERS=$work/model INFER_TEST_REFERENCE=$work/prompts.json go test -tags models -count=1 -run TestAnyTokenizer ./internal/text/chat
 
 echo "== the RISC-V container"
 scripts/container.sh --read-only bench --quick

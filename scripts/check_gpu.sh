@@ -9,8 +9,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 case ${1-} in
-"") tests=(. ./internal/gpu ./internal/server) prompts=3 tokens=16 sizes=() ;;
---quick) tests=(-short ./internal/gpu) prompts=1 tokens=2 sizes=(-p 4 -n 1 --repetitions 1) ;;
+"") tests=(. ./internal/device/gpu ./internal/server) prompts=3 tokens=16 sizes=() ;;
+--quick) tests=(-short ./internal/device/gpu) prompts=1 tokens=2 sizes=(-p 4 -n 1 --repetitions 1) ;;
 *) echo "usage: scripts/check_gpu.sh [--quick]" >&2 && exit 2 ;;
 esac
 
@@ -21,7 +21,7 @@ scripts/gpu_validation.sh
 
 echo "== the tests, under validation"
 scripts/gpu_tests.sh -skip 'TestReal|TestAny' "${tests[@]}"
-scripts/gpu_tests.sh -run 'Bound|SpecialValues|TestScripts/gpu' ./internal/ukernel ./cmd/infer
+scripts/gpu_tests.sh -run 'Bound|SpecialValues|TestScripts/gpu' ./internal/device/ukernel ./cmd/infer
 
 echo "== TinyLlama's full shape, against transformers"
 "$python" scripts/full_shape.py "$work/model"

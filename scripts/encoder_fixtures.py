@@ -21,7 +21,7 @@ from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer, models
 
 ROOT = Path(__file__).resolve().parent.parent
-TOKENIZERS = ROOT / "internal" / "tokenizer" / "testdata" / "small"
+TOKENIZERS = ROOT / "internal" / "text" / "tokenizer" / "testdata" / "small"
 HIDDEN, CONTEXT = 24, 136  # the context spans two blocks of attention
 ENTITIES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 MOODS = ["glad", "sad", "calm"]

@@ -3,7 +3,7 @@
 Example:
     python scripts/prompt_reference.py --output /tmp/prompts.json tinyllama llama3
     INFER_TEST_TOKENIZERS=$PWD/tinyllama:$PWD/llama3 INFER_TEST_REFERENCE=/tmp/prompts.json \\
-        go test -tags models -run TestAnyTokenizer ./internal/chat
+        go test -tags models -run TestAnyTokenizer ./internal/text/chat
 """
 
 import argparse

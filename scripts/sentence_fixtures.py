@@ -16,7 +16,7 @@ from sentence_transformers import SentenceTransformer, models
 from tokenizers import Tokenizer, processors
 
 ROOT = Path(__file__).resolve().parent.parent
-TOKENIZERS = ROOT / "internal" / "tokenizer" / "testdata" / "small"
+TOKENIZERS = ROOT / "internal" / "text" / "tokenizer" / "testdata" / "small"
 HIDDEN, CONTEXT = 24, 136  # the context spans two blocks of attention
 SHAPE = {
     "hidden_size": HIDDEN,

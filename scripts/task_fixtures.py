@@ -25,7 +25,7 @@ from encoder_texts import ledger
 from huggingface_hub import snapshot_download
 
 ROOT = Path(__file__).resolve().parent.parent
-TOKENIZERS = ROOT / "internal" / "tokenizer" / "testdata" / "small"
+TOKENIZERS = ROOT / "internal" / "text" / "tokenizer" / "testdata" / "small"
 VERSIONS = {"answer": "4.57.", "classify": "5.3.", "tag": "5.3."}
 PIPELINES = {"answer": "question-answering", "classify": "zero-shot-classification", "tag": "token-classification"}
 ENTITIES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]

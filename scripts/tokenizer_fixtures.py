@@ -22,7 +22,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import BertTokenizer, GPT2Tokenizer, TokenizersBackend
 
-PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "tokenizer"
+PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "text" / "tokenizer"
 TESTDATA = PACKAGE / "testdata"
 
 REAL_MODELS = [

@@ -1,4 +1,4 @@
-"""Writes internal/vulkan/vk/vk.gen.go: those of Vulkan's commands, types and constants that our code names.
+"""Writes internal/device/vulkan/vk/vk.gen.go: those of Vulkan's commands, types and constants that our code names.
 
 usage: python scripts/vulkan_bindings.py path/to/vk.xml
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, parse
 
-PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "vulkan" / "vk"
+PACKAGE = Path(__file__).resolve().parent.parent / "internal" / "device" / "vulkan" / "vk"
 NUMBERS = {
     "char": "byte",
     "float": "float32",

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/hub/layout"
+	"github.com/infer/infer/internal/load/hub/layout"
 	"github.com/infer/infer/tensor"
 )
 

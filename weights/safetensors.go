@@ -12,8 +12,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/infer/infer/internal/hub/layout"
-	"github.com/infer/infer/internal/modelfile"
+	"github.com/infer/infer/internal/load/hub/layout"
+	"github.com/infer/infer/internal/load/modelfile"
 )
 
 // A safetensors file is the header's length, the header in JSON, then the tensors back to back.

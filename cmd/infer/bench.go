@@ -13,7 +13,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/bench"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 type benchFlags struct {

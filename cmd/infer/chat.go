@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/console/editor"
-	"github.com/infer/infer/internal/texts"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/cli/console/editor"
+	"github.com/infer/infer/internal/cli/texts"
 )
 
 const chatKeys = "Ctrl-C stops an answer, /clear starts again, /help lists the commands, and Ctrl-D or /exit ends the chat."

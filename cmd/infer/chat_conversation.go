@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // conversation is the turns so far. Each request has them all, and the model computes only what is new.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 const comparedTokens = 8

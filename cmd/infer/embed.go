@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/npy"
-	"github.com/infer/infer/internal/texts"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/cli/npy"
+	"github.com/infer/infer/internal/cli/texts"
 )
 
 func newEmbedCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/texts"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/cli/texts"
 )
 
 // textValuedFlags hold text that a model reads, as opposed to paths, which may be any bytes.

@@ -2,7 +2,7 @@ package main
 
 import (
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // hardware is what --json says of the machine behind a timing.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/bench"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // kernelRun answers the prompt on the i-th kernel of a list.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 	"github.com/infer/infer/internal/machine"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/hub/hubtest"
-	"github.com/infer/infer/internal/ukernel"
-	"github.com/infer/infer/internal/vulkan"
+	"github.com/infer/infer/internal/device/ukernel"
+	"github.com/infer/infer/internal/device/vulkan"
+	"github.com/infer/infer/internal/load/hub/hubtest"
 )
 
 func TestMain(m *testing.M) {

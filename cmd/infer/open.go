@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // openModel is Engine.Open, with a word about a precision that does not apply.

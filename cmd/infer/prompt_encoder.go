@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // encoding is one kernel's result for an encoder's prompt, in the form of --json.

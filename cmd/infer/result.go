@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/texts"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/cli/texts"
 )
 
 // result is what an encoder gives for one text, in the form of --json. Each task fills its own field.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/texts"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/cli/texts"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // The report has Google Benchmark's schema, with our own fields as its counters.

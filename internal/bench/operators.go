@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/internal/machine"
-	"github.com/infer/infer/internal/offheap"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"

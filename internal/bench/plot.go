@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // The colours stay apart for colour-blind readers. A benchmark is told by its marker.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/infer/infer/internal/console"
+	"github.com/infer/infer/internal/cli/console"
 )
 
 // progress says what is running and how long its benchmark has to go: as a bar on a terminal, and elsewhere as a

@@ -3,9 +3,9 @@ package bench
 import (
 	"time"
 
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/machine"
-	"github.com/infer/infer/internal/offheap"
-	"github.com/infer/infer/internal/ukernel"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/console"
-	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/cli/console"
+	"github.com/infer/infer/internal/device/offheap"
 )
 
 // Run is one invocation and its results so far.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/infer/infer/internal/offheap"
+	"github.com/infer/infer/internal/device/offheap"
 )
 
 // smallBodyBytes is the size up to which a body never waits its turn.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/vulkan/vktest"
+	"github.com/infer/infer/internal/device/vulkan/vktest"
 )
 
 func (f *fixture) tryChat(stream bool) answer {

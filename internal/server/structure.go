@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/jsontree"
+	"github.com/infer/infer/internal/text/jsontree"
 )
 
 // answerFormat is the form that an answer must have, as the Responses API reports it.

@@ -9,9 +9,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/modelfile"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
+	"github.com/infer/infer/internal/load/modelfile"
 )
 
 // Family is the entry in the table of families.

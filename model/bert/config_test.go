@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 )
 
 func readPlan(t *testing.T, files map[string]string) (*network.Plan, error) {

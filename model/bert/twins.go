@@ -1,8 +1,8 @@
 package bert
 
 import (
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
 )
 
 // twins has a row for each model_type. It changes BERT's names and defaults into its own.

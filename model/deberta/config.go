@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/modelfile"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
+	"github.com/infer/infer/internal/load/modelfile"
 )
 
 // Family is the entry in the table of families. Version 3 has the model_type of version 2.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
 )
 
 // Attention relies on buckets that stay in the table, and go one way.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
 )
 
 // scale keeps the variance of a score, whichever terms it has.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
 )
 
 // Family is the entry in the table of families.

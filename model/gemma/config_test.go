@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/load/family"
 )
 
 func configured(modelType, keys string) (*family.Blueprint, error) {

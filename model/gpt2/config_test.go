@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/load/family"
 )
 
 func configured(keys string) (*family.Blueprint, error) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
 )
 
 type body struct {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/load/family"
 )
 
 // originalFile is config.json as Nomic's own code spells it. A file may have both spellings.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/infer/infer/internal/modelfile"
-	"github.com/infer/infer/internal/network"
-	"github.com/infer/infer/internal/source"
+	"github.com/infer/infer/internal/load/modelfile"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
 )
 
 func readConfig(t *testing.T, config, generation string) (*network.Plan, error) {

@@ -3,8 +3,8 @@ package tinyllama
 import (
 	"fmt"
 
-	"github.com/infer/infer/internal/family"
-	"github.com/infer/infer/internal/nn"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
 )
 
 type body struct {

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infer/infer/internal/family"
+	"github.com/infer/infer/internal/load/family"
 )
 
 // twin is how a model_type differs from Llama.

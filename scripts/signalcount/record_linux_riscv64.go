@@ -57,7 +57,7 @@ func countSignals(work func()) tally {
 	t := tally{routines: map[string]int{}}
 	for _, address := range addresses[start:recorded.Load()] {
 		t.signals++
-		_, routine, _ := strings.Cut(runtime.FuncForPC(address).Name(), "/internal/ukernel.")
+		_, routine, _ := strings.Cut(runtime.FuncForPC(address).Name(), "/internal/device/ukernel.")
 		if strings.HasPrefix(routine, "rvv") {
 			t.inVectorCode++
 			t.routines[routine]++

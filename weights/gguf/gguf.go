@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/infer/infer/internal/quant"
+	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/tensor"
 )
 

@@ -1,0 +1,172 @@
+package gpu
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/infer/infer/internal/device/gpu/shaders"
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/vulkan"
+	"github.com/infer/infer/kernels"
+	"github.com/infer/infer/tensor"
+)
+
+// bandRows go through a part together.
+const bandRows = 512
+
+type linear struct {
+	*memory
+	operation string
+	parts     []part // side by side
+	outputs   int
+	vote      vulkan.Pipeline
+}
+
+// part is the columns whose weights lie in one view.
+type part struct {
+	pipelines
+	weights                  vulkan.View
+	blocks, columns, outputs int
+}
+
+// pipelines are a product's for one row, a few and many, which give the same bits; and its look-up.
+type pipelines struct{ one, few, many, lookup vulkan.Pipeline }
+
+func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
+	precision := m.host.Kernels.Precision()
+	if precision == kernels.Exact {
+		precision = kernels.Stored // a quantised file's weights lose nothing here by staying as they are
+	}
+	runs := spec.Runs(precision)
+	if spec.Gate != nil {
+		runs = [][]nn.Stored{{*spec.Gate, spec.Parts[0]}}
+	}
+	l := &linear{memory: m, operation: spec.Operation}
+	for _, layers := range runs {
+		s := &source{format: formatOf(layers, precision), layers: layers, gated: spec.Gate != nil}
+		err := m.prepare(func() error { return l.addParts(s, spec.Activation) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *linear) addParts(s *source, activation nn.Activation) error {
+	panelBytes := s.panelBytes(s.blocks())
+	if panelBytes > transferBytes {
+		return fmt.Errorf("a layer of %d inputs is too deep for the kernel gpu: use omp", s.inputs())
+	}
+	compiled, compileErr := l.compile(s, activation)
+	err := cmp.Or(compileErr, s.sample(l.host.Table))
+	most := min((l.partBytes-len(s.header()))/panelBytes, vulkan.MaxGroups) * panelColumns
+	for lo := 0; lo < s.columns() && err == nil; lo += most {
+		p := part{pipelines: compiled, blocks: s.blocks(), columns: min(most, s.columns()-lo)}
+		p.outputs = p.columns / (1 + boolWord(s.gated))
+		p.weights, err = l.pack(s, lo, lo+p.columns)
+		l.parts, l.outputs = append(l.parts, p), l.outputs+p.outputs
+	}
+	return err
+}
+
+func (l *linear) compile(s *source, activation nn.Activation) (p pipelines, err error) {
+	pipeline := func(shader string, constants ...int) (compiled vulkan.Pipeline) {
+		if err == nil {
+			compiled, err = l.vulkan.Pipeline(shader, slices.Concat([]int{l.groupSize}, constants)...)
+		}
+		return compiled
+	}
+	product := func(shader string, rows int) vulkan.Pipeline {
+		return pipeline(shader, append(s.constants(), int(activation), boolWord(s.gated), rows)...)
+	}
+	p = pipelines{
+		one: product(shaders.Matvec, 1), few: product(shaders.Matvec, vectorRows), many: product(shaders.Matmul, l.threadRows),
+		lookup: pipeline(shaders.Lookup, s.constants()...),
+	}
+	if l.SubgroupSize > 0 {
+		l.vote = pipeline(shaders.VoteByBallot)
+	} else {
+		l.vote = pipeline(shaders.Vote)
+	}
+	return p, err
+}
+
+func (l *linear) Apply(out, x nn.Rows) { l.multiply(l.matrix(out), l.matrix(x), false) }
+
+func (l *linear) AddTo(residual, x nn.Rows) { l.multiply(l.matrix(residual), l.matrix(x), true) }
+
+func (l *linear) multiply(out, x matrix, accumulate bool) {
+	for top := 0; top < x.rows; top += bandRows {
+		rows, col := min(bandRows, x.rows-top), 0
+		for i := range l.parts {
+			p := &l.parts[i]
+			l.multiplyPart(p, out.sliceRows(top, top+rows).sliceCols(col, col+p.outputs), x.sliceRows(top, top+rows), accumulate)
+			col += p.outputs
+		}
+	}
+}
+
+// multiplyPart takes as many whole tiles of columns at a time as a submission has time for.
+func (l *linear) multiplyPart(p *part, out, x matrix, accumulate bool) {
+	columnFlops := 2 * x.rows * x.cols
+	atOnce := max(l.submissionFlops/columnFlops/tileColumns, 1) * tileColumns
+	for first := 0; first < p.columns; first += atOnce {
+		columns := min(atOnce, p.columns-first)
+		d := dispatch{out: out, in: x, layer: p.weights, cost: cost{l.operation, columns * columnFlops, p.weights.Size() * columns / p.columns}}
+		d.pipeline, d.groups = l.grid(p, x.rows, columns)
+		l.run(d, p.blocks, p.columns, boolWord(accumulate), first)
+	}
+}
+
+// grid puts the rows on the grid's fast side, so that work-groups with the same weights run together.
+func (l *linear) grid(p *part, rows, columns int) (vulkan.Pipeline, [2]int) {
+	panels := divideUp(columns, panelColumns)
+	switch {
+	case rows == 1:
+		return p.one, [2]int{1, panels}
+	case rows <= fewRows:
+		return p.few, [2]int{divideUp(rows, vectorRows), panels}
+	}
+	return p.many, [2]int{divideUp(rows, l.tileRows()), divideUp(columns, tileColumns)}
+}
+
+func (l *linear) Lookup(out nn.Rows, tokens []int) {
+	list, firstToken := l.send(tokens), 0
+	for i, p := range l.parts {
+		d := dispatch{pipeline: p.lookup, out: l.matrix(out), list: list, layer: p.weights, groups: l.eachRow(out.Rows, p.blocks)}
+		if i == len(l.parts)-1 {
+			d.cost = cost{"embedding", 0, 4 * out.Rows * out.Cols}
+		}
+		l.run(d, p.blocks, p.columns, 0, 0, firstToken)
+		firstToken += p.columns
+	}
+}
+
+// eachResult computes the layer's outputs, as many rows at a time as can go to the host. Each comes with a spare float.
+func (l *linear) eachResult(x matrix, use func(top int, outputs, spare matrix)) error {
+	atOnce := transferBytes / (4 * (l.outputs + 1))
+	for top := 0; top < x.rows; top += atOnce {
+		rows := min(atOnce, x.rows-top)
+		outputs := matrix{view: l.results.View, stride: l.outputs, rows: rows, cols: l.outputs}
+		l.multiply(outputs, x.sliceRows(top, top+rows), false)
+		use(top, outputs, matrix{view: l.results.View, start: rows * l.outputs, stride: 1, rows: rows, cols: 1})
+	}
+	return l.err
+}
+
+func (l *linear) Read(out tensor.Matrix, x nn.Rows) error {
+	return l.eachResult(l.matrix(x), func(top int, outputs, _ matrix) { l.read(out.SliceRows(top, top+outputs.rows), outputs) })
+}
+
+func (l *linear) Choose(places []int, x nn.Rows) error {
+	return l.eachResult(l.matrix(x), func(top int, outputs, chosen matrix) {
+		l.run(dispatch{
+			pipeline: l.vote, out: chosen, in: outputs, groups: [2]int{1, outputs.rows}, cost: cost{"vote", 0, 4 * outputs.rows * outputs.cols},
+		}, outputs.cols)
+		for i, place := range offheap.AsFloat32s(l.download(chosen.bytes())) {
+			places[top+i] = int(place)
+		}
+	})
+}

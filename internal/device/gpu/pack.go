@@ -1,0 +1,209 @@
+package gpu
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/x448/float16"
+
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/device/ukernel"
+	"github.com/infer/infer/internal/device/vulkan"
+	"github.com/infer/infer/tensor"
+)
+
+// source is the stored layers of one product: side by side or, if it is gated, a column of each in turn.
+type source struct {
+	format
+	layers  []nn.Stored
+	gated   bool
+	balance ukernel.Balance
+}
+
+func (s *source) inputs() int { return s.layers[0].Weight.Shape[1] }
+
+func (s *source) blocks() int { return divideUp(s.inputs(), blockDepth) }
+
+func (s *source) columns() (count int) {
+	for _, layer := range s.layers {
+		count += layer.Weight.Shape[0]
+	}
+	return count
+}
+
+func (s *source) locate(column int) (layer *nn.Stored, row int) {
+	if s.gated {
+		return &s.layers[column%2], column / 2
+	}
+	i := 0
+	for ; column >= s.layers[i].Weight.Shape[0]; i++ {
+		column -= s.layers[i].Weight.Shape[0]
+	}
+	return &s.layers[i], column
+}
+
+// sample finds the balance that the CPU would, so that both have the same weights.
+func (s *source) sample(table *ukernel.Table) (err error) {
+	if !s.isTransformed() {
+		return nil
+	}
+	bySensitivity := map[bool][]tensor.Tensor{}
+	for _, layer := range s.layers {
+		bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
+	}
+	s.balance, err = table.NewBalance(bySensitivity[true], bySensitivity[false])
+	return readingError(err)
+}
+
+func readingError(err error) error {
+	if err != nil {
+		return fmt.Errorf("reading weights: %w", err)
+	}
+	return nil
+}
+
+// header is what comes before the first panel.
+func (s *source) header() []byte {
+	if !s.isTransformed() {
+		return nil
+	}
+	factors := make([]float32, s.blocks()*blockDepth)
+	for i, factor := range s.balance.ActivationFactors {
+		factors[i] = factor * ukernel.ActivationGain
+	}
+	return offheap.AsBytes(factors)
+}
+
+// pack uploads some of a source's columns. They pass through the staging buffer, so the host never holds them all.
+func (m *memory) pack(s *source, lo, hi int) (vulkan.View, error) {
+	header, panelBytes := s.header(), s.panelBytes(s.blocks())
+	view, err := m.allocate(len(header) + divideUp(hi-lo, panelColumns)*panelBytes)
+	if err != nil {
+		return view, err
+	}
+	m.vulkan.Write(view, header)
+	packers := slices.Repeat([]packer{{source: s, table: m.host.Table}}, m.host.Threads())
+	return view, m.upload(view.Slice(len(header), view.Size()), panelBytes, func(panels []byte, offset int) (err error) {
+		first := lo + offset/panelBytes*panelColumns
+		m.host.For(len(panels)/panelBytes, func(thread, from, to int) {
+			for i := from; i < to; i++ {
+				packers[thread].packPanel(panels[i*panelBytes:][:panelBytes], first+i*panelColumns, hi)
+			}
+		})
+		for i := range packers {
+			err = errors.Join(err, packers[i].err)
+		}
+		return readingError(err)
+	})
+}
+
+// packer is one thread's scratch.
+type packer struct {
+	*source
+	table *ukernel.Table
+	err   error
+
+	stored  []byte
+	widened []float32
+	// The column in hand, block after block.
+	weights, factors []byte
+	quantised        []ukernel.QuantBlock
+	group            quant.Group
+}
+
+// packPanel takes the columns from first on, but for those from end on.
+func (p *packer) packPanel(panel []byte, first, end int) {
+	clear(panel)
+	weightBytes, factorBytes, blocks := p.weightBytes(), 4*p.factorWords(), p.blocks()
+	for i := 0; i < min(panelColumns, end-first) && p.err == nil; i++ {
+		layer, row := p.locate(first + i)
+		p.encode(layer.Weight, row)
+		for block := 0; block < blocks && p.err == nil; block++ {
+			dst, src := panel[block*panelColumns*p.blockBytes():], p.weights[block*weightBytes:]
+			for at := 0; at < weightBytes; at += pieceBytes {
+				*(*[pieceBytes]byte)(dst[at*panelColumns+i*pieceBytes:]) = [pieceBytes]byte(src[at:])
+			}
+			copy(dst[panelColumns*weightBytes+i*factorBytes:], p.factors[block*factorBytes:][:factorBytes])
+		}
+		if layer.Bias != nil {
+			binary.LittleEndian.PutUint32(panel[len(panel)-4*(panelColumns-i):], math.Float32bits(layer.Bias[row]))
+		}
+	}
+}
+
+// encode makes a row of a tensor the column in hand.
+func (p *packer) encode(t tensor.Tensor, row int) {
+	p.weights, p.factors = p.weights[:0], p.factors[:0]
+	switch {
+	case p.kind != nil:
+		p.read(t.Data.(quant.Data).Groups, row, p.kind.RowBytes(p.inputs()))
+		for group := range slices.Chunk(p.stored, p.kind.Bytes) {
+			p.appendGroup(group)
+		}
+	case p.isTransformed():
+		p.quantise(p.widen(t, row))
+	case t.DType != p.dtype:
+		p.weights = append(p.weights, offheap.AsBytes(p.widen(t, row))...)
+	default:
+		p.read(t.Data, row, p.inputs()*t.DType.Size())
+		p.weights = append(p.weights, p.stored...)
+	}
+	p.weights = append(p.weights, make([]byte, p.blocks()*p.weightBytes()-len(p.weights))...)
+}
+
+func (p *packer) read(data io.ReaderAt, row, rowBytes int) {
+	p.stored = slices.Grow(p.stored[:0], rowBytes)[:rowBytes]
+	n, err := data.ReadAt(p.stored, int64(row*rowBytes))
+	if n < rowBytes {
+		p.err = err
+	}
+}
+
+func (p *packer) widen(t tensor.Tensor, row int) []float32 {
+	p.read(t.Data, row, p.inputs()*t.DType.Size())
+	p.widened = slices.Grow(p.widened[:0], p.inputs())[:p.inputs()]
+	p.table.Decode(t.DType, p.widened, p.stored)
+	return p.widened
+}
+
+func (p *packer) quantise(row []float32) {
+	entry := p.table.Entry(ukernel.Q8)
+	if p.bits == 4 {
+		entry = p.table.Entry(ukernel.Q4)
+	}
+	p.table.Mul(row, row, p.balance.WeightFactors)
+	p.quantised = slices.Grow(p.quantised[:0], p.blocks())[:p.blocks()]
+	entry.QuantizeWeights(p.quantised, row)
+	for i := range p.quantised {
+		p.appendBlock(p.quantised[i].Values[:], float16.Fromfloat32(p.quantised[i].Scale), 0)
+	}
+}
+
+func (p *packer) appendGroup(stored []byte) {
+	g := &p.group
+	p.kind.Unpack(g, stored)
+	for at := 0; at < p.kind.GroupSize; at += blockDepth {
+		p.appendBlock(g.Levels[at:at+blockDepth], g.Scale, g.Min)
+		if p.factorWords() == 2 {
+			first, second := at/p.kind.BlockSize, (at+blockDepth/2)/p.kind.BlockSize
+			p.factors = append(p.factors, byte(g.Scales[first]), byte(g.Scales[second]), byte(g.Mins[first]), byte(g.Mins[second]))
+		}
+	}
+}
+
+func (p *packer) appendBlock(levels []int8, scale, least float16.Float16) {
+	p.factors = binary.LittleEndian.AppendUint32(p.factors, uint32(scale)|uint32(least)<<16)
+	for i := 0; i < len(levels); i += 2 {
+		if p.bits == 4 {
+			p.weights = append(p.weights, byte(levels[i])&0x0f|byte(levels[i+1])<<4)
+		} else {
+			p.weights = append(p.weights, byte(levels[i]), byte(levels[i+1]))
+		}
+	}
+}

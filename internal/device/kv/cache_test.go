@@ -1,0 +1,195 @@
+package kv
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/infer/infer/internal/device/budget"
+)
+
+// ledger is a Storage whose pages hold a token for each layer and position. A recurrent state is the first of those.
+type ledger struct {
+	pages [][][PageTokens]int
+	live  int
+}
+
+func newTestPool(windows ...int) (*Pool, *ledger) {
+	var specs []Spec
+	for _, window := range windows {
+		specs = append(specs, Spec{Heads: 1, Dim: 1, Window: window})
+	}
+	return poolOf(specs...)
+}
+
+func poolOf(specs ...Spec) (*Pool, *ledger) {
+	storage := &ledger{}
+	return NewPool(storage, NewLayout(4, specs...), budget.New(0, func() (int64, bool) { return 0, false })), storage
+}
+
+func (l *ledger) Take(_ context.Context, lane Lane) (int, error) {
+	l.pages = append(l.pages, make([][PageTokens]int, lane.Layers))
+	l.live += lane.Layers
+	return len(l.pages) - 1, nil
+}
+
+func (l *ledger) Copy(_ context.Context, dst, src int) error {
+	copy(l.pages[dst], l.pages[src])
+	return nil
+}
+
+func (l *ledger) MaxPages(Lane) int { return 1000 }
+
+func (l *ledger) Release(number int) {
+	l.live -= len(l.pages[number])
+	l.pages[number] = nil
+}
+
+func (l *ledger) slot(c *Cache, layer, position int) *int {
+	number, place := c.Page(layer, position/PageTokens)
+	return &l.pages[number][place][position%PageTokens]
+}
+
+func TestFiveWindowedLayersInSixTakeUnderThreeTenthsOfTheCache(t *testing.T) {
+	const length = 8192
+	unwindowed, _ := newTestPool(make([]int, 6)...)
+	full := unwindowed.Bytes(length)
+	for _, span := range []int{1, 96, 511, MaxSpan} {
+		pool, _ := newTestPool(512, 512, 512, 512, 512, 0)
+		cache, peak := pool.NewCache(), int64(0)
+		for cache.Len() < length {
+			count := min(span, length-cache.Len())
+			err := cache.Reserve(t.Context(), count, Returns{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			peak = max(peak, cache.Bytes())
+			cache.Advance(count)
+		}
+		if peak > pool.Bytes(length) || 10*pool.Bytes(length) >= 3*full {
+			t.Errorf("spans of %d took %d, and were promised %d of %d", span, peak, pool.Bytes(length), full)
+		}
+	}
+}
+
+// Caches grow, go back and fork at random, and each token must find in its window what its own text wrote there.
+func TestEveryTokenSeesItsOwnText(t *testing.T) {
+	windows := []int{1, 0, 100, 300, 100}
+	random := rand.New(rand.NewPCG(1, 2))
+	pool, storage := newTestPool(windows...)
+	caches, texts := []*Cache{pool.NewCache(), pool.NewCache(), pool.NewCache()}, make([][]int, 3)
+	for range 3000 {
+		i, other := random.IntN(3), random.IntN(3)
+		back := random.IntN([]int{slack + 1, 600}[random.IntN(2)])
+		kept := max(len(texts[other])-back, 0)
+		switch {
+		case random.IntN(4) > 0:
+		case i == other:
+			caches[i].Truncate(kept)
+			texts[i] = texts[i][:caches[i].Len()]
+		case caches[other].ResumePoint(kept) == kept:
+			caches[i].Truncate(0)
+			caches[i], texts[i] = caches[other].Fork(kept), slices.Clone(texts[other][:kept])
+		}
+
+		cache, start, count := caches[i], len(texts[i]), 1+random.IntN([]int{9, MaxSpan}[random.IntN(2)])
+		err := cache.Reserve(t.Context(), count, Returns{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range count {
+			texts[i] = append(texts[i], random.Int())
+		}
+		for layer, window := range windows {
+			for position := start; position < start+count; position++ {
+				*storage.slot(cache, layer, position) = texts[i][position] + layer
+			}
+			for position := start - 1; position >= 0 && (window == 0 || start-position < window); position -= 1 + position%7 {
+				if *storage.slot(cache, layer, position) != texts[i][position]+layer {
+					t.Fatalf("layer %d has another text's position %d", layer, position)
+				}
+			}
+		}
+		cache.Advance(count)
+		if back := cache.Len() - min(count, slack); cache.ResumePoint(back) != back {
+			t.Fatal("the cache cannot take back its last tokens")
+		}
+	}
+	for _, cache := range caches {
+		cache.Truncate(0)
+	}
+	checkEmpty(t, pool, storage)
+}
+
+func checkEmpty(t *testing.T, pool *Pool, storage *ledger) {
+	used, _ := pool.budget.States()
+	if storage.live != 0 || used != 0 {
+		t.Errorf("%d pages and %d bytes are left", storage.live, used)
+	}
+}
+
+func digest(state int, tokens []int) int {
+	for _, token := range tokens {
+		state = 31*state + token
+	}
+	return state
+}
+
+// The same for a layer whose state is a digest of its whole text, beside a window and full attention.
+func TestARecurrentLayerResumesFromItsOwnText(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pool, storage := poolOf(Spec{Heads: 1, Dim: 1}, Spec{Recurrent: 1}, Spec{Heads: 1, Dim: 1, Window: 300}, Spec{Recurrent: 1})
+	caches, texts := []*Cache{pool.NewCache(), pool.NewCache(), pool.NewCache()}, make([][]int, 3)
+	resumed := 0
+	for range 3000 {
+		i, other := random.IntN(3), random.IntN(3)
+		if kept := max(len(texts[other])-random.IntN(60), 0); random.IntN(3) == 0 {
+			fork := caches[other].Fork(kept)
+			caches[other].Rest()
+			caches[i].Truncate(0)
+			caches[i], texts[i] = fork, slices.Clone(texts[other][:fork.Len()])
+			resumed += min(fork.Len(), 1)
+		}
+		cache, start, count := caches[i], len(texts[i]), 1+random.IntN(30)
+		returns := Returns{Guesses: random.IntN(count)}
+		for range random.IntN(MaxMarks + 1) {
+			returns.Marks = append(returns.Marks, start+random.IntN(40))
+		}
+		slices.Sort(returns.Marks)
+		err := cache.Reserve(t.Context(), count, returns)
+		if err != nil || cache.Bytes() > pool.Bytes(start+count) || cache.lanes[1].bytes() > maxSnapshots*pool.lanes[1].PageBytes {
+			t.Fatalf("it holds %d bytes, and was promised %d (%v)", cache.Bytes(), pool.Bytes(start+count), err)
+		}
+		for range count {
+			texts[i] = append(texts[i], random.Int())
+		}
+		r, state := cache.Recurrence(3), 0
+		if start > 0 {
+			state = storage.pages[r.From.Page()][r.Place][0]
+		}
+		if state != digest(0, texts[i][:start]) {
+			t.Fatal("it starts from another text's state")
+		}
+		for _, snapshot := range r.To {
+			storage.pages[snapshot.Page()][r.Place][0] = digest(state, texts[i][start:snapshot.Length])
+		}
+		cache.Advance(count)
+
+		sure := cache.Len() - returns.Guesses
+		for _, length := range append(returns.Marks, sure) {
+			if length > start && length <= sure && cache.ResumePoint(length) != length {
+				t.Fatalf("it cannot resume at %d, after %+v from %d", length, returns, start)
+			}
+		}
+		cache.Truncate(cache.Len() - random.IntN(returns.Guesses+1))
+		texts[i] = texts[i][:cache.Len()]
+	}
+	for _, cache := range caches {
+		cache.Truncate(0)
+	}
+	checkEmpty(t, pool, storage)
+	if resumed < 100 {
+		t.Errorf("only %d forks resumed", resumed)
+	}
+}

@@ -1,0 +1,195 @@
+package ukernel
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/infer/infer/internal/device/offheap"
+	"github.com/infer/infer/tensor"
+)
+
+const sentinel = -12345.5
+
+func normals(random *rand.Rand, n int) []float32 {
+	values := make([]float32, n)
+	for i := range values {
+		values[i] = float32(random.NormFloat64())
+	}
+	return values
+}
+
+func roundedTo(dtype tensor.DType, values []float32) []float32 {
+	rounded := make([]float32, len(values))
+	dtype.Decode(rounded, dtype.Append(nil, values))
+	return rounded
+}
+
+// operands are a product's inputs in an entry's forms, next to guard pages, and the values that those forms hold.
+type operands struct {
+	a, b           Strided
+	x, w           []float32 // [rows][depth] and [columns][depth]
+	columns, depth int
+}
+
+func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int) operands {
+	random := rand.New(rand.NewPCG(uint64(rows*100+panels), uint64(depth)))
+	o := operands{x: normals(random, rows*depth), columns: panels * e.Cols()}
+	o.w = roundedTo(e.Source(), normals(random, o.columns*depth))
+
+	rowBytes := e.RowBytes(depth)
+	o.a = Strided{Stride: rowBytes + 12, Count: rows} // aligned to an element, and to nothing more
+	o.a.Data = guarded(t, (rows-1)*o.a.Stride+rowBytes)
+	for i := range rows {
+		if dst, row := o.a.Data[i*o.a.Stride:][:rowBytes], o.x[i*depth:][:depth]; e.Activations != nil {
+			e.Activations.Prepare(dst, row)
+		} else {
+			copy(dst, offheap.AsBytes(row))
+		}
+	}
+	if format == BF16Dot {
+		o.x = roundedTo(tensor.BF16, o.x)
+	}
+
+	stored := Strided{guarded(t, len(o.w)*e.Source().Size()), depth * e.Source().Size(), o.columns}
+	copy(stored.Data, e.Source().Append(nil, o.w))
+	o.b = Strided{guarded(t, panels*e.Bytes(depth)), e.Bytes(depth), panels}
+	for panel := range panels {
+		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, nil)
+	}
+	if o.depth = depth; format == Q8 || format == Q4 {
+		o.takeQuantised(e.Layout.(QuantLayout))
+	}
+	return o
+}
+
+// takeQuantised replaces the values by those of the blocks that the tiles read.
+func (o *operands) takeQuantised(layout QuantLayout) {
+	blocks := QuantBlocks(o.depth)
+	o.x, o.w, o.depth = nil, nil, blocks*QuantDepth
+	scaled := func(values []float32, b QuantBlock) []float32 {
+		for _, level := range b.Values {
+			values = append(values, float32(level)*b.Scale)
+		}
+		return values
+	}
+	for i := range o.a.Count * blocks {
+		o.x = scaled(o.x, AsQuantBlocks(o.a.Data[i/blocks*o.a.Stride:])[i%blocks])
+	}
+	for i := range o.columns * blocks {
+		var b QuantBlock
+		layout.Block(&b, o.b.Data[i/blocks/layout.cols*o.b.Stride:], i/blocks%layout.cols, i%blocks)
+		o.w = scaled(o.w, b)
+	}
+}
+
+func (o operands) output(t *testing.T) tensor.Matrix {
+	c := tensor.Matrix{Rows: o.a.Count, Cols: o.columns, Stride: o.columns + 3}
+	c.Data = offheap.AsFloat32s(guarded(t, 4*((c.Rows-1)*c.Stride+c.Cols)))
+	for i := range c.Data {
+		c.Data[i] = sentinel
+	}
+	return c
+}
+
+func eachEntry(t *testing.T, test func(*testing.T, Format, *Entry)) {
+	eachTable(t, func(t *testing.T, table *Table) {
+		for format, entry := range table.entries {
+			if format.Stored() == nil { // see stored_test.go
+				t.Run(fmt.Sprint("format", format), func(t *testing.T) { test(t, format, entry) })
+			}
+		}
+	})
+}
+
+func TestEveryTileMatchesFloat64(t *testing.T) {
+	depths := []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 33, 131}
+	if testing.Short() {
+		depths = []int{1, 2, 3, 4, 7, 8, 37}
+	}
+	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
+		for _, depth := range depths {
+			checkProduct(t, format, e, 1, 2*e.WidePanels+1, depth)
+			checkProduct(t, format, e, 2*len(e.Tiles)+1, 2, depth)
+			for rows := 1; rows <= len(e.Tiles); rows++ {
+				checkProduct(t, format, e, rows, 1, depth)
+			}
+		}
+	})
+}
+
+func checkProduct(t *testing.T, format Format, e *Entry, rows, panels, depth int) {
+	o := newOperands(t, format, e, rows, panels, depth)
+	c := o.output(t)
+	for pass := 1.0; pass <= 2; pass++ {
+		e.Multiply(&Block{A: o.a, B: o.b, C: c, Depth: depth, Accumulate: pass == 2})
+		for at, got := range c.Data {
+			i, j := at/c.Stride, at%c.Stride
+			want, magnitude := float64(sentinel), 0.0
+			if j < c.Cols {
+				want = 0
+				for k := range o.depth {
+					product := pass * float64(o.x[i*o.depth+k]) * float64(o.w[j*o.depth+k])
+					want, magnitude = want+product, magnitude+math.Abs(product)
+				}
+			}
+			// Each step rounds by at most half a unit in the last place of a partial sum.
+			if !(math.Abs(float64(got)-want) <= (pass*float64(o.depth)+1)*0x1p-24*magnitude) {
+				t.Fatalf("%d rows, %d panels, depth %d, pass %v: C[%d][%d] = %v, want %v", rows, panels, depth, pass, i, j, got, want)
+			}
+		}
+	}
+}
+
+func TestBitsDoNotDependOnTileOrBlocking(t *testing.T) {
+	const depth = DepthAlign + 37
+	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
+		o := newOperands(t, format, e, len(e.Tiles), e.WidePanels+1, depth)
+		whole := o.output(t)
+		e.Multiply(&Block{A: o.a, B: o.b, C: whole, Depth: depth})
+		for rows := 1; rows <= len(e.Tiles); rows++ {
+			c := o.output(t)
+			e.Multiply(&Block{A: o.a.Slice(0, rows, 0), B: o.b, C: c, Depth: DepthAlign})
+			e.Multiply(&Block{
+				A: o.a.Slice(0, rows, e.RowBytes(DepthAlign)), B: o.b.Slice(0, o.b.Count, e.Bytes(DepthAlign)),
+				C: c, Depth: depth - DepthAlign, Accumulate: true,
+			})
+			for i := range rows {
+				if !slices.Equal(c.Row(i), whole.Row(i)) {
+					t.Fatalf("row %d differs in a tile of %d rows", i, rows)
+				}
+			}
+		}
+	})
+}
+
+func TestColumnsReadBack(t *testing.T) {
+	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
+		if format == Q8 || format == Q4 {
+			return // these do not read back exactly: see TestQuantisedColumnsKeepTheirError
+		}
+		for _, depth := range []int{1, 15, 64, 131} {
+			o, got := newOperands(t, format, e, 1, 1, depth), make([]float32, depth)
+			for col := range e.Cols() {
+				if e.Column(got, o.b.Data, col); !slices.Equal(got, o.w[col*depth:][:depth]) {
+					t.Fatalf("depth %d, column %d: %v", depth, col, got)
+				}
+			}
+		}
+	})
+}
+
+func TestExtremeF16WeightsWidenExactly(t *testing.T) {
+	weights := []float32{0x1p-24, -0x1.ff8p-15, 65504, float32(math.Inf(-1))}
+	eachTable(t, func(t *testing.T, table *Table) {
+		e := table.Entry(F16)
+		panel, c := make([]byte, e.Bytes(1)), tensor.NewMatrix(1, e.Cols())
+		e.Pack(panel, Strided{tensor.F16.Append(nil, weights), 2, len(weights)}, 1, nil)
+		e.Multiply(&Block{A: Strided{offheap.AsBytes([]float32{1}), 4, 1}, B: Strided{panel, len(panel), 1}, C: c, Depth: 1})
+		if !slices.Equal(c.Data[:len(weights)], weights) {
+			t.Errorf("got %v", c.Data)
+		}
+	})
+}

@@ -1,0 +1,49 @@
+package loop
+
+// Drafter guesses how one text goes on. The next pass checks the guesses, so they change the speed and nothing else.
+type Drafter interface {
+	// Draft returns up to limit tokens, which hold until the next call.
+	Draft(text []int, limit int) []int
+	// Learn takes how many of the last draft's tokens were right.
+	Learn(accepted int)
+}
+
+// Lookup is a Drafter that finds the text's end earlier in it, and repeats what followed there. Checking a guess costs
+// a row in the next pass, so it guesses little on a short match, and asks for longer matches after guesses have failed.
+type Lookup struct{ wariness int }
+
+const (
+	shortestMatch = 3
+	longestMatch  = 12
+	maxWariness   = 6
+)
+
+// Draft takes the longest match, and of those the latest.
+func (d *Lookup) Draft(text []int, limit int) []int {
+	match, after := 0, 0
+	for end := len(text) - 1; end > 0 && match < longestMatch; end-- {
+		n := 0
+		for n < min(end, longestMatch) && text[end-1-n] == text[len(text)-1-n] {
+			n++
+		}
+		if n > match {
+			match, after = n, end
+		}
+	}
+	if match < shortestMatch+d.wariness {
+		return nil
+	}
+	if match < longestMatch {
+		limit = min(limit, match-1)
+	}
+	return text[after:min(after+limit, len(text))]
+}
+
+// Learn grows wary after a miss.
+func (d *Lookup) Learn(accepted int) {
+	if accepted == 0 {
+		d.wariness = min(d.wariness+1, maxWariness)
+	} else {
+		d.wariness = max(d.wariness-accepted/2, 0)
+	}
+}

@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/infer/infer/internal/device/kv"
+)
+
+// prefix is computed tokens that a later prompt may start with.
+type prefix struct {
+	history
+	cache *kv.Cache
+}
+
+func (j *job) computed() prefix { return prefix{j.history(), j.cache} }
+
+// lends is how many tokens a text can take from the prefix, up to a limit.
+func (p prefix) lends(text history, limit int) int {
+	return p.cache.ResumePoint(min(p.sharedWith(text), limit))
+}
+
+// minSharedTokens are computed about as fast as a page is copied.
+const minSharedTokens = 8
+
+// forkLongestPrefix starts a cache from the finished or running text that has computed most of a job's tokens.
+// The last token is always left to compute, for its logits.
+func (l *Loop) forkLongestPrefix(j *job) *kv.Cache {
+	best, longest := l.model.Pool.NewCache(), 0
+	consider := func(p prefix) {
+		shared := p.lends(j.history(), len(j.tokens)-1)
+		if shared > longest && shared >= minSharedTokens {
+			best, longest = p.cache, shared
+		}
+	}
+	for _, p := range l.idle {
+		consider(p)
+	}
+	for _, c := range l.calls {
+		for _, other := range c.front() {
+			if other.cache != nil {
+				consider(other.computed())
+			}
+		}
+	}
+	// A running text may have reserved its last page for this pass. It only writes beyond what the fork keeps,
+	// and the fork copies that page before it writes.
+	return best.Fork(longest)
+}
+
+// awaitsPrefix says that another job is about to compute much of j's prompt, which j can then share.
+func awaitsPrefix(j *job, active []*job) bool {
+	const worthAPass = 32
+	return slices.ContainsFunc(active, func(other *job) bool {
+		return other.dealt > 0 && other.history().sharedWith(j.history()) >= other.cache.Len()+worthAPass
+	})
+}
+
+// keep stores a finished text in place of those that it can stand in for, and evicts the oldest beyond the limit.
+func (l *Loop) keep(p prefix) {
+	l.idle = slices.DeleteFunc(l.idle, func(old prefix) bool {
+		extended := old.model == p.model && p.lends(old.history, old.cache.Len()) == old.cache.Len()
+		if extended {
+			old.cache.Truncate(0)
+		}
+		return extended
+	})
+	p.cache.Rest()
+	l.idle = append(l.idle, p)
+	_, room := l.budget.States()
+	for len(l.idle) > maxIdleTexts || len(l.idle) > 1 && l.idleBytes() > room/idleShare {
+		l.evict()
+	}
+}
+
+// Finished texts keep an eighth of the room for states, and the last of them stays whatever its size.
+const idleShare, maxIdleTexts = 8, 256
+
+func (l *Loop) idleBytes() (bytes int64) {
+	for _, p := range l.idle {
+		bytes += p.cache.Bytes()
+	}
+	return bytes
+}
+
+// evict frees the oldest finished text.
+func (l *Loop) evict() {
+	l.idle[0].cache.Truncate(0)
+	l.idle = slices.Delete(l.idle, 0, 1)
+}

@@ -1,0 +1,83 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+
+	"github.com/infer/infer/internal/device/kv"
+)
+
+// reserve makes room in a cache, if need be at the cost of others.
+func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int, returns kv.Returns) error {
+	for {
+		err := cache.Reserve(ctx, tokens, returns)
+		if !errors.Is(err, kv.ErrFull) {
+			return err
+		}
+		if !l.freeSome() {
+			return err
+		}
+	}
+}
+
+// MakeRoom brings the caches within a budget that a new model has taken from. Running texts are computed again later.
+func (l *Loop) MakeRoom(ctx context.Context) error {
+	if !l.isOverBudget() {
+		return nil
+	}
+	err := l.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.endTurn()
+	l.update()
+	for _, c := range l.calls {
+		for _, j := range c.front() {
+			j.active = false
+		}
+	}
+	for more := true; more; {
+		more = l.isOverBudget() && l.freeSome()
+	}
+	return nil
+}
+
+func (l *Loop) isOverBudget() bool {
+	used, room := l.budget.States()
+	return used > room
+}
+
+// freeSome takes pages from a finished text, or else from one that has lost its place, or last from sequences that
+// their owners have dropped.
+func (l *Loop) freeSome() (found bool) {
+	if len(l.idle) > 0 {
+		l.evict()
+		return true
+	}
+	return l.evictPaused() || l.collectSequences()
+}
+
+// evictPaused frees the cache of a text that has no place in the pass, the newest first.
+func (l *Loop) evictPaused() (found bool) {
+	for _, c := range slices.Backward(l.calls) {
+		for _, j := range slices.Backward(c.front()) {
+			if !j.active && j.cache != nil {
+				j.forget()
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// collectSequences runs the garbage collector, which does not see the pool filling, to learn which sequences are dropped.
+func (l *Loop) collectSequences() (found bool) {
+	before := len(l.sequences)
+	if before > 0 {
+		runtime.GC()
+		l.trimSequences()
+	}
+	return len(l.sequences) < before
+}

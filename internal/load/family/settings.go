@@ -1,0 +1,44 @@
+package family
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/modelfile"
+)
+
+// EqualHeads divides a hidden state among heads that each have their own keys and values.
+func EqualHeads(hidden, heads int) (nn.Heads, error) {
+	err := modelfile.CheckSize("num_attention_heads", heads, 1<<10)
+	if err != nil {
+		return nn.Heads{}, err
+	}
+	if hidden%heads != 0 {
+		return nn.Heads{}, fmt.Errorf("hidden_size (%d) must be a multiple of num_attention_heads (%d)", hidden, heads)
+	}
+	return nn.Heads{Heads: heads, KVHeads: heads, Dim: hidden / heads}, nil
+}
+
+// CheckEpsilon refuses a norm's epsilon that could make it take the root of a negative number.
+func CheckEpsilon(key string, epsilon float32) error {
+	if epsilon < 0 {
+		return fmt.Errorf("%s is %v, and cannot be negative", key, epsilon)
+	}
+	return nil
+}
+
+// TokenList is one id or a list of them.
+type TokenList []int
+
+// UnmarshalJSON leaves the list as it is for a null.
+func (l *TokenList) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	*l = make([]int, 1)
+	if text[0] == '[' {
+		return json.Unmarshal(text, (*[]int)(l))
+	}
+	return json.Unmarshal(text, &(*l)[0])
+}

@@ -1,0 +1,201 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/infer/infer/internal/load/hub/layout"
+)
+
+const configFile = "config.json"
+
+// Model is a folder of model files: the user's own, or a snapshot in the cache that fills as it is asked to.
+// It is not safe for concurrent use.
+type Model struct {
+	// Name is the folder as given, or the name on the hub.
+	Name string
+	Dir  string
+	// GGUF, if not nil, is all the files of the model. Undecided says that there are several to choose from.
+	GGUF      layout.GGUF
+	Undecided error
+
+	repo    *repository // nil for the user's own folder
+	modules []module
+	// skipped has the optional files that a partly cached model may have on the hub, and why each could not be had.
+	skipped map[string]error
+}
+
+// WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
+func (m *Model) WeightBytes(ctx context.Context) (int64, error) {
+	files, err := m.weightFiles(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var total int64
+	for _, file := range files {
+		total += file.size
+	}
+	return total, nil
+}
+
+// FetchWeights downloads the weights that the model needs, if the disk has room for them all.
+func (m *Model) FetchWeights(ctx context.Context) error {
+	if m.repo == nil {
+		return nil
+	}
+	files, err := m.weightFiles(ctx)
+	if err != nil {
+		return err
+	}
+	if err := m.repo.fetch(ctx, files...); err != nil {
+		return err
+	}
+	if !m.repo.supersedes {
+		return nil
+	}
+	if err := m.FetchTokenizer(ctx); err != nil {
+		return err
+	}
+	return m.repo.adopt()
+}
+
+// file is one file of a model. It has an etag only while it is still to be downloaded.
+type file struct {
+	name string
+	size int64
+	etag string
+}
+
+// settingsFiles fetches what decides a model's shape and task.
+func (m *Model) settingsFiles(ctx context.Context) ([]file, error) {
+	files, err := m.fetchOptional(ctx, modulesFile)
+	if err != nil {
+		return nil, err
+	}
+	err = m.readModules()
+	if err != nil {
+		return nil, err
+	}
+	body, err := m.fetchOptional(ctx, m.InBody(configFile), m.InBody("generation_config.json"))
+	if err != nil || m.modules == nil {
+		return append(files, body...), err
+	}
+	modules, err := m.moduleSettings(ctx)
+	return slices.Concat(files, body, modules), err
+}
+
+// weightFiles finds the files of weights, fetching at most their index.
+func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
+	if m.GGUF != nil {
+		return m.ggufFiles(ctx)
+	}
+	first, err := m.firstOf(ctx, m.InBody(layout.SingleFile), m.InBody(layout.IndexFile))
+	if errors.Is(err, errAbsent) {
+		return nil, layout.NoWeights(m.Name, m.list(ctx))
+	} else if err != nil {
+		return nil, err
+	}
+	err = m.refuseAdapter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{first.name}
+	if first.name == m.InBody(layout.IndexFile) {
+		err = m.fetch(ctx, first)
+		if err != nil {
+			return nil, err
+		}
+		index, err := layout.ReadIndex(m.BodyDir())
+		if err != nil {
+			return nil, err
+		}
+		names = m.allInBody(index.Shards()...)
+	}
+	files := make([]file, len(names))
+	for i, name := range names {
+		files[i], err = m.find(ctx, name)
+		if errors.Is(err, errAbsent) {
+			return nil, fmt.Errorf("%q lacks the shard %q, which its index lists: the model is incomplete", m.Name, name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	modules, err := m.moduleWeights(ctx)
+	return append(files, modules...), err
+}
+
+// fetchOptional fetches those of the files that the model has, and returns them.
+func (m *Model) fetchOptional(ctx context.Context, names ...string) ([]file, error) {
+	var files []file
+	for _, name := range names {
+		f, err := m.find(ctx, name)
+		if err == nil {
+			err = m.fetch(ctx, f)
+		}
+		switch {
+		case err == nil:
+			files = append(files, f)
+		case m.canSkip(err):
+			m.skip(name, err)
+		case !errors.Is(err, errAbsent):
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// firstOf finds the first of the alternatives that the model has, or a later one that is cached if that cannot be told.
+func (m *Model) firstOf(ctx context.Context, names ...string) (file, error) {
+	failure := errAbsent
+	for _, name := range names {
+		f, err := m.find(ctx, name)
+		if m.canSkip(err) {
+			m.skip(name, err)
+			if errors.Is(failure, errAbsent) {
+				failure = err
+			}
+		} else if !errors.Is(err, errAbsent) {
+			return f, err
+		}
+	}
+	return file{}, failure
+}
+
+// errAbsent says that a model has no such file.
+var errAbsent = errors.New("the model has no such file")
+
+func (m *Model) find(ctx context.Context, name string) (file, error) {
+	if m.repo != nil {
+		return m.repo.find(ctx, name)
+	}
+	info, err := os.Stat(filepath.Join(m.Dir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return file{}, errAbsent
+	} else if err != nil {
+		return file{}, err
+	}
+	return file{name: name, size: info.Size()}, nil
+}
+
+func (m *Model) fetch(ctx context.Context, f file) error {
+	if m.repo == nil {
+		return nil
+	}
+	return m.repo.fetch(ctx, f)
+}
+
+// list names the model's files, to explain a refusal. If they cannot be listed, the refusal is only less exact.
+func (m *Model) list(ctx context.Context) []string {
+	if m.repo != nil {
+		sizes, _ := m.repo.listing(ctx, m.repo.commit)
+		return slices.Collect(maps.Keys(sizes))
+	}
+	names, _ := layout.List(m.BodyDir())
+	return names
+}

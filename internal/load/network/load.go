@@ -1,0 +1,71 @@
+package network
+
+import (
+	"context"
+	"errors"
+
+	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/load/family"
+	"github.com/infer/infer/internal/load/source"
+)
+
+// Size is how much a network must take at once.
+type Size struct{ Context, BatchTokens int }
+
+// builder has a loader for the checkpoint's top, where the heads are, and one for the body.
+type builder struct {
+	*Plan
+	top, body nn.Loader
+}
+
+// Load puts a model on a device, with those of the promised heads that its checkpoint has.
+func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, size Size) (*Network, error) {
+	tensors, err := from.Tensors(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer tensors.Close()
+	prefix, err := p.bodyPrefix(tensors)
+	if err != nil {
+		return nil, err
+	}
+	n := &Network{device: device, memory: device.NewMemory(), heads: map[Output]*head{}}
+	n.decode = n.recordDecode
+
+	b := builder{Plan: p, top: nn.NewLoader(ctx, n.memory, tensors, size.BatchTokens)}
+	b.body = b.top.At(prefix)
+	if b.lacksPromisedLogits() {
+		b.Plan = p.WithoutGenerating()
+	}
+	var words nn.Embedding
+	var logits nn.Linear
+	if p.Words != "" {
+		words, logits = b.vocabulary()
+	}
+	n.body = p.Build(b.body, family.Parts{Words: words, Layers: p.Layers, Context: size.Context})
+	n.ShortTexts = b.body.ShortTexts()
+	for _, output := range b.Offered {
+		switch output {
+		case NextLogits, MaskLogits:
+			n.heads[output] = b.head(p.Logits, logits, p.Vocabulary, output == MaskLogits)
+		case TextLabels:
+			n.heads[output], err = b.textLabelHead(ctx, from, n.memory, logits)
+		case TokenLabels:
+			n.heads[output] = b.labelHead(p.Tagger, len(p.Labels))
+		case SpanLogits:
+			n.heads[output] = b.labelHead(&family.Head{Output: "qa_outputs", Biased: true}, 2)
+		case Vectors:
+			n.heads[output], err = b.sentenceHead(ctx, from, n.memory)
+		}
+	}
+	err = errors.Join(b.top.Err(), err)
+	if err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return n, nil
+}
+
+// lacksPromisedLogits finds an embedder that keeps the architecture of the decoder that it began as, but not its head.
+func (b builder) lacksPromisedLogits() bool {
+	return b.Offers(NextLogits) && b.Offers(Vectors) && !b.Tied && !b.top.Has(b.Logits.Output+".weight")
+}

@@ -1,0 +1,79 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/tokenizer"
+	"github.com/infer/infer/tensor"
+	"github.com/infer/infer/weights"
+)
+
+const randomPrefix = "random:"
+
+// random is seeded weights of a model's shape, for timing it without its files.
+type random struct {
+	name      string
+	config    string
+	dtype     tensor.DType
+	tokenizer func() *tokenizer.Tokenizer
+}
+
+var randomModels = map[string]random{
+	"random:tinyllama": {dtype: tensor.BF16, tokenizer: tokenizer.Bytes, config: `{
+		"model_type": "llama", "num_hidden_layers": 22, "hidden_size": 2048, "intermediate_size": 5632,
+		"num_key_value_heads": 4, "rms_norm_eps": 1e-5, "eos_token_id": []}`},
+	"random:bert": {dtype: tensor.F32, tokenizer: tokenizer.EncoderBytes, config: `{
+		"model_type": "bert", "architectures": ["BertForSequenceClassification", "BertForMaskedLM"], "num_labels": 6}`},
+}
+
+func randomNames() []string { return slices.Sorted(maps.Keys(randomModels)) }
+
+func locateRandom(name string) (Source, error) {
+	model, known := randomModels[name]
+	if !known {
+		return nil, RequestError{fmt.Errorf("there is no model %q: the random ones are %q", name, randomNames())}
+	}
+	model.name = name
+	return model, nil
+}
+
+func (r random) Read(name string) ([]byte, error) {
+	if name != configName {
+		return nil, fs.ErrNotExist
+	}
+	return []byte(r.config), nil
+}
+
+func (r random) Path(string) string { return r.name }
+
+func (r random) Name() string { return r.name }
+
+func (random) Dir() string { return "" }
+
+func (r random) Tokenizer(context.Context) (*tokenizer.Tokenizer, error) { return r.tokenizer(), nil }
+
+func (random) Template() (*chat.Template, error) { return nil, nil }
+
+func (r random) WeightBytes(_ context.Context, parameters int64) (int64, error) {
+	return parameters * int64(r.dtype.Size()), nil
+}
+
+func (random) Quantised() quant.Counts { return nil }
+
+func (r random) Tensors(context.Context, string) (Tensors, error) {
+	return madeUp{weights.Random(r.dtype, 1)}, nil
+}
+
+func (r random) Pull(context.Context, string) (string, error) {
+	return "", RequestError{fmt.Errorf("%s has no files: its weights are made when it loads", r.name)}
+}
+
+type madeUp struct{ weights.Source }
+
+func (madeUp) Close() error { return nil }

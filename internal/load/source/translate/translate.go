@@ -1,0 +1,98 @@
+// Package translate gives a GGUF model's settings and tensors the names that Hugging Face's files have for them.
+package translate
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/tensor"
+	"github.com/infer/infer/weights/gguf"
+)
+
+// Model is a weights.Source.
+type Model struct {
+	// Settings has the content of config.json and of any sentence-transformers files.
+	Settings map[string][]byte
+
+	path    string
+	tensors map[string]namedTensor
+}
+
+type namedTensor struct {
+	tensor.Tensor
+	nameInFile string
+}
+
+// New refuses an architecture, a setting or a tensor that it does not know. The path is for messages.
+func New(path string, from *gguf.Model) (*Model, error) {
+	m := &Model{path: path}
+	err := m.translate(from)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+func (m *Model) translate(from *gguf.Model) error {
+	kind, name := from.Metadata.Text("general.type"), from.Metadata.Text("general.architecture")
+	arch, known := architectures[name]
+	switch {
+	case kind != "" && kind != "model":
+		return fmt.Errorf("it is of the type %.40q, and not a whole model: name the model's own file", kind)
+	case !known:
+		return fmt.Errorf("the architecture %.40q is not supported: use a model of %s", name, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
+	}
+	r := &reader{Model: from, prefix: name + "."}
+	c := r.commonConfig()
+	c.ModelType = arch.modelType
+	arch.adapt(r, c)
+	m.Settings = r.sentenceFiles()
+	if r.err != nil {
+		return r.err
+	}
+	var err error
+	m.Settings["config.json"], err = json.Marshal(c)
+	if err != nil {
+		return fmt.Errorf("a setting is not a number (%w): convert the model again", err)
+	}
+	m.tensors, err = arch.rename(from.Tensors, c)
+	return err
+}
+
+// Has reports whether there is a tensor of this name.
+func (m *Model) Has(name string) bool {
+	_, found := m.tensors[name]
+	return found
+}
+
+// Tensor returns the named tensor, which must have exactly this shape.
+func (m *Model) Tensor(name string, shape ...int) (tensor.Tensor, error) {
+	const advice = "download it again, or convert the model again"
+	t, found := m.tensors[name]
+	if len(t.Shape) == len(shape)-1 && shape[0] == 1 { // a table of one row is written as a vector
+		t.Shape = append([]int{1}, t.Shape...)
+	}
+	switch {
+	case !found:
+		return tensor.Tensor{}, fmt.Errorf("%s has no tensor for %q: %s", m.path, name, advice)
+	case !slices.Equal(t.Shape, shape):
+		return tensor.Tensor{}, fmt.Errorf("%s: tensor %q has shape %v, and its settings call for %v: %s", m.path, t.nameInFile, t.Shape, shape, advice)
+	}
+	return t.Tensor, nil
+}
+
+// Quantised counts the weights of each quantised type.
+func (m *Model) Quantised() quant.Counts {
+	counts := quant.Counts{}
+	for _, t := range m.tensors {
+		kind := quant.TypeOf(t.Tensor)
+		if kind != nil {
+			counts[kind] += int64(t.Len())
+		}
+	}
+	return counts
+}

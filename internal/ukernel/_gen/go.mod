@@ -1,3 +1,0 @@
-module github.com/infer/infer/internal/ukernel/_gen
-
-go 1.26.0
