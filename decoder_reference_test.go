@@ -160,7 +160,7 @@ func checkDecoderCase(t *testing.T, model *Model, c decoderCase) {
 	t.Helper()
 	request := Request{Prompt: c.Prompt, Raw: c.Raw, MaxTokens: len(c.Steps), Logprobs: 10}
 	if c.System != nil {
-		request.Messages = []Message{{"system", *c.System}}
+		request.Messages = []Message{{Role: "system", Content: *c.System}}
 	}
 	step, worst := 0, 0.0
 	for chunk, err := range model.Generate(t.Context(), request) {
@@ -173,8 +173,8 @@ func checkDecoderCase(t *testing.T, model *Model, c decoderCase) {
 					c.Prompt, r.PromptTokens, r.Tokens, r.FinishReason, c.PromptTokens, c.Tokens, c.FinishReason)
 			}
 			// Decoded on its own, a continuation loses its first space; and Python replaces broken characters in runs.
-			start, _ := model.prompt(t.Context(), request)
-			if r.Text != c.Text && (!start.continues || r.Text != " "+c.Text) && !strings.ContainsRune(c.Text, utf8.RuneError) {
+			continues := c.Raw || !succeeds(HasChatTemplate(t.Context(), model.Info().Name, nil))(t)
+			if r.Text != c.Text && (!continues || r.Text != " "+c.Text) && !strings.ContainsRune(c.Text, utf8.RuneError) {
 				t.Errorf("%.40q: text %q, want %q", c.Prompt, r.Text, c.Text)
 			}
 			break

@@ -10,6 +10,7 @@ import (
 	"github.com/infer/infer/internal/load/families"
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/tensor"
 )
 
@@ -66,7 +67,7 @@ func (info ModelInfo) require(task Task) error {
 	if task == "" || info.Can(task) {
 		return nil
 	}
-	return invalid(fmt.Errorf("%s cannot do %q; it can do %q", info.Name, task, info.Tasks))
+	return mistake.Invalidf("%s cannot do %q; it can do %q", info.Name, task, info.Tasks)
 }
 
 // Describe reports a model's shape and needs without fetching its weights.
@@ -90,18 +91,18 @@ func describe(ctx context.Context, from source.Source, options ModelOptions) (*n
 		return nil, ModelInfo{}, err
 	}
 	reader := p.WithoutGenerating()
-	if options.Task != TaskGenerate && slices.Contains(tasks(reader, reader.Offers), options.Task) {
+	if options.Task != TaskGenerate && slices.Contains(tasksOf(reader, reader.Offers), options.Task) {
 		p = reader
 	}
 	layers, layersErr := limit("the layers", options.Layers, p.Layers, p.Layers)
 	context, contextErr := limit("the context", options.Context, p.Positions, usualContext(p))
 	err = errors.Join(layersErr, contextErr)
 	if err != nil {
-		return nil, ModelInfo{}, invalid(err)
+		return nil, ModelInfo{}, mistake.Invalid(err)
 	}
 	p.Layers = layers
 	info := ModelInfo{
-		Name: from.Name(), Dir: from.Dir(), Tasks: tasks(p, p.Offers), Layers: p.Layers, Hidden: p.Hidden,
+		Name: from.Name(), Dir: from.Dir(), Tasks: tasksOf(p, p.Offers), Layers: p.Layers, Hidden: p.Hidden,
 		Heads: p.Heads.Heads, KVHeads: p.Heads.KVHeads, FeedForward: p.FeedForward, Vocabulary: p.Vocabulary,
 		Context: context, ContextLimit: LimitedByModel, Parameters: p.Parameters(),
 	}
@@ -167,15 +168,15 @@ var taskOf = map[network.Output]Task{
 	network.TokenLabels: TaskTag, network.MaskLogits: TaskFillMask, network.SpanLogits: TaskAnswer,
 }
 
-func tasks(p *network.Plan, has func(network.Output) bool) (tasks []Task) {
+func tasksOf(p *network.Plan, has func(network.Output) bool) (able []Task) {
 	for _, output := range p.Offered {
 		if !has(output) {
 			continue
 		}
-		tasks = append(tasks, taskOf[output])
+		able = append(able, taskOf[output])
 		if output == network.TextLabels && len(p.Labels) == 1 {
-			tasks = append(tasks, TaskRerank)
+			able = append(able, TaskRerank)
 		}
 	}
-	return tasks
+	return able
 }

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"math"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/infer/infer/internal/load/network"
 )
 
 // The references come from transformers and sentence-transformers in float32, through scripts/encoder_fixtures.py
@@ -181,6 +184,19 @@ func (a encoderAnswer) split() (exact string, scores, logits []float32) {
 	return string(text), scores, logits
 }
 
+// tokenSpy notes the texts that a network reads.
+type tokenSpy struct {
+	*network.Network
+	texts [][]int
+}
+
+func (s *tokenSpy) Answer(ctx context.Context, texts []network.Text, output network.Output, emit network.Emit) error {
+	for _, text := range texts {
+		s.texts = append(s.texts, text.Tokens)
+	}
+	return s.Network.Answer(ctx, texts, output, emit)
+}
+
 // checkEncoderCases demands identical token ids, labels and spans, scores and vectors within 1e-4, and logits within a bound.
 func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBound float64) (worst deviation) {
 	t.Helper()
@@ -189,13 +205,11 @@ func checkEncoderCases(t *testing.T, model *Model, cases []encoderCase, logitBou
 		return c.Task == TaskTag && len(c.Tokens) == model.Info().Context
 	})
 	for task, cases := range casesByTask(cases) {
-		encode := model.encode
-		if task == TaskEmbed {
-			encode = model.encodeSentence
-		}
+		spy := &tokenSpy{Network: model.network}
+		model.reader.Network = spy
 		for i, answer := range answerCases(t, model, cases) {
 			c := cases[i]
-			if got := succeeds(encode(t.Context(), c.input()))(t).Tokens; !slices.Equal(got, c.Tokens) {
+			if got := spy.texts[i]; !slices.Equal(got, c.Tokens) {
 				t.Errorf("%s %.40q: ids %v, want %v", task, c.Text, got, c.Tokens)
 			}
 			got, scores, logits := answer.split()

@@ -15,6 +15,8 @@ import (
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/internal/tasks"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
@@ -51,12 +53,11 @@ type Options struct {
 type Engine struct {
 	team *parallel.Team
 	// host loads and samples. It also computes, unless there is a gpu.
-	host   *cpu.Device
-	gpu    *gpu.Device
-	budget *budget.Budget
-	loop   *loop.Loop
-	// readings has an item for each long reading in progress.
-	readings chan struct{}
+	host     *cpu.Device
+	gpu      *gpu.Device
+	budget   *budget.Budget
+	loop     *loop.Loop
+	readings tasks.Readings
 
 	mu     sync.Mutex
 	models map[*Model]struct{} // nil once closed
@@ -73,19 +74,19 @@ func NewEngine(options Options) (*Engine, error) {
 		err = errors.Join(err, errors.New("the memory must not be negative"))
 	}
 	if err != nil {
-		return nil, invalid(err)
+		return nil, mistake.Invalid(err)
 	}
 	team, err := parallel.NewTeam(teamConfig)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, mistake.Invalid(err)
 	}
 	if usesGPU(options.Kernel) && precision == kernels.BF16 {
 		precision = kernels.Stored // as on a CPU without the instruction
 	}
 	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
-	e := &Engine{team: team, readings: make(chan struct{}, longReadings), models: map[*Model]struct{}{}}
+	e := &Engine{team: team, readings: tasks.NewReadings(), models: map[*Model]struct{}{}}
 	e.host, err = cpu.New(config, cacheType, options.Profile)
-	err = invalid(err)
+	err = mistake.Invalid(err)
 	if err == nil && usesGPU(options.Kernel) {
 		e.gpu, err = openGPU(options.Device, e.host)
 	}

@@ -1,12 +1,14 @@
 package infer
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"time"
 
-	"github.com/infer/infer/internal/text/grammar"
+	"github.com/infer/infer/internal/generate"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/text/chat"
 )
 
 // Chunk is a step of generation: one token, or, last of all, the Result.
@@ -54,6 +56,11 @@ type Result struct {
 	Logits [][]float32
 }
 
+// Message is the result as the assistant's turn, to append to a conversation.
+func (r *Result) Message() Message {
+	return Message{Role: "assistant", Content: r.Answer, Reasoning: r.Reasoning, ToolCalls: r.ToolCalls}
+}
+
 // Generate streams a text. The iteration ends with a chunk that has the Result, or with an error; leaving it early
 // ends the work. Concurrent calls share forward passes, and get the tokens that each would get alone.
 func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Chunk, error] {
@@ -64,23 +71,47 @@ func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Chunk, error]
 // one has failed. All are checked before any is begun. Together they get the share of each pass that one call gets.
 func (m *Model) GenerateAll(ctx context.Context, requests ...Request) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		work, transcripts, err := m.resolveAll(ctx, requests)
+		resolved, err := make([]generate.Request, len(requests)), m.info.require(TaskGenerate)
+		for i := 0; i < len(requests) && err == nil; i++ {
+			resolved[i], err = requests[i].resolve()
+		}
 		if err != nil {
 			yield(Chunk{}, err)
 			return
 		}
-		for event := range m.decoder.loop.Generate(ctx, work...) {
-			chunk := Chunk{Index: event.Index}
-			if errors.Is(event.Err, grammar.ErrAmbiguous) || errors.Is(event.Err, grammar.ErrUnspellable) {
-				event.Err = invalid(event.Err)
-			} else if event.Err == nil {
-				chunk = transcripts[event.Index].chunk(event)
-			}
-			if !yield(chunk, event.Err) {
+		for chunk, err := range m.writer.Generate(ctx, resolved) {
+			if !yield(m.publicChunk(chunk, err), err) {
 				return
 			}
 		}
 	}
+}
+
+func (m *Model) publicChunk(c generate.Chunk, err error) Chunk {
+	chunk := Chunk{Index: c.Index, Text: c.Text, Reasoning: c.Reasoning, Answer: c.Answer}
+	chunk.ToolCalls = convert(c.Calls, func(p generate.CallPiece) ToolCallPiece { return ToolCallPiece{p.Index, ToolCall(p.Call)} })
+	if c.Whole != nil {
+		chunk.Result = m.result(c.Whole, c.Summary)
+	} else if err == nil {
+		p := m.prediction(c.Event)
+		chunk.Token, chunk.Top = p.Token, p.Top
+	}
+	return chunk
+}
+
+func (m *Model) result(w *generate.Whole, s *loop.Summary) *Result {
+	result := &Result{
+		Text: w.Text, Reasoning: w.Reasoning, Answer: w.Answer, ToolCalls: convert(w.Calls, func(c chat.Call) ToolCall { return ToolCall(c) }),
+		PromptTokens: w.Prompt, Tokens: s.Tokens, FinishReason: FinishLength, CachedTokens: s.Cached,
+		Steps: s.Steps, Prefill: s.Prefill, Decode: s.Decode, Drafted: s.Drafted, Accepted: s.Accepted, Logits: s.Logits,
+	}
+	if s.Stopped {
+		result.FinishReason = FinishStop
+	}
+	if s.End != nil {
+		result.End = new(m.prediction(*s.End))
+	}
+	return result
 }
 
 // Complete is Generate without the streaming.
@@ -89,4 +120,28 @@ func (m *Model) Complete(ctx context.Context, r Request) (result *Result, err er
 		result, err = chunk.Result, chunkErr
 	}
 	return result, err
+}
+
+// PromptTokens returns the ids that a request starts from, or ErrTooLong if they leave no room for an answer.
+func (m *Model) PromptTokens(r Request) ([]int, error) {
+	p, err := m.prompt(context.Background(), r)
+	if err != nil {
+		return nil, err
+	}
+	return p.IDs, nil
+}
+
+// MayThink reports whether the answer to a request can start with a thought, which a limit on tokens must allow for.
+func (m *Model) MayThink(ctx context.Context, r Request) (bool, error) {
+	p, err := m.prompt(ctx, r)
+	return p.Form.MayThink(), err
+}
+
+func (m *Model) prompt(ctx context.Context, r Request) (generate.Prompt, error) {
+	resolved, err := r.resolve()
+	err = cmp.Or(m.info.require(TaskGenerate), err)
+	if err != nil {
+		return generate.Prompt{}, err
+	}
+	return m.writer.Prompt(ctx, resolved.Question)
 }

@@ -82,7 +82,7 @@ func TestOtherSpellingsOfAGGUFFile(t *testing.T) {
 }
 
 func TestOllamasGemma3HasGemmasChatWithoutATemplateOfItsOwn(t *testing.T) {
-	request := Request{Messages: []Message{{"system", "Be brief."}, {"user", " Hi "}, {"assistant", "Hello\n"}}, Prompt: "Why?"}
+	request := Request{Messages: []Message{{Role: "system", Content: "Be brief."}, {Role: "user", Content: " Hi "}, {Role: "assistant", Content: "Hello\n"}}, Prompt: "Why?"}
 	got := succeeds(openModel(t, ggufPath("ollama-gemma3-4b"), Options{}).PromptTokens(request))(t)
 	want := succeeds(openModel(t, ggufPath("ollama-gemma3-1b"), Options{}).PromptTokens(request))(t)
 	if !slices.Equal(got, want) {

@@ -6,6 +6,7 @@ import (
 	"github.com/infer/infer/internal/device/cpu"
 	"github.com/infer/infer/internal/device/gpu"
 	"github.com/infer/infer/internal/device/vulkan"
+	"github.com/infer/infer/internal/mistake"
 )
 
 const gpuKernel = "matmul_gpu"
@@ -44,7 +45,7 @@ func describeGPU(a vulkan.Adapter) GPU {
 func openGPU(number int, host *cpu.Device) (*gpu.Device, error) {
 	device, err := gpu.Open(number, host)
 	if errors.Is(err, vulkan.ErrNotBuilt) || errors.Is(err, vulkan.ErrNoSuchDevice) {
-		return nil, invalid(err)
+		return nil, mistake.Invalid(err)
 	}
 	return device, err
 }

@@ -64,7 +64,7 @@ func TestGPUStepsOfTinyLlama(t *testing.T) {
 
 func TestGPUChoosingAllocatesNothing(t *testing.T) {
 	model := openModel(t, tinyDecoderDir("tinyllama"), Options{Kernel: "gpu"})
-	cache := model.decoder.loop.Pool.NewCache()
+	cache := model.writer.Model.Pool.NewCache()
 	spans, tokens := []kv.Span{{Cache: cache, Tokens: []int{5}, Outputs: 1}}, []int{0}
 	err := cache.Reserve(t.Context(), 51, kv.Returns{})
 	allocations := testing.AllocsPerRun(50, func() { err = errors.Join(err, model.network.Choose(t.Context(), spans, tokens)) })

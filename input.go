@@ -1,15 +1,6 @@
 package infer
 
-import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-
-	"github.com/infer/infer/internal/load/network"
-	"github.com/infer/infer/internal/text/tokenizer"
-)
+import "github.com/infer/infer/internal/tasks"
 
 // Input is a text for an encoder. Its result has the same bits alone and among other inputs.
 type Input struct {
@@ -55,97 +46,27 @@ func Texts(texts ...string) []Input {
 	return inputs
 }
 
-// encoded is an input as the network reads it.
-type encoded struct {
-	network.Text
-	truncated bool
-	// Only for a window: which tokens the tokenizer added, and where in the text the others are.
-	special []bool
-	offsets []tokenizer.Span
-	// words says where the word of each of those is, from the token at firstWord on.
-	words     []tokenizer.Span
-	firstWord int
-	// parts, if not nil, stand in for all the rest.
-	parts parts
-}
-
-// encodeAll checks all the inputs before any is computed.
-func (m *Model) encodeAll(ctx context.Context, task Task, inputs []Input, encode func(context.Context, Input) (encoded, error)) ([]encoded, error) {
+// perform hands a task to the model's reader, and gives its results their public form.
+func perform[Inner, Result any](m *Model, task Task, inputs []Input, read func([]tasks.Input) ([]Inner, error), public func(Inner) Result) ([]Result, error) {
 	err := m.info.require(task)
 	if err != nil {
 		return nil, err
 	}
-	texts := make([]encoded, len(inputs))
-	for i, input := range inputs {
-		texts[i], err = encode(ctx, input)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil && len(inputs) > 1:
-			return nil, fmt.Errorf("input %d: %w", i, err)
-		case err != nil:
-			return nil, err
-		}
+	results, err := read(convert(inputs, func(input Input) tasks.Input { return tasks.Input(input) }))
+	if err != nil {
+		return nil, err
 	}
-	return texts, nil
+	return convert(results, public), nil
 }
 
-// textLimit is the most tokens of a text that is read whole. A decoder that also embeds has its own limit for that.
-func (m *Model) textLimit() int {
-	return cmp.Or(m.info.EmbedContext, m.info.Context)
-}
-
-func (m *Model) encode(ctx context.Context, input Input) (encoded, error) {
-	encoding := tokenizer.Encoding{IDs: input.Tokens}
-	if input.Tokens == nil {
-		request := tokenizer.Input{Text: input.Text, MaxTokens: m.textLimit()}
-		if input.Pair != nil {
-			request.Pair, request.HasPair = *input.Pair, true
-		}
-		done, err := awaitTokenizing(ctx, len(request.Text)+len(request.Pair))
-		if err != nil {
-			return encoded{}, err
-		}
-		defer done()
-		encoding, err = m.tokenizer.inner.EncodeInput(ctx, request)
-		if err != nil {
-			return encoded{}, markTokenizing(err, max(len(request.Text), len(request.Pair)))
-		}
+// convert keeps a nil list nil.
+func convert[From, To any](items []From, one func(From) To) []To {
+	if items == nil {
+		return nil
 	}
-	text := m.newEncoded(encoding)
-	length := len(encoding.IDs) + len(encoding.Dropped)
-	if length > m.textLimit() && (input.NoTruncate || input.Tokens != nil) {
-		return text, tooLong(fmt.Errorf("the text has %s, and %s takes %d: shorten or split it",
-			tokenCount(length, encoding.Partial), m.info.Name, m.textLimit()))
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = one(item)
 	}
-	return text, m.checkEncoded(text)
-}
-
-// markTokenizing marks the tokenizer's error, if any, for a text of this size.
-func markTokenizing(err error, bytes int) error {
-	if err != nil && bytes > MaxTextBytes {
-		return tooLong(err)
-	}
-	return invalid(err)
-}
-
-func (m *Model) newEncoded(encoding tokenizer.Encoding) encoded {
-	text := encoded{truncated: len(encoding.Dropped) > 0}
-	text.Tokens = encoding.IDs
-	if m.plan.Segments > 1 {
-		text.Segments = encoding.TypeIDs
-	}
-	return text
-}
-
-// checkEncoded refuses what the network cannot read.
-func (m *Model) checkEncoded(text encoded) error {
-	switch {
-	case len(text.Tokens) == 0:
-		return invalid(errors.New("the text has no tokens"))
-	case text.Segments != nil && slices.Max(text.Segments) >= m.plan.Segments:
-		return fmt.Errorf("the tokenizer gives the segment id %d, which %s lacks: check that they belong together",
-			slices.Max(text.Segments), m.info.Name)
-	}
-	return m.checkTokens(text.Tokens)
+	return converted
 }

@@ -1,10 +1,12 @@
 package infer
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/internal/tasks"
 )
 
 // Logprob is a token with its log-probability.
@@ -24,36 +26,18 @@ type Prediction struct {
 // Predictions scores each token of a text after those before it, with so many rivals. The first has nothing before it,
 // and so no score.
 func (m *Model) Predictions(ctx context.Context, tokens []int, top int) ([]Prediction, error) {
-	sequence, err := m.NewSequence()
-	if err == nil {
-		err = m.checkTokens(tokens)
-	}
-	if err == nil {
-		err = invalid(within("the number of log-probabilities", top, 0, maxLogprobs))
-	}
-	if err != nil || len(tokens) == 0 {
+	err := cmp.Or(m.info.require(TaskGenerate), mistake.Invalid(within("the number of log-probabilities", top, 0, maxLogprobs)))
+	if err != nil {
 		return nil, err
 	}
-	defer sequence.Truncate(0)
-	predictions := []Prediction{m.prediction(loop.Candidate{ID: tokens[0]}, nil)}
-	scorer, logits := loop.NewScorer(&m.engine.host.Table.Math), make([]float32, min(predictedAtOnce, len(tokens))*m.info.Vocabulary)
-	for part := range slices.Chunk(tokens[:len(tokens)-1], predictedAtOnce) {
-		rows := logits[:len(part)*m.info.Vocabulary]
-		err = sequence.Append(ctx, part, rows)
-		if err != nil {
-			return nil, err
-		}
-		for row := range slices.Chunk(rows, m.info.Vocabulary) {
-			predictions = append(predictions, m.prediction(scorer.Score(tokens[len(predictions)], row, top)))
-		}
-	}
-	return predictions, nil
+	scored, err := tasks.Predict(ctx, m.writer.Model, tokens, top)
+	return convert(scored, m.prediction), err
 }
 
-func (m *Model) prediction(token loop.Candidate, top []loop.Candidate) Prediction {
-	p := Prediction{Token: m.logprob(token)}
-	for _, candidate := range top {
-		p.Top = append(p.Top, m.logprob(candidate))
+func (m *Model) prediction(event loop.Event) Prediction {
+	p := Prediction{Token: m.logprob(event.Token)}
+	for _, rival := range event.Top {
+		p.Top = append(p.Top, m.logprob(rival))
 	}
 	return p
 }

@@ -68,8 +68,8 @@ func TestPreemptedTextsKeepTheirBits(t *testing.T) {
 			requests = append(requests, Request{Tokens: text[:100], Force: text[100:280], MaxTokens: 200, KeepLogits: true, Speculate: i})
 			want = append(want, mustComplete(t, roomy, requests[i]))
 		}
-		counter := &startCounter{Decoder: tight.decoder.loop.Decoder}
-		tight.decoder.loop.Decoder = counter
+		counter := &startCounter{Decoder: tight.writer.Model.Decoder}
+		tight.writer.Model.Decoder = counter
 		for chunk, err := range tight.GenerateAll(t.Context(), requests...) {
 			if err != nil || chunk.Result != nil && !sameLogits(chunk.Result, want[chunk.Index]) {
 				t.Fatalf("%s gives other bits in a tight budget (%v)", name, err)
@@ -100,7 +100,7 @@ func TestAHybridResumesFromTheEndOfAMessage(t *testing.T) {
 	model, cold := openModel(t, tinyDecoderDir("lfm2"), Options{}), openModel(t, tinyDecoderDir("lfm2"), Options{})
 	const system, question = "Answer in the system's own words.", "What is the answer?"
 	answer := succeeds(model.Tokenizer().Encode("It is rain.<|im_end|>"))(t)
-	first := mustComplete(t, model, Request{Messages: []Message{{"system", system}, {"user", question}}, Force: answer})
+	first := mustComplete(t, model, Request{Messages: []Message{{Role: "system", Content: system}, {Role: "user", Content: question}}, Force: answer})
 	endOf := func(text string) (length int) {
 		for !strings.HasSuffix(model.Tokenizer().Decode(first.PromptTokens[:length]), text) {
 			length++
@@ -111,10 +111,10 @@ func TestAHybridResumesFromTheEndOfAMessage(t *testing.T) {
 		messages []Message
 		want     int
 	}{
-		{[]Message{{"system", system}, {"user", question}, {"user", "Well?"}}, endOf(question)},
-		{[]Message{{"system", system}, {"user", question}, {"assistant", "It is sun."}, {"user", "Why?"}}, len(first.PromptTokens) - 1},
-		{[]Message{{"system", system}, {"user", question}, {"assistant", first.Text}, {"user", "Why?"}}, len(first.PromptTokens) + len(first.Tokens)},
-		{[]Message{{"system", system}, {"user", "Hello"}}, endOf(system)},
+		{[]Message{{Role: "system", Content: system}, {Role: "user", Content: question}, {Role: "user", Content: "Well?"}}, endOf(question)},
+		{[]Message{{Role: "system", Content: system}, {Role: "user", Content: question}, {Role: "assistant", Content: "It is sun."}, {Role: "user", Content: "Why?"}}, len(first.PromptTokens) - 1},
+		{[]Message{{Role: "system", Content: system}, {Role: "user", Content: question}, {Role: "assistant", Content: first.Text}, {Role: "user", Content: "Why?"}}, len(first.PromptTokens) + len(first.Tokens)},
+		{[]Message{{Role: "system", Content: system}, {Role: "user", Content: "Hello"}}, endOf(system)},
 	} {
 		r := Request{Messages: c.messages, MaxTokens: 5, KeepLogits: true}
 		got := mustComplete(t, model, r)

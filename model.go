@@ -8,10 +8,13 @@ import (
 	"sync"
 
 	"github.com/infer/infer/internal/device/budget"
+	"github.com/infer/infer/internal/device/kv"
 	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/tasks"
 	"github.com/infer/infer/kernels"
 )
 
@@ -39,10 +42,8 @@ type Model struct {
 	network    *network.Network
 	quantised  quant.Counts
 	memory     *budget.Claim
-	decoder    *decoder // nil for a model that does not generate
-
-	mask     int
-	chatForm *chatForm // nil unless texts that are read whole go through the chat template
+	reader     *tasks.Reader
+	writer     *generate.Writer // nil for a model that does not generate
 
 	unloaded sync.Once
 }
@@ -119,27 +120,22 @@ func (e *Engine) plan(ctx context.Context, name string, options ModelOptions) (*
 
 // load reads the tokenizer first, which can refuse a model before its weights are fetched.
 func (m *Model) load(ctx context.Context, from source.Source, options ModelOptions) (err error) {
-	m.tokenizer, err = openTokenizer(ctx, from)
-	if err != nil {
-		return err
-	}
-	m.applyTokenizerSettings(options)
-	err = m.openChatForm(from)
+	err = m.prepareReader(ctx, from, options)
 	if err == nil {
 		err = m.engine.loop.MakeRoom(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	size := network.Size{Context: m.info.Context, BatchTokens: max(batchTokens, m.info.Context)}
+	size := network.Size{Context: m.info.Context, BatchTokens: max(tasks.BatchTokens, m.info.Context)}
 	if m.info.Can(TaskGenerate) {
-		size.BatchTokens = max(loop.MaxBatchTokens, batchTokens, m.info.EmbedContext)
+		size.BatchTokens = max(loop.MaxBatchTokens, tasks.BatchTokens, m.info.EmbedContext)
 	}
 	m.network, err = m.plan.Load(ctx, m.engine.device(), from, size)
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", m.info.Name, err)
 	}
-	m.info.Tasks = tasks(m.plan, m.network.Has)
+	m.reader.Network, m.info.Tasks = m.network, tasksOf(m.plan, m.network.Has)
 	if m.info.EmbedContext != 0 && !m.info.Can(TaskGenerate) {
 		m.info.Context, m.info.EmbedContext, m.info.CacheBytes = m.info.EmbedContext, 0, 0
 	}
@@ -148,17 +144,44 @@ func (m *Model) load(ctx context.Context, from source.Source, options ModelOptio
 		return errors.Join(fmt.Errorf("its weights lack the head that config.json names, so %w", err), m.network.Close())
 	}
 	if m.info.Can(TaskGenerate) {
-		m.decoder = m.newDecoder(from)
+		m.writer = generate.NewWriter(m.newLoopModel(), from, m.tokenizer.inner)
 	}
 	m.memory.Settle(m.network.Bytes() + bytesPerToken*int64(m.info.Vocabulary))
 	return nil
 }
 
+func (m *Model) prepareReader(ctx context.Context, from source.Source, options ModelOptions) (err error) {
+	m.tokenizer, err = openTokenizer(ctx, from)
+	if err != nil {
+		return err
+	}
+	limit := &m.info.Context
+	if m.info.Can(TaskGenerate) {
+		limit = &m.info.EmbedContext
+	}
+	if options.Context == 0 && m.plan.Sentence.MaxTokens == 0 && !m.plan.Sentence.Static {
+		*limit = min(*limit, m.tokenizer.inner.MaxTokens())
+	}
+	m.reader = &tasks.Reader{
+		Name: m.info.Name, Plan: m.plan, Tokenizer: m.tokenizer.inner, Math: m.engine.loop.Math(), Readings: m.engine.readings, Limit: *limit,
+	}
+	err = m.reader.Prepare(from)
+	m.info.MaskToken, m.info.PromptNames = m.reader.MaskToken, m.reader.PromptNames
+	return err
+}
+
+func (m *Model) newLoopModel() *loop.Model {
+	return &loop.Model{
+		Loop: m.engine.loop, Decoder: m.network, Pool: kv.NewPool(m.network.NewStorage(), m.cacheLayout(), m.engine.budget),
+		Vocabulary: m.plan.Vocabulary, EndTokens: m.plan.EndTokens, Context: m.info.Context, ShortTexts: m.network.ShortTexts,
+	}
+}
+
 // Info describes the model.
 func (m *Model) Info() ModelInfo {
 	info := m.info
-	if m.decoder != nil {
-		info = info.within(m.context(), m.decoder.loop.Pool.Layout)
+	if m.writer != nil {
+		info = info.within(m.writer.Model.Longest(), m.writer.Model.Pool.Layout)
 	}
 	info.Tasks, info.PromptNames = slices.Clone(info.Tasks), slices.Clone(info.PromptNames)
 	info.Quantised = slices.Clone(info.Quantised)
@@ -189,8 +212,8 @@ func (m *Model) Close() error {
 
 func (m *Model) unload() (err error) {
 	m.unloaded.Do(func() {
-		if m.decoder != nil {
-			m.decoder.loop.Close()
+		if m.writer != nil {
+			m.writer.Model.Close()
 		}
 		err = m.network.Close()
 		m.memory.Settle(0)

@@ -1,13 +1,12 @@
 package infer
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
-	"slices"
 
 	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/internal/tasks"
 )
 
 // Perplexity is how well a model predicts a text.
@@ -30,69 +29,22 @@ type PerplexityOptions struct {
 
 // Perplexity cuts tokens into consecutive windows as long as the model's context, and predicts each from its start.
 func (m *Model) Perplexity(ctx context.Context, tokens []int, options PerplexityOptions) (Perplexity, error) {
-	if len(tokens) < 2 || m.info.Context < 2 {
-		return Perplexity{}, invalid(errors.New("perplexity needs a text and a context of at least two tokens"))
+	against := cmp.Or(options.Against, m)
+	err := cmp.Or(m.info.require(TaskGenerate), against.info.require(TaskGenerate))
+	if err != nil {
+		return Perplexity{}, err
 	}
-	models := []*Model{m}
-	if against := options.Against; against != nil {
-		if against.info.Vocabulary != m.info.Vocabulary {
-			return Perplexity{}, invalid(fmt.Errorf("%s and %s have different vocabularies", m.info.Name, against.info.Name))
-		}
-		models = append(models, against)
+	if against.info.Vocabulary != m.info.Vocabulary {
+		return Perplexity{}, mistake.Invalidf("%s and %s have different vocabularies", m.info.Name, against.info.Name)
 	}
-	p := predictor{score: loop.Score{Math: &m.engine.host.Table.Math}, progress: options.Progress}
-	for _, model := range models {
-		sequence, err := model.NewSequence()
-		if err = errors.Join(err, model.checkTokens(tokens)); err != nil {
-			return Perplexity{}, err
-		}
-		defer sequence.Truncate(0)
-		p.sequences, p.logits = append(p.sequences, sequence), append(p.logits, make([]float32, predictedAtOnce*m.info.Vocabulary))
+	var reference *loop.Model
+	if options.Against != nil {
+		reference = against.writer.Model
 	}
-	for window := range slices.Chunk(tokens, m.info.Context) {
-		if err := p.predict(ctx, window); err != nil {
-			return Perplexity{}, err
+	result, err := tasks.MeasurePerplexity(ctx, m.writer.Model, reference, tokens, func(soFar tasks.Perplexity) {
+		if options.Progress != nil {
+			options.Progress(Perplexity(soFar))
 		}
-	}
-	return p.result(), nil
-}
-
-// predictedAtOnce keeps the products efficient and the logits small.
-const predictedAtOnce = 128
-
-// predictor feeds a model, and its reference if it has one, the same tokens.
-type predictor struct {
-	sequences []*Sequence
-	logits    [][]float32
-	score     loop.Score
-	progress  func(Perplexity)
-}
-
-func (p *predictor) predict(ctx context.Context, window []int) error {
-	vocabulary := len(p.logits[0]) / predictedAtOnce
-	for start := 0; start < len(window)-1; start += predictedAtOnce {
-		tokens := window[start:min(start+predictedAtOnce, len(window)-1)]
-		for i, sequence := range p.sequences {
-			sequence.Truncate(start)
-			if err := sequence.Append(ctx, tokens, p.logits[i][:len(tokens)*vocabulary]); err != nil {
-				return err
-			}
-		}
-		for row := range tokens {
-			var reference []float32
-			if len(p.logits) > 1 {
-				reference = p.logits[1][row*vocabulary:][:vocabulary]
-			}
-			p.score.Add(window[start+row+1], p.logits[0][row*vocabulary:][:vocabulary], reference)
-		}
-		if p.progress != nil {
-			p.progress(p.result())
-		}
-	}
-	return nil
-}
-
-func (p *predictor) result() Perplexity {
-	s, n := &p.score, float64(p.score.Tokens)
-	return Perplexity{Tokens: s.Tokens, Perplexity: math.Exp(s.Surprise / n), KL: max(s.Divergence/n, 0), Top1: float64(s.Agreed) / n}
+	})
+	return Perplexity(result), err
 }

@@ -54,7 +54,7 @@ func checkPerplexity(t *testing.T, name string, reference perplexityReference, o
 
 func TestPerplexityMatchesTransformers(t *testing.T) {
 	reference := readPerplexityReference(t, "tiny.json")
-	if reference.Context <= predictedAtOnce+1 || reference.MaxTokens%reference.Context < 2 {
+	if reference.Context <= 128+1 || reference.MaxTokens%reference.Context < 2 {
 		t.Fatal("the reference needs windows that take several passes, and a short one last")
 	}
 	var heard []Perplexity

@@ -3,32 +3,36 @@ package infer
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/infer/infer/internal/generate"
 	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/internal/text/chat"
 )
 
-// Message is one turn of a conversation. Its role is "system" (or "developer"), "user" or "assistant".
+// Message is one turn of a conversation. Its role is "system" (or "developer"), "user", "assistant" or "tool".
 type Message struct {
-	Role    string
-	Content string
+	Role, Content string
+	// An assistant's message may have these. [Result.Message] gives one.
+	Reasoning string
+	ToolCalls []ToolCall
+	// ToolCallID is the call that a tool's message answers.
+	ToolCallID string
 }
 
-// Request is a text to generate. It has either Tokens, or any of Messages, Turns and a Prompt, in that order.
+// Request is a text to generate. It has either Tokens, or any of Messages and a Prompt, in that order.
 // With nothing else set, generation is greedy and runs to the model's end token.
 type Request struct {
 	// Prompt is the user's turn, after any others. A model without a chat template simply continues it.
 	Prompt   string
 	Messages []Message
-	Turns    []Turn
 	// ContinueLast has the model go on with the last turn, in place of starting its own.
 	ContinueLast bool
 	// Think turns thinking on or off, in a model that can do both; nil leaves it to the template.
@@ -97,17 +101,15 @@ func within[T int | float64](name string, value, lo, hi T) error {
 
 // Validate checks what can be checked without a model, so that a mistake need not wait for a download.
 func (r Request) Validate() error {
-	err := r.checkSettings()
+	resolved, err := r.resolve()
 	if err == nil {
-		_, err = r.compile(context.Background())
+		_, err = resolved.Demands.Compile(context.Background())
 	}
 	return err
 }
 
-func (r Request) checkSettings() error {
-	_, roleErr := r.messages()
+func (r Request) check(question generate.Question) error {
 	errs := []error{
-		roleErr,
 		r.checkTools(),
 		within("the presence penalty", r.PresencePenalty, -2, 2),
 		within("the frequency penalty", r.FrequencyPenalty, -2, 2),
@@ -127,85 +129,66 @@ func (r Request) checkSettings() error {
 	for _, bias := range r.LogitBias {
 		err := within("a logit bias", bias, -100, 100)
 		if err != nil {
-			return invalid(err)
+			return err
 		}
 	}
 	if len(r.Force) > 0 && len(r.Schema)+len(r.Tools) > 0 {
 		errs = append(errs, errors.New("forced tokens cannot go with a schema or tools"))
 	}
-	if r.Tokens != nil && (r.Prompt != "" || r.needsTemplate()) {
+	if r.Tokens != nil && (r.Prompt != "" || question.NeedsTemplate()) {
 		errs = append(errs, errors.New("give the prompt as token ids or as text, not both"))
 	}
-	if r.Raw && r.needsTemplate() {
+	if r.Raw && question.NeedsTemplate() {
 		errs = append(errs, errors.New("a raw prompt has no chat template to put a system message, other turns or tools in"))
 	}
-	return invalid(errors.Join(errs...))
+	return errors.Join(errs...)
 }
 
-// resolveAll turns requests into work for the loop, and what reads its events.
-func (m *Model) resolveAll(ctx context.Context, requests []Request) (work []loop.Request, transcripts []*transcript, err error) {
-	var p prompt
-	var schemas compiled
-	for i, r := range requests {
-		err = cmp.Or(m.info.require(TaskGenerate), r.checkSettings())
-		if err == nil && (i == 0 || !r.promptsAs(requests[i-1])) {
-			p, err = m.prompt(ctx, r)
-		}
-		if err == nil && (i == 0 || !r.compilesAs(requests[i-1])) {
-			schemas, err = r.compile(ctx)
-		}
-		if err == nil {
-			err = m.checkTokens(slices.AppendSeq(slices.Clone(r.Force), maps.Keys(r.LogitBias)))
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		form := p.form
-		form.Schema, form.Tools, form.MustCall, form.SingleCall = schemas.schema, schemas.tools, r.ToolChoice == ToolsRequired, r.SingleToolCall
-		next, markers := m.resolve(r, p), m.specialMarkers(form)
-		next.Constraint, err = form.NewMatcher(slices.Collect(maps.Values(markers)), m.decoder.maskVocabulary)
-		if err != nil {
-			return nil, nil, invalid(err)
-		}
-		work = append(work, next)
-		transcripts = append(transcripts, &transcript{model: m, prompt: slices.Clone(p.IDs), reader: form.NewReader(), markers: markers})
+// resolve checks a request, and sorts it into what is asked, what is demanded of the answer, and how tokens are chosen.
+func (r Request) resolve() (generate.Request, error) {
+	question, err := r.question()
+	err = cmp.Or(err, r.check(question))
+	if err != nil {
+		return generate.Request{}, mistake.Invalid(err)
 	}
-	return work, transcripts, m.info.require(TaskGenerate)
+	demands := generate.Demands{
+		Schema: r.Schema, Tools: slices.DeleteFunc(slices.Clone(question.Tools), r.rulesOut),
+		MustCall: r.ToolChoice == ToolsRequired, SingleCall: r.SingleToolCall,
+	}
+	return generate.Request{Question: question, Demands: demands, Settings: r.settings()}, nil
 }
 
-func (m *Model) resolve(r Request, p prompt) loop.Request {
+func (r Request) question() (generate.Question, error) {
+	q := generate.Question{
+		Tokens: r.Tokens, Text: r.Prompt, Raw: r.Raw, Variables: r.TemplateVariables, Think: r.Think, Continues: r.ContinueLast,
+		Tools: convert(r.Tools, func(t Tool) generate.Tool { return generate.Tool(t) }),
+	}
+	for i, m := range r.Messages {
+		role, err := chat.ParseRole(m.Role)
+		if err != nil {
+			return q, fmt.Errorf("message %d: %w", i+1, err)
+		}
+		calls := convert(m.ToolCalls, func(c ToolCall) chat.Call { return chat.Call(c) })
+		q.Messages = append(q.Messages, chat.Message{Role: role, Content: m.Content, Reasoning: m.Reasoning, Calls: calls, CallID: m.ToolCallID})
+	}
+	return q, nil
+}
+
+func (r Request) settings() loop.Request {
 	bias := make(map[int]float32, len(r.LogitBias))
 	for id, amount := range r.LogitBias {
 		bias[id] = float32(amount)
 	}
-	maxTokens, seed := max(m.context()-len(p.IDs), 1), rand.Uint64()
-	if r.MaxTokens > 0 {
-		maxTokens = min(maxTokens, r.MaxTokens)
-	}
-	if r.Seed != nil {
-		seed = uint64(*r.Seed)
-	}
+	seed := uint64(*cmp.Or(r.Seed, new(rand.Int64())))
 	return loop.Request{
-		Prompt: p.IDs, MaxTokens: maxTokens, Stops: slices.Clone(r.Stop), Text: m.tokenizer.inner.NewStream(p.continues),
+		MaxTokens: r.MaxTokens, Stops: slices.Clone(r.Stop), Sharing: loop.NewSharing(r.CacheSalt, r.Client),
 		Bias: bias, PresencePenalty: float32(r.PresencePenalty), FrequencyPenalty: float32(r.FrequencyPenalty),
-		Logprobs: r.Logprobs, Drafter: &loop.Lookup{}, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
-		Sharing: r.sharing(p),
+		Logprobs: r.Logprobs, Speculate: r.Speculate, Force: slices.Clone(r.Force), KeepLogits: r.KeepLogits,
 		Sampling: loop.Sampling{
 			RepeatPenalty: narrow(r.RepeatPenalty), Temperature: narrow(r.Temperature),
 			TopK: r.TopK, TopP: narrow(r.TopP), MinP: narrow(r.MinP), Seed: seed,
 		},
 	}
-}
-
-func (r Request) sharing(p prompt) loop.Sharing {
-	sharing := loop.Sharing{Group: sha256.Sum256([]byte("client " + r.Client))}
-	if r.CacheSalt != "" {
-		sharing = loop.Sharing{Group: sha256.Sum256([]byte("salt " + r.CacheSalt)), TokenByToken: true}
-	}
-	for _, message := range p.Messages {
-		sharing.Messages = append(sharing.Messages, loop.Range(message))
-	}
-	return sharing
 }
 
 // narrow keeps a tiny setting from becoming 0, which would turn its rule off.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/infer/infer/internal/tasks"
 )
 
 // sentenceCase is what sentence-transformers gave, through scripts/sentence_fixtures.py or newest_fixtures.py.
@@ -209,7 +211,7 @@ func TestStaticEmbeddingsCutWhereTheirTokenizerDoes(t *testing.T) {
 
 func TestEmptyTextsDoNotOverfillABatch(t *testing.T) {
 	model := openModel(t, tinySentenceDir("model2vec"), Options{})
-	results := succeeds(model.Embed(t.Context(), slices.Repeat([]Input{{Dimensions: 2}}, 3*batchTokens)...))(t)
+	results := succeeds(model.Embed(t.Context(), slices.Repeat([]Input{{Dimensions: 2}}, 3*tasks.BatchTokens)...))(t)
 	if got := results[len(results)-1].Vector; !slices.Equal(got, []float32{0, 0}) {
 		t.Errorf("an empty text gives %v", got)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/infer/infer/internal/load/hub"
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
 )
 
 // Download is the state of one file's download.
@@ -31,7 +32,7 @@ func locate(ctx context.Context, name string, progress func(Download), refresh b
 
 func markMistake(err error) error {
 	if _, isMistake := errors.AsType[source.RequestError](err); isMistake {
-		return invalid(err)
+		return mistake.Invalid(err)
 	}
 	return err
 }
@@ -52,4 +53,14 @@ func Pull(ctx context.Context, name, dir string, progress func(Download)) (strin
 		return "", markMistake(err)
 	}
 	return path, nil
+}
+
+// HasChatTemplate reports whether a model can take a conversation, without fetching its weights. Progress may be nil.
+func HasChatTemplate(ctx context.Context, name string, progress func(Download)) (bool, error) {
+	from, err := locate(ctx, name, progress, false)
+	if err != nil {
+		return false, err
+	}
+	template, err := from.Template()
+	return template != nil, err
 }

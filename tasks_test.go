@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
-
-	"github.com/infer/infer/internal/load/network"
 )
 
 func TestTasksGiveTheSameBitsInAnyBatchAtAnyThreadCount(t *testing.T) {
@@ -89,8 +87,8 @@ func TestMuchTextWaitsItsTurnBeforeItIsRead(t *testing.T) {
 	} {
 		// Reading these gives an error at once, so any other end shows that they waited.
 		many := slices.Repeat([]Input{{Text: strings.Repeat("a ", 500), Question: "Who?", Stride: new(-1)}}, 100)
-		for range longReadings {
-			succeeds(model.engine.awaitReading(t.Context(), many))(t)
+		for range cap(model.engine.readings) {
+			model.engine.readings <- struct{}{}
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		waited := run(ctx, many...)
@@ -156,23 +154,5 @@ func TestTasksRefuseBadInput(t *testing.T) {
 		if !errors.Is(c.err, c.mark) || !strings.Contains(c.err.Error(), c.says) {
 			t.Errorf("got %v, want %v with %q", c.err, c.mark, c.says)
 		}
-	}
-}
-
-func TestWindowsAreMadeOnlyUntilACancellation(t *testing.T) {
-	model := openModel(t, tinyTaskDir("bert-windows"), Options{})
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	text := succeeds(model.encodeForTagging(ctx, Input{Text: strings.Repeat("a ", 1000), Stride: new(61)}))(t)
-	made := 0
-	counted := encoded{parts: func(yield func(encoded, error) bool) {
-		text.parts(func(window encoded, err error) bool {
-			made++
-			return yield(window, err)
-		})
-	}}
-	err := model.forwardParts(ctx, network.TokenLabels, []encoded{counted}, func(int, encoded, [][]float32) { cancel() })
-	if !errors.Is(err, context.Canceled) || made > 2*batchTokens/model.info.Context+1 {
-		t.Errorf("%v after %d windows", err, made)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
@@ -34,13 +35,13 @@ func openTokenizer(ctx context.Context, from source.Source) (*Tokenizer, error) 
 // Encode returns a text's ids, with the special tokens that the tokenizer adds.
 func (t *Tokenizer) Encode(text string) ([]int, error) {
 	ids, err := t.inner.Encode(text, true)
-	return ids, invalid(err)
+	return ids, mistake.Invalid(err)
 }
 
 // EncodePair returns the ids of two texts as one input, such as a query and a passage.
 func (t *Tokenizer) EncodePair(first, second string) ([]int, error) {
 	encoding, err := t.inner.EncodeInput(context.Background(), tokenizer.Input{Text: first, Pair: second, HasPair: true})
-	return encoding.IDs, invalid(err)
+	return encoding.IDs, mistake.Invalid(err)
 }
 
 // TokenOffset says that a token stands for text[Start:End]. Both count bytes, and lie between characters.
@@ -52,7 +53,7 @@ type TokenOffset struct{ ID, Start, End int }
 func (t *Tokenizer) Offsets(text string) ([]TokenOffset, error) {
 	encoding, err := t.inner.EncodeInput(context.Background(), tokenizer.Input{Text: text, Offsets: true})
 	if err != nil {
-		return nil, invalid(err)
+		return nil, mistake.Invalid(err)
 	}
 	starts := make([]int, 0, len(text)+1) // of each code point
 	for at := range text {
@@ -73,20 +74,3 @@ func (t *Tokenizer) Decode(ids []int) string { return t.inner.Decode(ids, true) 
 
 // Token is an id's spelling in the vocabulary, or "" if it has none.
 func (t *Tokenizer) Token(id int) string { return t.inner.Token(id) }
-
-// Making tokens of a text can take 50 times its size in memory, so only two long ones are worked on at once.
-var longTexts = make(chan struct{}, 2)
-
-// awaitTokenizing returns once a text of this size may be worked on. The caller calls done when it has the tokens.
-func awaitTokenizing(ctx context.Context, bytes int) (done func(), err error) {
-	const longTextBytes = 256 << 10
-	if bytes < longTextBytes {
-		return func() {}, nil
-	}
-	select {
-	case longTexts <- struct{}{}:
-		return func() { <-longTexts }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}

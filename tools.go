@@ -7,8 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/infer/infer/internal/text/chat"
-	"github.com/infer/infer/internal/text/jsontree"
+	"github.com/infer/infer/internal/generate"
 )
 
 // Tool is a function that the model may ask the caller to run.
@@ -31,31 +30,14 @@ const (
 	ToolsRequired                   // its answer is only calls
 )
 
-// ToolCall is a use of a tool. Unless the answer was cut short, its Arguments are JSON that fits the tool's schema.
+// ToolCall is a use of a tool. Unless the answer was cut short, its Arguments are JSON that fits the tool's schema:
+// all of it if the tool is Strict, and else as much as can be enforced.
 type ToolCall struct{ ID, Name, Arguments string }
 
 // ToolCallPiece is more of the answer's call with that index. The first piece has the ID and the Name.
 type ToolCallPiece struct {
 	Index int
 	ToolCall
-}
-
-// Turn is a Message that may involve thoughts or tools. Its role may also be "tool".
-type Turn struct {
-	Role, Content string
-	// An assistant's turn may have these.
-	Reasoning string
-	ToolCalls []ToolCall
-	// ToolCallID is the call that a tool's turn answers.
-	ToolCallID string
-}
-
-func (t Turn) message() chat.Message {
-	m := chat.Message{Role: t.Role, Content: t.Content, Reasoning: t.Reasoning, CallID: t.ToolCallID}
-	for _, call := range t.ToolCalls {
-		m.Calls = append(m.Calls, chat.Call(call))
-	}
-	return m
 }
 
 const maxTools = 128
@@ -84,17 +66,6 @@ func (r Request) checkTools() error {
 	return within("the tool choice", int(r.ToolChoice), int(ToolsAuto), int(ToolsRequired))
 }
 
-func (t Tool) schema() []byte {
-	if len(t.Parameters) == 0 || string(t.Parameters) == "null" {
-		return []byte(`{"type": "object", "properties": {}}`)
-	}
-	return t.Parameters
-}
-
-func (t Tool) described() (chat.Tool, error) {
-	parameters, err := jsontree.Parse(t.schema())
-	if err != nil {
-		return chat.Tool{}, fmt.Errorf("the parameters of the tool %q are not valid JSON: %w", t.Name, err)
-	}
-	return chat.Tool{Name: t.Name, Description: t.Description, Parameters: parameters}, nil
+func (r Request) rulesOut(tool generate.Tool) bool {
+	return r.ToolChoice == ToolsNone || len(r.AllowedTools) > 0 && !slices.Contains(r.AllowedTools, tool.Name)
 }

@@ -11,7 +11,7 @@ import (
 // maxMessages also limits the parts and the calls of one.
 const maxMessages = 4096
 
-func takeMessages(p *params) (turns []infer.Turn) {
+func takeMessages(p *params) (turns []infer.Message) {
 	for message := range p.objects("messages", `a list of {"role", "content"}`, maxMessages) {
 		turns = append(turns, takeMessage(message))
 		message.refuseRest(itemBookkeeping...)
@@ -19,8 +19,8 @@ func takeMessages(p *params) (turns []infer.Turn) {
 	return turns
 }
 
-func takeMessage(message *params) infer.Turn {
-	turn := infer.Turn{Role: message.requiredText("role")}
+func takeMessage(message *params) infer.Message {
+	turn := infer.Message{Role: message.requiredText("role")}
 	switch turn.Role {
 	case "assistant":
 		return takeAssistantMessage(message)
@@ -36,11 +36,11 @@ func takeMessage(message *params) infer.Turn {
 	return turn
 }
 
-func takeAssistantMessage(message *params) infer.Turn {
+func takeAssistantMessage(message *params) infer.Message {
 	if message.has("function_call") {
 		message.mustBe("function_call", `left out: use "tool_calls"`)
 	}
-	turn := infer.Turn{Role: "assistant", Content: takeOptionalContent(message, "content")}
+	turn := infer.Message{Role: "assistant", Content: takeOptionalContent(message, "content")}
 	if turn.Content == "" {
 		turn.Content = message.text("refusal", "")
 	}
@@ -107,11 +107,11 @@ func takeOptionalContent(p *params, name string) string {
 
 // converse gives a request its turns. As a prompt, a lone question also suits a model without a chat template, as it
 // does on the command line.
-func converse(request infer.Request, turns []infer.Turn) infer.Request {
+func converse(request infer.Request, turns []infer.Message) infer.Request {
 	if len(turns) == 1 && turns[0].Role == "user" {
 		request.Prompt = turns[0].Content
 	} else {
-		request.Turns = turns
+		request.Messages = turns
 	}
 	return request
 }

@@ -45,13 +45,13 @@ func (s *Server) responses(ctx context.Context, w *reply, p *params) error {
 	return writer.finish(used)
 }
 
-func takeInput(p *params) (turns []infer.Turn) {
+func takeInput(p *params) (turns []infer.Message) {
 	instructions := p.text("instructions", "")
 	if instructions != "" {
-		turns = append(turns, infer.Turn{Role: "system", Content: instructions})
+		turns = append(turns, infer.Message{Role: "system", Content: instructions})
 	}
 	if p.hasText("input") {
-		return append(turns, infer.Turn{Role: "user", Content: p.text("input", "")})
+		return append(turns, infer.Message{Role: "user", Content: p.text("input", "")})
 	}
 	for item := range p.objects("input", "a string, or a list of messages, calls and their outputs", maxMessages) {
 		turns = joinTurn(turns, takeItem(item))
@@ -61,28 +61,28 @@ func takeInput(p *params) (turns []infer.Turn) {
 }
 
 // takeItem takes a message, a call, a call's output or a thought.
-func takeItem(item *params) infer.Turn {
+func takeItem(item *params) infer.Message {
 	kind := item.text("type", "message")
 	switch kind {
 	case "message":
 		return takeMessage(item)
 	case "function_call":
-		return infer.Turn{Role: "assistant", ToolCalls: []infer.ToolCall{takeCall(item, item.text("call_id", ""))}}
+		return infer.Message{Role: "assistant", ToolCalls: []infer.ToolCall{takeCall(item, item.text("call_id", ""))}}
 	case "function_call_output":
-		return infer.Turn{Role: "tool", Content: takeContent(item, "output"), ToolCallID: item.text("call_id", "")}
+		return infer.Message{Role: "tool", Content: takeContent(item, "output"), ToolCallID: item.text("call_id", "")}
 	case "reasoning":
 		thought, summary := takeOptionalContent(item, "content"), takeOptionalContent(item, "summary")
-		return infer.Turn{Role: "assistant", Reasoning: cmp.Or(thought, summary)}
+		return infer.Message{Role: "assistant", Reasoning: cmp.Or(thought, summary)}
 	case "item_reference":
 		item.mustBe("type", `another: this server stores nothing to refer to, so send the item itself, as clients do with "store": false`)
 	default:
 		item.mustBe("type", "message, function_call, function_call_output or reasoning: %.100q is not supported", kind)
 	}
-	return infer.Turn{}
+	return infer.Message{}
 }
 
 // joinTurn makes one turn of an answer's thought, text and calls.
-func joinTurn(turns []infer.Turn, next infer.Turn) []infer.Turn {
+func joinTurn(turns []infer.Message, next infer.Message) []infer.Message {
 	if len(turns) == 0 || next.Role != "assistant" || next.Reasoning != "" {
 		return append(turns, next)
 	}

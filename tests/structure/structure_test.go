@@ -46,10 +46,12 @@ var layers = [][]string{
 	{"cmd/infer"},
 	{"internal/server", "internal/bench"},
 	{"."},
+	{"internal/tasks"},
+	{"internal/generate"},
 	{"internal/load/families"},
 	{"model"},
 	{"internal/load/network"},
-	{"internal/generate", "internal/load/family"},
+	{"internal/generate/loop", "internal/load/family"},
 	{"internal/load/source"},
 	{"internal/text/tokenizer", "internal/text/chat", "internal/load/hub"},
 	{"internal/text/grammar"},
@@ -60,7 +62,7 @@ var layers = [][]string{
 	{"internal/device/ukernel"},
 	{"internal/device/quant"},
 	{"parallel", "tensor"},
-	{"internal/load/hub/layout", "internal/cli/console", "internal/text/jsontree", "internal/machine", "internal/load/modelfile", "internal/cli/npy", "internal/device/offheap", "internal/cli/texts"},
+	{"internal/load/hub/layout", "internal/cli/console", "internal/text/jsontree", "internal/machine", "internal/mistake", "internal/load/modelfile", "internal/cli/npy", "internal/device/offheap", "internal/cli/texts"},
 }
 
 func layerOf(t *testing.T, dir string) int {

@@ -73,6 +73,9 @@ func NewLoop(host Host, math *ukernel.Math, memory *budget.Budget) *Loop {
 	return l
 }
 
+// Math is the host's.
+func (l *Loop) Math() *ukernel.Math { return l.math }
+
 // Generate yields the events of requests, until each has had its summary or one has failed. Leaving the iteration ends the work.
 func (m *Model) Generate(ctx context.Context, requests ...Request) iter.Seq[Event] {
 	l := m.Loop
@@ -184,6 +187,9 @@ func (l *Loop) retire(c *call) {
 		over := j.ended || abandoned
 		if over && j.cache != nil {
 			l.keep(j.computed())
+		}
+		if over && j.Constraint != nil {
+			j.Constraint.Release()
 		}
 		return over
 	})

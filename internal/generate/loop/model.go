@@ -27,6 +27,8 @@ type Model struct {
 	Pool       *kv.Pool
 	Vocabulary int
 	EndTokens  []int
+	// Context is the most tokens in a text.
+	Context int
 	// ShortTexts, if not 0, is the length past which all of a text has other keys and values, as with LongRoPE.
 	ShortTexts int
 
@@ -42,10 +44,10 @@ type Model struct {
 
 func (m *Model) isLong(length int) bool { return m.ShortTexts > 0 && length > m.ShortTexts }
 
-// Longest is the most tokens, up to a limit, that one text has room for beside the engine's weights.
-func (m *Model) Longest(limit int) int {
+// Longest is the Context, or less if one text has no room for so many tokens beside the engine's weights.
+func (m *Model) Longest() int {
 	_, room := m.Loop.budget.States()
-	return m.Pool.Longest(min(room, m.Pool.Capacity()), limit)
+	return m.Pool.Longest(min(room, m.Pool.Capacity()), m.Context)
 }
 
 // Close waits for the running pass, ends the model's texts with nn.ErrClosed, and frees its caches.

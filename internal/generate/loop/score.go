@@ -19,12 +19,12 @@ type Score struct {
 	weights []float32
 }
 
-// Add scores the logits that came before a token. The reference's may be nil.
+// Add scores the logits that came before a token. The reference's may be empty.
 func (s *Score) Add(token int, logits, reference []float32) {
 	best, normalizer := s.softmax(logits)
 	s.Tokens++
 	s.Surprise += normalizer - float64(logits[token])
-	if reference == nil {
+	if len(reference) == 0 {
 		return
 	}
 	referenceBest, referenceNormalizer := s.softmax(reference)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/infer/infer/internal/device/kv"
 	"github.com/infer/infer/internal/device/nn"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/tensor"
 )
 
@@ -39,16 +40,26 @@ func (m *Model) NewSequence() *Sequence {
 // Len is the number of tokens in the sequence.
 func (s *Sequence) Len() int { return len(s.tokens) }
 
-// Append adds tokens, and fills logits for the last logits.Rows of them. After an error the sequence is as before.
-func (s *Sequence) Append(ctx context.Context, tokens []int, logits tensor.Matrix) error {
-	length := s.Len()
+// Append adds tokens, and fills as many rows of logits as there are for the last of them. After an error the sequence is as before.
+func (s *Sequence) Append(ctx context.Context, tokens []int, values []float32) error {
+	length, vocabulary := s.Len(), s.model.Vocabulary
+	logits := tensor.Matrix{Data: values, Rows: len(values) / vocabulary, Cols: vocabulary, Stride: vocabulary}
+	err := mistake.InTokens(tokens, vocabulary)
+	switch {
+	case len(values)%vocabulary != 0 || logits.Rows > len(tokens):
+		return mistake.Invalidf("logits must have up to %d rows of %d, not %d values", len(tokens), vocabulary, len(values))
+	case length+len(tokens) > s.model.Context:
+		return mistake.TooLongf("%d tokens do not fit in a context of %d", length+len(tokens), s.model.Context)
+	case err != nil:
+		return err
+	}
 	// Each row of logits is that of the text that ends there, so those of a short text come from passes of their own.
 	longTokens := min(max(length+len(tokens)-s.model.ShortTexts, 0), len(tokens))
 	if s.model.ShortTexts == 0 || longTokens >= logits.Rows {
 		longTokens = len(tokens)
 	}
 	shortRows := max(logits.Rows-longTokens, 0)
-	err := s.extend(ctx, tokens[:len(tokens)-longTokens], logits.SliceRows(0, shortRows))
+	err = s.extend(ctx, tokens[:len(tokens)-longTokens], logits.SliceRows(0, shortRows))
 	if err == nil {
 		err = s.extend(ctx, tokens[len(tokens)-longTokens:], logits.SliceRows(shortRows, logits.Rows))
 	}

@@ -20,6 +20,14 @@ type Sharing struct {
 	Messages []Range
 }
 
+// NewSharing is for those who know a secret salt or, with none, for one client.
+func NewSharing(salt, client string) Sharing {
+	if salt != "" {
+		return Sharing{Group: sha256.Sum256([]byte("salt " + salt)), TokenByToken: true}
+	}
+	return Sharing{Group: sha256.Sum256([]byte("client " + client))}
+}
+
 // Range is the tokens from Start up to End.
 type Range struct{ Start, End int }
 

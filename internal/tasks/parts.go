@@ -1,12 +1,12 @@
-package infer
+package tasks
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
@@ -26,7 +26,7 @@ func (text encoded) eachPart() parts {
 }
 
 // forwardParts is forward for texts that may have parts. Take gets each part in order, with all its rows.
-func (m *Model) forwardParts(ctx context.Context, output network.Output, texts []encoded, take func(text int, part encoded, rows [][]float32)) error {
+func (r *Reader) forwardParts(ctx context.Context, output network.Output, texts []encoded, take func(text int, part encoded, rows [][]float32)) error {
 	var (
 		batch  []encoded
 		owners []int
@@ -34,7 +34,7 @@ func (m *Model) forwardParts(ctx context.Context, output network.Output, texts [
 	)
 	flush := func() error {
 		rows := make([][][]float32, len(batch))
-		err := m.forward(ctx, output, batch, func(i int, row []float32) { rows[i] = append(rows[i], slices.Clone(row)) })
+		err := r.forward(ctx, output, batch, func(i int, row []float32) { rows[i] = append(rows[i], slices.Clone(row)) })
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (m *Model) forwardParts(ctx context.Context, output network.Output, texts [
 	}
 	for i, text := range texts {
 		for part, err := range text.eachPart() {
-			if err == nil && tokens+len(part.Tokens) > batchTokens {
+			if err == nil && tokens+len(part.Tokens) > BatchTokens {
 				err = flush()
 			}
 			if err != nil {
@@ -58,12 +58,15 @@ func (m *Model) forwardParts(ctx context.Context, output network.Output, texts [
 	return flush()
 }
 
-// longReadings is how many calls with much text an engine reads in windows at once. Each holds all its tokens and their
+// Readings lets two of an engine's calls with much text read it in windows at once. Each holds all its tokens and their
 // places until its last window, which can be 40 times the text's size. More at once would be no faster.
-const longReadings = 2
+type Readings chan struct{}
 
-// awaitReading returns once the inputs may be read in windows. The caller calls done after the last.
-func (e *Engine) awaitReading(ctx context.Context, inputs []Input) (done func(), err error) {
+// NewReadings returns one for an engine.
+func NewReadings() Readings { return make(Readings, 2) }
+
+// await returns once the inputs may be read in windows. The caller calls done after the last.
+func (r Readings) await(ctx context.Context, inputs []Input) (done func(), err error) {
 	const longReadingBytes = 64 << 10
 	bytes := 0
 	for _, input := range inputs {
@@ -73,32 +76,32 @@ func (e *Engine) awaitReading(ctx context.Context, inputs []Input) (done func(),
 		return func() {}, nil
 	}
 	select {
-	case e.readings <- struct{}{}:
-		return func() { <-e.readings }, nil
+	case r <- struct{}{}:
+		return func() { <-r }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
 // readAll tokenizes a text for windows.
-func (m *Model) readAll(ctx context.Context, text string) (tokenizer.Passage, error) {
-	done, err := awaitTokenizing(ctx, len(text))
+func (r *Reader) readAll(ctx context.Context, text string) (tokenizer.Passage, error) {
+	done, err := tokenizer.AwaitTurn(ctx, len(text))
 	if err != nil {
 		return tokenizer.Passage{}, err
 	}
 	defer done()
-	passage, err := m.tokenizer.inner.ReadAll(ctx, text)
+	passage, err := r.Tokenizer.ReadAll(ctx, text)
 	return passage, markTokenizing(err, len(text))
 }
 
 // readEnough tokenizes as much of a text as could fit the context.
-func (m *Model) readEnough(ctx context.Context, text string) (tokenizer.Passage, error) {
-	done, err := awaitTokenizing(ctx, len(text))
+func (r *Reader) readEnough(ctx context.Context, text string) (tokenizer.Passage, error) {
+	done, err := tokenizer.AwaitTurn(ctx, len(text))
 	if err != nil {
 		return tokenizer.Passage{}, err
 	}
 	defer done()
-	passage, err := m.tokenizer.inner.ReadEnough(ctx, text, m.info.Context)
+	passage, err := r.Tokenizer.ReadEnough(ctx, text, r.Limit)
 	return passage, markTokenizing(err, len(text))
 }
 
@@ -106,22 +109,22 @@ func (m *Model) readEnough(ctx context.Context, text string) (tokenizer.Passage,
 func checkStride(stride, room int) error {
 	switch {
 	case room < 1:
-		return tooLong(fmt.Errorf("a window has no room for the text: raise the context by at least %d", 1-room))
+		return mistake.TooLongf("a window has no room for the text: raise the context by at least %d", 1-room)
 	case stride < 0 || stride >= room:
-		return invalid(fmt.Errorf("a window holds %d of the text's tokens, so the stride must be from 0 to %d, not %d", room, room-1, stride))
+		return mistake.Invalidf("a window holds %d of the text's tokens, so the stride must be from 0 to %d, not %d", room, room-1, stride)
 	}
 	return nil
 }
 
-func (m *Model) inWindows(frame tokenizer.Frame, passage tokenizer.Passage, stride int) encoded {
+func (r *Reader) inWindows(frame tokenizer.Frame, passage tokenizer.Passage, stride int) encoded {
 	return encoded{parts: func(yield func(encoded, error) bool) {
 		for window := range frame.Windows(passage, stride) {
-			part := m.newEncoded(window.Encoding)
+			part := r.newEncoded(window.Encoding)
 			part.special = window.Special
 			part.offsets, part.words = make([]tokenizer.Span, len(part.Tokens)), window.Words
 			part.firstWord = window.First
 			copy(part.offsets[window.First:], window.Tokens)
-			if !yield(part, m.checkEncoded(part)) {
+			if !yield(part, r.checkEncoded(part)) {
 				return
 			}
 		}

@@ -1,42 +1,62 @@
-package infer
+package generate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/chat"
 	"github.com/infer/infer/internal/text/grammar"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
-// compiled is a request's schemas.
-type compiled struct {
+// Demands are what an answer is held to.
+type Demands struct {
+	Schema []byte
+	// Tools are those that may be called. MustCall leaves no room for text.
+	Tools                []Tool
+	MustCall, SingleCall bool
+}
+
+// Tool is infer.Tool.
+type Tool struct {
+	Name, Description string
+	Parameters        json.RawMessage
+	Strict            bool
+}
+
+func (t Tool) schema() []byte {
+	if len(t.Parameters) == 0 || string(t.Parameters) == "null" {
+		return []byte(`{"type": "object", "properties": {}}`)
+	}
+	return t.Parameters
+}
+
+// Rules are the compiled schemas of some Demands.
+type Rules struct {
 	schema *grammar.Rule
 	tools  []chat.Callable
 }
 
-func (r Request) compile(ctx context.Context) (c compiled, err error) {
+// Compile needs no model.
+func (d Demands) Compile(ctx context.Context) (r Rules, err error) {
 	var compiler grammar.Compiler
 	compiler.Cancel = ctx.Done()
-	if len(r.Schema) > 0 {
-		c.schema, err = compiler.Compile(r.Schema)
+	if len(d.Schema) > 0 {
+		r.schema, err = compiler.Compile(d.Schema)
 		if err != nil {
-			return c, cmp.Or(ctx.Err(), invalid(fmt.Errorf("the schema cannot be used: %w", err)))
+			return r, cmp.Or(ctx.Err(), mistake.Invalidf("the schema cannot be used: %w", err))
 		}
 	}
-	c.tools, err = compileTools(&compiler, slices.DeleteFunc(slices.Clone(r.Tools), r.rulesOut))
+	r.tools, err = compileTools(&compiler, d.Tools)
 	if err != nil {
-		return c, cmp.Or(ctx.Err(), invalid(err))
+		return r, cmp.Or(ctx.Err(), mistake.Invalid(err))
 	}
-	return c, nil
-}
-
-func (r Request) rulesOut(tool Tool) bool {
-	return r.ToolChoice == ToolsNone || len(r.AllowedTools) > 0 && !slices.Contains(r.AllowedTools, tool.Name)
+	return r, nil
 }
 
 // compileTools takes the strict ones first, as the others can make do with the work that is left.
@@ -61,21 +81,12 @@ func compileTools(compiler *grammar.Compiler, tools []Tool) ([]chat.Callable, er
 	return callables, nil
 }
 
-// compilesAs spares the choices of one question from compiling its schemas again.
-func (r Request) compilesAs(other Request) bool {
-	sameTool := func(a, b Tool) bool {
-		return a.Name == b.Name && a.Strict == b.Strict && bytes.Equal(a.Parameters, b.Parameters)
-	}
-	return bytes.Equal(r.Schema, other.Schema) && slices.EqualFunc(r.Tools, other.Tools, sameTool) &&
-		r.ToolChoice == other.ToolChoice && slices.Equal(r.AllowedTools, other.AllowedTools)
-}
-
 // specialMarkers are those of a form that this model's text would leave out, by their ids.
-func (m *Model) specialMarkers(form chat.Form) map[int]string {
+func (w *Writer) specialMarkers(form chat.Form) map[int]string {
 	special := map[int]string{}
 	for _, marker := range form.Markers() {
-		id, isToken := m.tokenizer.inner.ID(marker)
-		if isToken && m.tokenizer.inner.IsSpecial(id) {
+		id, isToken := w.tokenizer.ID(marker)
+		if isToken && w.tokenizer.IsSpecial(id) {
 			special[id] = marker
 		}
 	}

@@ -1,10 +1,8 @@
-package infer
+package tasks
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +10,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
@@ -21,40 +20,33 @@ const (
 	longestAnswer = 15
 )
 
-// Answering is the answers that a text has to a question.
+// Answering is the answers in a text.
 type Answering struct {
-	// Answers come best first. There is at least one.
 	Answers []Answer
-	// Tokens counts what the model read in all windows, the question and special tokens included.
-	Tokens int
+	Tokens  int
 }
 
-// Answer is a slice of a text. An empty one says that the text has no answer.
+// Answer is a slice of it.
 type Answer struct {
-	// Text is the input from Start up to End, which count code points.
-	Text  string `json:"answer"`
-	Start int    `json:"start"`
-	End   int    `json:"end"`
-	// ByteStart and ByteEnd are the same places in bytes, for slicing the input.
-	ByteStart int `json:"-"`
-	ByteEnd   int `json:"-"`
-	// Score is a probability within one window. Those of the same words, in any letter case, place or window, are
-	// added up, so it can be over 1.
-	Score float32 `json:"score"`
+	Text      string
+	Start     int
+	End       int
+	ByteStart int
+	ByteEnd   int
+	Score     float32
 }
 
-// Answer finds up to topK answers to each input's Question in its Text, as transformers' question-answering pipeline
-// does. Nothing is cut: a long text is read in overlapping windows of 384 tokens, or of the context if that is less.
-func (m *Model) Answer(ctx context.Context, topK int, inputs ...Input) ([]Answering, error) {
+// Answer follows transformers' pipeline for question answering.
+func (r *Reader) Answer(ctx context.Context, topK int, inputs []Input) ([]Answering, error) {
 	if topK < 1 {
-		return nil, invalid(fmt.Errorf("top-k must be at least 1, not %d", topK))
+		return nil, mistake.Invalidf("top-k must be at least 1, not %d", topK)
 	}
-	done, err := m.engine.awaitReading(ctx, inputs)
+	done, err := r.Readings.await(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	texts, err := m.encodeAll(ctx, TaskAnswer, inputs, m.encodeQuestion)
+	texts, err := encodeAll(ctx, inputs, r.encodeQuestion)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +54,7 @@ func (m *Model) Answer(ctx context.Context, topK int, inputs ...Input) ([]Answer
 	for i, input := range inputs {
 		searches[i] = &answerSearch{text: indexCharacters(input.Text), topK: topK, places: map[string]int{}, noAnswer: 1}
 	}
-	err = m.forwardParts(ctx, network.SpanLogits, texts, func(i int, window encoded, logits [][]float32) {
+	err = r.forwardParts(ctx, network.SpanLogits, texts, func(i int, window encoded, logits [][]float32) {
 		searches[i].add(window, logits)
 	})
 	if err != nil {
@@ -75,23 +67,23 @@ func (m *Model) Answer(ctx context.Context, topK int, inputs ...Input) ([]Answer
 	return results, nil
 }
 
-func (m *Model) encodeQuestion(ctx context.Context, input Input) (encoded, error) {
+func (r *Reader) encodeQuestion(ctx context.Context, input Input) (encoded, error) {
 	switch {
 	case input.Pair != nil || input.Tokens != nil:
-		return encoded{}, invalid(errors.New("an answer is a slice of one text, so it takes a question, but no pair and no token ids"))
+		return encoded{}, mistake.Invalidf("an answer is a slice of one text, so it takes a question, but no pair and no token ids")
 	case strings.TrimSpace(input.Question) == "":
-		return encoded{}, invalid(errors.New("the question is empty"))
+		return encoded{}, mistake.Invalidf("the question is empty")
 	}
-	question, err := m.readEnough(ctx, input.Question)
+	question, err := r.readEnough(ctx, input.Question)
 	if err != nil {
 		return encoded{}, err
 	}
-	window := min(m.info.Context, answerWindow)
-	frame := m.tokenizer.inner.After(question, window)
+	window := min(r.Limit, answerWindow)
+	frame := r.Tokenizer.After(question, window)
 	if frame.Room < 1 {
-		return encoded{}, tooLong(fmt.Errorf("the question leaves no room for the text in a window of %d tokens: shorten it", window))
+		return encoded{}, mistake.TooLongf("the question leaves no room for the text in a window of %d tokens: shorten it", window)
 	}
-	passage, err := m.readAll(ctx, input.Text)
+	passage, err := r.readAll(ctx, input.Text)
 	if err != nil {
 		return encoded{}, err
 	}
@@ -100,10 +92,10 @@ func (m *Model) encodeQuestion(ctx context.Context, input Input) (encoded, error
 	case input.Stride != nil:
 		err = checkStride(stride, frame.Room)
 	case stride >= frame.Room && passage.Len() > frame.Room:
-		err = tooLong(fmt.Errorf("the question leaves %d tokens of a window for the text, and windows overlap by %d: "+
-			"shorten it, or set a stride below %[1]d", frame.Room, stride))
+		err = mistake.TooLongf("the question leaves %d tokens of a window for the text, and windows overlap by %d: "+
+			"shorten it, or set a stride below %[1]d", frame.Room, stride)
 	}
-	return m.inWindows(frame, passage, stride), err
+	return r.inWindows(frame, passage, stride), err
 }
 
 // scoredSpan is an answer without its text.

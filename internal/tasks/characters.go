@@ -1,4 +1,4 @@
-package infer
+package tasks
 
 import "unicode/utf8"
 

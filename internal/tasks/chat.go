@@ -1,15 +1,16 @@
-package infer
+package tasks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/chat"
 	"github.com/infer/infer/internal/text/jsontree"
+	"github.com/infer/infer/internal/text/tokenizer"
 )
 
 // chatForm makes messages of a model's texts, for its chat template, as sentence-transformers does.
@@ -81,52 +82,52 @@ func (f *chatForm) takesPairs() bool {
 }
 
 // encodeChat is encode for a model whose texts go through its chat template.
-func (m *Model) encodeChat(ctx context.Context, in chatInput, noTruncate bool) (encoded, error) {
+func (r *Reader) encodeChat(ctx context.Context, in chatInput, noTruncate bool) (encoded, error) {
 	size := len(in.prompt) + len(in.text)
 	if in.pair != nil {
 		size += len(*in.pair)
 	}
 	switch {
-	case size > MaxTextBytes:
-		return encoded{}, tooLong(fmt.Errorf("the text is over the limit of %d MiB: shorten or split it", MaxTextBytes>>20))
-	case in.pair != nil && !m.chatForm.takesPairs():
-		return encoded{}, invalid(errors.New(`the model's chat template does not write messages with the roles "query" and "document", so it takes no pair`))
+	case size > tokenizer.MaxTextBytes:
+		return encoded{}, mistake.TooLongf("the text is over the limit of %d MiB: shorten or split it", tokenizer.MaxTextBytes>>20)
+	case in.pair != nil && !r.chatForm.takesPairs():
+		return encoded{}, mistake.Invalidf(`the model's chat template does not write messages with the roles "query" and "document", so it takes no pair`)
 	}
-	done, err := awaitTokenizing(ctx, size)
+	done, err := tokenizer.AwaitTurn(ctx, size)
 	if err != nil {
 		return encoded{}, err
 	}
 	defer done()
-	rendered, err := m.chatForm.render(in)
+	rendered, err := r.chatForm.render(in)
 	if err != nil {
-		return encoded{}, invalid(err)
+		return encoded{}, mistake.Invalid(err)
 	}
-	encoding, err := m.tokenizer.inner.EncodeBare(ctx, rendered, m.textLimit())
+	encoding, err := r.Tokenizer.EncodeBare(ctx, rendered, r.Limit)
 	if err != nil {
 		return encoded{}, markTokenizing(err, len(rendered))
 	}
-	text := m.newEncoded(encoding)
+	text := r.newEncoded(encoding)
 	if text.truncated && noTruncate {
-		return text, tooLong(fmt.Errorf("in its chat template the text has %s, and %s takes %d: shorten or split it",
-			tokenCount(len(encoding.IDs)+len(encoding.Dropped), encoding.Partial), m.info.Name, m.textLimit()))
+		return text, mistake.TooLongf("in its chat template the text has %s, and %s takes %d: shorten or split it",
+			tokenizer.Count(len(encoding.IDs)+len(encoding.Dropped), encoding.Partial), r.Name, r.Limit)
 	}
-	if len(text.Tokens) == m.textLimit() && m.chatForm.KeepsEnd {
-		end := m.templateEnd(ctx, in)
+	if len(text.Tokens) == r.Limit && r.chatForm.KeepsEnd {
+		end := r.templateEnd(ctx, in)
 		kept := min(len(end), len(text.Tokens))
 		copy(text.Tokens[len(text.Tokens)-kept:], end[len(end)-kept:])
 	}
-	return text, m.checkEncoded(text)
+	return text, r.checkEncoded(text)
 }
 
 // templateEnd is the tokens that follow an input's texts: those that two others in their place both end with.
-func (m *Model) templateEnd(ctx context.Context, in chatInput) []int {
+func (r *Reader) templateEnd(ctx context.Context, in chatInput) []int {
 	tokensWith := func(filler string) []int {
 		filled := chatInput{prompt: in.prompt, role: in.role, text: filler}
 		if in.pair != nil {
 			filled.pair = &filler
 		}
-		rendered, _ := m.chatForm.render(filled) // a template that fails on these has no known end
-		tokens, _, _ := m.tokenizer.inner.EncodeUpTo(ctx, rendered, false, 0)
+		rendered, _ := r.chatForm.render(filled) // a template that fails on these has no known end
+		tokens, _, _ := r.Tokenizer.EncodeUpTo(ctx, rendered, false, 0)
 		return tokens
 	}
 	short, long := tokensWith("0"), tokensWith("1 2 3 4")

@@ -1,7 +1,8 @@
-package infer
+package tasks
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,12 +17,12 @@ type word struct {
 }
 
 // entities groups the neighbouring words that have one kind of label. It leaves their Text empty.
-func (m *Model) entities(characters []rune, aggregation string, text encoded, logits [][]float32) []Entity {
+func (r *Reader) entities(characters []rune, aggregation string, text encoded, logits [][]float32) []Entity {
 	entities, openKind, words := []Entity{}, "", 0
-	for _, w := range m.words(characters, text, logits, aggregation != "simple") {
+	for _, w := range r.words(characters, text, logits, aggregation != "simple") {
 		probabilities := w.aggregate(aggregation)
 		best := slices.Max(probabilities)
-		label := m.plan.Labels[slices.Index(probabilities, best)]
+		label := r.Plan.Labels[slices.Index(probabilities, best)]
 		kind, begins := strings.CutPrefix(label, "B-")
 		if !begins {
 			kind = strings.TrimPrefix(label, "I-")
@@ -39,30 +40,54 @@ func (m *Model) entities(characters []rune, aggregation string, text encoded, lo
 	return slices.DeleteFunc(entities, func(e Entity) bool { return e.Label == "O" })
 }
 
-// withoutOverlaps takes the entities of several windows. Of two that overlap it keeps the longer, or else the surer.
-func withoutOverlaps(entities []Entity) []Entity {
-	slices.SortStableFunc(entities, func(a, b Entity) int { return a.Start - b.Start })
-	kept := []Entity{}
-	for _, e := range entities {
-		if len(kept) == 0 || e.Start >= kept[len(kept)-1].End {
-			kept = append(kept, e)
-			continue
-		}
-		last := &kept[len(kept)-1]
-		if cmp.Or(cmp.Compare(e.End-e.Start, last.End-last.Start), cmp.Compare(e.Score, last.Score)) > 0 {
-			*last = e
-		}
-	}
-	return kept
+// windowEntities gathers a text's entities. Of two that overlap it keeps the longer, or else the surer.
+type windowEntities struct {
+	// unsettled are those that a later window may still reach.
+	settled, unsettled []Entity
+	windows            int
 }
 
-func (m *Model) words(characters []rune, text encoded, logits [][]float32, joinTokens bool) (words []word) {
+// add takes the entities of a window that starts at a place in the text.
+func (w *windowEntities) add(start int, entities []Entity) {
+	w.settleBefore(start)
+	w.unsettled = append(w.unsettled, entities...)
+	w.windows++
+}
+
+func (w *windowEntities) all() []Entity {
+	if w.windows == 1 {
+		return append([]Entity{}, w.unsettled...)
+	}
+	w.settleBefore(math.MaxInt)
+	return w.settled
+}
+
+func (w *windowEntities) settleBefore(place int) {
+	slices.SortStableFunc(w.unsettled, func(a, b Entity) int { return a.Start - b.Start })
+	for len(w.unsettled) > 0 && w.unsettled[0].Start < place {
+		w.settle(w.unsettled[0])
+		w.unsettled = w.unsettled[1:]
+	}
+}
+
+func (w *windowEntities) settle(e Entity) {
+	if len(w.settled) == 0 || e.Start >= w.settled[len(w.settled)-1].End {
+		w.settled = append(w.settled, e)
+		return
+	}
+	last := &w.settled[len(w.settled)-1]
+	if cmp.Or(cmp.Compare(e.End-e.Start, last.End-last.Start), cmp.Compare(e.Score, last.Score)) > 0 {
+		*last = e
+	}
+}
+
+func (r *Reader) words(characters []rune, text encoded, logits [][]float32, joinTokens bool) (words []word) {
 	for i, row := range logits {
 		if text.special[i] {
 			continue
 		}
 		at := text.offsets[i]
-		if !joinTokens || words == nil || !m.tokenizer.inner.ContinuesWord(text.Tokens[i], at, characters) {
+		if !joinTokens || words == nil || !r.Tokenizer.ContinuesWord(text.Tokens[i], at, characters) {
 			words = append(words, word{Span: at})
 		}
 		open := &words[len(words)-1]

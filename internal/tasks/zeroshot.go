@@ -1,4 +1,4 @@
-package infer
+package tasks
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
@@ -17,17 +18,17 @@ const (
 )
 
 // entailment is the id of the label which says that a hypothesis follows from a text, or -1.
-func (m *Model) entailment() int {
-	return slices.IndexFunc(m.plan.Labels, func(label string) bool { return strings.HasPrefix(strings.ToLower(label), "entail") })
+func (r *Reader) entailment() int {
+	return slices.IndexFunc(r.Plan.Labels, func(label string) bool { return strings.HasPrefix(strings.ToLower(label), "entail") })
 }
 
-func (m *Model) checkZeroShot(input Input) error {
+func (r *Reader) checkZeroShot(input Input) error {
 	switch {
-	case m.entailment() < 0 || len(m.plan.Labels) < 2:
+	case r.entailment() < 0 || len(r.Plan.Labels) < 2:
 		// Transformers would take the last label, whatever it means.
 		return fmt.Errorf("labels of your own need an entailment model, and those of %s are %.20q: use a model trained for NLI, "+
 			`or if this is one, name its "entailment" and its other labels in id2label in config.json`,
-			m.info.Name, m.plan.Labels[:min(len(m.plan.Labels), 5)])
+			r.Name, r.Plan.Labels[:min(len(r.Plan.Labels), 5)])
 	case input.Pair != nil || input.Tokens != nil:
 		return errors.New("a text is paired with each label's hypothesis, so it takes no pair and no token ids")
 	case len(input.Labels) == 0 || slices.Contains(input.Labels, ""):
@@ -39,18 +40,18 @@ func (m *Model) checkZeroShot(input Input) error {
 }
 
 // encodeZeroShot gives a part for each label.
-func (m *Model) encodeZeroShot(ctx context.Context, input Input) (encoded, error) {
-	err := m.checkZeroShot(input)
+func (r *Reader) encodeZeroShot(ctx context.Context, input Input) (encoded, error) {
+	err := r.checkZeroShot(input)
 	if err != nil {
-		return encoded{}, invalid(err)
+		return encoded{}, mistake.Invalid(err)
 	}
-	premise, err := m.readEnough(ctx, input.Text)
+	premise, err := r.readEnough(ctx, input.Text)
 	if err != nil {
 		return encoded{}, err
 	}
 	text := encoded{parts: func(yield func(encoded, error) bool) {
 		for _, label := range input.Labels {
-			if !yield(m.encodeHypothesis(ctx, input, premise, label)) {
+			if !yield(r.encodeHypothesis(ctx, input, premise, label)) {
 				return
 			}
 		}
@@ -63,36 +64,36 @@ func (m *Model) encodeZeroShot(ctx context.Context, input Input) (encoded, error
 	return text, nil
 }
 
-func (m *Model) encodeHypothesis(ctx context.Context, input Input, premise tokenizer.Passage, label string) (encoded, error) {
-	hypothesis, err := m.readEnough(ctx, strings.ReplaceAll(cmp.Or(input.Hypothesis, defaultHypothesis), labelPlace, label))
+func (r *Reader) encodeHypothesis(ctx context.Context, input Input, premise tokenizer.Passage, label string) (encoded, error) {
+	hypothesis, err := r.readEnough(ctx, strings.ReplaceAll(cmp.Or(input.Hypothesis, defaultHypothesis), labelPlace, label))
 	if err != nil {
 		return encoded{}, err
 	}
-	frame := m.tokenizer.inner.Before(hypothesis, m.info.Context)
+	frame := r.Tokenizer.Before(hypothesis, r.Limit)
 	if frame.Room < 1 {
-		return encoded{}, tooLong(fmt.Errorf("the hypothesis for %.40q leaves no room for the text in the %d tokens that %s takes: shorten it",
-			label, m.info.Context, m.info.Name))
+		return encoded{}, mistake.TooLongf("the hypothesis for %.40q leaves no room for the text in the %d tokens that %s takes: shorten it",
+			label, r.Limit, r.Name)
 	}
 	encoding, truncated := frame.Cut(premise)
 	if truncated && input.NoTruncate {
-		return encoded{}, tooLong(fmt.Errorf("the text and the hypothesis for %.40q have over %d tokens, which %s takes: shorten or split the text",
-			label, m.info.Context, m.info.Name))
+		return encoded{}, mistake.TooLongf("the text and the hypothesis for %.40q have over %d tokens, which %s takes: shorten or split the text",
+			label, r.Limit, r.Name)
 	}
-	part := m.newEncoded(encoding)
+	part := r.newEncoded(encoding)
 	part.truncated = truncated
-	return part, m.checkEncoded(part)
+	return part, r.checkEncoded(part)
 }
 
 // zeroShotScores takes the model's logits for one hypothesis after another.
-func (m *Model) zeroShotScores(logits []float32, multiLabel bool) []float32 {
-	rows, entailment := slices.Collect(slices.Chunk(logits, len(m.plan.Labels))), m.entailment()
+func (r *Reader) zeroShotScores(logits []float32, multiLabel bool) []float32 {
+	rows, entailment := slices.Collect(slices.Chunk(logits, len(r.Plan.Labels))), r.entailment()
 	if !multiLabel && len(rows) > 1 {
 		return softmax(column(rows, entailment))
 	}
 	// Transformers finds the opposite label by its place, whatever its name.
 	contradiction := 0
 	if entailment == 0 {
-		contradiction = len(m.plan.Labels) - 1
+		contradiction = len(r.Plan.Labels) - 1
 	}
 	scores := make([]float32, len(rows))
 	for i, row := range rows {

@@ -1,0 +1,83 @@
+package generate
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/text/chat"
+)
+
+// Chunk is an event of the loop's, with its text taken apart.
+type Chunk struct {
+	loop.Event
+	Reasoning, Answer string
+	Calls             []CallPiece
+	// Whole is set with the event's Summary.
+	Whole *Whole
+}
+
+// CallPiece is more of the call with that index. The first piece has the ID and the Name.
+type CallPiece struct {
+	Index int
+	chat.Call
+}
+
+// Whole is all of a text's chunks together.
+type Whole struct {
+	Prompt                  []int
+	Text, Reasoning, Answer string
+	Calls                   []chat.Call
+}
+
+// transcript turns one text's events into chunks.
+type transcript struct {
+	prompt  []int
+	reader  *chat.Reader
+	markers map[int]string // the special tokens that the reader must see
+
+	text, reasoning, answer strings.Builder
+	calls                   []chat.Call
+	arguments               []*strings.Builder
+}
+
+func (t *transcript) chunk(event loop.Event) Chunk {
+	var piece chat.Piece
+	switch {
+	case event.Err != nil:
+		return Chunk{Event: event}
+	case event.Summary != nil:
+		piece = t.reader.Finish(event.Text, !event.Summary.Stopped)
+	default:
+		piece = t.reader.Add(event.Text + t.markers[event.Token.ID])
+	}
+	chunk := Chunk{Event: event, Reasoning: piece.Reasoning, Answer: piece.Answer}
+	t.text.WriteString(chunk.Text)
+	t.reasoning.WriteString(chunk.Reasoning)
+	t.answer.WriteString(chunk.Answer)
+	for _, call := range piece.Calls {
+		chunk.Calls = append(chunk.Calls, t.addToCall(call))
+	}
+	if event.Summary != nil {
+		chunk.Whole = t.whole()
+	}
+	return chunk
+}
+
+func (t *transcript) addToCall(piece chat.CallPiece) CallPiece {
+	const idLength = 9 // as Mistral's templates demand
+	call := chat.Call{Name: piece.Name, Arguments: piece.Arguments}
+	if piece.Index == len(t.calls) {
+		call.ID = rand.Text()[:idLength]
+		t.calls, t.arguments = append(t.calls, call), append(t.arguments, &strings.Builder{})
+	}
+	t.arguments[piece.Index].WriteString(piece.Arguments)
+	return CallPiece{piece.Index, call}
+}
+
+func (t *transcript) whole() *Whole {
+	for i, arguments := range t.arguments {
+		t.calls[i].Arguments = arguments.String()
+	}
+	return &Whole{t.prompt, t.text.String(), t.reasoning.String(), t.answer.String(), t.calls}
+}

@@ -1,0 +1,112 @@
+// Package generate takes a request from messages to chunks of text. [Writer.Generate] makes its prompt, compiles its
+// constraint, hands both to package loop for tokens, and takes those apart into thoughts, an answer and calls.
+package generate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/internal/text/chat"
+	"github.com/infer/infer/internal/text/grammar"
+	"github.com/infer/infer/internal/text/tokenizer"
+)
+
+// Writer is a model that generates. It is safe for concurrent use.
+type Writer struct {
+	Model     *loop.Model
+	name      string
+	tokenizer *tokenizer.Tokenizer
+	// template is loaded on first use, so that a broken one does not stand in the way of raw prompts.
+	template func() (*chat.Template, error)
+	// maskVocabulary is built for the first schema.
+	maskVocabulary func() *grammar.Vocabulary
+}
+
+// NewWriter adds the tokenizer's end token to the model's: a chat model's configs often name only the end of a document.
+func NewWriter(model *loop.Model, from source.Source, t *tokenizer.Tokenizer) *Writer {
+	endOfTurn, named := t.EndToken()
+	if named {
+		model.EndTokens = append(slices.Clone(model.EndTokens), endOfTurn)
+	}
+	maskVocabulary := func() *grammar.Vocabulary { return newMaskVocabulary(t, model.Vocabulary, model.EndTokens) }
+	return &Writer{model, from.Name(), t, sync.OnceValues(from.Template), sync.OnceValue(maskVocabulary)}
+}
+
+// Request is a text to write. Its settings are within their ranges.
+type Request struct {
+	Question Question
+	Demands  Demands
+	// Settings have all that does not follow from those two. A MaxTokens of 0 runs to the end of the context.
+	Settings loop.Request
+}
+
+// Generate streams the texts of one caller. All are checked before any is begun.
+func (w *Writer) Generate(ctx context.Context, requests []Request) iter.Seq2[Chunk, error] {
+	return func(yield func(Chunk, error) bool) {
+		work, transcripts, err := w.prepare(ctx, requests)
+		if err != nil {
+			yield(Chunk{}, err)
+			return
+		}
+		for event := range w.Model.Generate(ctx, work...) {
+			if errors.Is(event.Err, grammar.ErrAmbiguous) || errors.Is(event.Err, grammar.ErrUnspellable) {
+				event.Err = mistake.Invalid(event.Err)
+			}
+			if !yield(transcripts[event.Index].chunk(event), event.Err) {
+				return
+			}
+		}
+	}
+}
+
+// prepare turns requests into work for the loop, and what reads its events. The choices of one question share its
+// prompt and its compiled schemas.
+func (w *Writer) prepare(ctx context.Context, requests []Request) (work []loop.Request, transcripts []*transcript, err error) {
+	var prompt Prompt
+	var rules Rules
+	for i, r := range requests {
+		if i == 0 || !reflect.DeepEqual(r.Question, requests[i-1].Question) {
+			prompt, err = w.Prompt(ctx, r.Question)
+		}
+		if err == nil && (i == 0 || !reflect.DeepEqual(r.Demands, requests[i-1].Demands)) {
+			rules, err = r.Demands.Compile(ctx)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		form := prompt.Form
+		form.Schema, form.Tools, form.MustCall, form.SingleCall = rules.schema, rules.tools, r.Demands.MustCall, r.Demands.SingleCall
+		next, err := w.complete(r.Settings, prompt, form)
+		if err != nil {
+			return nil, nil, err
+		}
+		work = append(work, next)
+		transcripts = append(transcripts, &transcript{prompt: slices.Clone(prompt.IDs), reader: form.NewReader(), markers: w.specialMarkers(form)})
+	}
+	return work, transcripts, nil
+}
+
+// complete fills in the rest of a request to the loop.
+func (w *Writer) complete(r loop.Request, prompt Prompt, form chat.Form) (loop.Request, error) {
+	err := mistake.InTokens(slices.AppendSeq(slices.Clone(r.Force), maps.Keys(r.Bias)), w.Model.Vocabulary)
+	if err != nil {
+		return r, err
+	}
+	room := max(w.Model.Longest()-len(prompt.IDs), 1)
+	r.Prompt, r.MaxTokens = prompt.IDs, min(cmp.Or(r.MaxTokens, room), room)
+	r.Text, r.Drafter = w.tokenizer.NewStream(prompt.continues), &loop.Lookup{}
+	for _, message := range prompt.Messages {
+		r.Sharing.Messages = append(r.Sharing.Messages, loop.Range(message))
+	}
+	r.Constraint, err = form.NewMatcher(slices.Collect(maps.Values(w.specialMarkers(form))), w.maskVocabulary)
+	return r, mistake.Invalid(err)
+}
