@@ -1,0 +1,5 @@
+//go:build models
+
+package generate
+
+var NewMaskVocabulary = newMaskVocabulary

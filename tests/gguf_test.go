@@ -1,0 +1,159 @@
+package tests
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/infer/infer"
+	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/load/source/gguftest"
+	"github.com/infer/infer/tests/kit"
+)
+
+// scripts/gguf_fixtures.py made these with llama.cpp's converter, and ollama_fixtures.py those of the last row with ollama's.
+var ggufDecoders = []string{
+	"every-type", "tinyllama", "llama3", "smollm2", "llama-linear", "mistral", "qwen2-yarn", "qwen3", "phi3", "phi4-mini", "smollm3",
+	"granite", "granite4", "seed-oss", "gemma", "gemma3", "gemma3-multimodal", "gpt2",
+	"ollama-gemma3-1b", "ollama-gemma3-4b", "ollama-gemma3-newer", "ollama-llama3",
+}
+
+func ggufPath(name string) string {
+	if name == "llama3" {
+		name += "-00001-of-00002"
+	}
+	return kit.Testdata("gguf", name+".gguf")
+}
+
+func TestGGUFDecodersMatchTransformers(t *testing.T) {
+	kernels, names := everyKernel(), ggufDecoders
+	if testing.Short() {
+		names = names[:3]
+	}
+	for _, name := range names {
+		reference := readDecoderReference(t, kit.Testdata("gguf", name+".json"))
+		for _, kernel := range slices.Sorted(maps.Keys(kernels)) {
+			t.Run(name+"/"+kernel, func(t *testing.T) {
+				options := kernels[kernel]
+				options.Precision = "exact"
+				model := kit.Open(t, ggufPath(name), options)
+				worst := logitError(t, model, reference)
+				if len(reference.Logits) == 0 || !(worst <= 1e-4) {
+					t.Errorf("logits differ by %.2g", worst)
+				}
+				for _, c := range reference.Cases {
+					checkDecoderCase(t, model, c)
+				}
+			})
+		}
+	}
+}
+
+func TestGGUFTokenizersGiveTheirTwinsIDs(t *testing.T) {
+	for _, name := range ggufDecoders {
+		checkGGUFIDs(t, ggufPath(name), name)
+	}
+}
+
+func TestGGUFEmbeddersEqualTheirTwins(t *testing.T) {
+	inputs := infer.Texts("Hello, Wörld! It's unbelievable: 世界 [MASK]", "a", strings.Repeat("the rain in the north ", 5))
+	for name, twin := range map[string]string{
+		"bert": kit.Encoder("bert-masks"), "nomic-bert": kit.Encoder("nomic-masks"), "qwen3-last": tinySentenceDir("qwen3-last"),
+	} {
+		got := kit.Succeeds(kit.Open(t, ggufPath(name), infer.Options{}).Embed(t.Context(), inputs...))(t)
+		want := kit.Succeeds(kit.Open(t, twin, infer.Options{}).Embed(t.Context(), inputs...))(t)
+		for i := range want {
+			if len(got[i].Vector) != len(want[i].Vector) || !(largestDifference(got[i].Vector, want[i].Vector) <= 1e-5) {
+				t.Errorf("%s, text %d: %v, want %v", name, i, got[i].Vector, want[i].Vector)
+			}
+		}
+	}
+}
+
+func TestAQuantisedFileRunsAsStoredUnlessExactIsAskedFor(t *testing.T) {
+	path, tokens := ggufPath("every-type"), kit.CountingTokens(20, 0)
+	exact := kit.Open(t, path, infer.Options{Precision: "exact"})
+	if exact.Precision() != "exact" || len(exact.Info().Quantised) != len(quant.Types) {
+		t.Fatalf("it runs as %s, with the types %v", exact.Precision(), exact.Info().Quantised)
+	}
+	want := allLogits(t, exact, tokens, len(tokens))
+	for kernel, options := range everyKernel() {
+		model := kit.Open(t, path, options)
+		got := allLogits(t, model, tokens, len(tokens))
+		// Rounding to 8 bits errs by about 0.6% in each of nine products.
+		relative := relativeError(got, want)
+		isAsExpected := relative > 1e-4 && relative < 0.04
+		if kit.OnGPU {
+			isAsExpected = relative == 0 // it rounds nothing
+		}
+		if model.Precision() != "stored" || !isAsExpected {
+			t.Errorf("%s runs as %s, and errs by %.2g", kernel, model.Precision(), relative)
+		}
+		options.Precision = "q4"
+		if !slices.Equal(allLogits(t, kit.Open(t, path, options), tokens, len(tokens)), got) {
+			t.Errorf("%s: q4 quantised the weights again", kernel)
+		}
+	}
+	unquantised := kit.Open(t, ggufPath("smollm2"), infer.Options{Precision: "stored"})
+	if unquantised.Precision() != "exact" {
+		t.Errorf("a bf16 file runs as %s", unquantised.Precision())
+	}
+}
+
+func TestStoredBitsDoNotDependOnThreadsOrChunks(t *testing.T) {
+	path, tokens := ggufPath("every-type"), kit.CountingTokens(150, 0)
+	if testing.Short() {
+		tokens = tokens[:20]
+	}
+	want := allLogits(t, kit.Open(t, path, infer.Options{Kernel: "opt"}), tokens, len(tokens))
+	threaded := kit.Open(t, path, infer.Options{Threads: 3})
+	for _, chunk := range []int{1, 9, len(tokens)} {
+		if !slices.Equal(allLogits(t, threaded, tokens, chunk), want) {
+			t.Errorf("chunks of %d give other bits", chunk)
+		}
+	}
+}
+
+func TestAGGUFFileIsKnownByItsFirstBytes(t *testing.T) {
+	dir := t.TempDir()
+	blob := filepath.Join(dir, "sha256-0123")
+	err := os.WriteFile(blob, kit.Succeeds(os.ReadFile(ggufPath("qwen3")))(t), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !kit.Open(t, blob, infer.Options{}).Info().Can(infer.TaskGenerate) {
+		t.Error("it does not generate")
+	}
+}
+
+func TestWhatAGGUFFileHasAndWeLackIsRefusedByName(t *testing.T) {
+	for want, edit := range map[string]func(*gguftest.File){
+		`architecture "mamba"`:              func(f *gguftest.File) { f.SetText("general.architecture", "mamba") },
+		`type "adapter"`:                    func(f *gguftest.File) { f.SetText("general.type", "adapter") },
+		"llama.expert_count is 8":           func(f *gguftest.File) { f.SetNumbers("llama.expert_count", 8) },
+		"head_count_kv differs":             func(f *gguftest.File) { f.SetNumbers("llama.attention.head_count_kv", 3, 1) },
+		"llama.block_count is missing":      func(f *gguftest.File) { delete(f.Metadata, "llama.block_count") },
+		"num_hidden_layers is 1000000":      func(f *gguftest.File) { f.SetNumbers("llama.block_count", 1e6) },
+		`no tensor for "layers.2.`:          func(f *gguftest.File) { f.SetNumbers("llama.block_count", 3) },
+		"not whole heads":                   func(f *gguftest.File) { f.SetNumbers("llama.attention.key_length", 1e9) },
+		"partial_rotary_factor":             func(f *gguftest.File) { f.SetNumbers("llama.rope.dimension_count", 4) },
+		`RoPE type "dynamic"`:               func(f *gguftest.File) { f.SetText("llama.rope.scaling.type", "dynamic") },
+		"GGUF reranker":                     func(f *gguftest.File) { f.SetNumbers("llama.pooling_type", 4) },
+		`tokenizer "t5"`:                    func(f *gguftest.File) { f.SetText("tokenizer.ggml.model", "t5") },
+		`pre-tokenizer "viking"`:            func(f *gguftest.File) { f.SetText("tokenizer.ggml.pre", "viking") },
+		"vocabulary is empty":               func(f *gguftest.File) { delete(f.Metadata, "tokenizer.ggml.tokens") },
+		`tensor "blk.0.attn_sinks.weight"`:  func(f *gguftest.File) { f.Add("blk.0.attn_sinks.weight", gguftest.F32, make([]byte, 4), 1) },
+		"has the type IQ2_XXS":              func(f *gguftest.File) { f.Add("more.weight", 16, make([]byte, 66), 256) },
+		`"blk.0.attn_k.weight" has shape [`: func(f *gguftest.File) { f.SetNumbers("llama.attention.head_count_kv", 9) },
+	} {
+		file := gguftest.Read(t, ggufPath("smollm2"))
+		edit(file)
+		_, err := infer.Open(t.Context(), file.Write(t))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
