@@ -2,6 +2,7 @@
 package structure
 
 import (
+	"bytes"
 	"flag"
 	"go/ast"
 	"go/build"
@@ -11,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,6 +87,50 @@ func TestImportsPointDownwards(t *testing.T) {
 	}
 }
 
+func TestDevicesKnowNothingOfModelsOrText(t *testing.T) {
+	isAbove := regexp.MustCompile(`^` + module + `($|/model/|/internal/(text|load|cli|generate|tasks|server)($|/))`).MatchString
+	for dir, p := range packages(t) {
+		for _, path := range p.Imports {
+			if strings.HasPrefix(dir, "internal/device/") && isAbove(path) {
+				t.Errorf("%s imports %s", dir, path)
+			}
+		}
+	}
+}
+
+func TestTheRootStaysThin(t *testing.T) {
+	lines, testFiles := 0, 0
+	for _, path := range glob(t, "*.go") {
+		if strings.HasSuffix(path, "_test.go") {
+			testFiles++
+			continue
+		}
+		source, err := os.ReadFile(filepath.Join(root, path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines += bytes.Count(source, []byte("\n"))
+	}
+	if lines >= 2000 || testFiles > 8 {
+		t.Errorf("the root has %d lines of source and %d test files: move some to internal/ or tests/", lines, testFiles)
+	}
+}
+
+func TestInternalHasFewFoldersAtItsTop(t *testing.T) {
+	folders := glob(t, "internal/[^.]*")
+	if len(folders) > 12 {
+		t.Errorf("put some of these in a folder together: %q", folders)
+	}
+}
+
+func glob(t *testing.T, pattern string) []string {
+	paths, err := fs.Glob(os.DirFS(root), pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("nothing matches %s: %v", pattern, err)
+	}
+	return paths
+}
+
 func TestFamiliesSeeOnlyTheSeams(t *testing.T) {
 	seams := []string{module + "/internal/load/family", module + "/internal/device/nn", module + "/internal/load/modelfile"}
 	for dir, p := range packages(t) {
@@ -102,7 +148,7 @@ func TestFamiliesSeeOnlyTheSeams(t *testing.T) {
 	}
 }
 
-// Everything in api.txt is a promise, which .ci/apidiff holds us to. This shows each addition for review.
+// This shows each change to the exports for review. Those that the user docs show are a promise: see .ci/apidiff.
 func TestTheExportedAPIIsListed(t *testing.T) {
 	var lines []string
 	for dir, p := range packages(t) {
