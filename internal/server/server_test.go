@@ -174,6 +174,10 @@ func TestDisconnectEndsTheWork(t *testing.T) {
 			_, err = bufio.NewReader(conn).ReadString('{')
 			check(t, err)
 		}
+		// A client that leaves before its first token may have begun no work, and then its model has no counts.
+		f.await(func() bool {
+			return strings.Contains(f.send(http.MethodGet, "/metrics", nil).body, "\ninfer_first_token_seconds_count{")
+		})
 		check(t, conn.Close())
 		f.await(func() bool { return f.hasMetric(`infer_requests_total{endpoint="/v1/completions",status="499"} 1`) })
 		equal(t, "slots in use", len(f.slots), 0)
