@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
+export PYTHONPATH=scripts${PYTHONPATH:+:$PYTHONPATH}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -10,10 +11,10 @@ echo "== every real model"
 go test -tags models -timeout 1h -run TestReal ./...
 
 echo "== TinyLlama's full shape, against transformers"
-"$python" scripts/full_shape.py "$work/model"
-"$python" scripts/decoder_reference.py --model "$work/model" --prompts 3 --max-tokens 16 --output "$work/reference.json"
-INFER_TEST_MODEL=$work/model INFER_TEST_REFERENCE=$work/reference.json go test -tags models -count=1 -run TestAnyDecoder .
-"$python" scripts/prompt_reference.py "$work/model" --output "$work/prompts.json"
+"$python" -m fixtures.full_shape "$work/model"
+"$python" -m fixtures.decoder_reference --model "$work/model" --prompts 3 --max-tokens 16 --output "$work/reference.json"
+INFER_TEST_MODEL=$work/model INFER_TEST_REFERENCE=$work/reference.json go test -tags models -count=1 -run TestAnyDecoder ./tests
+"$python" -m fixtures.prompt_reference "$work/model" --output "$work/prompts.json"
 INFER_TEST_TOKENIZERS=$work/model INFER_TEST_REFERENCE=$work/prompts.json go test -tags models -count=1 -run TestAnyTokenizer ./internal/text/chat
 
 echo "== the RISC-V container"
@@ -21,4 +22,4 @@ scripts/container.sh --read-only bench --quick
 
 echo "== the server under load"
 go build -o "$work/infer" ./cmd/infer
-go run ./scripts/soak -infer "$work/infer"
+go run ./scripts/checks/soak -infer "$work/infer"

@@ -85,7 +85,7 @@ def report_instructions(program: Path) -> Iterator[str]:
         counts = list(counts_between_marks(qemu.stderr))
         products = [tuple(line.split("\t")) for line in qemu.stdout.read().decode().splitlines()]
     if qemu.returncode:
-        sys.exit("scripts/kernel_cost.go failed under QEMU")
+        sys.exit("scripts/checks/kernel_cost.go failed under QEMU")
 
     print("| Instructions executed | Weights | scalar | matmul_opt, generic | matmul_opt, rvv | scalar ÷ rvv |")
     print("|---|---|--:|--:|--:|--:|")
@@ -173,7 +173,7 @@ def report_arm_cycles(program: Path) -> None:
 def build(folder: str, architecture: str) -> Path:
     program = Path(folder) / architecture
     env = os.environ | {"CGO_ENABLED": "0", "GOOS": "linux", "GOARCH": architecture}
-    subprocess.run(["go", "build", "-o", program, "scripts/kernel_cost.go"], cwd=ROOT, env=env, check=True)
+    subprocess.run(["go", "build", "-o", program, "scripts/checks/kernel_cost.go"], cwd=ROOT, env=env, check=True)
     return program
 
 

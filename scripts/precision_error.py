@@ -24,12 +24,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from encoder_texts import TEXTS, unmasked
-from peerlib import models
-from peerlib.cache import SCRIPTS, Cache, PeerError, run, say
-from peerlib.contestants import Infer
-from peerlib.llamacpp import VERSION, LlamaBuilds
-from peers import positive
+from fixtures.encoder_texts import TEXTS, unmasked
+from peers import models
+from peers.cache import SCRIPTS, Cache, PeerError, run, say
+from peers.compare import positive
+from peers.contestants import Infer
+from peers.llamacpp import VERSION, LlamaBuilds
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 512
@@ -93,7 +93,7 @@ def decoder_folder(cache: Cache, name: str) -> Path:
 
 
 def logits_program(cache: Cache, builds: LlamaBuilds) -> Path:
-    source, libraries = SCRIPTS / "peerlib" / "llama_logits.cpp", builds.programs
+    source, libraries = SCRIPTS / "peers" / "llama_logits.cpp", builds.programs
     headers = [f"-I{builds.source / folder}" for folder in ("include", "ggml/include")]
     linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lllama"]
     name = f"llama.cpp-{VERSION}/logits-{hashlib.sha256(source.read_bytes()).hexdigest()[:8]}"
@@ -107,9 +107,7 @@ def decoder_rows(meter: Meter, cache: Cache, model: Path, book: Path, tokens: in
     ids.write_text(json.dumps(encoded["ids"][:tokens]))
 
     say("scoring transformers and llama.cpp")
-    output = cache.run_python(
-        "-m", "peerlib.llama_error", ids, str(CONTEXT), str(meter.infer.threads), model, *programs
-    )
+    output = cache.run_python("-m", "peers.llama_error", ids, str(CONTEXT), str(meter.infer.threads), model, *programs)
     reference, *theirs = (Row(**json.loads(line)) for line in output.splitlines())
     rows = {"transformers float32": reference}
     for precision in ["exact", *PRECISIONS]:

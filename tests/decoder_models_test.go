@@ -26,7 +26,7 @@ func TestRealSmolLM2(t *testing.T) {
 	checkRealDecoder(t, "smollm2", kit.Testdata("reference", "smollm2.json"))
 }
 
-// The references are scripts/decoder_reference.py's, with fewer --prompts and --max-tokens.
+// The references are scripts/fixtures/decoder_reference.py's, with fewer --prompts and --max-tokens.
 func TestRealDecoders(t *testing.T) {
 	for _, name := range []string{"openai-community/gpt2", "HuggingFaceTB/SmolLM2-360M-Instruct", "ibm-granite/granite-4.0-350m"} {
 		t.Run(path.Base(name), func(t *testing.T) { checkRealDecoder(t, name, realDecoderReference(name)) })
@@ -46,7 +46,7 @@ func realDecoderReference(name string) string {
 	return kit.Testdata("reference", path.Base(name)+".json")
 }
 
-// TestAnyDecoder holds any model to what scripts/decoder_reference.py wrote for it.
+// TestAnyDecoder holds any model to what scripts/fixtures/decoder_reference.py wrote for it.
 func TestAnyDecoder(t *testing.T) {
 	name, reference := os.Getenv("INFER_TEST_MODEL"), os.Getenv("INFER_TEST_REFERENCE")
 	if name == "" {

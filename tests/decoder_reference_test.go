@@ -16,7 +16,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// The references come from transformers in float32, through scripts/decoder_fixtures.py and decoder_reference.py.
+// The references come from transformers in float32, through scripts/fixtures/decoder_fixtures.py and decoder_reference.py.
 type decoderReference struct {
 	Tokens []int
 	Logits map[string][]float32 // by position in Tokens

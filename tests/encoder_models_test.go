@@ -40,7 +40,7 @@ func TestRealEncoders(t *testing.T) {
 	}
 }
 
-// TestAnyEncoder holds any model to what scripts/encoder_reference.py wrote for it.
+// TestAnyEncoder holds any model to what scripts/fixtures/encoder_reference.py wrote for it.
 func TestAnyEncoder(t *testing.T) {
 	reference := os.Getenv("INFER_TEST_REFERENCE")
 	if reference == "" {

@@ -18,7 +18,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// The references come from transformers and sentence-transformers in float32, through scripts/encoder_fixtures.py
+// The references come from transformers and sentence-transformers in float32, through scripts/fixtures/encoder_fixtures.py
 // and encoder_reference.py.
 type encoderReference struct {
 	Model string

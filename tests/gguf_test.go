@@ -14,7 +14,8 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// scripts/gguf_fixtures.py made these with llama.cpp's converter, and ollama_fixtures.py those of the last row with ollama's.
+// scripts/fixtures/gguf_fixtures.py made these with llama.cpp's converter, and ollama_fixtures.py
+// those of the last row with ollama's.
 var ggufDecoders = []string{
 	"every-type", "tinyllama", "llama3", "smollm2", "llama-linear", "mistral", "qwen2-yarn", "qwen3", "phi3", "phi4-mini", "smollm3",
 	"granite", "granite4", "seed-oss", "gemma", "gemma3", "gemma3-multimodal", "gpt2",

@@ -14,7 +14,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// The references are transformers' float32 logits scored in float64, through scripts/perplexity_reference.py.
+// The references are transformers' float32 logits scored in float64, through scripts/fixtures/perplexity_reference.py.
 type perplexityReference struct {
 	MaxTokens int `json:"max_tokens"`
 	Context   int

@@ -11,7 +11,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// TestResavedModels opens the folders that scripts/newest_fixtures.py saved again.
+// TestResavedModels opens the folders that scripts/fixtures/newest_fixtures.py saved again.
 func TestResavedModels(t *testing.T) {
 	root := os.Getenv("INFER_TEST_RESAVED")
 	if root == "" {

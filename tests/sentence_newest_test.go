@@ -12,7 +12,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// scripts/newest_fixtures.py saved these.
+// scripts/fixtures/newest_fixtures.py saved these.
 var tinyCrossEncoders = []string{"ranks-classifier", "ranks-pooled", "ranks-verdict", "ranks-decoder"}
 
 // checkRankCases holds a model to the references in a folder, which have one query.

@@ -18,7 +18,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// sentenceCase is what sentence-transformers gave, through scripts/sentence_fixtures.py or newest_fixtures.py.
+// sentenceCase is what sentence-transformers gave, through scripts/fixtures/sentence_fixtures.py or newest_fixtures.py.
 type sentenceCase struct {
 	Text               string
 	Pair, Prefix       *string

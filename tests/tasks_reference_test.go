@@ -14,7 +14,7 @@ import (
 	"github.com/infer/infer/tests/kit"
 )
 
-// The references come from transformers' pipelines in float32, through scripts/task_fixtures.py.
+// The references come from transformers' pipelines in float32, through scripts/fixtures/task_fixtures.py.
 type taskReference struct {
 	Model string
 	Task  infer.Task

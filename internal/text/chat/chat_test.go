@@ -40,7 +40,7 @@ func render(source string, messages []Message) (string, error) {
 	return text.String(), err
 }
 
-// expectedRender is from scripts/chat_fixtures.py.
+// expectedRender is from scripts/fixtures/chat_fixtures.py.
 type expectedRender struct {
 	File, Source, Prompt string
 	Error                *string
@@ -139,7 +139,7 @@ func TestRendersAsTransformersDoes(t *testing.T) {
 func TestAnyTemplates(t *testing.T) {
 	file := os.Getenv("INFER_TEST_RENDERS")
 	if file == "" {
-		t.Skip("see scripts/chat_fixtures.py")
+		t.Skip("see scripts/fixtures/chat_fixtures.py")
 	}
 	rendered, equal := 0, 0
 	for _, c := range expectedRenders(t, file) {

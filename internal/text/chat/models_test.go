@@ -24,7 +24,7 @@ type promptCase struct {
 	Controls, Own []int
 }
 
-// TestAnyTokenizer holds the folders of a path list to what scripts/prompt_reference.py wrote for them.
+// TestAnyTokenizer holds the folders of a path list to what scripts/fixtures/prompt_reference.py wrote for them.
 func TestAnyTokenizer(t *testing.T) {
 	dirs := filepath.SplitList(os.Getenv("INFER_TEST_TOKENIZERS"))
 	if len(dirs) == 0 {

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 )
 
-// testInput and expectation are rows of the files that scripts/tokenizer_fixtures.py writes.
+// testInput and expectation are rows of the files that scripts/fixtures/tokenizer_fixtures.py writes.
 type testInput struct {
 	Text      string
 	Pair      *string

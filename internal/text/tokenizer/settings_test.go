@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// lesson is a row of the file that scripts/settings_fixtures.py writes.
+// lesson is a row of the file that scripts/fixtures/settings_fixtures.py writes.
 type lesson struct {
 	Name, Tokenizer string
 	Files           map[string]json.RawMessage

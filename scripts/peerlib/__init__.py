@@ -1,1 +1,0 @@
-"""The parts of peers.py. Only export and worker import the peers; the rest needs just the standard library."""

@@ -1,0 +1,1 @@
+"""The parts of peers.py, which compare starts. Only the modules that run in the peers' Python import the peers."""
