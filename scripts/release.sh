@@ -59,7 +59,7 @@ for platform in "${platforms[@]}" "${platforms[@]/%//gpu}"; do
   echo "$name" >&2
   build "$stage/$name"
   copy_licenses "$stage/$name/licenses"
-  git ls-files -z README.md LICENSE docs | xargs -0 cp --parents -t "$stage/$name"
+  git ls-files -z README.md CHANGELOG.md LICENSE docs | xargs -0 cp --parents -t "$stage/$name"
   cp -r "$stage/completions" "$stage/$name"
   find "$stage/$name" -exec touch -d "@$timestamp" {} +
   if [[ $GOOS == windows ]]; then
