@@ -38,7 +38,7 @@ func benchmarkLinear(b *testing.B, backend *Backend, stored tensor.DType, output
 	var layers []*Weights
 	for total := 0; total < 400<<20 && err == nil; total += len(layers[0].panels.Data) {
 		var w *Weights
-		w, err = store.Pack(Linear{Weight: source})
+		w, err = store.Pack(tensor.Linear{Weight: source})
 		layers = append(layers, w)
 	}
 	if err != nil {

@@ -37,10 +37,10 @@ func randomMatrix(random *rand.Rand, rows, cols, gap int, scale float64) tensor.
 }
 
 // storedLayer rounds w to a type, in place, and returns it as a checkpoint would hold it.
-func storedLayer(w tensor.Matrix, dtype tensor.DType, bias []float32) Linear {
+func storedLayer(w tensor.Matrix, dtype tensor.DType, bias []float32) tensor.Linear {
 	data := dtype.Append(nil, w.Data[:w.Rows*w.Cols])
 	dtype.Decode(w.Data[:w.Rows*w.Cols], data)
-	return Linear{Weight: tensor.Tensor{DType: dtype, Shape: []int{w.Rows, w.Cols}, Data: bytes.NewReader(data)}, Bias: bias}
+	return tensor.Linear{Weight: tensor.Tensor{DType: dtype, Shape: []int{w.Rows, w.Cols}, Data: bytes.NewReader(data)}, Bias: bias}
 }
 
 // problem is one product's inputs. Its expected value is worked out in float64.
@@ -49,7 +49,7 @@ type problem struct {
 	bias                 []float32
 	dtype                tensor.DType
 	dense, gated         bool
-	activation           Activation
+	activation           tensor.Activation
 	accumulate           bool
 }
 
@@ -61,7 +61,7 @@ func newProblem(random *rand.Rand, rows, cols, depth int) problem {
 		dtype: tensor.DType(random.IntN(3)), dense: random.IntN(4) == 0,
 	}
 	if random.IntN(3) > 0 {
-		p.activation, p.accumulate = Activation(random.IntN(int(activationCount))), random.IntN(2) == 0
+		p.activation, p.accumulate = tensor.Activation(random.IntN(int((tensor.Tanh + 1)))), random.IntN(2) == 0
 		if p.gated = !p.dense && random.IntN(2) == 0; !p.dense && random.IntN(2) == 0 {
 			p.bias = randomMatrix(random, 1, cols, 0, 1).Data
 		}
@@ -97,13 +97,13 @@ func (p problem) run(t *testing.T, b *Backend) tensor.Matrix {
 	return out
 }
 
-var activationsInFloat64 = map[Activation]func(float64) float64{
-	Identity: func(x float64) float64 { return x },
-	ReLU:     func(x float64) float64 { return max(x, 0) },
-	SiLU:     func(x float64) float64 { return x / (1 + math.Exp(-x)) },
-	GELU:     func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) },
-	GELUTanh: func(x float64) float64 { return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) },
-	Tanh:     math.Tanh,
+var activationsInFloat64 = map[tensor.Activation]func(float64) float64{
+	tensor.Identity: func(x float64) float64 { return x },
+	tensor.ReLU:     func(x float64) float64 { return max(x, 0) },
+	tensor.SiLU:     func(x float64) float64 { return x / (1 + math.Exp(-x)) },
+	tensor.GELU:     func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) },
+	tensor.GELUTanh: func(x float64) float64 { return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) },
+	tensor.Tanh:     math.Tanh,
 }
 
 func (p problem) want(i, j int) float64 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
@@ -70,4 +71,23 @@ func (p Precision) format(stored tensor.DType, sensitive bool) ukernel.Format {
 		return ukernel.Q4
 	}
 	return ukernel.Format(stored)
+}
+
+// Runs cuts layers where their format changes at this precision, since one product has one format.
+func (p Precision) Runs(layers []tensor.Linear) (runs [][]tensor.Linear) {
+	for i, layer := range layers {
+		if i == 0 || p.differInFormat(layer, layers[i-1]) {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], layer)
+	}
+	return runs
+}
+
+func (p Precision) differInFormat(a, b tensor.Linear) bool {
+	kind := quant.TypeOf(a.Weight)
+	if kind != quant.TypeOf(b.Weight) {
+		return p != Exact
+	}
+	return kind == nil && p == Q4 && a.Sensitive != b.Sensitive
 }

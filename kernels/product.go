@@ -16,36 +16,22 @@ type Product struct {
 	B       tensor.Matrix
 	Weights *Weights
 
-	Activation Activation
+	Activation tensor.Activation
 	// Accumulate adds the result to what Out holds, as a residual connection does.
 	Accumulate bool
 }
 
-// Activation is a function applied to each element of a product while it is still in the cache.
-type Activation int
-
-// The activations. GELU is the exact one, and GELUTanh its tanh approximation.
-const (
-	Identity Activation = iota
-	ReLU
-	SiLU
-	GELU
-	GELUTanh
-	Tanh
-	activationCount
-)
-
-func (a Activation) function(m *ukernel.Math) func(dst, x []float32) {
+func activationIn(m *ukernel.Math, a tensor.Activation) func(dst, x []float32) {
 	switch a {
-	case ReLU:
+	case tensor.ReLU:
 		return m.ReLU
-	case SiLU:
+	case tensor.SiLU:
 		return m.SiLU
-	case GELU:
+	case tensor.GELU:
 		return m.GELU
-	case GELUTanh:
+	case tensor.GELUTanh:
 		return m.GELUTanh
-	case Tanh:
+	case tensor.Tanh:
 		return m.Tanh
 	}
 	return nil
@@ -65,7 +51,7 @@ func (p *Product) finish(m *ukernel.Math, out, sums, gateSums []float32, col int
 	if p.Accumulate {
 		result = sums
 	}
-	switch gate, activate := p.gate(), p.Activation.function(m); {
+	switch gate, activate := p.gate(), activationIn(m, p.Activation); {
 	case gate != nil:
 		p.Weights.addBias(m, sums, col)
 		if gate.addBias(m, gateSums, col); activate != nil {
@@ -100,7 +86,7 @@ func (p *Product) check(b *Backend, first *Product) error {
 		return fmt.Errorf("%d×%d · %d×%d does not give %d×%d", p.A.Rows, p.A.Cols, depth, cols, p.Out.Rows, p.Out.Cols)
 	case p.A.Rows != first.A.Rows || depth != first.A.Cols || cols != first.Out.Cols || p.format() != first.format():
 		return errors.New("its shape or type differs from the first product's")
-	case p.Activation < 0 || p.Activation >= activationCount:
+	case p.Activation < 0 || p.Activation > tensor.Tanh:
 		return fmt.Errorf("unknown activation %d", p.Activation)
 	}
 	return nil

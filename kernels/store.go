@@ -12,16 +12,6 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-// Linear is a linear layer as a checkpoint stores it.
-type Linear struct {
-	// Weight has the shape [outputs, inputs].
-	Weight tensor.Tensor
-	// Bias is nil, or has a value for each output.
-	Bias []float32
-	// Sensitive keeps the layer, and any that is packed with it, at 8 bits under Q4.
-	Sensitive bool
-}
-
 // Store owns packed weights, which lie outside the Go heap. It is for one goroutine at a time.
 type Store struct {
 	backend *Backend
@@ -56,7 +46,7 @@ func (s *Store) Close() error {
 }
 
 // Pack fuses layers with the same inputs into one, whose outputs are theirs side by side.
-func (s *Store) Pack(layers ...Linear) (*Weights, error) {
+func (s *Store) Pack(layers ...tensor.Linear) (*Weights, error) {
 	w, err := s.describe(layers)
 	if err != nil {
 		return nil, err
@@ -69,19 +59,19 @@ func (s *Store) Pack(layers ...Linear) (*Weights, error) {
 }
 
 // PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
-func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
-	w, err := s.describe([]Linear{up})
+func (s *Store) PackGated(gate, up tensor.Linear) (*Weights, error) {
+	w, err := s.describe([]tensor.Linear{up})
 	if err != nil {
 		return nil, err
 	}
-	w.gate, err = s.describe([]Linear{gate})
+	w.gate, err = s.describe([]tensor.Linear{gate})
 	if err != nil {
 		return nil, err
 	}
 	if w.outputs != w.gate.outputs || w.inputs != w.gate.inputs {
 		return nil, fmt.Errorf("a gate of shape %v cannot go with a layer of shape %v", gate.Weight.Shape, up.Weight.Shape)
 	}
-	err = s.pack([]Linear{gate, up}, part{w.gate, []Linear{gate}}, part{w, []Linear{up}})
+	err = s.pack([]tensor.Linear{gate, up}, part{w.gate, []tensor.Linear{gate}}, part{w, []tensor.Linear{up}})
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +79,8 @@ func (s *Store) PackGated(gate, up Linear) (*Weights, error) {
 }
 
 // format suits all the layers: where their types differ, only F32 holds them all exactly.
-func (s *Store) format(layers []Linear) ukernel.Format {
-	if s.backend.precision != Exact && slices.ContainsFunc(layers, func(layer Linear) bool { return quant.TypeOf(layer.Weight) != nil }) {
+func (s *Store) format(layers []tensor.Linear) ukernel.Format {
+	if s.backend.precision != Exact && slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return quant.TypeOf(layer.Weight) != nil }) {
 		return storedFormat(layers)
 	}
 	common, sensitive := tensor.F32, false
@@ -106,22 +96,22 @@ func (s *Store) format(layers []Linear) ukernel.Format {
 }
 
 // storedFormat is for layers of which some are quantised, and so must not be rounded again.
-func storedFormat(layers []Linear) ukernel.Format {
+func storedFormat(layers []tensor.Linear) ukernel.Format {
 	kind := quant.TypeOf(layers[0].Weight)
-	if slices.ContainsFunc(layers, func(layer Linear) bool { return quant.TypeOf(layer.Weight) != kind }) {
+	if slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return quant.TypeOf(layer.Weight) != kind }) {
 		return ukernel.F32
 	}
-	return ukernel.StoredFormat(kind, !slices.ContainsFunc(layers, func(layer Linear) bool { return !layer.Sensitive }))
+	return ukernel.StoredFormat(kind, !slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return !layer.Sensitive }))
 }
 
 // part is described weights, and the layers to fill them from.
 type part struct {
 	weights *Weights
-	layers  []Linear
+	layers  []tensor.Linear
 }
 
 // pack fills the parts of one product, which all its layers make up.
-func (s *Store) pack(layers []Linear, parts ...part) (err error) {
+func (s *Store) pack(layers []tensor.Linear, parts ...part) (err error) {
 	format := s.format(layers)
 	var inputs ukernel.Balance
 	if format == ukernel.Q8 || format == ukernel.Q4 {
@@ -143,7 +133,7 @@ func (s *Store) pack(layers []Linear, parts ...part) (err error) {
 	return nil
 }
 
-func (s *Store) fill(w *Weights, layers []Linear) (err error) {
+func (s *Store) fill(w *Weights, layers []tensor.Linear) (err error) {
 	w.layout = s.backend.driver.layout(w.format, w.inputs)
 	w.panels = ukernel.Strided{Stride: w.layout.Bytes(w.inputs), Count: divideUp(w.outputs, w.layout.Cols())}
 	w.panels.Data, err = s.memory.Bytes(w.panels.Count * w.panels.Stride)
@@ -165,7 +155,7 @@ func (s *Store) fill(w *Weights, layers []Linear) (err error) {
 }
 
 // describe checks the layers, and returns their joint shape and bias.
-func (s *Store) describe(layers []Linear) (*Weights, error) {
+func (s *Store) describe(layers []tensor.Linear) (*Weights, error) {
 	if s.closed || len(layers) == 0 {
 		return nil, errors.New("packing needs an open store and at least one layer")
 	}
@@ -190,7 +180,7 @@ func (s *Store) describe(layers []Linear) (*Weights, error) {
 }
 
 // pack fills the panels from lo up to hi.
-func (p *packer) pack(w *Weights, layers []Linear, lo, hi int) error {
+func (p *packer) pack(w *Weights, layers []tensor.Linear, lo, hi int) error {
 	cols := w.layout.Cols()
 	first, last := lo*cols, min(hi*cols, w.outputs)
 	rows := ukernel.Strided{Stride: w.sourceBytes(), Count: last - first}

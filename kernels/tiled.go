@@ -103,7 +103,7 @@ func (d *tiled) block(w *worker, strip, lo, hi int) {
 
 // isPlain says that the sums are the result, so that tiles can write them in place.
 func (p *Product) isPlain() bool {
-	return p.Activation == Identity && !p.Accumulate && p.gate() == nil && (p.Weights == nil || p.Weights.bias == nil)
+	return p.Activation == tensor.Identity && !p.Accumulate && p.gate() == nil && (p.Weights == nil || p.Weights.bias == nil)
 }
 
 // sumPacked multiplies a by panels, one block of depth after another. The thread will need the panel then after them.

@@ -62,7 +62,7 @@ func multiply(config kernels.Config, dtype tensor.DType, s shape) error {
 	defer store.Close()
 	stored := bytes.Repeat(dtype.Append(nil, []float32{0.5}), s.cols*s.depth)
 	weight := tensor.Tensor{DType: dtype, Shape: []int{s.cols, s.depth}, Data: bytes.NewReader(stored)}
-	weights, err := store.Pack(kernels.Linear{Weight: weight})
+	weights, err := store.Pack(tensor.Linear{Weight: weight})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ type linear struct {
 	*memory
 	operation  string
 	parts      []*kernels.Weights // side by side; there are several only where they differ in format
-	activation kernels.Activation
+	activation tensor.Activation
 
 	// The look-up in progress.
 	found  tensor.Matrix
@@ -24,7 +24,7 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 		layer.parts = []*kernels.Weights{gated}
 		return layer, err
 	}
-	for _, run := range spec.Runs(m.Kernels.Precision()) {
+	for _, run := range m.Kernels.Precision().Runs(spec.Parts) {
 		part, err := m.store.Pack(run...)
 		if err != nil {
 			return nil, err

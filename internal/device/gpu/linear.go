@@ -39,7 +39,7 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 	if precision == kernels.Exact {
 		precision = kernels.Stored // a quantised file's weights lose nothing here by staying as they are
 	}
-	runs := spec.Runs(precision)
+	runs := precision.Runs(spec.Parts)
 	if spec.Gate != nil {
 		runs = [][]nn.Stored{{*spec.Gate, spec.Parts[0]}}
 	}

@@ -45,7 +45,7 @@ func (r *rope) fillAngles(batch *nn.Batch) {
 	pairs := len(r.Frequencies)
 	for row := range batch.Positions {
 		angles := r.angles[2*pairs*row:][:2*pairs]
-		r.Angles(&r.host.Table.Math, angles[:pairs], angles[pairs:], batch, row)
+		r.host.Angles(&r.RoPESpec, angles[:pairs], angles[pairs:], batch, row)
 	}
 }
 

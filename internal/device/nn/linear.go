@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/infer/infer/internal/device/quant"
-	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
 )
 
@@ -41,27 +40,8 @@ type LinearSpec struct {
 	Gate       *Stored
 }
 
-// Runs cuts the parts where their format changes at a precision, since one product has one format.
-func (s LinearSpec) Runs(precision kernels.Precision) (runs [][]Stored) {
-	for i, part := range s.Parts {
-		if i == 0 || differInFormat(part, s.Parts[i-1], precision) {
-			runs = append(runs, nil)
-		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], part)
-	}
-	return runs
-}
-
-func differInFormat(a, b Stored, precision kernels.Precision) bool {
-	kind := quant.TypeOf(a.Weight)
-	if kind != quant.TypeOf(b.Weight) {
-		return precision != kernels.Exact
-	}
-	return kind == nil && precision == kernels.Q4 && a.Sensitive != b.Sensitive
-}
-
 // Stored is a linear layer as a checkpoint has it.
-type Stored = kernels.Linear
+type Stored = tensor.Linear
 
 // Sensitive marks a layer whose errors count for far more than its size, so that it keeps 8 bits under q4.
 func Sensitive(layer Stored) Stored {
@@ -90,16 +70,16 @@ func Outputs(layer Stored, lo, hi int) Stored {
 }
 
 // Activation is a function of each element of a product.
-type Activation = kernels.Activation
+type Activation = tensor.Activation
 
 // The activations.
 const (
-	Identity = kernels.Identity
-	ReLU     = kernels.ReLU
-	SiLU     = kernels.SiLU
-	GELU     = kernels.GELU
-	GELUTanh = kernels.GELUTanh
-	Tanh     = kernels.Tanh
+	Identity = tensor.Identity
+	ReLU     = tensor.ReLU
+	SiLU     = tensor.SiLU
+	GELU     = tensor.GELU
+	GELUTanh = tensor.GELUTanh
+	Tanh     = tensor.Tanh
 )
 
 // ParseActivation reads the name that config.json gives an activation.

@@ -1,7 +1,5 @@
 package nn
 
-import "github.com/infer/infer/internal/device/ukernel"
-
 // MaxPosition is the end of the range where the vector sine and cosine keep their error bound.
 const MaxPosition = 1 << 20
 
@@ -25,19 +23,4 @@ type RoPESpec struct {
 	// Scale multiplies what is turned.
 	Scale   float32
 	MaxRows int
-}
-
-// Angles fills in each pair's cosine and sine for a row of a batch, times the scale.
-func (r *RoPESpec) Angles(m *ukernel.Math, cos, sin []float32, batch *Batch, row int) {
-	frequencies := r.Frequencies
-	if r.LongFrequencies != nil && batch.TextLengths[row] > r.ShortTexts {
-		frequencies = r.LongFrequencies
-	}
-	m.Scale(sin, frequencies, float32(batch.Positions[row]))
-	m.Cos(cos, sin)
-	m.Sin(sin, sin)
-	if r.Scale != 1 {
-		m.Scale(cos, cos, r.Scale)
-		m.Scale(sin, sin, r.Scale)
-	}
 }
