@@ -91,7 +91,7 @@ func configure(config family.Config) (*family.Blueprint, error) {
 		Layers: s.Layers, Hidden: s.Hidden, FeedForward: s.FeedForward, Vocabulary: s.Vocabulary, Heads: s.heads,
 		Positions: s.rotation.Reach(s.Positions), Causal: true, EndTokens: s.EndTokens, State: family.AttentionStates(s.heads, s.windows), Gated: true,
 		Prefixes: []string{"model", ""}, Landmark: "norm.weight", Words: "embed_tokens", Tied: s.Tied,
-		Logits: &family.Head{Output: "lm_head"}, LogitScale: s.logitScale, Build: s.build,
+		Logits: &family.Head{Output: "lm_head", Scale: s.logitScale}, Build: s.build,
 	}
 	return b, cmp.Or(b.Check(), errors.Join(twinErr, activationErr, ropeErr, s.CheckCausal(), family.CheckEpsilon("rms_norm_eps", s.Epsilon)))
 }

@@ -8,13 +8,13 @@ import (
 )
 
 type body struct {
-	heads                 nn.Heads
-	words                 nn.Embedding
-	wordScale, logitScale float32
-	rope                  nn.RoPE
-	layers                []layer
-	norm                  nn.Norm
-	scratch               nn.Activations
+	heads     nn.Heads
+	words     nn.Embedding
+	wordScale float32
+	rope      nn.RoPE
+	layers    []layer
+	norm      nn.Norm
+	scratch   nn.Activations
 }
 
 type layer struct {
@@ -55,15 +55,12 @@ func (m *body) Forward(batch *nn.Batch) nn.Rows {
 		l.down.AddTo(x.Residual, x.Inner)
 	}
 	m.norm.Apply(x.Normed, x.Residual)
-	if batch.Spans[0].Cache != nil { // these states become logits, and not a text's vector
-		x.Normed.Scale(m.logitScale)
-	}
 	return x.Normed
 }
 
 func (s *settings) build(load nn.Loader, parts family.Parts) family.Body {
 	m := &body{
-		heads: s.heads, words: parts.Words, wordScale: s.wordScale, logitScale: s.logitScale,
+		heads: s.heads, words: parts.Words, wordScale: s.wordScale,
 		rope: load.RoPE(s.rotation.Spec()),
 	}
 	for i := range parts.Layers {

@@ -63,8 +63,6 @@ type Blueprint struct {
 	WordSize int
 	// Logits gives a token's, Classifier a text's labels, and Tagger each token's. A family need not have all.
 	Logits, Classifier, Tagger *Head
-	// LogitScale, unless it is 0, multiplies the logits. A body applies it itself only to texts that have a cache.
-	LogitScale float32
 
 	// Build loads the body, with a loader that is at its prefix.
 	Build func(nn.Loader, Parts) Body
@@ -92,6 +90,8 @@ type Head struct {
 	Output     string
 	Biased     bool
 	SharedBias string
+	// Scale, unless it is 0, multiplies the logits of a decoder.
+	Scale float32
 }
 
 // Inputs is the length of what the last layer reads, in a model whose hidden states have a size.

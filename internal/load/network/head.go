@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/infer/infer/internal/device/nn"
@@ -17,6 +18,7 @@ type head struct {
 	pooled             nn.Rows
 	emptyText          nn.Rows // the one state that a text without tokens is pooled from
 	steps              []step
+	scale              float32 // of what the steps gave, unless it is 0
 	// last gives the output. Without it, that is the first columns of what the steps gave.
 	last  nn.Linear
 	width int
@@ -123,6 +125,7 @@ func (h *head) transform(x nn.Rows) nn.Rows {
 		s.layer.Apply(out, x)
 		x = out
 	}
+	x.Scale(cmp.Or(h.scale, 1))
 	return x
 }
 

@@ -63,7 +63,7 @@ func (b builder) textLabelHead(ctx context.Context, from source.Source, memory n
 	case s.givesScores:
 		return b.sentenceHead(ctx, from, memory)
 	case s.verdict != nil:
-		scale := cmp.Or(b.LogitScale, 1)
+		scale := cmp.Or(b.Logits.Scale, 1)
 		reduce := func(logits []float32) float32 { return scale * s.verdict.of(logits) }
 		return &head{poolings: []nn.Pooling{nn.PoolLast}, pooled: b.top.Rows(b.Hidden), last: logits, width: b.Vocabulary, reduce: reduce}, nil
 	}
@@ -87,7 +87,7 @@ func (b builder) head(names *family.Head, last nn.Linear, width int, masksOnly b
 	if last == nil {
 		return nil
 	}
-	h := &head{masksOnly: masksOnly, last: last, width: width}
+	h := &head{masksOnly: masksOnly, last: last, width: width, scale: names.Scale}
 	if names.Pooling != "" {
 		h.poolings, h.pooled = []nn.Pooling{names.Pooling}, b.top.Rows(b.Hidden)
 	}
