@@ -70,7 +70,7 @@ func (p Precision) format(stored tensor.DType, sensitive bool) ukernel.Format {
 	case p == Q4:
 		return ukernel.Q4
 	}
-	return ukernel.Format(stored)
+	return ukernel.FloatFormat(stored)
 }
 
 // Runs cuts layers where their format changes at this precision, since one product has one format.

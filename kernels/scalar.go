@@ -19,13 +19,14 @@ func (*scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
 	switch format {
 	case ukernel.Q8, ukernel.Q4:
 		return ukernel.RowQuantLayout(format)
-	case ukernel.BF16Dot:
+	case ukernel.F32:
+		return rowMajor{tensor.F32}
+	case ukernel.F16:
+		return rowMajor{tensor.F16}
+	case ukernel.BF16, ukernel.BF16Dot:
 		return rowMajor{tensor.BF16}
 	}
-	if format.Stored() != nil {
-		return groupRows{format.Stored()}
-	}
-	return rowMajor{tensor.DType(format)}
+	return groupRows{format.Stored()}
 }
 
 func (s *scalar) multiply(batch []Product) {

@@ -136,7 +136,7 @@ func New(shape Shape, cacheType tensor.DType, variant kernels.Variant, table *uk
 		if variant == kernels.Scalar {
 			return scalar{dim: shape.Dim, dtype: dtype}
 		}
-		return tiled{Shape: shape, table: table, entry: table.Entry(ukernel.Format(dtype))}
+		return tiled{Shape: shape, table: table, entry: table.Entry(ukernel.FloatFormat(dtype))}
 	}
 	k.whole, k.cached = newMethod(tensor.F32), newMethod(cacheType)
 	for thread := range team.Threads() {

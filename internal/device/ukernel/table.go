@@ -54,19 +54,24 @@ func (t *Table) Decode(dtype tensor.DType, dst []float32, src []byte) {
 // Format is a type of weights together with the type of activations that they multiply.
 type Format int
 
-// The first three have f32 activations, and share their numbers with tensor.DType.
+// The first three have f32 activations.
 const (
-	F32  = Format(tensor.F32)
-	F16  = Format(tensor.F16)
-	BF16 = Format(tensor.BF16)
+	F32 Format = iota
+	F16
+	BF16
 	// BF16Dot has bf16 activations, for the CPUs that can multiply them two at a time.
-	BF16Dot = BF16 + 1
+	BF16Dot
 	// Q8 and Q4 are blocks of small integers, with 8-bit activations: see QuantBlock.
-	Q8 = BF16 + 2
-	Q4 = BF16 + 3
+	Q8
+	Q4
 	// From firstStored on come the types of package quant: see StoredFormat.
-	firstStored = BF16 + 4
+	firstStored
 )
+
+// FloatFormat is the one that keeps weights in a type.
+func FloatFormat(dtype tensor.DType) Format {
+	return [...]Format{tensor.F32: F32, tensor.F16: F16, tensor.BF16: BF16}[dtype]
+}
 
 // Entry is the code for one format. It is nil for a format that neither this table nor portable Go has.
 func (t *Table) Entry(format Format) *Entry {
