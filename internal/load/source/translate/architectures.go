@@ -7,7 +7,7 @@ import (
 // architecture is how one of llama.cpp's maps to a model_type.
 type architecture struct {
 	modelType string
-	adapt     func(*reader, *config)
+	adapt     func(*reader)
 	names
 	// interleavesPairs says that the converter put the halves of each head of Q and K in turns.
 	interleavesPairs bool
@@ -31,64 +31,78 @@ var architectures = map[string]architecture{
 	"nomic-bert": {modelType: "nomic_bert", adapt: nomicBERT, names: nomicNames},
 }
 
-func llama(r *reader, c *config) {
-	c.RMSEpsilon = r.required("attention.layer_norm_rms_epsilon")
-	r.rope(c)
+func llama(r *reader) {
+	r.require("rms_norm_eps", "attention.layer_norm_rms_epsilon")
+	r.rope()
 }
 
-func smolLM3(r *reader, c *config) {
-	llama(r, c)
-	c.RoPELayers = r.numbers("attention.rope_pattern")
+func smolLM3(r *reader) {
+	llama(r)
+	pattern := r.numbers("attention.rope_pattern")
+	if len(pattern) > 0 {
+		set(r, "no_rope_layers", pattern)
+	}
 }
 
-func granite(r *reader, c *config) {
-	llama(r, c)
-	c.EmbeddingMultiplier, c.AttentionMultiplier = r.required("embedding_scale"), r.required("attention.scale")
-	c.ResidualMultiplier, c.LogitDivisor = r.required("residual_scale"), r.required("logit_scale")
+func granite(r *reader) {
+	llama(r)
+	r.require("embedding_multiplier", "embedding_scale")
+	r.require("attention_multiplier", "attention.scale")
+	r.require("residual_multiplier", "residual_scale")
+	r.require("logits_scaling", "logit_scale")
 	if r.number("rope.scaling.finetuned", 1) == 0 {
 		r.fail("granite.rope.scaling.finetuned is false, and Granite without RoPE is supported only as safetensors")
 	}
 }
 
-func phi3(r *reader, c *config) {
-	llama(r, c)
-	c.Window = r.number("attention.sliding_window", 0)
+func phi3(r *reader) {
+	llama(r)
+	r.allow("sliding_window", "attention.sliding_window")
 }
 
-func gemma3(r *reader, c *config) {
+func gemma3(r *reader) {
 	const layersOf27B = 62 // the one size that scales its scores differently, which no key says
-	llama(r, c)
-	c.Theta, c.Window = r.number("rope.freq_base", 1e6), r.number("attention.sliding_window", 0)
+	llama(r)
+	delete(r.config, "rope_theta") // Llama's default
+	r.allow("rope_theta", "rope.freq_base")
+	r.allow("rope_local_base_freq", "rope.freq_base_swa")
+	window := r.allow("sliding_window", "attention.sliding_window")
 	switch slides := r.numbers("attention.sliding_window_pattern"); {
-	case c.Window == 0:
-		c.FullInterval = 1
+	case window == 0:
+		set(r, "sliding_window_pattern", 1)
 	case len(slides) > 1: // a flag for each layer
+		var types []string
 		for _, flag := range slides {
-			c.LayerTypes = append(c.LayerTypes, map[bool]string{true: "sliding_attention", false: "full_attention"}[flag != 0])
+			types = append(types, map[bool]string{true: "sliding_attention", false: "full_attention"}[flag != 0])
 		}
+		set(r, "layer_types", types)
 	default:
-		c.FullInterval = r.number("attention.sliding_window_pattern", 6)
+		r.allow("sliding_window_pattern", "attention.sliding_window_pattern")
 	}
-	c.SlidingTheta, c.ScoreSquare = r.number("rope.freq_base_swa", 10000), float64(c.HeadDim)
-	if c.Layers == layersOf27B {
-		c.ScoreSquare = c.Hidden / c.Heads
+	set(r, "query_pre_attn_scalar", r.headDim)
+	if r.number("block_count", 0) == layersOf27B {
+		set(r, "query_pre_attn_scalar", r.number("embedding_length", 0)/r.number("attention.head_count", 0))
 	}
 }
 
-func gpt2(r *reader, c *config) {
-	c.GPT2FeedForward, c.GPT2Epsilon = c.FeedForward, r.required("attention.layer_norm_epsilon")
-	c.Positions = float64(r.side("position_embd.weight", 0))
+func gpt2(r *reader) {
+	r.require("layer_norm_epsilon", "attention.layer_norm_epsilon")
+	r.config["n_inner"] = r.config["intermediate_size"]
+	set(r, "max_position_embeddings", r.side("position_embd.weight", 0))
 }
 
-func bert(r *reader, c *config) {
-	c.Causal = r.number("attention.causal", 0) != 0
-	c.NormEpsilon = r.required("attention.layer_norm_epsilon")
-	c.Segments = int(r.Metadata.Number("tokenizer.ggml.token_type_count", 2))
+func bert(r *reader) {
+	set(r, "is_causal", r.number("attention.causal", 0) != 0)
+	r.require("layer_norm_eps", "attention.layer_norm_epsilon")
+	segments := int(r.Metadata.Number("tokenizer.ggml.token_type_count", 0))
+	if segments != 0 {
+		set(r, "type_vocab_size", segments)
+	}
 }
 
-func nomicBERT(r *reader, c *config) {
-	bert(r, c)
-	r.rope(c)
+func nomicBERT(r *reader) {
+	bert(r)
+	r.rope()
 }
 
 // names has Hugging Face's for llama.cpp's, without the ending .weight or .bias.

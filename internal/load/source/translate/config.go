@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -9,49 +10,40 @@ import (
 	"github.com/infer/infer/weights/gguf"
 )
 
-// config has the keys of config.json for every architecture. A family ignores those that are not its own.
-type config struct {
-	ModelType    string   `json:"model_type"`
-	Layers       float64  `json:"num_hidden_layers"`
-	Hidden       float64  `json:"hidden_size"`
-	FeedForward  int      `json:"intermediate_size"`
-	Vocabulary   int      `json:"vocab_size"`
-	Heads        float64  `json:"num_attention_heads"`
-	KVHeads      float64  `json:"num_key_value_heads"`
-	HeadDim      int      `json:"head_dim"`
-	Positions    float64  `json:"max_position_embeddings"`
-	RMSEpsilon   float64  `json:"rms_norm_eps,omitempty"`
-	NormEpsilon  float64  `json:"layer_norm_eps,omitempty"`
-	Tied         bool     `json:"tie_word_embeddings"`
-	Causal       bool     `json:"is_causal"`
-	EndTokens    []int    `json:"eos_token_id"`
-	Segments     int      `json:"type_vocab_size,omitempty"`
-	QKVBias      bool     `json:"attention_bias"`
-	OutputBias   bool     `json:"attention_out_bias"`
-	MLPBias      bool     `json:"mlp_bias"`
-	Window       float64  `json:"sliding_window,omitempty"`
-	FullInterval float64  `json:"sliding_window_pattern,omitempty"`
-	LayerTypes   []string `json:"layer_types,omitempty"`
-	ropeKeys
-
-	GPT2FeedForward int     `json:"n_inner,omitempty"`
-	GPT2Epsilon     float64 `json:"layer_norm_epsilon,omitempty"`
-
-	RoPELayers   []float64 `json:"no_rope_layers,omitempty"`
-	SlidingTheta float64   `json:"rope_local_base_freq,omitempty"`
-	ScoreSquare  float64   `json:"query_pre_attn_scalar,omitempty"`
-
-	EmbeddingMultiplier float64 `json:"embedding_multiplier,omitempty"`
-	AttentionMultiplier float64 `json:"attention_multiplier,omitempty"`
-	ResidualMultiplier  float64 `json:"residual_multiplier,omitempty"`
-	LogitDivisor        float64 `json:"logits_scaling,omitempty"`
-}
-
-// reader reads the keys of a file's architecture, and keeps the first thing that is wrong with them.
+// reader turns the keys of a file's architecture into those of config.json, and keeps the first thing that is wrong with them.
 type reader struct {
 	*gguf.Model
-	prefix string
-	err    error
+	prefix  string
+	config  map[string]json.RawMessage
+	headDim int
+	err     error
+}
+
+func set[T any](r *reader, key string, value T) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		r.fail("a setting is not a number (%w): convert the model again", err)
+	}
+	r.config[key] = text
+}
+
+// require gives a key of config.json the value of one of the file's.
+func (r *reader) require(key, keyInFile string) float64 {
+	value := r.number(keyInFile, 0)
+	if !(value > 0) {
+		r.fail("the key %s%s is missing, or not positive: convert the model again", r.prefix, keyInFile)
+	}
+	set(r, key, value)
+	return value
+}
+
+// allow is require for a key that the file may lack, or have as 0. The family's own default then holds.
+func (r *reader) allow(key, keyInFile string) float64 {
+	value := r.number(keyInFile, 0)
+	if value != 0 {
+		set(r, key, value)
+	}
+	return value
 }
 
 func (r *reader) fail(format string, args ...any) { r.err = cmp.Or(r.err, fmt.Errorf(format, args...)) }
@@ -64,14 +56,6 @@ func (r *reader) number(key string, fallback float64) float64 {
 		r.fail("%s%s differs between layers, which is not supported", r.prefix, key)
 	}
 	return r.Metadata.Number(r.prefix+key, fallback)
-}
-
-func (r *reader) required(key string) float64 {
-	value := r.number(key, 0)
-	if !(value > 0) {
-		r.fail("the key %s%s is missing, or not positive: convert the model again", r.prefix, key)
-	}
-	return value
 }
 
 func (r *reader) has(tensor string) bool {
@@ -95,22 +79,28 @@ var lackedKeys = []string{
 	"rope.dimension_sections", "rope.scaling.yarn_ext_factor", "rope.scaling.yarn_log_multiplier",
 }
 
-func (r *reader) commonConfig() *config {
+func (r *reader) commonKeys() {
 	for _, key := range lackedKeys {
 		value := r.Metadata.Number(r.prefix+key, 0)
 		if value != 0 {
 			r.fail("%s%s is %v, which is not supported: use a model without it", r.prefix, key, value)
 		}
 	}
-	c := &config{
-		Layers: r.required("block_count"), Hidden: r.required("embedding_length"), Positions: r.required("context_length"),
-		Heads: r.required("attention.head_count"), Causal: r.number("attention.causal", 1) != 0,
-		Vocabulary: r.side("token_embd.weight", 0), FeedForward: r.side("blk.0.ffn_down.weight", -1), Tied: !r.has("output.weight"),
-		QKVBias: r.has("blk.0.attn_q.bias"), OutputBias: r.has("blk.0.attn_output.bias"), MLPBias: r.has("blk.0.ffn_down.bias"),
-		EndTokens: tokenizer.GGUF(r.Metadata).EndTokens(),
-	}
-	c.KVHeads, c.HeadDim = r.number("attention.head_count_kv", c.Heads), int(r.number("attention.key_length", c.Hidden/c.Heads))
-	return c
+	r.require("num_hidden_layers", "block_count")
+	hidden := r.require("hidden_size", "embedding_length")
+	r.require("max_position_embeddings", "context_length")
+	heads := r.require("num_attention_heads", "attention.head_count")
+	set(r, "is_causal", r.number("attention.causal", 1) != 0)
+	set(r, "vocab_size", r.side("token_embd.weight", 0))
+	set(r, "intermediate_size", r.side("blk.0.ffn_down.weight", -1))
+	set(r, "tie_word_embeddings", !r.has("output.weight"))
+	set(r, "attention_bias", r.has("blk.0.attn_q.bias"))
+	set(r, "attention_out_bias", r.has("blk.0.attn_output.bias"))
+	set(r, "mlp_bias", r.has("blk.0.ffn_down.bias"))
+	set(r, "eos_token_id", tokenizer.GGUF(r.Metadata).EndTokens())
+	set(r, "num_key_value_heads", r.number("attention.head_count_kv", heads))
+	r.headDim = int(r.number("attention.key_length", hidden/heads))
+	set(r, "head_dim", r.headDim)
 }
 
 // sentenceFiles are those of an embedder. Its vectors are normalised, as llama.cpp's are, unless the file says not.

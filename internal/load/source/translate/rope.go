@@ -2,13 +2,6 @@ package translate
 
 import "math"
 
-type ropeKeys struct {
-	Theta           float64  `json:"rope_theta,omitempty"`
-	RotaryShare     float64  `json:"partial_rotary_factor,omitempty"`
-	OriginalContext float64  `json:"original_max_position_embeddings,omitempty"`
-	Scaling         *scaling `json:"rope_scaling,omitempty"`
-}
-
 type scaling struct {
 	Type            string    `json:"rope_type"`
 	Factor          float64   `json:"factor,omitempty"`
@@ -28,14 +21,17 @@ const (
 	longFactorsTensor  = "rope_factors_long.weight"
 )
 
-func (r *reader) rope(c *config) {
-	headDim := float64(c.HeadDim)
-	c.Theta, c.OriginalContext = r.number("rope.freq_base", 10000), r.number("rope.scaling.original_context_length", 0)
+func (r *reader) rope() {
+	set(r, "rope_theta", 10000) // llama.cpp's default, whatever the family's
+	r.allow("rope_theta", "rope.freq_base")
+	originalContext := r.allow("original_max_position_embeddings", "rope.scaling.original_context_length")
+	headDim := float64(r.headDim)
 	turned := r.number("rope.dimension_count", headDim)
 	if turned != headDim {
-		c.RotaryShare = math.Nextafter(turned/headDim, 2) // the product is rounded down
+		set(r, "partial_rotary_factor", math.Nextafter(turned/headDim, 2)) // the product is rounded down
 	}
-	c.Scaling = r.statedScaling(c.OriginalContext)
+	stated := r.statedScaling(originalContext)
+	set(r, "rope_scaling", stated)
 
 	short, long := shortFactorsTensor, longFactorsTensor
 	if r.has(factorsTensor) { // Llama 3's scaling, worked out, is LongRoPE with the same factors at every length
@@ -44,12 +40,12 @@ func (r *reader) rope(c *config) {
 	if !r.has(short) && !r.has(long) {
 		return
 	}
-	if c.Scaling != nil && c.Scaling.Type != "longrope" {
-		r.fail("%s scaling together with the tensor %q is not supported", c.Scaling.Type, long)
+	if stated != nil && stated.Type != "longrope" {
+		r.fail("%s scaling together with the tensor %q is not supported", stated.Type, long)
 	}
-	c.Scaling = &scaling{
+	set(r, "rope_scaling", scaling{
 		Type: "longrope", ShortFactors: r.factors(short), LongFactors: r.factors(long), AttentionFactor: r.number("rope.scaling.attn_factor", 1),
-	}
+	})
 }
 
 func (r *reader) statedScaling(originalContext float64) *scaling {

@@ -17,7 +17,7 @@ import (
 var inLayer = regexp.MustCompile(`^blk\.(\d+)\.(\w+)$`)
 
 // rename also undoes what the converter did to the values.
-func (a architecture) rename(inFile map[string]tensor.Tensor, c *config) (map[string]namedTensor, error) {
+func (a architecture) rename(inFile map[string]tensor.Tensor, headDim int) (map[string]namedTensor, error) {
 	renamed := make(map[string]namedTensor, len(inFile))
 	for _, name := range slices.Sorted(maps.Keys(inFile)) {
 		if name == factorsTensor || name == shortFactorsTensor || name == longFactorsTensor {
@@ -30,10 +30,10 @@ func (a architecture) rename(inFile map[string]tensor.Tensor, c *config) (map[st
 		}
 		switch {
 		case a.interleavesPairs && (role == "attn_q" || role == "attn_k"):
-			if c.HeadDim < 2 || t.Shape[0]%c.HeadDim != 0 {
-				return nil, fmt.Errorf("tensor %q is not whole heads of %d: convert the model again", name, c.HeadDim)
+			if headDim < 2 || t.Shape[0]%headDim != 0 {
+				return nil, fmt.Errorf("tensor %q is not whole heads of %d: convert the model again", name, headDim)
 			}
-			t = withHalvesApart(t, c.HeadDim)
+			t = withHalvesApart(t, headDim)
 		case a.raisesNorms && strings.HasSuffix(stem, "norm"):
 			t = tensor.Tensor{DType: tensor.F32, Shape: t.Shape, Data: lessOne{t}}
 		case a.turnsMatrices && role != "" && len(t.Shape) == 2:

@@ -46,20 +46,17 @@ func (m *Model) translate(from *gguf.Model) error {
 	case !known:
 		return fmt.Errorf("the architecture %.40q is not supported: use a model of %s", name, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
 	}
-	r := &reader{Model: from, prefix: name + "."}
-	c := r.commonConfig()
-	c.ModelType = arch.modelType
-	arch.adapt(r, c)
+	r := &reader{Model: from, prefix: name + ".", config: map[string]json.RawMessage{}}
+	set(r, "model_type", arch.modelType)
+	r.commonKeys()
+	arch.adapt(r)
 	m.Settings = r.sentenceFiles()
+	m.Settings["config.json"], _ = json.Marshal(r.config) // its values are JSON already
 	if r.err != nil {
 		return r.err
 	}
 	var err error
-	m.Settings["config.json"], err = json.Marshal(c)
-	if err != nil {
-		return fmt.Errorf("a setting is not a number (%w): convert the model again", err)
-	}
-	m.tensors, err = arch.rename(from.Tensors, c)
+	m.tensors, err = arch.rename(from.Tensors, r.headDim)
 	return err
 }
 
