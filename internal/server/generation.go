@@ -3,17 +3,11 @@ package server
 import (
 	"context"
 	"iter"
-	"math"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/infer/infer"
-)
-
-const (
-	maxChoices     = 32
-	maxStops       = 64
-	maxTopLogprobs = 20
 )
 
 // generation is what the routes that write have in common: n choices for each prompt, by the same rules.
@@ -32,38 +26,6 @@ type generation struct {
 	endBodyTurn func()
 }
 
-// newGeneration takes the parameters that those routes all have.
-func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
-	g := &generation{model: s.model(p, infer.TaskGenerate), n: p.integer("n", 1, 1, maxChoices), stream: p.flag("stream", false)}
-	g.endBodyTurn = p.endBodyTurn
-	streamOptions := p.object("stream_options", `like {"include_usage": true}`)
-	g.streamUsage = streamOptions.flag("include_usage", false)
-	streamOptions.refuseRest("continuous_usage_stats")
-	g.rules = infer.Request{
-		MaxTokens:        p.limit("max_completion_tokens", p.limit("max_tokens", defaultMaxTokens)),
-		LogitBias:        value[map[int]float64](p, "logit_bias", "an object of token ids and numbers", nil),
-		PresencePenalty:  bounded(p, "presence_penalty", "a number", 0.0, -2, 2),
-		FrequencyPenalty: bounded(p, "frequency_penalty", "a number", 0.0, -2, 2),
-		RepeatPenalty:    p.number("repeat_penalty", p.number("repetition_penalty", 1, 100), 100),
-		Temperature:      p.number("temperature", 1, 100),
-		TopK:             max(p.integer("top_k", 0, -1, math.MaxInt32), 0),
-		TopP:             p.number("top_p", 1, 1),
-		MinP:             p.number("min_p", 0, 1),
-		Seed:             value[*int64](p, "seed", "an integer", nil),
-		Stop:             takeStops(p),
-		Speculate:        s.config.Speculate,
-	}
-	g.rules.CacheSalt, g.rules.Client = s.takeSharing(p)
-	if g.rules.TopP == 0 {
-		g.rules.TopK = 1 // the smallest nucleus; to the library, 0 means none
-	}
-	return g
-}
-
-func takeStops(p *params) []string {
-	return optionalList[string](p, "stop", "a string or a list of strings", maxStops)
-}
-
 func (g *generation) reportLogprobs(top int) { g.top, g.rules.Logprobs = top, max(top, 1) }
 
 // part is a choice's next piece or, with all its text and steps, its last.
@@ -76,17 +38,6 @@ type part struct {
 
 func (p part) isEmpty() bool {
 	return p.Text+p.Reasoning+p.Answer == "" && len(p.ToolCalls)+len(p.steps) == 0 && !p.first && p.Result == nil
-}
-
-// finishReason is nil for all but the last.
-func (p part) finishReason() *string {
-	switch {
-	case p.Result == nil:
-		return nil
-	case p.Result.FinishReason == infer.FinishStop && len(p.Result.ToolCalls) > 0:
-		return new("tool_calls")
-	}
-	return &p.Result.FinishReason
 }
 
 type usage struct {
@@ -198,4 +149,49 @@ func (u *usage) add(result *infer.Result, withPrompt bool) {
 	}
 	u.CompletionTokens += len(result.Tokens)
 	u.TotalTokens = u.PromptTokens + u.CompletionTokens
+}
+
+// step is a token of a text, after offset characters. A prompt's first is unscored.
+type step struct {
+	infer.Prediction
+	offset   int
+	unscored bool
+}
+
+// characterStarts counts a character that is split over tokens once.
+func characterStarts(token string) (n int) {
+	for _, b := range []byte(token) {
+		if utf8.RuneStart(b) {
+			n++
+		}
+	}
+	return n
+}
+
+const maxScorers = 2
+
+// echoOf is the piece that goes before a prompt's choices.
+func (s *Server) echoOf(ctx context.Context, g *generation, prompt infer.Request) (echo part, characters int, err error) {
+	tokens, err := g.model.PromptTokens(prompt)
+	if err != nil {
+		return echo, 0, err
+	}
+	echo.Text = prompt.Prompt
+	if prompt.Tokens != nil {
+		echo.Text = g.model.Tokenizer().Decode(tokens)
+	}
+	if g.rules.Logprobs == 0 {
+		return echo, utf8.RuneCountInString(echo.Text), nil
+	}
+	endTurn, err := s.scorers.await(ctx)
+	if err != nil {
+		return echo, 0, err
+	}
+	defer endTurn()
+	predictions, err := g.model.Predictions(ctx, tokens, g.top)
+	for i, prediction := range predictions {
+		echo.steps = append(echo.steps, step{Prediction: prediction, offset: characters, unscored: i == 0})
+		characters += characterStarts(prediction.Token.Token)
+	}
+	return echo, characters, err
 }

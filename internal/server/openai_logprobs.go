@@ -8,23 +8,6 @@ import (
 	"github.com/infer/infer"
 )
 
-// step is a token of a text, after offset characters. A prompt's first is unscored.
-type step struct {
-	infer.Prediction
-	offset   int
-	unscored bool
-}
-
-// characterStarts counts a character that is split over tokens once.
-func characterStarts(token string) (n int) {
-	for _, b := range []byte(token) {
-		if utf8.RuneStart(b) {
-			n++
-		}
-	}
-	return n
-}
-
 // spell writes out the bytes of a token that is part of a character, since JSON would make them all U+FFFD.
 func spell(token string) string {
 	if utf8.ValidString(token) {

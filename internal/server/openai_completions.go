@@ -2,15 +2,10 @@ package server
 
 import (
 	"context"
-	"unicode/utf8"
-
-	"github.com/infer/infer"
 )
 
 // defaultCompletionTokens is OpenAI's.
 const defaultCompletionTokens = 16
-
-const maxScorers = 2
 
 func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 	writesNothing := string(p.values["max_tokens"]) == "0"
@@ -32,32 +27,6 @@ func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 		return err
 	}
 	return dialect[textChoice]{"cmpl-", "text_completion", "text_completion", newTextChoice, newTextChoice}.answer(ctx, s, w, g)
-}
-
-// echoOf is the piece that goes before a prompt's choices.
-func (s *Server) echoOf(ctx context.Context, g *generation, prompt infer.Request) (echo part, characters int, err error) {
-	tokens, err := g.model.PromptTokens(prompt)
-	if err != nil {
-		return echo, 0, err
-	}
-	echo.Text = prompt.Prompt
-	if prompt.Tokens != nil {
-		echo.Text = g.model.Tokenizer().Decode(tokens)
-	}
-	if g.rules.Logprobs == 0 {
-		return echo, utf8.RuneCountInString(echo.Text), nil
-	}
-	endTurn, err := s.scorers.await(ctx)
-	if err != nil {
-		return echo, 0, err
-	}
-	defer endTurn()
-	predictions, err := g.model.Predictions(ctx, tokens, g.top)
-	for i, prediction := range predictions {
-		echo.steps = append(echo.steps, step{Prediction: prediction, offset: characters, unscored: i == 0})
-		characters += characterStarts(prediction.Token.Token)
-	}
-	return echo, characters, err
 }
 
 type textChoice struct {
