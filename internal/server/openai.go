@@ -58,8 +58,8 @@ func (p part) finishReason() *string {
 	return &p.Result.FinishReason
 }
 
-// dialect is how an endpoint spells its answers. C is its type of choice.
-type dialect[C any] struct {
+// choiceForm is how chat or completions spells its answers. C is its type of choice.
+type choiceForm[C any] struct {
 	idPrefix, object, chunkObject string
 	whole, piece                  func(part) C
 }
@@ -73,7 +73,7 @@ type completion[C any] struct {
 	Usage   *usage `json:"usage,omitempty"`
 }
 
-func (d dialect[C]) answer(ctx context.Context, s *Server, w *reply, g *generation) error {
+func (d choiceForm[C]) answer(ctx context.Context, s *Server, w *reply, g *generation) error {
 	body := completion[C]{ID: d.idPrefix + rand.Text(), Object: d.object, Created: w.started.Unix(), Model: g.model.Name}
 	if g.stream {
 		body.Object = d.chunkObject
@@ -99,7 +99,7 @@ func (d dialect[C]) answer(ctx context.Context, s *Server, w *reply, g *generati
 	return l.finish()
 }
 
-func (d dialect[C]) stream(ctx context.Context, s *Server, w *reply, g *generation, chunk completion[C]) error {
+func (d choiceForm[C]) stream(ctx context.Context, s *Server, w *reply, g *generation, chunk completion[C]) error {
 	used, err := s.run(ctx, g, w.started, func(piece part) error {
 		if piece.isEmpty() {
 			return nil

@@ -20,7 +20,7 @@ func (s *Server) chat(ctx context.Context, w *reply, p *params) error {
 	if err != nil {
 		return err
 	}
-	return dialect[chatChoice]{"chatcmpl-", "chat.completion", "chat.completion.chunk", wholeChat, chatPiece}.answer(ctx, s, w, g)
+	return choiceForm[chatChoice]{"chatcmpl-", "chat.completion", "chat.completion.chunk", wholeChat, chatPiece}.answer(ctx, s, w, g)
 }
 
 // takeConversation takes all that goes into a chat's prompt.

@@ -26,7 +26,7 @@ func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 	if err != nil {
 		return err
 	}
-	return dialect[textChoice]{"cmpl-", "text_completion", "text_completion", newTextChoice, newTextChoice}.answer(ctx, s, w, g)
+	return choiceForm[textChoice]{"cmpl-", "text_completion", "text_completion", newTextChoice, newTextChoice}.answer(ctx, s, w, g)
 }
 
 type textChoice struct {

@@ -1,4 +1,5 @@
-// Package server offers models over OpenAI's HTTP API.
+// Package server offers models over HTTP. [New] has the routes. A dialect, such as that of the files openai*.go, only
+// fills a generation from its params and spells the parts that Server.run gives back; the other files serve every dialect.
 package server
 
 import (

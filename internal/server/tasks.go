@@ -48,14 +48,24 @@ type taskResult[T any] struct {
 	truncated bool
 }
 
-// sendResults gives each input's findings under a name.
-func sendResults[R, T any](s *Server, w *reply, model Model, name string, results []R, spell func(R) taskResult[T]) error {
+// runTask admits a request, runs it, and gives each input's findings under a name.
+func runTask[R, T any](ctx context.Context, s *Server, w *reply, p *params, t taskRequest,
+	run func(context.Context, ...infer.Input) ([]R, error), name string, spell func(R) taskResult[T],
+) error {
+	err := s.admit(ctx, p, t.resultBytes)
+	if err != nil {
+		return err
+	}
+	results, err := run(ctx, t.inputs...)
+	if err != nil {
+		return err
+	}
 	tokens := 0
 	for _, result := range results {
 		tokens += spell(result).tokens
 	}
 	l := &longReply{w: w}
-	writeList(l, s.newListHead(model, tokens), "data", results, func(i int, result R) {
+	writeList(l, s.newListHead(t.model, tokens), "data", results, func(i int, result R) {
 		spelled := spell(result)
 		head := struct {
 			Index     int  `json:"index"`
@@ -66,6 +76,10 @@ func sendResults[R, T any](s *Server, w *reply, model Model, name string, result
 	return l.finish()
 }
 
+func withTopK[R any](run func(context.Context, int, ...infer.Input) ([]R, error), topK int) func(context.Context, ...infer.Input) ([]R, error) {
+	return func(ctx context.Context, inputs ...infer.Input) ([]R, error) { return run(ctx, topK, inputs...) }
+}
+
 func (s *Server) classify(ctx context.Context, w *reply, p *params) error {
 	options := infer.Input{
 		Labels: optionalList[string](p, "labels", "a list of strings", maxInputs), Hypothesis: p.text("hypothesis", ""), MultiLabel: p.flag("multi_label", false),
@@ -74,15 +88,7 @@ func (s *Server) classify(ctx context.Context, w *reply, p *params) error {
 		p.mustBe("labels", `given, since "hypothesis" and "multi_label" apply only to labels of your own`)
 	}
 	t := s.takeTask(p, infer.TaskClassify, options)
-	err := s.admit(ctx, p, t.resultBytes)
-	if err != nil {
-		return err
-	}
-	results, err := t.model.Classify(ctx, t.inputs...)
-	if err != nil {
-		return err
-	}
-	return sendResults(s, w, t.model, "labels", results, func(r infer.Classification) taskResult[infer.Label] {
+	return runTask(ctx, s, w, p, t, t.model.Classify, "labels", func(r infer.Classification) taskResult[infer.Label] {
 		return taskResult[infer.Label]{r.Labels, r.Tokens, r.Truncated}
 	})
 }
@@ -92,15 +98,7 @@ func (s *Server) tag(ctx context.Context, w *reply, p *params) error {
 	for _, input := range t.inputs {
 		t.resultBytes += len(input.Text) * entityBytes // any byte can be one
 	}
-	err := s.admit(ctx, p, t.resultBytes)
-	if err != nil {
-		return err
-	}
-	results, err := t.model.Tag(ctx, t.inputs...)
-	if err != nil {
-		return err
-	}
-	return sendResults(s, w, t.model, "entities", results, func(r infer.Tagging) taskResult[infer.Entity] {
+	return runTask(ctx, s, w, p, t, t.model.Tag, "entities", func(r infer.Tagging) taskResult[infer.Entity] {
 		return taskResult[infer.Entity]{found: r.Entities, tokens: r.Tokens}
 	})
 }
@@ -116,15 +114,8 @@ func (s *Server) fillMask(ctx context.Context, w *reply, p *params) error {
 	if guesses > maxGuesses {
 		p.mustBe("input", `fewer masks, or "top_k" less: together they ask for %d guesses, over the limit of %d`, guesses, maxGuesses)
 	}
-	err := s.admit(ctx, p, t.resultBytes+guesses*guessBytes)
-	if err != nil {
-		return err
-	}
-	results, err := t.model.FillMask(ctx, topK, t.inputs...)
-	if err != nil {
-		return err
-	}
-	return sendResults(s, w, t.model, "masks", results, func(r infer.Filling) taskResult[[]infer.Guess] {
+	t.resultBytes += guesses * guessBytes
+	return runTask(ctx, s, w, p, t, withTopK(t.model.FillMask, topK), "masks", func(r infer.Filling) taskResult[[]infer.Guess] {
 		return taskResult[[]infer.Guess]{r.Masks, r.Tokens, r.Truncated}
 	})
 }
@@ -143,15 +134,7 @@ func countMasks(inputs []infer.Input, ownMask string) (masks int) {
 func (s *Server) answerQuestion(ctx context.Context, w *reply, p *params) error {
 	options := infer.Input{Question: p.text("question", ""), Stride: takeStride(p), AllowNoAnswer: p.flag("allow_no_answer", false)}
 	t, topK := s.takeTask(p, infer.TaskAnswer, options), p.integer("top_k", 1, 1, maxTopK)
-	err := s.admit(ctx, p, t.resultBytes)
-	if err != nil {
-		return err
-	}
-	results, err := t.model.Answer(ctx, topK, t.inputs...)
-	if err != nil {
-		return err
-	}
-	return sendResults(s, w, t.model, "answers", results, func(r infer.Answering) taskResult[infer.Answer] {
+	return runTask(ctx, s, w, p, t, withTopK(t.model.Answer, topK), "answers", func(r infer.Answering) taskResult[infer.Answer] {
 		return taskResult[infer.Answer]{found: r.Answers, tokens: r.Tokens}
 	})
 }
