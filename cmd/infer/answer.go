@@ -34,17 +34,13 @@ func newAnswerCommand() *cobra.Command {
 	job := newBulkJob(cmd, infer.TaskAnswer, "squad", q.ask)
 	job.reader.PairField = "question"
 	readsInWindows(cmd, "the most tokens in a window, if that should be less than 384")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = job.runAfter(func() error {
 		mayHaveQuestions := job.input != "" || flags.Changed("input-format")
 		if q.question == "" && !mayHaveQuestions {
 			return usagef(`answer needs a question: --question "some text"`)
 		}
-		err := checkTopK(q.topK, 1)
-		if err != nil {
-			return err
-		}
-		return job.run(interruptible(cmd.Context()), args)
-	}
+		return checkTopK(q.topK, 1)
+	})
 	return cmd
 }
 

@@ -44,6 +44,17 @@ func newBulkJob(cmd *cobra.Command, task infer.Task, defaultModel string, runTas
 	return j
 }
 
+// runAfter makes a command's RunE, which first checks the command's own flags.
+func (j *bulkJob) runAfter(check func() error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := check()
+		if err != nil {
+			return err
+		}
+		return j.run(interruptible(cmd.Context()), args)
+	}
+}
+
 func (j *bulkJob) run(ctx context.Context, args []string) error {
 	input, err := j.open(args)
 	if err != nil {
@@ -70,15 +81,11 @@ func (j *bulkJob) run(ctx context.Context, args []string) error {
 			return err
 		}
 		elapsed := time.Since(start)
-		console.Notef("%s: %s in %.3f s, %s", describeEngine(engine, model), count(int(progress.texts.Load()), "text"),
+		console.Notef("%s: %s in %.3f s, %s", newTrial(engine, model).setup(), count(int(progress.texts.Load()), "text"),
 			elapsed.Seconds(), speed(progress.tokens, progress.tokens, elapsed))
 		noteEmulation()
 		return nil
 	})
-}
-
-func describeEngine(engine *infer.Engine, model *infer.Model) string {
-	return strings.Join([]string{engine.Kernel(), engine.ISA(), count(engine.Threads(), "thread"), model.Precision()}, ", ")
 }
 
 func (j *bulkJob) runAll(ctx context.Context, model *infer.Model, stream texts.Stream, progress *bulkProgress) error {

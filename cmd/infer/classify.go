@@ -40,13 +40,7 @@ func newClassifyCommand() *cobra.Command {
 	flags.StringVar(&c.hypothesis, "hypothesis", "", "with --labels, the `sentence` to test, with {} for the label (default \"This example is {}.\")")
 	flags.BoolVar(&c.multiLabel, "multi-label", false, "with --labels, score each alone, so that any number of them can be true")
 	c.job = newBulkJob(c.cmd, infer.TaskClassify, "sentiment", c.score)
-	c.cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		err := cmp.Or(checkTopK(c.topK, 0), c.readLabels())
-		if err != nil {
-			return err
-		}
-		return c.job.run(interruptible(cmd.Context()), args)
-	}
+	c.cmd.RunE = c.job.runAfter(func() error { return cmp.Or(checkTopK(c.topK, 0), c.readLabels()) })
 	return c.cmd
 }
 

@@ -22,12 +22,7 @@ func newFillMaskCommand() *cobra.Command {
 	job := newBulkJob(cmd, infer.TaskFillMask, "bert", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		return fillMask(ctx, model, inputs, *topK)
 	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkTopK(*topK, 1); err != nil {
-			return err
-		}
-		return job.run(interruptible(cmd.Context()), args)
-	}
+	cmd.RunE = job.runAfter(func() error { return checkTopK(*topK, 1) })
 	return cmd
 }
 

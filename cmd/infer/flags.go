@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/cli/console"
 )
 
 // The values of flags, for help and for shell completion. Kernels go from the slowest to the fastest.
@@ -74,26 +73,6 @@ func (s *byteSize) Set(text string) error {
 	}
 	*s = byteSize(bytes)
 	return nil
-}
-
-// withEngine runs work on the engine that the flags describe, under the profilers that they ask for.
-func (f *computeFlags) withEngine(work func(*infer.Engine) error) error {
-	return withCPUProfile(f.cpuProfile, func() error { return useEngine(f.options, work) })
-}
-
-func useEngine(options infer.Options, work func(*infer.Engine) error) error {
-	engine, err := infer.NewEngine(options)
-	if err != nil {
-		return err
-	}
-	defer engine.Close()
-	if options.Precision == "bf16" && engine.Precision() != options.Precision {
-		console.Notef("note: --precision %s needs an instruction that this CPU, --isa or --kernel lacks, so this runs as %s",
-			options.Precision, engine.Precision())
-	}
-	noteGPU(engine.GPU())
-	defer func() { printProfile(engine.Kernel(), engine.TakeProfile()) }()
-	return work(engine)
 }
 
 // parseKernels reads "all", which is the CPU's, or a comma list, and returns full names, slowest first. It tries each with the other

@@ -14,19 +14,13 @@ import (
 
 // generation is one kernel's answer, in the form of --json.
 type generation struct {
-	Model        string            `json:"model"`
-	Text         string            `json:"text"`
-	PromptTokens []int             `json:"prompt_tokens"`
-	Tokens       []int             `json:"tokens"`
-	FinishReason string            `json:"finish_reason"`
-	Kernel       string            `json:"kernel"`
-	ISA          string            `json:"isa"`
-	Threads      int               `json:"threads"`
-	Precision    string            `json:"precision"`
-	Timings      timings           `json:"timings"`
-	Logprobs     [][]infer.Logprob `json:"logprobs,omitzero"`
-	agreement
-	hardware
+	Model        string `json:"model"`
+	Text         string `json:"text"`
+	PromptTokens []int  `json:"prompt_tokens"`
+	Tokens       []int  `json:"tokens"`
+	FinishReason string `json:"finish_reason"`
+	trial
+	Logprobs [][]infer.Logprob `json:"logprobs,omitzero"`
 
 	result  *infer.Result
 	context int
@@ -58,10 +52,7 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 	})
 	defer stop()
 
-	run := &generation{
-		Model: model.Info().Name, Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(),
-		Precision: model.Precision(), hardware: hardwareOf(engine), context: model.Info().Context,
-	}
+	run := &generation{Model: model.Info().Name, trial: newTrial(engine, model), context: model.Info().Context}
 	if j.request.Logprobs > 0 {
 		run.Logprobs = [][]infer.Logprob{}
 	}
@@ -117,7 +108,7 @@ func (j promptJob) report(run *generation) error {
 	}
 	err := checkAnswerEnded(j.request, run.result, run.context, j.defaultLimit)
 	r := run.result
-	console.Notef("%s, %s, %s, %s: load %.2f s, prompt %s, output %s", run.Kernel, run.ISA, count(run.Threads, "thread"), run.Precision,
+	console.Notef("%s: load %.2f s, prompt %s, output %s", run.setup(),
 		run.Timings.Load/1000, speed(len(r.PromptTokens), len(r.PromptTokens), r.Prefill), speed(len(r.Tokens), r.Steps-1, r.Decode))
 	noteEmulation()
 	return err

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/infer/infer"
@@ -40,6 +42,30 @@ func warnOfOneThread(engine *infer.Engine) {
 	if engine.Kernel() == "matmul_opt_omp" && engine.Threads() == 1 {
 		console.Notef("warning: matmul_opt_omp has one thread, so it can be no faster than matmul_opt; see --threads")
 	}
+}
+
+// trial is what --json says of one kernel's run, whatever the model did.
+type trial struct {
+	Kernel    string  `json:"kernel"`
+	ISA       string  `json:"isa"`
+	Threads   int     `json:"threads"`
+	Precision string  `json:"precision"`
+	Timings   timings `json:"timings"` // an encoder's one forward pass counts as the prefill
+	GPU       string  `json:"gpu,omitempty"`
+	Emulated  bool    `json:"emulated,omitempty"`
+	agreement
+}
+
+func newTrial(engine *infer.Engine, model *infer.Model) trial {
+	gpu := cmp.Or(engine.GPU(), &infer.GPU{})
+	return trial{
+		Kernel: engine.Kernel(), ISA: engine.ISA(), Threads: engine.Threads(), Precision: model.Precision(),
+		GPU: gpu.Name, Emulated: console.Emulated() || gpu.IsSoftware(),
+	}
+}
+
+func (t trial) setup() string {
+	return strings.Join([]string{t.Kernel, t.ISA, count(t.Threads, "thread"), t.Precision}, ", ")
 }
 
 // agreement is how a kernel's logits compare with the leader's. The zero value is that of a kernel that ran alone.

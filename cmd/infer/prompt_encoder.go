@@ -18,13 +18,7 @@ type encoding struct {
 	Model string     `json:"model"`
 	Task  infer.Task `json:"task"`
 	result
-	Kernel    string  `json:"kernel"`
-	ISA       string  `json:"isa"`
-	Threads   int     `json:"threads"`
-	Precision string  `json:"precision"`
-	Timings   timings `json:"timings"` // the one forward pass counts as the prefill
-	agreement
-	hardware
+	trial
 }
 
 // encodeOnEach runs an encoder's own task on each kernel.
@@ -43,7 +37,7 @@ func (j promptJob) encodeOnEach(ctx context.Context, kernels []string) error {
 			return err
 		}
 		if run == leader {
-			j.showEncoding(run, engine, model)
+			j.showEncoding(run, model)
 		}
 		if len(kernels) > 1 {
 			run.agreement = agreementOf(run.logits, leader.logits, leader.Precision, run == leader)
@@ -72,10 +66,7 @@ func ownTask(info infer.ModelInfo, prompt string) infer.Task {
 
 func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infer.Model, load time.Duration) (encoding, error) {
 	info, inputs := model.Info(), infer.Texts(j.request.Prompt)
-	run := encoding{
-		Model: info.Name, Task: ownTask(info, j.request.Prompt), Kernel: engine.Kernel(), ISA: engine.ISA(),
-		Threads: engine.Threads(), Precision: model.Precision(), hardware: hardwareOf(engine),
-	}
+	run := encoding{Model: info.Name, Task: ownTask(info, j.request.Prompt), trial: newTrial(engine, model)}
 	ids, err := model.Tokenizer().Encode(j.request.Prompt)
 	if err != nil {
 		return run, err
@@ -109,7 +100,7 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 }
 
 // showEncoding gives the fastest kernel's result without waiting for the others.
-func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infer.Model) {
+func (j promptJob) showEncoding(run *encoding, model *infer.Model) {
 	if !j.json {
 		fmt.Fprintln(stdout, strings.Join(run.readable(), "\n"))
 	}
@@ -124,7 +115,7 @@ func (j promptJob) showEncoding(run *encoding, engine *infer.Engine, model *infe
 		warnOfTruncation(1, model)
 	}
 	console.Notef("%s: load %.2f s, %s of %s in %.1f ms",
-		describeEngine(engine, model), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
+		run.setup(), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
 }
 
 func (j promptJob) reportEncodings(runs []encoding) (err error) {

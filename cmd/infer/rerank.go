@@ -33,15 +33,12 @@ func newRerankCommand() *cobra.Command {
 	cmd.Flags().IntVar(&r.topK, "top-k", 0, "print this many documents (default all)")
 	r.job = newBulkJob(cmd, infer.TaskRerank, "ms-marco", r.score)
 	r.job.accept, r.job.finish = r.add, r.print
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = r.job.runAfter(func() error {
 		if r.query == "" {
 			return usagef(`rerank needs a query: --query "some text"`)
 		}
-		if err := checkTopK(r.topK, 0); err != nil {
-			return err
-		}
-		return r.job.run(interruptible(cmd.Context()), args)
-	}
+		return checkTopK(r.topK, 0)
+	})
 	return cmd
 }
 

@@ -29,12 +29,12 @@ func newTagCommand() *cobra.Command {
 	readsInWindows(cmd, "the most tokens in a window (default the model's limit)")
 	cmd.Flags().StringVar(&aggregation, "aggregation", "first", "first, average or max give each whole word one label; simple labels each token")
 	complete(cmd, "aggregation", aggregations)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = job.runAfter(func() error {
 		if !slices.Contains(aggregations, aggregation) {
 			return usagef("--aggregation must be one of %s, not %q", strings.Join(aggregations, ", "), aggregation)
 		}
-		return job.run(interruptible(cmd.Context()), args)
-	}
+		return nil
+	})
 	return cmd
 }
 
