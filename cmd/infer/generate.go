@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -85,15 +86,13 @@ func showText(text string, last bool) error {
 }
 
 func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptTokens int) {
-	output := model.Info().Context - promptTokens
-	if j.request.MaxTokens > 0 {
-		output = min(output, j.request.MaxTokens)
-	}
+	// An answer with no limit seldom comes near the end of the context.
+	output := min(model.Info().Context-promptTokens, cmp.Or(j.request.MaxTokens, defaultMaxTokens))
 	cheaper := "a shorter prompt, a smaller -n, --precision q4, or a smaller model"
 	if engine.Kernel() == "scalar" {
 		cheaper = "leave scalar out, as in --kernel=opt,omp"
 	}
-	work := fmt.Sprintf("On %s, reading %d tokens and writing up to %d", engine.Kernel(), promptTokens, output)
+	work := fmt.Sprintf("On %s, reading %d tokens and writing %d", engine.Kernel(), promptTokens, output)
 	console.Announce(work, model.Estimate(promptTokens, output-1), cheaper)
 }
 

@@ -39,7 +39,7 @@ func (f *generateFlags) register(cmd *cobra.Command, limitDefault string) {
 	registerEncoding(cmd, &f.reader)
 	flags, r := cmd.Flags(), &f.request
 	flags.IntVarP(&f.maxTokens, "max-tokens", "n", 0, "the most tokens to write; -1 runs to the answer's end "+limitDefault)
-	flags.IntVar(&f.context, "context", 0, "the most tokens in a sequence (default the model's, at most 4096)")
+	flags.IntVar(&f.context, "context", 0, "the most tokens in a sequence (default the model's, or what fits in memory)")
 	flags.Float64Var(&r.Temperature, "temperature", 0, "0 takes the likeliest token; more samples more freely")
 	flags.IntVar(&r.TopK, "top-k", 0, "sample from this many of the likeliest tokens (default all)")
 	flags.Float64Var(&r.TopP, "top-p", 1, "sample from the likeliest tokens that add up to this probability")

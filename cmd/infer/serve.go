@@ -61,7 +61,7 @@ func newServeCommand() *cobra.Command {
 	flags.IntVar(&f.config.MaxRequests, "max-requests", 64, "the most requests that run or wait; more get a 429")
 	flags.Uint16Var(&f.maxBodyMiB, "max-body", 4, "the largest request, in `MiB`")
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may wait and run")
-	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, at most 4096)")
+	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, or what fits in memory)")
 	registerSpeculate(cmd, &f.config.Speculate)
 	flags.BoolVar(&f.config.NoPrefixCache, "no-prefix-cache", false, "never reuse the start of another request's prompt, even the same client's")
 	flags.BoolVar(&f.verbose, "verbose", false, "log every request, not only the server's failures")
