@@ -58,17 +58,7 @@ func (q neonQuantizer) write() {
 		q.number(q.highestLevel(), neonHighestLevel)
 	}
 	q.line("block:")
-	if q.plainDepth > 0 {
-		q.loadPlain()
-	} else {
-		q.hadamard()
-	}
-	if q.ofWeights() {
-		q.weightScale()
-	} else {
-		q.activationScale()
-	}
-	q.round()
+	q.writeBlock(q)
 	q.op("ADD $%d, R0\n\tSUBS $1, R2\n\tBGT block\n\tRET", quantBlockBytes)
 }
 

@@ -128,6 +128,29 @@ func (q quantization) highestLevel() float32 { return -q.lowestLevel - 1 }
 
 func (q quantization) function(isa string) string { return isa + "Quantize" + q.name }
 
+// blockSteps are how an instruction set quantises a block.
+type blockSteps interface {
+	loadPlain()
+	hadamard()
+	weightScale()
+	activationScale()
+	round()
+}
+
+func (q quantization) writeBlock(steps blockSteps) {
+	if q.plainDepth > 0 {
+		steps.loadPlain()
+	} else {
+		steps.hadamard()
+	}
+	if q.ofWeights() {
+		steps.weightScale()
+	} else {
+		steps.activationScale()
+	}
+	steps.round()
+}
+
 const quantizerSignature = "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)"
 
 // quantizerTable writes the variable <isa>Quantizers.

@@ -52,17 +52,7 @@ func (q rvvQuantizer) write() {
 	}
 	q.line("loop:")
 	q.op("MOV $%d, X5\n\tBGE X12, X5, 2(PC)\n\tMOV X12, X5\n\tVSETVLI X5, %s, X14", rvvBlocksAtOnce, rvvBlockLanes)
-	if q.plainDepth > 0 {
-		q.loadPlain()
-	} else {
-		q.hadamard()
-	}
-	if q.ofWeights() {
-		q.weightScale()
-	} else {
-		q.activationScale()
-	}
-	q.round()
+	q.writeBlock(q)
 	q.op("MUL X14, X15, X5\n\tADD X5, X10\n\tMUL X14, X16, X5\n\tADD X5, X11\n\tSUB X14, X12\n\tBGTZ X12, loop\n\tRET")
 }
 

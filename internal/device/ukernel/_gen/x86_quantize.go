@@ -36,17 +36,7 @@ func (q x86Quantizer) write() {
 		q.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
 	}
 	q.line("block:")
-	if q.plainDepth > 0 {
-		q.loadPlain()
-	} else {
-		q.hadamard()
-	}
-	if q.ofWeights() {
-		q.weightScale()
-	} else {
-		q.activationScale()
-	}
-	q.round()
+	q.writeBlock(q)
 	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*q.depth(), quantBlockBytes)
 	leave(q.file)
 	if q.ofWeights() {
