@@ -243,7 +243,7 @@ func TestFusedLayersOfMixedTypesReadBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		row := make([]float32, w.Inputs())
+		row := make([]float32, w.inputs)
 		for i := range w.Outputs() {
 			if w.Row(row, i); !slices.Equal(row, all.Row(i)) {
 				t.Fatalf("%v: row %d is %v", variant, i, row)

@@ -17,9 +17,6 @@ type Weights struct {
 // Outputs is the number of columns that a product with these weights has.
 func (w *Weights) Outputs() int { return w.outputs }
 
-// Inputs is the number of columns that A must have.
-func (w *Weights) Inputs() int { return w.inputs }
-
 // Cost is the floating-point operations for each row of A, and the bytes of weights that a product reads.
 func (w *Weights) Cost() (flopsPerRow, bytes int) {
 	if w.gate != nil {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// MaxThreads is the largest team.
-const MaxThreads = 1024
+// maxThreads is the largest team.
+const maxThreads = 1024
 
 // Config describes a team. The zero value has unbound threads, under the Auto schedule.
 type Config struct {
@@ -26,8 +26,8 @@ func ParseConfig(threads int, schedule, bind string) (c Config, err error) {
 	if text := os.Getenv("OMP_NUM_THREADS"); threads == 0 && normalize(text) != "" {
 		// A list gives a count for each level of nesting, and only the outermost is parallel here.
 		first, _, _ := strings.Cut(text, ",")
-		if c.Threads, err = strconv.Atoi(normalize(first)); err != nil || c.Threads < 1 || c.Threads > MaxThreads {
-			return c, fmt.Errorf("OMP_NUM_THREADS is %q: set it to a count from 1 to %d", text, MaxThreads)
+		if c.Threads, err = strconv.Atoi(normalize(first)); err != nil || c.Threads < 1 || c.Threads > maxThreads {
+			return c, fmt.Errorf("OMP_NUM_THREADS is %q: set it to a count from 1 to %d", text, maxThreads)
 		}
 	}
 	if c.Schedule, err = setting(schedule, "OMP_SCHEDULE", parseSchedule); err != nil {

@@ -144,7 +144,7 @@ func TestNoWaitLetsAThreadRunAhead(t *testing.T) {
 			}
 		})
 		if th.ID() == 0 {
-			ahead <- th.Threads()
+			ahead <- th.region.threads
 		}
 	})
 	if got != 2 {

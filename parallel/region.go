@@ -64,9 +64,6 @@ func (r *region) wakeAll() {
 // ID is the thread's number, from 0 (omp_get_thread_num).
 func (th *Thread) ID() int { return th.id }
 
-// Threads is the number of threads in the region (omp_get_num_threads).
-func (th *Thread) Threads() int { return th.region.threads }
-
 // Barrier waits until every thread of the region has reached it.
 func (th *Thread) Barrier() {
 	r := th.region

@@ -57,12 +57,12 @@ type cacheLinePad [128]byte
 
 // NewTeam starts a team. Close ends it.
 func NewTeam(config Config) (*Team, error) {
-	if config.Threads < 0 || config.Threads > MaxThreads {
-		return nil, fmt.Errorf("a team cannot have %d threads: choose from 1 to %d", config.Threads, MaxThreads)
+	if config.Threads < 0 || config.Threads > maxThreads {
+		return nil, fmt.Errorf("a team cannot have %d threads: choose from 1 to %d", config.Threads, maxThreads)
 	}
 	t := &Team{config: config, cpus: machine.CPUs()}
 	if config.Threads == 0 {
-		t.config.Threads = min(machine.DefaultThreads(), MaxThreads)
+		t.config.Threads = min(machine.DefaultThreads(), maxThreads)
 	}
 	t.places = config.Bind.places(t.Threads(), allowedCPUs())
 	if t.places != nil && config.Bind == BindPrimary {

@@ -140,15 +140,6 @@ func (c *Checkpoint) Names() []string {
 	return slices.Sorted(maps.Keys(c.tensors))
 }
 
-// Bytes is the size of all the tensors' data.
-func (c *Checkpoint) Bytes() int64 {
-	var total int64
-	for _, stored := range c.tensors {
-		total += stored.data.Size()
-	}
-	return total
-}
-
 // Close closes the files.
 func (c *Checkpoint) Close() error {
 	var err error

@@ -88,8 +88,8 @@ func TestMixedUnalignedFile(t *testing.T) {
 	if want := []string{"brain", "empty", "full", "half", "mask", "position_ids"}; !slices.Equal(c.Names(), want) {
 		t.Errorf("names: got %v", c.Names())
 	}
-	if c.Bytes() != 25 || !c.Has("position_ids") || c.Has("__metadata__") {
-		t.Errorf("%d bytes, position_ids %v, __metadata__ %v", c.Bytes(), c.Has("position_ids"), c.Has("__metadata__"))
+	if !c.Has("position_ids") || c.Has("__metadata__") {
+		t.Errorf("position_ids %v, __metadata__ %v", c.Has("position_ids"), c.Has("__metadata__"))
 	}
 }
 
