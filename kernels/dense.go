@@ -97,8 +97,8 @@ func (d *dense) block(i int) Product {
 	return p
 }
 
-// multiplyBlock fetches each part of B while it multiplies the one before, and last the B that comes then.
-func (d *dense) multiplyBlock(w *denseWorker, p Product, then tensor.Matrix) {
+// multiplyBlock fetches each part of B while it multiplies the one before, and last the next block's B.
+func (d *dense) multiplyBlock(w *denseWorker, p Product, next tensor.Matrix) {
 	s := &w.sweep
 	s.C = p.Out
 	if !p.isPlain() {
@@ -107,7 +107,7 @@ func (d *dense) multiplyBlock(w *denseWorker, p Product, then tensor.Matrix) {
 	part := func(m tensor.Matrix, k int) tensor.Matrix { return m.SliceRows(k, min(k+d.blockDepth, m.Rows)) }
 	for k := 0; k < p.B.Rows; k += d.blockDepth {
 		b := part(p.B, k)
-		s.A, s.B, s.Accumulate, s.Ahead = p.A.SliceCols(k, k+b.Rows), d.pack(w, b), k > 0, part(then, 0)
+		s.A, s.B, s.Accumulate, s.Ahead = p.A.SliceCols(k, k+b.Rows), d.pack(w, b), k > 0, part(next, 0)
 		if k+b.Rows < p.B.Rows {
 			s.Ahead = part(p.B, k+b.Rows)
 		}

@@ -106,12 +106,12 @@ func (p *Product) isPlain() bool {
 	return p.Activation == tensor.Identity && !p.Accumulate && p.gate() == nil && (p.Weights == nil || p.Weights.bias == nil)
 }
 
-// sumPacked multiplies a by panels, one block of depth after another. The thread will need the panel then after them.
-func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights *Weights, lo, hi int, then []byte) {
+// sumPacked multiplies a by panels, one block of depth after another. The thread will need the panel next after them.
+func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights *Weights, lo, hi int, next []byte) {
 	entry, b := d.plan.entry, &w.block
 	for k := 0; k < weights.inputs; k += d.plan.blockDepth {
 		b.A, b.B, b.C = a.Slice(0, a.Count, entry.RowBytes(k)), weights.panels.Slice(lo, hi, entry.Bytes(k)), c
-		b.Depth, b.Accumulate, b.Next = min(d.plan.blockDepth, weights.inputs-k), k > 0, then
+		b.Depth, b.Accumulate, b.Next = min(d.plan.blockDepth, weights.inputs-k), k > 0, next
 		if k+b.Depth < weights.inputs {
 			b.Next = b.B.Data[entry.Bytes(b.Depth):]
 		}

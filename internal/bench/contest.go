@@ -37,7 +37,7 @@ type contest struct {
 	entrants []*entrant // those in memory now
 	baseline float64    // seconds, of the first row to finish
 	// The scalar kernel's results, where it has given them.
-	wholeTruth, sampleTruth []float32
+	scalarOutput, scalarSample []float32
 }
 
 // compare keeps as many contenders in memory as fit, and interleaves their repetitions, so that a slow spell of the
@@ -158,7 +158,7 @@ func (c *contest) repeat(ctx context.Context, e *entrant) error {
 		e.row.Samples, e.repetitions = append(e.row.Samples, sample), e.repetitions-1
 		e.row.Flops, e.row.Bytes = e.cost()
 		if e.Kernel == scalarKernel {
-			c.wholeTruth = slices.Clone(e.output())
+			c.scalarOutput = slices.Clone(e.output())
 		}
 	}
 	return nil
@@ -221,13 +221,13 @@ func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32
 	if err != nil {
 		return nil, nil, errors.Join(err, e.Close())
 	}
-	if e.row.TimedOut || c.wholeTruth != nil {
-		return slices.Clone(e.output()), c.wholeTruth, e.Close()
+	if e.row.TimedOut || c.scalarOutput != nil {
+		return slices.Clone(e.output()), c.scalarOutput, e.Close()
 	}
 	c.progress.show("checking "+e.row.Name, 0)
 	got, err = e.sample(ctx)
-	if err = errors.Join(err, e.Close()); err != nil || c.sampleTruth != nil {
-		return got, c.sampleTruth, err
+	if err = errors.Join(err, e.Close()); err != nil || c.scalarSample != nil {
+		return got, c.scalarSample, err
 	}
 	options := e.Options
 	options.Kernel = scalarKernel
@@ -235,8 +235,8 @@ func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32
 	if err != nil {
 		return nil, nil, err
 	}
-	c.sampleTruth, err = oracle.sample(ctx)
-	return got, c.sampleTruth, errors.Join(err, oracle.Close())
+	c.scalarSample, err = oracle.sample(ctx)
+	return got, c.scalarSample, errors.Join(err, oracle.Close())
 }
 
 // precision is exact for the operators, whatever was asked for.

@@ -129,14 +129,14 @@ func TestEachFailureHasItsOwnMessage(t *testing.T) {
 	})
 	wantError(t, locate(id), "rejects the token")
 
-	waysOn := []string{"folder", "HF_ENDPOINT", "smollm2", "random:tinyllama"}
+	alternativesToHub := []string{"folder", "HF_ENDPOINT", "smollm2", "random:tinyllama"}
 	server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.Header().Set("X-Error-Message", "This token may not read gated repositories")
 		w.WriteHeader(http.StatusForbidden)
 	})
-	wantError(t, locate(id), append(waysOn, "403", "may not read gated")...)
+	wantError(t, locate(id), append(alternativesToHub, "403", "may not read gated")...)
 	server.Close()
-	wantError(t, locate(id), append(waysOn, "cannot reach "+server.URL)...)
+	wantError(t, locate(id), append(alternativesToHub, "cannot reach "+server.URL)...)
 	if exists(cacheOf(server).dir) {
 		t.Error("a failure left a folder in the cache")
 	}

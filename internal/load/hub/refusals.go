@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const waysOn = "name a folder that holds the model, set HF_ENDPOINT to a mirror, " +
+const alternativesToHub = "name a folder that holds the model, set HF_ENDPOINT to a mirror, " +
 	"try the small model smollm2, or time random:tinyllama, which needs no download"
 
 var (
@@ -46,7 +46,7 @@ func (c *client) statusError(response *http.Response) error {
 	case code == "RepoNotFound" || status == http.StatusUnauthorized: // to strangers, a wrong name looks like a private model
 		refusal = errNoSuchModel
 	default:
-		refusal = fmt.Errorf("%s refuses it (%w): check the name and HF_TOKEN, or %s", c.env.endpoint.Redacted(), plain, waysOn)
+		refusal = fmt.Errorf("%s refuses it (%w): check the name and HF_TOKEN, or %s", c.env.endpoint.Redacted(), plain, alternativesToHub)
 	}
 	if c.env.token != "" && (status == http.StatusUnauthorized || code == "GatedRepo") {
 		refusal = c.explainUnsentToken(refusal, response.Request.URL)

@@ -101,7 +101,7 @@ func (c *client) explainGivingUp(failure transientError) error {
 	if failure.askedPause != nil && *failure.askedPause >= longPause {
 		return fmt.Errorf("%s is busy (%w): try again in %v, or set HF_TOKEN, since accounts have higher limits", hub, failure.cause, *failure.askedPause)
 	}
-	return fmt.Errorf("cannot reach %s (%w): check the network and try again, or %s", hub, failure.cause, waysOn)
+	return fmt.Errorf("cannot reach %s (%w): check the network and try again, or %s", hub, failure.cause, alternativesToHub)
 }
 
 // sleep is a variable so that tests need not wait.

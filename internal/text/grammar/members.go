@@ -113,7 +113,7 @@ const afterComma = 1
 func (r *reader) settleObject(t *thread) {
 	rule := t.rule
 	if t.at != afterComma && t.set().owing == 0 && int(t.count) >= rule.least {
-		r.settle(r.enter(closeObject, t.then))
+		r.settle(r.enter(closeObject, t.follower))
 	}
 	takesListed := t.takesListed(0, len(rule.parts))
 	if t.count > 0 && t.at != afterComma {
@@ -135,7 +135,7 @@ func (r *reader) settleObject(t *thread) {
 }
 
 func (r *reader) settleName(t *thread) {
-	object, member := t.then, int(t.at)
+	object, member := t.follower, int(t.at)
 	switch {
 	case !object.takesListed(member, int(t.end)):
 	case len(t.rule.literals[member]) > int(t.count):
@@ -185,7 +185,7 @@ func (r *reader) readColon(t *thread, b byte) {
 	if b != ':' {
 		return
 	}
-	object := t.then
+	object := t.follower
 	after := object.afterMember()
 	if object.set().owing > 0 {
 		after.end++

@@ -43,7 +43,7 @@ func (r *reader) readInString(t *thread, b byte) {
 	r.narrow(f.bytesLike(b))
 	if f.unfinished.length == 0 && b == '"' {
 		if rule.mayClose(f.at, int(f.count), f.taken) {
-			r.settle(t.then)
+			r.settle(t.follower)
 		}
 		return
 	}

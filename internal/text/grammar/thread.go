@@ -32,12 +32,12 @@ type thread struct {
 	threadKey
 	number  uint32
 	visited int // the last round that was
-	// A thread with no rule is a fork: both then and also follow.
+	// A thread with no rule is a fork: both follower and also come next.
 	also *thread
 }
 
 type threadKey struct {
-	then *thread
+	follower *thread
 	frame
 }
 
@@ -83,8 +83,8 @@ func (r *reader) begin() {
 
 func (r *reader) narrow(alike byteRange) { r.alike = r.alike.within(alike) }
 
-func (r *reader) push(f frame, then *thread) *thread {
-	key := threadKey{then, f}
+func (r *reader) push(f frame, follower *thread) *thread {
+	key := threadKey{follower, f}
 	t := r.threads[key]
 	if t == nil {
 		r.made++
@@ -101,17 +101,17 @@ func (r *reader) move(t *thread, f frame) *thread {
 	if f == t.frame {
 		return t
 	}
-	return r.push(f, t.then)
+	return r.push(f, t.follower)
 }
 
-func (r *reader) enter(rule *Rule, then *thread) *thread {
-	return r.push(frame{rule: rule, end: int32(len(rule.literals))}, then)
+func (r *reader) enter(rule *Rule, follower *thread) *thread {
+	return r.push(frame{rule: rule, end: int32(len(rule.literals))}, follower)
 }
 
 func (r *reader) fork(one, other *thread) *thread {
 	key := [2]*thread{one, other}
 	if r.forks[key] == nil {
-		r.forks[key] = &thread{threadKey: threadKey{then: one}, also: other}
+		r.forks[key] = &thread{threadKey: threadKey{follower: one}, also: other}
 		r.bytes += threadBytes
 	}
 	return r.forks[key]
@@ -127,7 +127,7 @@ func (r *reader) settle(t *thread) {
 	}
 	t.visited = r.round
 	if t.rule == nil {
-		r.settle(t.then)
+		r.settle(t.follower)
 		r.settle(t.also)
 	} else if t.rule.live {
 		r.settleRule(t)
@@ -137,7 +137,7 @@ func (r *reader) settle(t *thread) {
 func (r *reader) settleRule(t *thread) {
 	switch rule := t.rule; rule.kind {
 	case choiceRule:
-		r.putOff(rule, t.then)
+		r.putOff(rule, t.follower)
 	case sequenceRule:
 		r.settleSequence(t)
 	case literalRule:
@@ -158,24 +158,24 @@ func (r *reader) settleRule(t *thread) {
 
 // putOff lets all the threads that come to one choice go into it as one. Otherwise the branches of an anyOf that are
 // still open would multiply with those of each anyOf inside them.
-func (r *reader) putOff(choice *Rule, then *thread) {
+func (r *reader) putOff(choice *Rule, follower *thread) {
 	earlier, isPutOff := r.followers[choice]
 	if isPutOff {
-		then = r.fork(earlier, then)
+		follower = r.fork(earlier, follower)
 	} else {
 		r.choices = append(r.choices, choice)
 	}
-	r.followers[choice] = then
+	r.followers[choice] = follower
 }
 
 // settleChoices ends a round.
 func (r *reader) settleChoices() {
 	for i := 0; i < len(r.choices); i++ { //nolint:intrange // each may add more
 		choice := r.choices[i]
-		then := r.followers[choice]
+		follower := r.followers[choice]
 		delete(r.followers, choice)
 		for j := 0; j < len(choice.parts) && !r.isOverrun; j++ {
-			r.settle(r.enter(choice.parts[j], then))
+			r.settle(r.enter(choice.parts[j], follower))
 		}
 	}
 	r.choices = r.choices[:0]
@@ -188,25 +188,25 @@ func (r *reader) wait(t *thread, takesMore, isWhole bool) {
 		r.waiting = append(r.waiting, t)
 	}
 	if isWhole {
-		r.settle(t.then)
+		r.settle(t.follower)
 	}
 }
 
 func (r *reader) settleSequence(t *thread) {
 	switch left := len(t.rule.parts) - int(t.at); left {
 	case 0:
-		r.settle(t.then)
+		r.settle(t.follower)
 	case 1:
-		r.settle(r.enter(t.rule.parts[t.at], t.then))
+		r.settle(r.enter(t.rule.parts[t.at], t.follower))
 	default:
-		r.settle(r.enter(t.rule.parts[t.at], r.push(frame{rule: t.rule, at: t.at + 1}, t.then)))
+		r.settle(r.enter(t.rule.parts[t.at], r.push(frame{rule: t.rule, at: t.at + 1}, t.follower)))
 	}
 }
 
 func (r *reader) settleArray(t *thread) {
 	rule, count, item := t.rule, int(t.count), t.rule.more
 	if count >= rule.least {
-		r.settle(r.enter(closeArray, t.then))
+		r.settle(r.enter(closeArray, t.follower))
 	}
 	if count < len(rule.parts) {
 		item = rule.parts[count]
@@ -214,7 +214,7 @@ func (r *reader) settleArray(t *thread) {
 	if count >= rule.most || !item.live {
 		return
 	}
-	inside := r.enter(item, r.push(frame{rule: rule, count: rule.counted(count + 1)}, t.then))
+	inside := r.enter(item, r.push(frame{rule: rule, count: rule.counted(count + 1)}, t.follower))
 	if count > 0 {
 		inside = r.enter(comma, inside)
 	}
@@ -241,7 +241,7 @@ func (r *reader) readInLiteral(t *thread, b byte) {
 	f.at, f.end, f.count = f.firstLiteral(int(b)), f.firstLiteral(int(b)+1), f.count+1
 	if f.at < f.end {
 		r.narrow(byteRange{rune(b), rune(b)})
-		r.settle(r.push(f, t.then))
+		r.settle(r.push(f, t.follower))
 		return
 	}
 	if f.at > t.at && len(literals[f.at-1]) > int(t.count) {
