@@ -83,11 +83,13 @@ func New(config Config) (*Backend, error) {
 		return nil, err
 	}
 	b := &Backend{variant: config.Variant, table: table, team: config.Team}
-	if b.precision, err = config.Precision.on(table); err != nil {
+	b.precision, err = config.Precision.on(table)
+	if err != nil {
 		return nil, err
 	}
 	if b.team == nil {
-		if b.team, err = parallel.NewTeam(parallel.Config{Threads: 1}); err != nil {
+		b.team, err = parallel.NewTeam(parallel.Config{Threads: 1})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +117,8 @@ func (b *Backend) Precision() Precision { return b.precision }
 // BatchMatMul computes products, which must all have the same shape and the same kind of right-hand side.
 func (b *Backend) BatchMatMul(batch ...Product) error {
 	for i := range batch {
-		if err := batch[i].check(b, &batch[0]); err != nil {
+		err := batch[i].check(b, &batch[0])
+		if err != nil {
 			return fmt.Errorf("BatchMatMul: product %d: %w", i, err)
 		}
 	}

@@ -54,7 +54,8 @@ func (p Precision) Bytes(weights, stored int64) int64 {
 
 // on is the precision that a table can give in place of p.
 func (p Precision) on(table *ukernel.Table) (Precision, error) {
-	if _, err := ParsePrecision(p.String()); err != nil || table.Entry(p.format(tensor.F32, false)) == nil {
+	_, err := ParsePrecision(p.String())
+	if err != nil || table.Entry(p.format(tensor.F32, false)) == nil {
 		return Exact, err
 	}
 	return p, nil

@@ -54,7 +54,8 @@ func (p *Product) finish(m *ukernel.Math, out, sums, gateSums []float32, col int
 	switch gate, activate := p.gate(), activationIn(m, p.Activation); {
 	case gate != nil:
 		p.Weights.addBias(m, sums, col)
-		if gate.addBias(m, gateSums, col); activate != nil {
+		gate.addBias(m, gateSums, col)
+		if activate != nil {
 			activate(gateSums, gateSums)
 		}
 		m.Mul(result, sums, gateSums)

@@ -225,7 +225,8 @@ func (p *packer) read(table *ukernel.Table, dst []byte, dtype tensor.DType, t te
 	if t.DType != dtype {
 		stored = grow(&p.stored, count*t.DType.Size())
 	}
-	if n, err := t.Data.ReadAt(stored, int64(index*t.DType.Size())); n < len(stored) {
+	n, err := t.Data.ReadAt(stored, int64(index*t.DType.Size()))
+	if n < len(stored) {
 		return err
 	}
 	switch dtype {

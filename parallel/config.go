@@ -26,11 +26,13 @@ func ParseConfig(threads int, schedule, bind string) (c Config, err error) {
 	if text := os.Getenv("OMP_NUM_THREADS"); threads == 0 && normalize(text) != "" {
 		// A list gives a count for each level of nesting, and only the outermost is parallel here.
 		first, _, _ := strings.Cut(text, ",")
-		if c.Threads, err = strconv.Atoi(normalize(first)); err != nil || c.Threads < 1 || c.Threads > maxThreads {
+		c.Threads, err = strconv.Atoi(normalize(first))
+		if err != nil || c.Threads < 1 || c.Threads > maxThreads {
 			return c, fmt.Errorf("OMP_NUM_THREADS is %q: set it to a count from 1 to %d", text, maxThreads)
 		}
 	}
-	if c.Schedule, err = setting(schedule, "OMP_SCHEDULE", parseSchedule); err != nil {
+	c.Schedule, err = setting(schedule, "OMP_SCHEDULE", parseSchedule)
+	if err != nil {
 		return c, err
 	}
 	c.Bind, err = setting(bind, "OMP_PROC_BIND", parseBind)
@@ -42,7 +44,8 @@ func setting[T Schedule | Bind](given, variable string, parse func(string) (T, e
 		return parse(given)
 	}
 	if text := os.Getenv(variable); normalize(text) != "" {
-		if value, err = parse(text); err != nil {
+		value, err = parse(text)
+		if err != nil {
 			err = fmt.Errorf("%s: %w", variable, err)
 		}
 	}
@@ -78,7 +81,8 @@ var kindNames = []string{Auto: "auto", Static: "static", Dynamic: "dynamic", Gui
 func parseSchedule(text string) (Schedule, error) {
 	rest := normalize(text)
 	if modifier, after, found := strings.Cut(rest, ":"); found {
-		if modifier = normalize(modifier); modifier == "monotonic" || modifier == "nonmonotonic" {
+		modifier = normalize(modifier)
+		if modifier == "monotonic" || modifier == "nonmonotonic" {
 			rest = after
 		}
 	}
@@ -89,7 +93,8 @@ func parseSchedule(text string) (Schedule, error) {
 	}
 	if hasChunk {
 		var err error
-		if schedule.Chunk, err = strconv.Atoi(normalize(chunk)); err != nil || schedule.Chunk < 1 {
+		schedule.Chunk, err = strconv.Atoi(normalize(chunk))
+		if err != nil || schedule.Chunk < 1 {
 			return Schedule{}, fmt.Errorf("schedule %q: the chunk must be a count of 1 or more, as in dynamic,4", text)
 		}
 	}

@@ -26,7 +26,8 @@ func (t Tensor) Len() int {
 // Float32s reads the whole tensor and widens it, which is exact.
 func (t Tensor) Float32s() ([]float32, error) {
 	stored := make([]byte, t.Len()*t.DType.Size())
-	if _, err := io.ReadFull(io.NewSectionReader(t.Data, 0, int64(len(stored))), stored); err != nil {
+	_, err := io.ReadFull(io.NewSectionReader(t.Data, 0, int64(len(stored))), stored)
+	if err != nil {
 		return nil, fmt.Errorf("reading a tensor of shape %v: %w", t.Shape, err)
 	}
 	values := make([]float32, t.Len())

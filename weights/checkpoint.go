@@ -56,7 +56,8 @@ func (c *Checkpoint) addShards() error {
 		return err
 	}
 	for _, shard := range index.Shards() {
-		if err := c.addFile(shard); errors.Is(err, fs.ErrNotExist) {
+		err := c.addFile(shard)
+		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s lacks the shard %q, which its index lists: download that too", c.dir, shard)
 		} else if err != nil {
 			return err
@@ -90,7 +91,8 @@ func (c *Checkpoint) addFile(name string) error {
 		}
 		// Quantisers rename weights (qweight, weight_packed), so a model would only report them missing.
 		if strings.HasSuffix(e.name, "weight") || strings.HasSuffix(e.name, "weight_packed") {
-			if _, err := c.floatType(e); err != nil {
+			_, err := c.floatType(e)
+			if err != nil {
 				return err
 			}
 		}

@@ -41,10 +41,12 @@ type entry struct {
 // readHeader returns a file's entries, once sure that they cover its data exactly.
 func readHeader(path string, file io.ReaderAt, size int64) ([]entry, error) {
 	head := make([]byte, min(size, 64))
-	if _, err := io.ReadFull(io.NewSectionReader(file, 0, size), head); err != nil {
+	_, err := io.ReadFull(io.NewSectionReader(file, 0, size), head)
+	if err != nil {
 		return nil, err
 	}
-	if err := refuseOtherFormat(path, head); err != nil {
+	err = refuseOtherFormat(path, head)
+	if err != nil {
 		return nil, err
 	}
 	if size < lengthBytes {
@@ -59,7 +61,8 @@ func readHeader(path string, file io.ReaderAt, size int64) ([]entry, error) {
 		return nil, cutShort(path, size, dataStart)
 	}
 	header := make([]byte, length)
-	if _, err := io.ReadFull(io.NewSectionReader(file, lengthBytes, int64(length)), header); err != nil {
+	_, err = io.ReadFull(io.NewSectionReader(file, lengthBytes, int64(length)), header)
+	if err != nil {
 		return nil, err
 	}
 	entries, err := parseHeader(header, dataStart)
@@ -104,7 +107,8 @@ func parseHeader(header []byte, dataStart int64) ([]entry, error) {
 		return nil, errors.New("its header is not a JSON object in UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(header))
-	if _, err := decoder.Token(); err != nil {
+	_, err := decoder.Token()
+	if err != nil {
 		return nil, err
 	}
 	var entries []entry
@@ -120,7 +124,8 @@ func parseHeader(header []byte, dataStart int64) ([]entry, error) {
 		}
 		seen[name] = true
 		if name == "__metadata__" {
-			if err := decoder.Decode(&struct{}{}); err != nil {
+			err := decoder.Decode(&struct{}{})
+			if err != nil {
 				return nil, errors.New("its __metadata__ is not an object")
 			}
 			continue
@@ -140,7 +145,8 @@ func parseEntry(decoder *json.Decoder, name string, dataStart int64) (entry, err
 		Shape   []int   `json:"shape"`
 		Offsets []int64 `json:"data_offsets"`
 	}
-	if err := decoder.Decode(&fields); err != nil {
+	err := decoder.Decode(&fields)
+	if err != nil {
 		return entry{}, err
 	}
 	if fields.Shape == nil || len(fields.Offsets) != 2 {

@@ -116,7 +116,8 @@ func (f *benchFlags) resolve(ctx context.Context, cmd *cobra.Command, suites []s
 		f.format = "json"
 	}
 	if f.kernels != "" {
-		if c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1, Device: f.options.Device}); err != nil {
+		c.Kernels, err = parseKernels(f.kernels, infer.Options{Threads: 1, Device: f.options.Device})
+		if err != nil {
 			return err
 		}
 	}

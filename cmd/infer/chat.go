@@ -80,7 +80,8 @@ func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Mode
 		return nil, err
 	}
 	// A template that cannot be rendered says so now, and not at the second turn.
-	if _, err := model.PromptTokens(infer.Request{Messages: []infer.Message{{Role: "user", Content: "Hi"}}}); err != nil {
+	_, err = model.PromptTokens(infer.Request{Messages: []infer.Message{{Role: "user", Content: "Hi"}}})
+	if err != nil {
 		return nil, fmt.Errorf("cannot chat: %w", err)
 	}
 	return model, nil

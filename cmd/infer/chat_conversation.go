@@ -135,7 +135,8 @@ func (c *conversation) generate(ctx context.Context, request infer.Request, unre
 	for chunk, err := range c.model.Generate(ctx, request) {
 		text.WriteString(chunk.Text)
 		written.Add(1)
-		if result = chunk.Result; !c.json {
+		result = chunk.Result
+		if !c.json {
 			err = errors.Join(err, showText(chunk.Text, false))
 		}
 		if err != nil {

@@ -89,7 +89,8 @@ func parseKernels(list string, options infer.Options) ([]string, error) {
 			return nil, err
 		}
 		asked = append(asked, engine.Kernel())
-		if err := engine.Close(); err != nil {
+		err = engine.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -59,7 +59,8 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 	}
 	for chunk, err := range model.Generate(ctx, j.request) {
 		if show && (err == nil || written.Load() > 0) {
-			if writeErr := showText(chunk.Text, chunk.Result != nil || err != nil); writeErr != nil {
+			writeErr := showText(chunk.Text, chunk.Result != nil || err != nil)
+			if writeErr != nil {
 				return nil, writeErr
 			}
 		}
@@ -67,7 +68,8 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 			return nil, err
 		}
 		written.Add(1)
-		if run.result = chunk.Result; chunk.Top != nil {
+		run.result = chunk.Result
+		if chunk.Top != nil {
 			run.Logprobs = append(run.Logprobs, chunk.Top)
 		}
 	}
@@ -99,7 +101,8 @@ func (j promptJob) announce(engine *infer.Engine, model *infer.Model, promptToke
 // report ends a single kernel's run.
 func (j promptJob) report(run *generation) error {
 	if j.json {
-		if err := console.WriteJSON(stdout, run); err != nil {
+		err := console.WriteJSON(stdout, run)
+		if err != nil {
 			return err
 		}
 	} else {

@@ -45,7 +45,8 @@ func newServeCommand() *cobra.Command {
   curl localhost:8080/v1/chat/completions -d '{"model": "smollm2", "messages": [{"role": "user", "content": "Hi"}]}'`,
 		Args: modelArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.resolve(cmd); err != nil {
+			err := f.resolve(cmd)
+			if err != nil {
 				return err
 			}
 			return f.withEngine(func(engine *infer.Engine) error { return f.serve(cmd.Context(), engine) })
@@ -119,14 +120,16 @@ func (f *serveFlags) serve(ctx context.Context, engine *infer.Engine) error {
 		return fmt.Errorf("%w: choose another --port or --host", err)
 	}
 	defer listener.Close()
-	if err := f.openModels(ctx, engine); err != nil {
+	err = f.openModels(ctx, engine)
+	if err != nil {
 		return err
 	}
 	interrupted, stopInterrupt := signal.NotifyContext(ctx, os.Interrupt)
 	defer stopInterrupt()
 	ending, stopTerminate := signal.NotifyContext(interrupted, syscall.SIGTERM)
 	defer stopTerminate()
-	if err := f.announce(listener.Addr().(*net.TCPAddr)); err != nil {
+	err = f.announce(listener.Addr().(*net.TCPAddr))
+	if err != nil {
 		return err
 	}
 

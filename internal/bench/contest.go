@@ -52,7 +52,8 @@ func (r *Run) compare(ctx context.Context, b benchmark) error {
 	for _, who := range contenders {
 		err := c.enter(ctx, who)
 		if errors.Is(err, infer.ErrNoMemory) && len(c.entrants) > 0 {
-			if err = c.race(ctx); err == nil {
+			err = c.race(ctx)
+			if err == nil {
 				err = c.enter(ctx, who)
 			}
 		}
@@ -70,11 +71,13 @@ func (c *contest) enter(ctx context.Context, who contender) (err error) {
 	if c.Quick {
 		e.repetitions = cmp.Or(c.Repetitions, 1)
 	}
-	if e.limits, err = c.limitsOf(who); err != nil {
+	e.limits, err = c.limitsOf(who)
+	if err != nil {
 		return err
 	}
 	c.progress.show("loading "+e.row.Name, 0)
-	if e.workload, err = c.open(ctx, who.Options); err != nil {
+	e.workload, err = c.open(ctx, who.Options)
+	if err != nil {
 		return err
 	}
 	c.entrants = append(c.entrants, e)
@@ -93,7 +96,8 @@ func (c *contest) enter(ctx context.Context, who contender) (err error) {
 }
 
 func (c *contest) learn(e *entrant, each time.Duration) {
-	if e.each = each; c.Repetitions == 0 && e.warm && each >= noRepeat {
+	e.each = each
+	if c.Repetitions == 0 && e.warm && each >= noRepeat {
 		e.repetitions = min(e.repetitions, 1)
 	}
 }
@@ -226,7 +230,8 @@ func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32
 	}
 	c.progress.show("checking "+e.row.Name, 0)
 	got, err = e.sample(ctx)
-	if err = errors.Join(err, e.Close()); err != nil || c.scalarSample != nil {
+	err = errors.Join(err, e.Close())
+	if err != nil || c.scalarSample != nil {
 		return got, c.scalarSample, err
 	}
 	options := e.Options

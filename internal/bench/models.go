@@ -39,7 +39,8 @@ func (m *loadedModel) profiled(iteration func() error) error {
 
 func (m *loadedModel) cost() (flops, bytes float64) {
 	for _, op := range m.operations {
-		if flops += float64(op.Flops); op.Name != "norm" && op.Name != "rope" { // those stay in the caches
+		flops += float64(op.Flops)
+		if op.Name != "norm" && op.Name != "rope" { // those stay in the caches
 			bytes += float64(op.Bytes)
 		}
 	}
@@ -117,7 +118,8 @@ func (d *decoding) run(ctx context.Context) error {
 	d.sequence.Truncate(d.depth)
 	return d.profiled(func() error {
 		for tokens := range slices.Chunk(d.ids[d.depth:d.depth+d.count], d.step) {
-			if err := d.sequence.Append(ctx, tokens, d.logits); err != nil {
+			err := d.sequence.Append(ctx, tokens, d.logits)
+			if err != nil {
 				return err
 			}
 		}

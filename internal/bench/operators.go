@@ -85,7 +85,8 @@ func newOperator(options infer.Options, shape productShape) (*operator, error) {
 		return nil, err
 	}
 	o := &operator{shape: shape}
-	if o.team, err = newTeam(options); err != nil {
+	o.team, err = newTeam(options)
+	if err != nil {
 		return nil, err
 	}
 	o.backend, err = kernels.New(kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Team: o.team})
@@ -146,7 +147,8 @@ func (o *operator) multiply(ctx context.Context) error {
 		for lo := 0; lo < o.shape.n; lo += band {
 			hi := min(lo+band, o.shape.n)
 			part := kernels.Product{Out: p.Out.SliceCols(lo, hi), A: p.A, B: p.B.SliceCols(lo, hi)}
-			if err := cmp.Or(ctx.Err(), o.backend.BatchMatMul(part)); err != nil {
+			err := cmp.Or(ctx.Err(), o.backend.BatchMatMul(part))
+			if err != nil {
 				return err
 			}
 		}

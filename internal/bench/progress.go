@@ -47,7 +47,8 @@ func startProgress() *progress {
 func (p *progress) show(doing string, left time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.doing, p.due = doing, time.Now().Add(left); left == 0 || p.begun.IsZero() {
+	p.doing, p.due = doing, time.Now().Add(left)
+	if left == 0 || p.begun.IsZero() {
 		p.begun = time.Now()
 	}
 }

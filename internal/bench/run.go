@@ -55,11 +55,13 @@ func (r *Run) Execute(ctx context.Context) error {
 		}
 		_ = memory.Free() // only memory is at stake
 	}()
-	if r.readBuffer, err = newReadBuffer(&memory, r.brief()); err != nil {
+	r.readBuffer, err = newReadBuffer(&memory, r.brief())
+	if err != nil {
 		return err
 	}
 	for _, b := range benchmarks {
-		if err := r.compare(ctx, b); errors.Is(err, infer.ErrNoMemory) {
+		err := r.compare(ctx, b)
+		if errors.Is(err, infer.ErrNoMemory) {
 			r.Skipped = append(r.Skipped, fmt.Sprintf("%s: %v", b.name, err))
 			r.progress.aside(func() { console.Notef("skipped %s: %v; or try --quick", b.name, err) })
 		} else if err != nil {
@@ -67,7 +69,8 @@ func (r *Run) Execute(ctx context.Context) error {
 		}
 	}
 	if slices.Contains(r.Suites, "roofline") {
-		if err := r.reportLimits(); err != nil {
+		err := r.reportLimits()
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +105,8 @@ func (r *Run) emit(row Row) (err error) {
 
 func (r *Run) limitsOf(who contender) (_ *limits, err error) {
 	if who.Kernel == scalarKernel { // it is set against what one thread could do
-		if who, err = r.resolve("matmul_opt", who.ISA, 1); err != nil {
+		who, err = r.resolve("matmul_opt", who.ISA, 1)
+		if err != nil {
 			return nil, err
 		}
 	}

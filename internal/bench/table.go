@@ -84,7 +84,8 @@ func figure(x float64, unit string) string {
 
 func (r *Row) cells() []string {
 	cells := make([]string, len(headings))
-	if cells[0] = r.Name; r.TimedOut {
+	cells[0] = r.Name
+	if r.TimedOut {
 		cells[1] = fmt.Sprint(">", r.Samples[0].Real)
 		return cells
 	}

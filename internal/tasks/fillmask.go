@@ -88,7 +88,8 @@ func bestGuesses(logits []float32, k int) []Guess {
 	}
 	for id, logit := range logits {
 		if logit > bar {
-			if guesses = append(guesses, Guess{ID: id, Logit: logit}); len(guesses) == 2*k {
+			guesses = append(guesses, Guess{ID: id, Logit: logit})
+			if len(guesses) == 2*k {
 				keepBest()
 			}
 		}

@@ -85,7 +85,8 @@ func (c *cursor) checkVersion() {
 	if c.unsigned(4) != magic {
 		c.fail(damaged("it does not start with GGUF"))
 	}
-	switch version := uint32(c.unsigned(4)); {
+	version := uint32(c.unsigned(4))
+	switch {
 	case version == 2 || version == 3:
 	case bits.ReverseBytes32(version) <= 3 && version != 0:
 		c.fail(errors.New("it is big-endian: use the usual, little-endian file"))

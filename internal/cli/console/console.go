@@ -48,9 +48,10 @@ func WriteJSON[T any](w io.Writer, value T) error {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	err := encoder.Encode(value)
+	if err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escape(line.String(), `\u%04x`, "\n"))
+	_, err = io.WriteString(w, escape(line.String(), `\u%04x`, "\n"))
 	return err
 }

@@ -19,7 +19,8 @@ func Announce(work string, estimate time.Duration, cheaper string) {
 func Heartbeat(status func() string) (stop func()) {
 	start := time.Now()
 	return Every(Patience, func() {
-		if line := status(); line != "" {
+		line := status()
+		if line != "" {
 			Notef("[%v] %s", time.Since(start).Round(time.Second), line)
 		}
 	})

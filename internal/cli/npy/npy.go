@@ -28,7 +28,8 @@ type Writer struct {
 
 // Create starts a matrix with this many columns.
 func Create(path string, cols int) (*Writer, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%q is there already, and is not a plain file", path)
 	}
 	partial, err := os.Create(fmt.Sprintf("%s.%d.partial", path, os.Getpid()))

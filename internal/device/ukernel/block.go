@@ -50,11 +50,13 @@ func (e *Entry) Multiply(b *Block) {
 	// Tiles of nearly equal height leave no thin, slow one at the edge.
 	tiles := (rows - expandingRows + len(byHeight) - 1) / len(byHeight)
 	height, taller, prefetchShare := (rows-expandingRows)/tiles, (rows-expandingRows)%tiles, panelBytes/tiles
-	if t.PrefetchStep = (128*prefetchShare + readBytes - 1) / readBytes; height == rows {
+	t.PrefetchStep = (128*prefetchShare + readBytes - 1) / readBytes
+	if height == rows {
 		t.PrefetchStep = 0 // a lone tile's own stream runs on into the next panel
 	}
 	for ; panel < b.B.Count; panel++ {
-		if t.B = b.panel(panel); expandingRows > 0 {
+		t.B = b.panel(panel)
+		if expandingRows > 0 {
 			b.run(e.expanding, 0, expandingRows, panel*cols, cols)
 			t.B = t.Expanded
 		}

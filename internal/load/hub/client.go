@@ -87,7 +87,8 @@ func (c *client) get(ctx context.Context, commit string, d *draft) error {
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusPartialContent { // the server ignores ranges
-			if err := d.restart(); err != nil {
+			err := d.restart()
+			if err != nil {
 				return err
 			}
 		}

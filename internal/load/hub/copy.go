@@ -27,17 +27,22 @@ func (m *Model) CopyTo(dir string) error {
 		if !exists(target) {
 			missing = append(missing, f.name)
 			needed += f.size
-		} else if same, err := sameContent(filepath.Join(m.Dir, f.name), target); err != nil {
+			continue
+		}
+		same, err := sameContent(filepath.Join(m.Dir, f.name), target)
+		if err != nil {
 			return err
 		} else if !same {
 			return fmt.Errorf("%s exists and is not this model's: remove it, or choose an empty folder", target)
 		}
 	}
-	if err := requireDisk(dir, needed); err != nil {
+	err = requireDisk(dir, needed)
+	if err != nil {
 		return fmt.Errorf("%q %w: free some space, or choose a folder on another disk", m.Name, err)
 	}
 	for _, name := range missing {
-		if err := copyFile(filepath.Join(m.Dir, name), filepath.Join(dir, name)); err != nil {
+		err := copyFile(filepath.Join(m.Dir, name), filepath.Join(dir, name))
+		if err != nil {
 			return fmt.Errorf("copying %q: %w", m.Name, err)
 		}
 	}

@@ -39,7 +39,8 @@ func requireDisk(dir string, needed int64) error {
 // writeAtomically writes content in draftDir, then renames it to path. Unlike os.CreateTemp, it
 // leaves permissions to the umask, so that a cache can be shared between users.
 func writeAtomically(path, draftDir string, content io.Reader) error {
-	if err := makeParent(path); err != nil {
+	err := makeParent(path)
+	if err != nil {
 		return err
 	}
 	draft, err := os.Create(filepath.Join(draftDir, rand.Text()+".incomplete"))
@@ -48,7 +49,8 @@ func writeAtomically(path, draftDir string, content io.Reader) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = io.Copy(draft, content)
-	if err := cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+	err = cmp.Or(err, draft.Sync(), draft.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)

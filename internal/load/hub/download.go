@@ -20,7 +20,8 @@ var errCorrupt = errors.New("what arrived differs from the hub's size or checksu
 
 // download puts one file into the snapshot, under the lock that Python takes for it too.
 func (r *repository) download(ctx context.Context, f file) error {
-	if err := cmp.Or(makeParent(r.cache.lock(f.etag)), makeParent(r.cache.blob(f.etag))); err != nil {
+	err := cmp.Or(makeParent(r.cache.lock(f.etag)), makeParent(r.cache.blob(f.etag)))
+	if err != nil {
 		return unavailableError{cannotWrite(err)}
 	}
 	lock := flock.New(r.cache.lock(f.etag), flock.SetPermissions(0o666))
@@ -73,7 +74,8 @@ func (r *repository) place(f file, isNew bool) error {
 // acquire takes the lock, showing the progress of whichever process holds it meanwhile.
 func (r *repository) acquire(ctx context.Context, lock *flock.Flock, f file) (waited bool, err error) {
 	for ; ; waited = true {
-		if locked, err := lock.TryLock(); err != nil {
+		locked, err := lock.TryLock()
+		if err != nil {
 			return waited, unavailableError{cannotWrite(err)}
 		} else if locked {
 			return waited, nil
@@ -81,7 +83,8 @@ func (r *repository) acquire(ctx context.Context, lock *flock.Flock, f file) (wa
 		if done := max(0, sizeOf(r.cache.incomplete(f.etag))); done < f.size {
 			r.report(f, done)
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		err = sleep(ctx, 100*time.Millisecond)
+		if err != nil {
 			return waited, err
 		}
 	}
@@ -102,13 +105,15 @@ func (r *repository) downloadBlob(ctx context.Context, f file) error {
 	defer incomplete.Close()
 	r.report(f, min(max(0, sizeOf(incomplete.Name())), f.size))
 	d := &draft{want: f, disk: incomplete, digest: newDigest(f), report: func(done int64) { r.report(f, done) }}
-	if d.size, err = io.Copy(d.digest, incomplete); err != nil {
+	d.size, err = io.Copy(d.digest, incomplete)
+	if err != nil {
 		return err
 	}
 	resumed := d.size > 0
 	err = r.complete(ctx, d)
 	if errors.Is(err, errCorrupt) && resumed { // what the earlier run left may be to blame
-		if err = d.restart(); err == nil {
+		err = d.restart()
+		if err == nil {
 			err = r.complete(ctx, d)
 		}
 	}
@@ -119,7 +124,8 @@ func (r *repository) downloadBlob(ctx context.Context, f file) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(incomplete.Sync(), incomplete.Close()); err != nil {
+	err = cmp.Or(incomplete.Sync(), incomplete.Close())
+	if err != nil {
 		return cannotWrite(err)
 	}
 	return os.Rename(incomplete.Name(), r.cache.blob(f.etag))
@@ -127,7 +133,8 @@ func (r *repository) downloadBlob(ctx context.Context, f file) error {
 
 func (r *repository) complete(ctx context.Context, d *draft) error {
 	if d.size < d.want.size {
-		if err := r.client.get(ctx, r.commit, d); err != nil {
+		err := r.client.get(ctx, r.commit, d)
+		if err != nil {
 			return err
 		}
 	}
@@ -162,7 +169,8 @@ func (d *draft) Write(p []byte) (int, error) {
 	if int64(len(p)) > d.want.size-d.size {
 		return 0, errCorrupt
 	}
-	if _, err := d.disk.WriteAt(p, d.size); err != nil {
+	_, err := d.disk.WriteAt(p, d.size)
+	if err != nil {
 		return 0, cannotWrite(err)
 	}
 	d.digest.Write(p)

@@ -105,7 +105,8 @@ func readToken(savedAt string) (string, error) {
 func readTimeout(variable string) (time.Duration, error) {
 	const year = 365 * 24 * 60 * 60 // "for ever" must not overflow
 	text := cmp.Or(os.Getenv(variable), "10")
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
+	seconds, err := strconv.ParseFloat(text, 64)
+	if err == nil && seconds > 0 {
 		return time.Duration(min(seconds, year) * float64(time.Second)), nil
 	}
 	return 0, fmt.Errorf("%s must be a number of seconds above zero, not %q", variable, text)

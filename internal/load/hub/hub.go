@@ -98,7 +98,8 @@ func locateOnHub(ctx context.Context, name string, opts Options) (*Model, error)
 }
 
 func noConfig(model string, files []string) error {
-	if err := layout.RefuseOtherFormat(model, files); err != nil {
+	err := layout.RefuseOtherFormat(model, files)
+	if err != nil {
 		return err
 	}
 	return fmt.Errorf("%q has no %s: name a model that transformers' save_pretrained wrote", model, configFile)

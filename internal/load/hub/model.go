@@ -53,13 +53,15 @@ func (m *Model) FetchWeights(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := m.repo.fetch(ctx, files...); err != nil {
+	err = m.repo.fetch(ctx, files...)
+	if err != nil {
 		return err
 	}
 	if !m.repo.supersedes {
 		return nil
 	}
-	if err := m.FetchTokenizer(ctx); err != nil {
+	err = m.FetchTokenizer(ctx)
+	if err != nil {
 		return err
 	}
 	return m.repo.adopt()

@@ -114,7 +114,8 @@ func (r *repository) listing(ctx context.Context, revision string) (map[string]i
 
 // adopt makes this commit the one that its revision leads to.
 func (r *repository) adopt() error {
-	if err := r.cache.setRef(r.revision, r.commit); err != nil {
+	err := r.cache.setRef(r.revision, r.commit)
+	if err != nil {
 		return cannotWrite(err)
 	}
 	r.supersedes = false
@@ -134,7 +135,8 @@ func (r *repository) find(ctx context.Context, name string) (file, error) {
 	known, asked := r.answers[name]
 	if !asked {
 		var err error
-		if known, err = r.ask(ctx, name); err != nil {
+		known, err = r.ask(ctx, name)
+		if err != nil {
 			return file{}, r.cannotDownload(name, err)
 		}
 		r.answers[name] = known
@@ -183,12 +185,14 @@ func (r *repository) fetch(ctx context.Context, files ...file) error {
 			needed += f.size - max(0, sizeOf(r.cache.incomplete(f.etag)))
 		}
 	}
-	if err := requireDisk(r.cache.dir, needed); err != nil {
+	err := requireDisk(r.cache.dir, needed)
+	if err != nil {
 		err = fmt.Errorf("%q %w: free some space, or set HF_HUB_CACHE to a folder on another disk", r.id, err)
 		return unavailableError{explainSize(err, missing...)}
 	}
 	for _, f := range missing {
-		if err := r.download(ctx, f); err != nil {
+		err := r.download(ctx, f)
+		if err != nil {
 			return r.cannotDownload(f.name, explainSize(err, f))
 		}
 	}

@@ -25,7 +25,8 @@ func Read(path string, limit int64) ([]byte, error) {
 	if int64(len(content)) > limit {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB: check that it is the right file", path, limit>>20)
 	}
-	if err := RefuseLFSPointer(path, content); err != nil {
+	err = RefuseLFSPointer(path, content)
+	if err != nil {
 		return nil, err
 	}
 	return bytes.TrimPrefix(content, []byte("\ufeff")), nil

@@ -41,7 +41,8 @@ func newBPE(spec *modelSpec) (*bpe, error) {
 	}
 	if spec.UnknownToken != "" {
 		var err error
-		if m.unknown, err = spec.vocabulary.require(spec.UnknownToken); err != nil {
+		m.unknown, err = spec.vocabulary.require(spec.UnknownToken)
+		if err != nil {
 			return nil, err
 		}
 	}

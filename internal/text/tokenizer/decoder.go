@@ -99,7 +99,8 @@ func (d *decoder) piece(token string, isFirst bool) (piece string, isByte bool) 
 		return unspellBytes(token), false
 	}
 	if d.byteFallback && len(token) == len("<0x0A>") && token[:3] == "<0x" && token[5] == '>' {
-		if b, err := strconv.ParseUint(token[3:5], 16, 8); err == nil {
+		b, err := strconv.ParseUint(token[3:5], 16, 8)
+		if err == nil {
 			return string([]byte{byte(b)}), true
 		}
 	}
@@ -110,7 +111,8 @@ func (d *decoder) piece(token string, isFirst bool) (piece string, isByte bool) 
 func (d *decoder) stripStart(s string, count int) (string, int) {
 	for count > 0 && s != "" {
 		var found bool
-		if s, found = strings.CutPrefix(s, d.strip); !found {
+		s, found = strings.CutPrefix(s, d.strip)
+		if !found {
 			return s, 0
 		}
 		count--

@@ -51,10 +51,12 @@ func (t *Tokenizer) addPostProcessor(spec step) error {
 		l.single = template{cls, {text: 0}, sep}
 		l.pair = template{cls, {text: 0}, sep, sep, {text: 1, typeID: spec.secondTypeID}, {special: true, id: sep.id, typeID: spec.secondTypeID}}
 	case "TemplateProcessing":
-		if l.single, err = spec.template(spec.Single, "A"); err != nil {
+		l.single, err = spec.template(spec.Single, "A")
+		if err != nil {
 			return err
 		}
-		if l.pair, err = spec.template(spec.Pair, "A", "B"); err != nil {
+		l.pair, err = spec.template(spec.Pair, "A", "B")
+		if err != nil {
 			return err
 		}
 	default:
@@ -77,7 +79,8 @@ type namedID int
 
 func (n *namedID) UnmarshalJSON(data []byte) error {
 	var pair [2]json.RawMessage
-	if err := json.Unmarshal(data, &pair); err != nil {
+	err := json.Unmarshal(data, &pair)
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(pair[1], (*int)(n))

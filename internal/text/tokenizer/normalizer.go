@@ -63,7 +63,8 @@ func normalize(t text, steps []normalizer) (text, error) {
 			break
 		}
 		var err error
-		if t, err = rewrite(t); err != nil {
+		t, err = rewrite(t)
+		if err != nil {
 			return text{}, err
 		}
 		if len(t.s) > limit {

@@ -61,7 +61,10 @@ func (c *cursor) merges(m *modelSpec) {
 			c.skip(',')
 			m.merges = append(m.merges, [2]string{left, c.text()})
 			c.skip(']')
-		} else if line := c.text(); !strings.HasPrefix(line, "#version") {
+			return
+		}
+		line := c.text()
+		if !strings.HasPrefix(line, "#version") {
 			left, right, _ := strings.Cut(line, " ")
 			m.merges = append(m.merges, [2]string{left, right})
 		}
@@ -119,7 +122,8 @@ func (c *cursor) list(opening, closing byte, element func()) {
 	c.skip(opening)
 	for more := c.peek() != closing; more; {
 		element()
-		if more = c.peek() == ','; more {
+		more = c.peek() == ','
+		if more {
 			c.at++
 		}
 	}

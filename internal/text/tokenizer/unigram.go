@@ -67,7 +67,8 @@ func (m *unigram) tokenize(word string, work *workspace) {
 func (m *unigram) findPaths(word string, work *workspace) (finished bool) {
 	paths, step := work.paths, 0
 	offer := func(start, end int, id int32, score float64) {
-		if score += paths[start].score; paths[end].size == 0 || score > paths[end].score {
+		score += paths[start].score
+		if paths[end].size == 0 || score > paths[end].score {
 			paths[end] = path{score, id, int32(end - start)}
 		}
 	}

@@ -37,7 +37,8 @@ func (m *wordPiece) appendPieces(word string, work *workspace) bool {
 		id, found := m.ids[string(key)]
 		for !found {
 			_, last := utf8.DecodeLastRune(key)
-			if key = key[:len(key)-last]; len(key) <= len(prefix) {
+			key = key[:len(key)-last]
+			if len(key) <= len(prefix) {
 				return false
 			}
 			id, found = m.ids[string(key)]

@@ -18,7 +18,8 @@ func main() {
 	}
 	files = append(append(files, rvvFiles()...), neonFiles()...)
 	for _, f := range files {
-		if err := f.write(".."); err != nil {
+		err := f.write("..")
+		if err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -51,7 +52,8 @@ func (f *file) write(dir string) error {
 	content := []byte(f.text.String())
 	if filepath.Ext(f.name) == ".go" {
 		var err error
-		if content, err = format.Source(content); err != nil {
+		content, err = format.Source(content)
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 	}

@@ -110,7 +110,8 @@ func (l neonLoop) pass(elements int) {
 		written := slots[id]
 		switch s.op {
 		case opFMA, opExactFMA:
-			if written = slots[s.args[2]]; p.usesAfter(id, s.args[2]) {
+			written = slots[s.args[2]]
+			if p.usesAfter(id, s.args[2]) {
 				written = spare
 				l.op("VMOV V%d.B16, V%d.B16", args[2], registers[spare])
 			}

@@ -30,7 +30,8 @@ type Index struct {
 func ReadIndex(dir string) (Index, error) {
 	var index Index
 	file := filepath.Join(dir, IndexFile)
-	if err := modelfile.ReadJSON(file, modelfile.MaxConfigBytes, &index); err != nil {
+	err := modelfile.ReadJSON(file, modelfile.MaxConfigBytes, &index)
+	if err != nil {
 		return Index{}, err
 	}
 	if len(index.ShardOf) == 0 {
@@ -87,7 +88,8 @@ func RefuseOtherFormat(model string, files []string) error {
 
 // NoWeights is the error for a model that has these files, but neither SingleFile nor IndexFile.
 func NoWeights(model string, files []string) error {
-	if err := RefuseOtherFormat(model, files); err != nil {
+	err := RefuseOtherFormat(model, files)
+	if err != nil {
 		return err
 	}
 	return fmt.Errorf("%q has neither %s nor %s: name a model that transformers' save_pretrained wrote", model, SingleFile, IndexFile)
@@ -98,7 +100,8 @@ func List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
-		if _, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil {
+		_, err := os.Stat(filepath.Join(dir, entry.Name()))
+		if err == nil {
 			names = append(names, entry.Name())
 		}
 	}

@@ -153,7 +153,8 @@ func (p *parser) primary() expression {
 	if p.peek().kind == symbol {
 		return p.bracketed()
 	}
-	switch t := p.next(); {
+	t := p.next()
+	switch {
 	case t.kind == identifier && constants[t.text] != nil:
 		return constant(constants[t.text])
 	case t.kind == identifier && (t.text == "varargs" || t.text == "kwargs"):

@@ -32,7 +32,8 @@ func (p *parser) block(opening string, ends ...string) (statement, string) {
 		return onward
 	}
 	for {
-		switch t := p.next(); {
+		t := p.next()
+		switch {
 		case t.kind == endOfSource && opening != "":
 			p.fail("%q is not closed", opening)
 		case t.kind == endOfSource:
@@ -66,7 +67,8 @@ func action(do func(*scope)) statement {
 }
 
 func (p *parser) statement() statement {
-	switch keyword := p.name(); keyword {
+	keyword := p.name()
+	switch keyword {
 	case "if":
 		return p.ifStatement()
 	case "for":
