@@ -3,10 +3,14 @@ package network
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/load/family"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/weights"
 )
 
 // Size is how much a network must take at once.
@@ -68,4 +72,30 @@ func (p *Plan) Load(ctx context.Context, device nn.Device, from source.Source, s
 // lacksPromisedLogits finds an embedder that keeps the architecture of the decoder that it began as, but not its head.
 func (b builder) lacksPromisedLogits() bool {
 	return b.Offers(NextLogits) && b.Offers(Vectors) && !b.Tied && !b.top.Has(b.Logits.Output+".weight")
+}
+
+// bodyPrefix is what the names of the body's tensors start with in a checkpoint.
+func (p *Plan) bodyPrefix(tensors source.Tensors) (string, error) {
+	for _, prefix := range p.Prefixes {
+		if tensors.Has(strings.TrimPrefix(prefix+"."+p.Landmark, ".")) {
+			return prefix, nil
+		}
+	}
+	checkpoint, hasNames := tensors.(*weights.Checkpoint)
+	if hasNames {
+		return p.Prefixes[0], p.refuseOtherPrefix(checkpoint.Names())
+	}
+	return p.Prefixes[0], nil
+}
+
+// refuseOtherPrefix is nil if the landmark is under no prefix at all, which loading then reports.
+func (p *Plan) refuseOtherPrefix(names []string) error {
+	landmarks := slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, "."+p.Landmark) })
+	if len(landmarks) == 0 {
+		return nil
+	}
+	outermost := slices.MinFunc(landmarks, func(a, b string) int { return len(a) - len(b) })
+	return fmt.Errorf("its tensors' names have the prefix %.100q, and this model_type's have one of %q: save the model itself, "+
+		"not a wrapper round it (such as torch.compile's, DataParallel's or PEFT's), or rename the tensors",
+		strings.TrimSuffix(outermost, "."+p.Landmark), p.Prefixes)
 }

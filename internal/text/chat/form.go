@@ -151,3 +151,6 @@ func (f Form) answerRule(spell func(string) string, forbidden []string) *grammar
 	text, throughMarker := grammar.FreeText(spell(f.calls.marker), append(forbidden, f.openings()...)...)
 	return grammar.Choice(text, calls, grammar.Sequence(throughMarker, afterMarker))
 }
+
+// MayThink reports whether the answer is within a thought from its start, or is free to begin one.
+func (f Form) MayThink() bool { return f.thinking || f.thoughts.open != "" && !f.thinkingIsOff }
