@@ -1,5 +1,5 @@
 // Package kernels multiplies matrices in three ways, chosen at run time: a plain loop, vectorised tiles, and the
-// same tiles on a team of threads. The last two give the same bits, at any thread count and in any batch.
+// same tiles on a team of threads. The last two give the same bits, at any thread count and in any batch. Start at [New].
 package kernels
 
 import (

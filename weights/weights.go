@@ -1,4 +1,4 @@
-// Package weights finds a model's tensors by name and shape, in safetensors files or from a seed.
+// Package weights finds a model's tensors by name and shape, in safetensors files or from a seed. Start at [Open].
 package weights
 
 import "github.com/infer/infer/tensor"

@@ -1,5 +1,5 @@
 // Package bench times the kernels against each other and against the machine's limits, and checks each result
-// against the scalar kernel's.
+// against the scalar kernel's. Start at [Run.Execute].
 package bench
 
 import (

@@ -1,4 +1,4 @@
-// Package gguf reads and validates GGUF files, of versions 2 and 3.
+// Package gguf reads and validates GGUF files, of versions 2 and 3. Start at [Read].
 package gguf
 
 import (

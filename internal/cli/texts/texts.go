@@ -1,5 +1,5 @@
 // Package texts reads users' texts from files, standard input and arguments: as lines, JSON or a table, or as one
-// whole. It streams, and guesses at nothing but whether its input is text at all.
+// whole. It streams, and guesses at nothing but whether its input is text at all. Start at [Reader.Read].
 package texts
 
 import (

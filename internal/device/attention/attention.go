@@ -1,5 +1,5 @@
 // Package attention computes softmax(Q·Kᵀ/√d)·V for ragged batches, with both products in the chosen variant:
-// plain loops for the scalar one, and the table's micro-kernels for the others.
+// plain loops for the scalar one, and the table's micro-kernels for the others. Start at [Kernel.Cached] or [Kernel.Whole].
 package attention
 
 import (

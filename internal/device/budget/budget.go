@@ -1,4 +1,4 @@
-// Package budget shares an engine's memory between its models' weights and the states of their texts.
+// Package budget shares an engine's memory between its models' weights and the states of their texts. Start at [Budget.Claim].
 package budget
 
 import (

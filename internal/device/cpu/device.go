@@ -1,4 +1,5 @@
 // Package cpu is the device that computes on the host, in the chosen variant, instruction set and precision.
+// Start at [Device.Pass].
 package cpu
 
 import (

@@ -1,5 +1,5 @@
 // Package gpu is the device that computes through Vulkan. Weights, activations and the KV cache lie on it, and a pass
-// records dispatches of the shaders, which run when a result is read.
+// records dispatches of the shaders, which run when a result is read. Start at [Device.Pass].
 package gpu
 
 import (

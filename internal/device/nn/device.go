@@ -1,5 +1,5 @@
 // Package nn is what models are built from: rows of activations, and the layers that work on them. Both belong to a
-// device, which hides where they lie and how they are computed, so that a family has one forward pass.
+// device, which hides where they lie and how they are computed, so that a family has one forward pass. Start at [Loader].
 package nn
 
 import (

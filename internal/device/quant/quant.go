@@ -1,4 +1,4 @@
-// Package quant reads GGUF's quantised types: small integers, with scales that groups of them share.
+// Package quant reads GGUF's quantised types: small integers, with scales that groups of them share. Start at [Types].
 package quant
 
 import (

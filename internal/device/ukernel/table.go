@@ -1,5 +1,5 @@
 // Package ukernel holds the micro-kernels and vector maths: one Table for each instruction set.
-// A port fills in a table; blocking, threads and epilogues are the same for all, in package kernels.
+// A port fills in a table; blocking, threads and epilogues are the same for all, in package kernels. Start at [Select].
 package ukernel
 
 import (

@@ -1,4 +1,4 @@
-// Package vulkan runs compute shaders on one device: its buffers, its pipelines, and one stream of commands.
+// Package vulkan runs compute shaders on one device: its buffers, its pipelines, and one stream of commands. Start at [Open].
 package vulkan
 
 import (

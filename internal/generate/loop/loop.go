@@ -1,5 +1,5 @@
 // Package loop turns a decoder's logits into text: sampling, stop rules, speculation, and the loop that steps
-// many sequences in each forward pass.
+// many sequences in each forward pass. Start at [Model.Generate].
 package loop
 
 import (

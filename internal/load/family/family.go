@@ -1,5 +1,6 @@
 // Package family says what a model family is: a way from config.json to a network that turns tokens into hidden states.
 // What is made of those states is no family's concern, beyond the names under which its checkpoints keep their heads.
+// Start at [Entry].
 package family
 
 import (

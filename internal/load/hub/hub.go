@@ -1,4 +1,5 @@
 // Package hub turns a model's name into a folder, downloading into the Hugging Face cache only what is asked for.
+// Start at [Locate].
 package hub
 
 import (

@@ -1,4 +1,5 @@
 // Package network makes a whole model of a family's body and the heads that stand on its hidden states.
+// Start at [Read], then [Plan.Load].
 package network
 
 import (

@@ -1,5 +1,5 @@
 // Package source is where a model comes from. Whatever its form, a source answers to Hugging Face's names for settings
-// files and tensors, so nothing above it knows the form.
+// files and tensors, so nothing above it knows the form. Start at [Locate].
 package source
 
 import (

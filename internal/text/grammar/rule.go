@@ -1,5 +1,5 @@
 // Package grammar holds a model's output to a JSON schema, or to rules made of schemas and fixed texts. It only ever
-// leaves out valid texts: JSON is spaced as Python writes it, for one.
+// leaves out valid texts: JSON is spaced as Python writes it, for one. Start at [Compiler] and [Matcher].
 package grammar
 
 import (

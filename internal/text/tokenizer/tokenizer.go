@@ -1,5 +1,5 @@
 // Package tokenizer turns text into token ids and back, as transformers does for the same tokenizer.json and
-// settings.
+// settings. Start at [Load].
 package tokenizer
 
 import (

@@ -1,5 +1,6 @@
 // Package editor reads lines from the terminal, with editing and history. It counts in the characters that people
-// see and in the cells that they take, where x/term's editor counts in code points.
+// see and in the cells that they take, where x/term's editor counts in code points, liner knows no paste, and
+// reeflective/readline misplaces combining marks and lets a pasted escape sequence drive the terminal.
 package editor
 
 import (

@@ -1,4 +1,5 @@
 // Package translate gives a GGUF model's settings and tensors the names that Hugging Face's files have for them.
+// Start at [New].
 package translate
 
 import (

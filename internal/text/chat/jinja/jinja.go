@@ -1,5 +1,5 @@
 // Package jinja evaluates the part of Jinja that chat templates use, as transformers sets it up. What it lacks is an
-// error, and not a different text.
+// error, and not a different text. Start at [Compile].
 package jinja
 
 import (
