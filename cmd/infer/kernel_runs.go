@@ -51,9 +51,9 @@ type trial struct {
 	Threads   int     `json:"threads"`
 	Precision string  `json:"precision"`
 	Timings   timings `json:"timings"` // an encoder's one forward pass counts as the prefill
-	GPU       string  `json:"gpu,omitempty"`
-	Emulated  bool    `json:"emulated,omitempty"`
 	agreement
+	GPU      string `json:"gpu,omitempty"`
+	Emulated bool   `json:"emulated,omitempty"`
 }
 
 func newTrial(engine *infer.Engine, model *infer.Model) trial {
