@@ -190,7 +190,7 @@ func TestAFileThatNeedsXetIsExplained(t *testing.T) {
 	for size, needsXet := range map[int64]bool{50_000_000_000: false, 50_000_000_001: true} {
 		large := file{name: single, size: size, etag: weightsEtag}
 		for _, err := range []error{m.repo.fetch(t.Context(), large), errorOf(remoteFile{t.Context(), m.repo, large}.ReadAt(make([]byte, 1), 0))} {
-			if err == nil || strings.Contains(err.Error(), "Xet") != needsXet {
+			if err == nil || strings.Contains(err.Error(), "through Xet") != needsXet {
 				t.Errorf("%d bytes: got %v", size, err)
 			}
 		}
