@@ -31,7 +31,9 @@ func Invalid(cause error) error {
 func Invalidf(format string, args ...any) error { return Invalid(fmt.Errorf(format, args...)) }
 
 // TooLongf is a new error for a text that does not fit.
-func TooLongf(format string, args ...any) error { return marked{fmt.Errorf(format, args...), ErrTooLong} }
+func TooLongf(format string, args ...any) error {
+	return marked{fmt.Errorf(format, args...), ErrTooLong}
+}
 
 // InTokens refuses an id that a vocabulary of this size lacks.
 func InTokens(tokens []int, vocabulary int) error {

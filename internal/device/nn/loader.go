@@ -32,7 +32,7 @@ func NewLoader(ctx context.Context, memory Memory, tensors weights.Source, maxRo
 // Err is the first error.
 func (l Loader) Err() error { return l.err }
 
-// ShortTexts, if not 0, is the length past which the layers give all of a text other states.
+// ShortTexts is the length past which the layers give all of a text other states, or 0 for none.
 func (l Loader) ShortTexts() int { return l.shortTexts }
 
 // At is a loader for the names under a prefix, which may be empty.
