@@ -67,10 +67,18 @@ func (t *Tokenizer) EncodeUpTo(ctx context.Context, text string, addSpecial bool
 
 // EncodeInput encodes a text or a pair with its special tokens. It reads little more than MaxTokens leaves.
 func (t *Tokenizer) EncodeInput(ctx context.Context, in Input) (Encoding, error) {
-	template := t.layout.single
 	if in.HasPair {
-		template = t.layout.pair
+		return t.encodeInto(ctx, t.layout.pair, in)
 	}
+	return t.encodeInto(ctx, t.layout.single, in)
+}
+
+// EncodeBare is EncodeInput for one text that already spells its special tokens, so none are added.
+func (t *Tokenizer) EncodeBare(ctx context.Context, text string, maxTokens int) (Encoding, error) {
+	return t.encodeInto(ctx, plainLayout().single, Input{Text: text, MaxTokens: maxTokens})
+}
+
+func (t *Tokenizer) encodeInto(ctx context.Context, template template, in Input) (Encoding, error) {
 	room := in.MaxTokens - template.specialCount()
 	if in.MaxTokens != 0 && room < 0 {
 		return Encoding{}, fmt.Errorf("a limit of %d tokens cannot hold the %d special tokens: raise it",
@@ -177,20 +185,4 @@ func EncoderBytes() *Tokenizer {
 	_ = t.addTokens([]addedToken{{Content: "[CLS]", Special: true}, {Content: "[SEP]", Special: true}, {Content: "[MASK]", Special: true}})
 	_ = t.addPostProcessor(step{Type: "BertProcessing", Cls: cls, Sep: sep})
 	return t
-}
-
-// EncodeBare is EncodeInput for one text that already spells its special tokens, so none are added.
-func (t *Tokenizer) EncodeBare(ctx context.Context, text string, maxTokens int) (Encoding, error) {
-	texts, err := t.readInput(ctx, Input{Text: text, MaxTokens: maxTokens})
-	if err != nil {
-		return Encoding{}, err
-	}
-	partial := texts[0].partial
-	var dropped []int
-	if maxTokens != 0 {
-		dropped = t.truncate(&texts, maxTokens)
-	}
-	encoding := plainLayout().single.fill(texts, false)
-	encoding.Dropped, encoding.Partial = dropped, partial
-	return encoding, nil
 }
