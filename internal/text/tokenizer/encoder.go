@@ -41,6 +41,8 @@ func (w *workspace) abandoned(step int) bool {
 type sequence struct {
 	ids     []int
 	offsets []Span
+	// longWords are the ranges of tokens, in order, that make up a word of more than one.
+	longWords []Range
 	// lastWord counts the tokens before those of the last word.
 	lastWord int
 	// partial says that the text goes on.
@@ -59,10 +61,9 @@ type encoder struct {
 	work        workspace
 	cache       map[string][]token
 
-	withOffsets bool
-	quoted      []Range // in code points
-	out         sequence
-	err         error
+	need need
+	out  sequence
+	err  error
 }
 
 func newEncoder(t *Tokenizer) *encoder {
@@ -79,12 +80,12 @@ func newEncoder(t *Tokenizer) *encoder {
 	return e
 }
 
-func (e *encoder) encode(ctx context.Context, input text, withOffsets bool) (sequence, error) {
-	e.withOffsets, e.work.ctx = withOffsets, ctx
+func (e *encoder) encode(ctx context.Context, input text, n need) (sequence, error) {
+	e.need, e.work.ctx = n, ctx
 	e.out.ids = make([]int, 0, len(input.s)/4+4)
 	e.tokenizer.added.raw.split(input, e.isForged, e.normalize, e.addWhole)
 	out, err := e.out, e.err
-	e.out, e.err, e.quoted, e.work.ctx = sequence{}, nil, nil, nil
+	e.out, e.err, e.need, e.work.ctx = sequence{}, nil, need{}, nil
 	if len(input.s) > maxKeptTextBytes {
 		e.work = workspace{}
 	}
@@ -109,7 +110,7 @@ func (e *encoder) normalize(piece text) {
 
 func (e *encoder) addWhole(match text, id int32) {
 	e.out.ids = append(e.out.ids, int(id))
-	if e.withOffsets {
+	if e.need.offsets {
 		e.addOffset(match.span(0, len(match.s)), match.s)
 	}
 }
@@ -123,10 +124,13 @@ func (e *encoder) addWord(word text) {
 		return
 	}
 	e.out.lastWord = len(e.out.ids)
+	if e.need.words && len(tokens) > 1 {
+		e.out.longWords = append(e.out.longWords, Range{e.out.lastWord, e.out.lastWord + len(tokens)})
+	}
 	start := 0
 	for _, t := range tokens {
 		e.out.ids = append(e.out.ids, int(t.id))
-		if e.withOffsets {
+		if e.need.offsets {
 			e.addOffset(word.span(start, int(t.end)), e.tokenizer.Token(int(t.id)))
 			start = int(t.end)
 		}

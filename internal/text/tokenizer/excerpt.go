@@ -27,6 +27,7 @@ type need struct {
 	// exact says that those tokens will be used, and not only counted.
 	exact   bool
 	offsets bool
+	words   bool
 	// quoted, which needs offsets, are the code points that may not become control tokens.
 	quoted []Range
 }

@@ -71,7 +71,7 @@ func (token addedToken) isControl() bool {
 
 // isForged says that a piece of the text would be a control token, and that users wrote some of it.
 func (e *encoder) isForged(piece text, id int32) bool {
-	if len(e.quoted) == 0 || !e.tokenizer.added.control[id] {
+	if len(e.need.quoted) == 0 || !e.tokenizer.added.control[id] {
 		return false
 	}
 	// A normalizer may have put a space before the token's own spelling.
@@ -80,13 +80,13 @@ func (e *encoder) isForged(piece text, id int32) bool {
 		piece = piece.slice(len(piece.s)-len(spelling), len(piece.s))
 	}
 	place := piece.span(0, len(piece.s))
-	next := sort.Search(len(e.quoted), func(i int) bool { return e.quoted[i].End > place.Start })
-	return next < len(e.quoted) && e.quoted[next].Start < place.End
+	next := sort.Search(len(e.need.quoted), func(i int) bool { return e.need.quoted[i].End > place.Start })
+	return next < len(e.need.quoted) && e.need.quoted[next].Start < place.End
 }
 
 // forgedCuts are where to cut a word, so that the model's own vocabulary makes no control token of what users wrote.
 func (e *encoder) forgedCuts(word text, tokens []token) (cuts []int) {
-	if len(e.quoted) == 0 {
+	if len(e.need.quoted) == 0 {
 		return nil
 	}
 	start := 0

@@ -129,8 +129,7 @@ func (t *Tokenizer) tokenize(ctx context.Context, input string, n need) (sequenc
 		e = newEncoder(t)
 	}
 	defer t.encoders.Put(e)
-	e.quoted = n.quoted
-	return e.encode(ctx, newText(input, n.offsets || t.needsOrigins), n.offsets)
+	return e.encode(ctx, newText(input, n.offsets || t.needsOrigins), n)
 }
 
 // Token returns an id's spelling in the vocabulary, or "" if it has none.

@@ -8,13 +8,7 @@ import (
 )
 
 // Passage is a text's tokens, before they are cut to fit a model and set among special tokens.
-type Passage struct {
-	tokens sequence
-	// longWords are the ranges of tokens, in order, that make up a word of more than one.
-	longWords []tokenRange
-}
-
-type tokenRange struct{ start, end int }
+type Passage struct{ tokens sequence }
 
 // Len counts the tokens that were read.
 func (p Passage) Len() int { return len(p.tokens.ids) }
@@ -26,27 +20,9 @@ func (t *Tokenizer) ReadEnough(ctx context.Context, input string, maxTokens int)
 }
 
 // ReadAll reads a whole text, and notes where its tokens and words are.
-func (t *Tokenizer) ReadAll(ctx context.Context, input string) (p Passage, err error) {
-	if len(input) > MaxTextBytes {
-		return t.ReadEnough(ctx, input, 0) // for its refusal
-	}
-	if !utf8.ValidString(input) {
-		input = string([]rune(input))
-	}
-	var e *encoder
-	noteWord := func(word text, emit func(text)) error {
-		start := len(e.out.ids)
-		emit(word)
-		if len(e.out.ids) > start+1 {
-			p.longWords = append(p.longWords, tokenRange{start, len(e.out.ids)})
-		}
-		return nil
-	}
-	// This encoder has one more step than the tokenizer's own.
-	e = newEncoder(&Tokenizer{preTokenizers: append(slices.Clip(t.preTokenizers), noteWord)})
-	e.tokenizer = t
-	p.tokens, err = e.encode(ctx, newText(input, true), true)
-	return p, err
+func (t *Tokenizer) ReadAll(ctx context.Context, input string) (Passage, error) {
+	tokens, err := t.read(ctx, input, need{offsets: true, words: true})
+	return Passage{tokens: tokens}, err
 }
 
 // Frame is what stands round a passage in a model's input: special tokens, and perhaps a text that is never cut.
@@ -91,16 +67,16 @@ func (f Frame) Cut(p Passage) (e Encoding, truncated bool) {
 }
 
 // reach is the tokens that fill the room, so many tokens away from the end of the passage that truncation keeps.
-func (f Frame) reach(p Passage, skipped int) tokenRange {
+func (f Frame) reach(p Passage, skipped int) Range {
 	start, end := skipped, min(skipped+f.Room, p.Len())
 	if f.tokenizer.settings.truncatesLeft {
-		return tokenRange{p.Len() - end, p.Len() - start}
+		return Range{p.Len() - end, p.Len() - start}
 	}
-	return tokenRange{start, end}
+	return Range{start, end}
 }
 
-func (f Frame) fill(p Passage, r tokenRange) Encoding {
-	f.texts[f.place] = sequence{ids: p.tokens.ids[r.start:r.end]}
+func (f Frame) fill(p Passage, r Range) Encoding {
+	f.texts[f.place] = sequence{ids: p.tokens.ids[r.Start:r.End]}
 	return f.template.fill(f.texts, false)
 }
 
@@ -131,34 +107,34 @@ func (f Frame) Windows(p Passage, overlap int) iter.Seq[Window] {
 }
 
 // withoutCutWords narrows a range to leave out the pieces, at its edges, of words of up to so many tokens.
-func (p Passage) withoutCutWords(r tokenRange, longest int) tokenRange {
-	cutAt := func(edge int) (word tokenRange, cut bool) {
+func (p Passage) withoutCutWords(r Range, longest int) Range {
+	cutAt := func(edge int) (word Range, cut bool) {
 		later := p.longWordsFrom(edge)
 		if len(later) == 0 {
 			return word, false
 		}
 		word = later[0]
-		return word, word.start < edge && word.end-word.start <= longest
+		return word, word.Start < edge && word.End-word.Start <= longest
 	}
-	if word, cut := cutAt(r.start); cut {
-		r.start = word.end
+	if word, cut := cutAt(r.Start); cut {
+		r.Start = word.End
 	}
-	if word, cut := cutAt(r.end); cut {
-		r.end = word.start
+	if word, cut := cutAt(r.End); cut {
+		r.End = word.Start
 	}
 	return r
 }
 
 // longWordsFrom leaves out those that end before a token.
-func (p Passage) longWordsFrom(token int) []tokenRange {
-	first, _ := slices.BinarySearchFunc(p.longWords, token+1, func(word tokenRange, end int) int { return word.end - end })
-	return p.longWords[first:]
+func (p Passage) longWordsFrom(token int) []Range {
+	first, _ := slices.BinarySearchFunc(p.tokens.longWords, token+1, func(word Range, end int) int { return word.End - end })
+	return p.tokens.longWords[first:]
 }
 
-func (f Frame) window(p Passage, r tokenRange) Window {
-	tokens := slices.Clone(p.tokens.offsets[r.start:r.end])
-	if r.start > 0 {
-		tokens[0] = f.tokenizer.layout.retrimAsFirst(tokens[0], f.tokenizer.Token(p.tokens.ids[r.start]))
+func (f Frame) window(p Passage, r Range) Window {
+	tokens := slices.Clone(p.tokens.offsets[r.Start:r.End])
+	if r.Start > 0 {
+		tokens[0] = f.tokenizer.layout.retrimAsFirst(tokens[0], f.tokenizer.Token(p.tokens.ids[r.Start]))
 	}
 	return Window{Encoding: f.fill(p, r), First: f.first(), Tokens: tokens, Words: p.words(r, tokens)}
 }
@@ -179,13 +155,13 @@ func (f Frame) first() (count int) {
 }
 
 // words widens the spans of a range's tokens to those of their words.
-func (p Passage) words(r tokenRange, tokens []Span) []Span {
+func (p Passage) words(r Range, tokens []Span) []Span {
 	words := slices.Clone(tokens)
-	for _, word := range p.longWordsFrom(r.start) {
-		if word.start >= r.end {
+	for _, word := range p.longWordsFrom(r.Start) {
+		if word.Start >= r.End {
 			break
 		}
-		start, end := max(word.start, r.start)-r.start, min(word.end, r.end)-r.start
+		start, end := max(word.Start, r.Start)-r.Start, min(word.End, r.End)-r.Start
 		for i := start; i < end; i++ {
 			words[i] = Span{tokens[start].Start, tokens[end-1].End}
 		}
