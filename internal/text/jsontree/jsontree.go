@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -57,11 +58,11 @@ func read(decoder *json.Decoder, depth int) (*Node, error) {
 	token, err := decoder.Token()
 	switch token := token.(type) {
 	case string:
-		return &Node{Kind: String, Text: token}, nil
+		return Text(token), nil
 	case json.Number:
 		return &Node{Kind: Number, Text: string(token)}, nil
 	case bool:
-		return &Node{Kind: Bool, Text: fmt.Sprint(token)}, nil
+		return Flag(token), nil
 	case json.Delim:
 		return readItems(decoder, map[json.Delim]Kind{'[': Array, '{': Object}[token], depth+1)
 	}
@@ -96,12 +97,7 @@ func (n *Node) place(key string) int {
 	if n.places != nil {
 		return n.places[key] - 1
 	}
-	for i, own := range n.Keys {
-		if own == key {
-			return i
-		}
-	}
-	return -1
+	return slices.Index(n.Keys, key)
 }
 
 // Get is the value of a key, or nil. A nil node has no keys.

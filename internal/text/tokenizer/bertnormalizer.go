@@ -8,16 +8,12 @@ import (
 type bertNormalizer struct{ clean, spaceOutChinese, stripAccents, lowercase bool }
 
 func newBertNormalizer(spec step) bertNormalizer {
-	n := bertNormalizer{
+	return bertNormalizer{
 		clean:           isSet(spec.CleanText),
 		spaceOutChinese: isSet(spec.HandleChinese),
-		stripAccents:    isSet(spec.Lowercase),
+		stripAccents:    settingOr(spec.StripAccents, isSet(spec.Lowercase)),
 		lowercase:       isSet(spec.Lowercase),
 	}
-	if spec.StripAccents != nil {
-		n.stripAccents = *spec.StripAccents
-	}
-	return n
 }
 
 func (n bertNormalizer) normalize(t text) text {

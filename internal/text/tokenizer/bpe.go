@@ -27,7 +27,7 @@ func newBPE(spec *modelSpec) (*bpe, error) {
 	switch {
 	case spec.Dropout != 0:
 		return nil, fmt.Errorf("dropout is %w", errUnsupported)
-	case spec.Prefix != nil && *spec.Prefix != "":
+	case settingOr(spec.Prefix, "") != "":
 		return nil, fmt.Errorf("continuing_subword_prefix is %w", errUnsupported)
 	case spec.Suffix != "":
 		return nil, fmt.Errorf("end_of_word_suffix is %w", errUnsupported)

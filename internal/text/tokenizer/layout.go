@@ -34,10 +34,8 @@ func plainLayout() layout {
 
 func (t *Tokenizer) addPostProcessor(spec step) error {
 	l := &t.layout
-	if spec.Type == "ByteLevel" || spec.Type == "RobertaProcessing" {
-		if isSet(spec.TrimOffsets) {
-			l.trimsOffsets, l.keepsPrefixSpace = true, isSet(spec.AddPrefixSpace)
-		}
+	if (spec.Type == "ByteLevel" || spec.Type == "RobertaProcessing") && isSet(spec.TrimOffsets) {
+		l.trimsOffsets, l.keepsPrefixSpace = true, isSet(spec.AddPrefixSpace)
 	}
 	var err error
 	cls, sep := slot{special: true, id: int(spec.Cls)}, slot{special: true, id: int(spec.Sep)}

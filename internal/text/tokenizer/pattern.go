@@ -31,7 +31,7 @@ func (spec patternSpec) compile() (pattern, error) {
 	case len(spec.Regex) > maxPatternBytes:
 		return nil, fmt.Errorf("the pattern is over the limit of %d bytes", maxPatternBytes)
 	}
-	if scanner := wordScannerFor(spec.Regex); scanner != nil {
+	if scanner := wordScanners[spec.Regex]; scanner != nil {
 		return scanner.findAll, nil
 	}
 	return regexPattern(spec.Regex)

@@ -64,7 +64,7 @@ type modelFile struct {
 
 // ReadSettings reads a model folder's settings files. Any of them may be missing.
 func ReadSettings(dir string) (*Settings, error) {
-	s := &Settings{}
+	s := &Settings{special: specialTokens{byRole: map[string]addedToken{}}}
 	err := cmp.Or(readIfPresent(dir, "tokenizer_config.json", &s.config), readIfPresent(dir, "config.json", &s.family))
 	if err != nil {
 		return nil, err

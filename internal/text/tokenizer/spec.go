@@ -96,7 +96,7 @@ type step struct {
 // isSet reads a setting that is true unless the file says otherwise.
 func isSet(setting *bool) bool { return settingOr(setting, true) }
 
-func settingOr(setting *bool, fallback bool) bool {
+func settingOr[T bool | string](setting *T, fallback T) T {
 	if setting == nil {
 		return fallback
 	}

@@ -74,9 +74,6 @@ type specialTokens struct {
 }
 
 func (s *specialTokens) add(names tokenNames) {
-	if s.byRole == nil {
-		s.byRole = map[string]addedToken{}
-	}
 	for _, named := range names.named {
 		_, known := s.byRole[named.role]
 		if !known && !slices.Contains(standardRoles, named.role) {

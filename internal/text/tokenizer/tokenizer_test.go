@@ -110,7 +110,7 @@ func TestWordScannersEqualTheirPatterns(t *testing.T) {
 			for i := range runes {
 				runes[i] = alphabet[random.IntN(len(alphabet))]
 			}
-			got, want := matches(wordScannerFor(expression).findAll, string(runes)), matches(regex, string(runes))
+			got, want := matches(wordScanners[expression].findAll, string(runes)), matches(regex, string(runes))
 			if !slices.Equal(got, want) {
 				t.Fatalf("%s on %+q: got %v, want %v", expression, string(runes), got, want)
 			}

@@ -12,10 +12,7 @@ type wordPiece struct {
 }
 
 func newWordPiece(spec *modelSpec) (*wordPiece, error) {
-	m := &wordPiece{ids: spec.vocabulary.ids, prefix: "##", maxCharacters: spec.MaxWordCharacters}
-	if spec.Prefix != nil {
-		m.prefix = *spec.Prefix
-	}
+	m := &wordPiece{ids: spec.vocabulary.ids, prefix: settingOr(spec.Prefix, "##"), maxCharacters: spec.MaxWordCharacters}
 	for _, token := range spec.vocabulary.tokens {
 		m.longestToken = max(m.longestToken, len(token))
 	}

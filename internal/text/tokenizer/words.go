@@ -19,16 +19,10 @@ const symbolKind class = 0
 // wordScanner returns the length of the word that starts s.
 type wordScanner func(s string) int
 
-func wordScannerFor(expression string) wordScanner {
-	switch expression {
-	case gpt2Pattern:
-		return gpt2Word
-	case llama3Pattern:
-		return func(s string) int { return llama3Word(s, 3) }
-	case qwen2Pattern:
-		return func(s string) int { return llama3Word(s, 1) }
-	}
-	return nil
+var wordScanners = map[string]wordScanner{
+	gpt2Pattern:   gpt2Word,
+	llama3Pattern: func(s string) int { return llama3Word(s, 3) },
+	qwen2Pattern:  func(s string) int { return llama3Word(s, 1) },
 }
 
 func (scan wordScanner) findAll(s string, match func(start, end int)) error {
