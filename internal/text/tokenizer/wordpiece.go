@@ -1,6 +1,9 @@
 package tokenizer
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // wordPiece takes the longest token that fits, again and again. A word that cannot be finished is unknown as a whole.
 type wordPiece struct {
@@ -44,4 +47,18 @@ func (m *wordPiece) appendPieces(word string, work *workspace) bool {
 		work.tokens = append(work.tokens, token{id, int32(start)})
 	}
 	return true
+}
+
+// ContinuesWord reports whether transformers' tagging pipeline takes a token, found at a span of a text, for a later
+// part of a word. Where the vocabulary does not mark such parts, only a space ends a word.
+func (t *Tokenizer) ContinuesWord(id int, at Span, text []rune) bool {
+	spelling := t.Token(id)
+	if spelling == t.settings.unknownToken {
+		return false
+	}
+	pieces, isWordPiece := t.model.(*wordPiece)
+	if isWordPiece && pieces.prefix != "" {
+		return utf8.RuneCountInString(spelling) != max(at.End-at.Start, 0)
+	}
+	return at.Start > 0 && !slices.Contains(text[at.Start-1:min(at.Start+1, len(text))], ' ')
 }
