@@ -12,13 +12,12 @@ func field(name string, value jinja.Value) jinja.Field { return jinja.Field{Name
 
 // variables are the script as transformers gives it to a template.
 func (s script) variables() []jinja.Field {
-	var none jinja.Value
-	variables := []jinja.Field{field("add_generation_prompt", jinja.Flag(!s.continues)), field("documents", none)}
+	variables := []jinja.Field{field("add_generation_prompt", jinja.Flag(!s.continues)), field("documents", jinja.None)}
 	if s.think != nil {
 		variables = append(variables, field("enable_thinking", jinja.Flag(*s.think)), field("thinking", jinja.Flag(*s.think)))
 	}
 	variables = append(variables, s.settings...)
-	tools := none
+	tools := jinja.None
 	if len(s.tools) > 0 || s.hasEmptyFields {
 		tools = listOf(s.tools, tool.value)
 	}

@@ -165,7 +165,7 @@ func (r *run) sliceText(text authored.Text, start, stop value, stride int) autho
 		return text.Slice(edges[s.from], edges[max(s.from, s.to)])
 	}
 	var kept authored.Builder
-	for at := range s.places {
+	for at := s.from; s.reaches(at); at += s.stride {
 		kept.Add(text.Slice(edges[at], edges[at+1]))
 	}
 	return kept.Text()
@@ -177,7 +177,7 @@ func (r *run) sliceItems(items []value, start, stop value, stride int) (kept []v
 		return items[s.from:max(s.from, s.to)]
 	}
 	r.reserveItems(len(items))
-	for at := range s.places {
+	for at := s.from; s.reaches(at); at += s.stride {
 		kept = append(kept, items[at])
 	}
 	return kept
@@ -207,10 +207,6 @@ func newSelection(length int, start, stop value, stride int) selection {
 	return selection{bound(start, from), bound(stop, to), stride}
 }
 
-func (s selection) places(yield func(int) bool) {
-	for at := s.from; s.stride > 0 && at < s.to || s.stride < 0 && at > s.to; at += s.stride {
-		if !yield(at) {
-			return
-		}
-	}
+func (s selection) reaches(at int) bool {
+	return s.stride > 0 && at < s.to || s.stride < 0 && at > s.to
 }

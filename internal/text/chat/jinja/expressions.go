@@ -11,11 +11,7 @@ func constant(v value) expression { return func(*scope) value { return v } }
 
 func evaluateAll(s *scope, expressions []expression) []value {
 	s.reserveItems(len(expressions))
-	values := make([]value, len(expressions))
-	for i, e := range expressions {
-		values[i] = e(s)
-	}
-	return values
+	return convertAll(expressions, func(e expression) value { return e(s) })
 }
 
 // tuple is an expression, or several with commas and no brackets.

@@ -82,7 +82,7 @@ func (c *call) sequenceFilter(name string, v value) value {
 		return c.slice(v, none{}, none{}, integer(-1))
 	case "join":
 		separator, attribute := c.text(c.or(0, "d", str{})), c.or(1, "attribute", none{})
-		parts := texts(c.items(v), func(item value) authored.Text { return c.text(c.path(item, attribute)) })
+		parts := convertAll(c.items(v), func(item value) authored.Text { return c.text(c.path(item, attribute)) })
 		return str{c.joined(separator, parts)}
 	case "items":
 		if is[undefined](v) {

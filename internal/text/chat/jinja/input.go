@@ -5,15 +5,11 @@ import (
 	"github.com/infer/infer/internal/text/jsontree"
 )
 
-// Value is something to give a template. The zero value is None.
-type Value struct{ inner value }
+// Value is something to give a template.
+type Value = value
 
-func (v Value) unwrap() value {
-	if v.inner == nil {
-		return none{}
-	}
-	return v.inner
-}
+// None is Python's.
+var None Value = none{}
 
 // Field is a variable, or an entry of a dict.
 type Field struct {
@@ -22,33 +18,25 @@ type Field struct {
 }
 
 // Text is a string.
-func Text(text authored.Text) Value { return Value{str{text}} }
+func Text(text authored.Text) Value { return str{text} }
 
 // Flag is a boolean.
-func Flag(on bool) Value { return Value{boolean(on)} }
+func Flag(on bool) Value { return boolean(on) }
 
 // List is a list.
-func List(items ...Value) Value {
-	l := &list{}
-	for _, item := range items {
-		l.items = append(l.items, item.unwrap())
-	}
-	return Value{l}
-}
+func List(items ...Value) Value { return &list{items: items} }
 
 // Dict is a dict, whose keys count as the template's.
 func Dict(fields ...Field) Value {
 	d := &dict{}
 	for _, field := range fields {
-		d.set(literal(field.Name), field.Value.unwrap())
+		d.set(literal(field.Name), field.Value)
 	}
-	return Value{d}
+	return d
 }
 
 // JSON is a value whose strings, keys included, an author wrote.
-func JSON(n *jsontree.Node, author authored.Author) Value { return Value{fromJSON(n, author)} }
-
-func fromJSON(n *jsontree.Node, author authored.Author) value {
+func JSON(n *jsontree.Node, author authored.Author) Value {
 	switch n.Kind {
 	case jsontree.Bool:
 		return boolean(n.Text == "true")
@@ -57,15 +45,11 @@ func fromJSON(n *jsontree.Node, author authored.Author) value {
 	case jsontree.String:
 		return str{authored.By(author, n.Text)}
 	case jsontree.Array:
-		l := &list{}
-		for _, item := range n.Items {
-			l.items = append(l.items, fromJSON(item, author))
-		}
-		return l
+		return &list{items: convertAll(n.Items, func(item *jsontree.Node) value { return JSON(item, author) })}
 	case jsontree.Object:
 		d := &dict{}
 		for i, key := range n.Keys {
-			d.set(str{authored.By(author, key)}, fromJSON(n.Items[i], author))
+			d.set(str{authored.By(author, key)}, JSON(n.Items[i], author))
 		}
 		return d
 	}

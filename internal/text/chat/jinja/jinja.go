@@ -60,7 +60,7 @@ func (t *Template) Render(variables []Field) (output authored.Text, err error) {
 	defer catch(&err)
 	top := &scope{run: &run{deadline: time.Now().Add(maxDuration)}, names: map[string]value{}}
 	for _, variable := range variables {
-		top.names[variable.Name] = variable.Value.unwrap()
+		top.names[variable.Name] = variable.Value
 	}
 	return top.capture(t.body), nil
 }

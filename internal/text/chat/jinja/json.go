@@ -56,7 +56,7 @@ func (s jsonStyle) write(v value, newLine authored.Text) authored.Text {
 		if v.kind != plainList && v.kind != tuple {
 			fail("tojson takes no generator, range or view of a dict")
 		}
-		items := texts(v.items, func(item value) authored.Text { return s.write(item, deeper) })
+		items := convertAll(v.items, func(item value) authored.Text { return s.write(item, deeper) })
 		return enclosed("[", s.layOut(items, newLine, deeper), "]")
 	case *dict:
 		return enclosed("{", s.layOut(s.members(v, deeper), newLine, deeper), "}")
@@ -75,7 +75,7 @@ func (s jsonStyle) members(d *dict, newLine authored.Text) []authored.Text {
 	if s.sortKeys {
 		keys = slices.SortedFunc(slices.Values(keys), s.order)
 	}
-	return texts(keys, func(key value) authored.Text {
+	return convertAll(keys, func(key value) authored.Text {
 		name := s.write(key, newLine)
 		if !is[str](key) {
 			name = enclosed(`"`, name, `"`)

@@ -47,16 +47,13 @@ func (r *run) pairs(v value) []value {
 		fail("%s has no items", v.typeName())
 	}
 	r.reserveItems(3 * len(d.keys))
-	return d.pairs()
+	return convertAll(d.keys, func(key value) value { return &list{[]value{key, d.get(key)}, tuple} })
 }
 
 func (r *run) mapped(v value, kind listKind, convert func(value) value) *list {
-	items := slices.Clone(r.items(v))
+	items := r.items(v)
 	r.reserveItems(len(items))
-	for i, item := range items {
-		items[i] = convert(item)
-	}
-	return &list{items, kind}
+	return &list{convertAll(items, convert), kind}
 }
 
 const otherTextMethods = " casefold center encode expandtabs format_map index isalnum isalpha isascii isdecimal isdigit isidentifier islower " +
@@ -94,16 +91,8 @@ var textMethods = map[string]stringMethod{
 	},
 	"format": func(s authored.Text, c *call) value { return braceFormat(s, new(c.rest(0))) },
 	"join": func(s authored.Text, c *call) value {
-		return str{c.joined(s, texts(c.items(c.required(0, "join")), mustBeText))}
+		return str{c.joined(s, convertAll(c.items(c.required(0, "join")), mustBeText))}
 	},
-}
-
-func texts(items []value, convert func(value) authored.Text) []authored.Text {
-	parts := make([]authored.Text, len(items))
-	for i, item := range items {
-		parts[i] = convert(item)
-	}
-	return parts
 }
 
 func lower(s string) string { return cases.Lower(language.Und).String(s) }
@@ -201,11 +190,7 @@ func split(s authored.Text, c *call) value {
 	} else {
 		parts = c.splitAt(s, mustBeString(separator), cuts)
 	}
-	items := make([]value, len(parts))
-	for i, part := range parts {
-		items[i] = str{part}
-	}
-	return &list{items: items}
+	return &list{items: convertAll(parts, func(part authored.Text) value { return str{part} })}
 }
 
 // splitAt makes up to so many cuts, or all if that is negative. So does splitAtSpaces.

@@ -33,28 +33,22 @@ func (r *run) repr(v value) authored.Text {
 		entry := func(key value) authored.Text {
 			return authored.Concat(r.repr(key), authored.Own(": "), r.repr(v.get(key)))
 		}
-		return enclosed("{", r.joined(authored.Own(", "), texts(v.keys, entry)), "}")
+		return enclosed("{", r.joined(authored.Own(", "), convertAll(v.keys, entry)), "}")
 	case *list:
 		return r.listText(v)
-	}
-	return authored.Own(scalarText(v))
-}
-
-func scalarText(v value) string {
-	switch v := v.(type) {
 	case undefined:
-		return "Undefined"
+		return authored.Own("Undefined")
 	case none:
-		return "None"
+		return authored.Own("None")
 	case boolean:
-		return map[boolean]string{false: "False", true: "True"}[v]
+		return authored.Own(map[boolean]string{false: "False", true: "True"}[v])
 	case integer, hugeInteger:
-		return fmt.Sprint(v)
+		return authored.Own(fmt.Sprint(v))
 	case float:
-		return floatText(float64(v))
+		return authored.Own(floatText(float64(v)))
 	}
 	unsupported("printing " + v.typeName())
-	return ""
+	return authored.Text{}
 }
 
 func enclosed(opening string, inner authored.Text, closing string) authored.Text {
@@ -63,7 +57,7 @@ func enclosed(opening string, inner authored.Text, closing string) authored.Text
 
 func (r *run) listText(l *list) authored.Text {
 	r.reserveItems(len(l.items))
-	inner := r.joined(authored.Own(", "), texts(l.items, r.repr))
+	inner := r.joined(authored.Own(", "), convertAll(l.items, r.repr))
 	switch {
 	case l.kind > tuple:
 		unsupported("printing " + l.typeName())

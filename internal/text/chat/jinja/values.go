@@ -71,6 +71,14 @@ func is[T value](v value) bool {
 	return matches
 }
 
+func convertAll[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
 func unsupported(what string) value {
 	fail("%s is not supported", what)
 	return nil
@@ -91,14 +99,6 @@ func (d *dict) set(key, v value) {
 
 // get is nil for a key that the dict lacks.
 func (d *dict) get(key value) value { return d.values[identity(key)] }
-
-func (d *dict) pairs() []value {
-	pairs := make([]value, len(d.keys))
-	for i, key := range d.keys {
-		pairs[i] = &list{[]value{key, d.get(key)}, tuple}
-	}
-	return pairs
-}
 
 // plain takes away any mark of safety.
 func plain(v value) value {
