@@ -172,16 +172,18 @@ func (a *automaton) charactersLike(state int32, r rune) (lo, hi rune) {
 	return lo, hi
 }
 
-func (a *automaton) matches(text string) bool {
-	state := int32(0)
+// matches also asks that the text is one of some multiples, if they are not nil.
+func (a *automaton) matches(text string, m *multiples) bool {
+	var state, remainder int32
 	for _, r := range text {
 		edges := a.edgesOver(state, r, r)
 		if len(edges) == 0 {
 			return false
 		}
+		remainder, _ = m.after(state, remainder, r, edges[0].to)
 		state = edges[0].to
 	}
-	return a.distance[state] == 0
+	return a.distance[state] == 0 && m.isOne(state, remainder)
 }
 
 func (a *automaton) isEmpty() bool { return a.distance[0] == unbounded }

@@ -87,14 +87,10 @@ func (c *Compiler) enumeration(all conjunction, values []schema) (rules []*Rule)
 // describing is a schema that one array or object alone satisfies, with its members in any order.
 func describing(value schema) schema {
 	parts := &jsontree.Node{Kind: value.Kind}
-	for i, item := range value.Items {
-		if value.Kind == jsontree.Object {
-			parts.Set(value.Keys[i], jsontree.Member("const", item))
-		} else {
+	if value.Kind == jsontree.Array {
+		for _, item := range value.Items {
 			parts.Items = append(parts.Items, jsontree.Member("const", item))
 		}
-	}
-	if value.Kind == jsontree.Array {
 		s := jsontree.Member("items", parts)
 		s.Set("additionalItems", never)
 		s.Set("minItems", &jsontree.Node{Kind: jsontree.Number, Text: strconv.Itoa(len(value.Items))})
@@ -103,6 +99,7 @@ func describing(value schema) schema {
 	names := make([]schema, len(value.Keys))
 	for i, name := range value.Keys {
 		names[i] = jsontree.Text(name)
+		parts.Set(name, jsontree.Member("const", value.Items[i]))
 	}
 	s := requiring(names...)
 	s.Set("properties", parts)

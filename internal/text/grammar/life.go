@@ -19,7 +19,7 @@ func (r *Rule) checkLife() {
 	case sequenceRule, otherRule:
 		r.live = !slices.ContainsFunc(r.parts, isDead)
 	case bytesRule:
-		r.live = !r.automaton.isEmpty() && (r.multiples == nil || r.multiples.exist)
+		r.live = !r.automaton.isEmpty() && (r.multiples == nil || r.multiples.canGoOn(r.automaton, 0, 0))
 	case stringRule:
 		r.live = r.isViable(0, 0)
 	case arrayRule:

@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 )
@@ -67,19 +68,9 @@ func (m *members) ruleOut(member int) {
 }
 
 // set is of an object's frame.
-func (f frame) set() *memberSet {
-	if f.written == nil {
-		return f.rule.members.none
-	}
-	return f.written
-}
+func (f frame) set() *memberSet { return cmp.Or(f.written, f.rule.members.none) }
 
-func (f frame) takenNames() *nameTree {
-	if f.taken == nil {
-		return f.rule.members.taken
-	}
-	return f.taken
-}
+func (f frame) takenNames() *nameTree { return cmp.Or(f.taken, f.rule.members.taken) }
 
 // hasRoom says that an object can have a member that it does not owe.
 func (f frame) hasRoom() bool { return int(f.count)+f.set().owing < f.rule.most }

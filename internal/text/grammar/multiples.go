@@ -6,7 +6,6 @@ import "slices"
 // remainder is in the thread. A nil one has every number.
 type multiples struct {
 	divisor int64
-	exist   bool
 	// counts marks the states whose next digit is part of the remainder, and is not a zero past the divisor's places.
 	counts  []bool
 	endings [][]ending
@@ -38,7 +37,6 @@ func newMultiples(b *budget, n numbers, a *automaton, states []numberState) *mul
 		}
 		b.spend(len(m.endings[from]))
 	}
-	m.exist = m.canGoOn(a, 0, 0)
 	return m
 }
 
@@ -96,23 +94,4 @@ func (m *multiples) canGoOn(a *automaton, state, remainder int32) bool {
 		}
 	}
 	return false
-}
-
-// takesMore is for a rule of bytes.
-func (r *Rule) takesMore(state, remainder int32) bool {
-	return r.multiples.canGoOn(r.automaton, state, remainder)
-}
-
-// hasNumber is for a rule of bytes.
-func (r *Rule) hasNumber(text string) bool {
-	var state, remainder int32
-	for _, character := range text {
-		edges := r.automaton.edgesOver(state, character, character)
-		if len(edges) == 0 {
-			return false
-		}
-		remainder, _ = r.multiples.after(state, remainder, character, edges[0].to)
-		state = edges[0].to
-	}
-	return r.automaton.distance[state] == 0 && r.multiples.isOne(state, remainder)
 }

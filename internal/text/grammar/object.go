@@ -69,10 +69,9 @@ func (c *Compiler) objectWith(all conjunction, needs []need) *Rule {
 
 // newMembers also gives the names in the order of the members, each once.
 func newMembers(names, required []string, needs []need) (*members, []string) {
-	spell := func(name string) string { return jsontree.Quote(name, false) + ": " }
 	spellings := make([]string, len(names))
 	for i, name := range names {
-		spellings[i] = spell(name)
+		spellings[i] = jsontree.Quote(name, false) + ": "
 	}
 	m := &members{names: Literal(spellings...), none: &memberSet{}}
 	m.names.kind = nameRule
@@ -149,7 +148,7 @@ func (c *Compiler) schemasOf(all conjunction, name string) (schemas []schema) {
 		}
 		c.spend(len(patterns.Keys) * (1 + len(name)/4))
 		for i, pattern := range patterns.Keys {
-			if c.namePattern(pattern).matches(name) {
+			if c.namePattern(pattern).matches(name, nil) {
 				schemas = append(schemas, patterns.Items[i])
 			}
 		}

@@ -20,10 +20,6 @@ func (s spelling) with(b byte) spelling {
 	return s
 }
 
-func (s spelling) characters() (lo, hi rune, bytesLeft int) {
-	return possibleCharacters(s.bytes[:s.length])
-}
-
 // continuations are the last bytes of a character, by their number.
 var continuations = func() (rules [utf8.UTFMax]*Rule) {
 	for count := range rules {
@@ -124,9 +120,10 @@ func (f frame) bytesLike(b byte) byteRange {
 	return alone
 }
 
-// possibleCharacters is the range of those whose spelling in a JSON string can start so, which may be empty. The bytes
+// characters is the range of those whose spelling in a JSON string can start so, which may be empty. The bytes
 // left are -1 in an unfinished escape.
-func possibleCharacters(start []byte) (lo, hi rune, bytesLeft int) {
+func (s spelling) characters() (lo, hi rune, bytesLeft int) {
+	start := s.bytes[:s.length]
 	const escapes, escaped = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
 	switch first := start[0]; {
 	case len(start) == 1 && first == '\\':

@@ -144,7 +144,7 @@ func (r *reader) settleRule(t *thread) {
 		isWhole := len(rule.literals[t.at]) == int(t.count)
 		r.wait(t, !isWhole || t.end-t.at > 1, isWhole)
 	case bytesRule:
-		r.wait(t, rule.takesMore(t.at, t.count), rule.automaton.distance[t.at] == 0 && rule.multiples.isOne(t.at, t.count))
+		r.wait(t, rule.multiples.canGoOn(rule.automaton, t.at, t.count), rule.automaton.distance[t.at] == 0 && rule.multiples.isOne(t.at, t.count))
 	case stringRule, otherRule:
 		r.wait(t, true, false)
 	case arrayRule:

@@ -97,8 +97,10 @@ func (c *Compiler) alternatives(all conjunction) (rules []*Rule) {
 
 func (r *Rule) matches(text string) bool {
 	length := utf8.RuneCountInString(text)
-	return length >= r.least && length <= r.most && r.automaton.matches(text)
+	return length >= r.least && length <= r.most && r.automaton.matches(text, nil)
 }
+
+func (r *Rule) hasNumber(text string) bool { return r.automaton.matches(text, r.multiples) }
 
 // text is the rest of a string that an automaton accepts too.
 func (c *Compiler) text(all conjunction, characters *automaton) *Rule {
