@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,28 +36,22 @@ func main() {
 }
 
 func execute() {
-	err := newRootCommand().ExecuteContext(context.Background())
+	root := newRootCommand()
+	root.SetOut(stdout)
+	err := root.Execute()
+	err = cmp.Or(err, stdout.err)
 	if err == nil {
 		return
 	}
 	if errors.Is(err, context.Canceled) {
 		console.Notef("interrupted")
-	} else {
-		console.Notef("infer: %v", err)
+		os.Exit(interruptedStatus())
 	}
-	os.Exit(exitStatus(err))
-}
-
-func exitStatus(err error) int {
-	switch {
-	case errors.Is(err, context.Canceled):
-		return interruptedStatus()
-	case errors.Is(err, infer.ErrTooLong):
-		return exitFailed
-	case errors.Is(err, infer.ErrInvalid):
-		return exitUsage
+	console.Notef("infer: %v", err)
+	if errors.Is(err, infer.ErrInvalid) && !errors.Is(err, infer.ErrTooLong) {
+		os.Exit(exitUsage)
 	}
-	return exitFailed
+	os.Exit(exitFailed)
 }
 
 // usageError is a mistake in the command line.
@@ -65,3 +60,16 @@ type usageError struct{ error }
 func (usageError) Is(target error) bool { return target == infer.ErrInvalid }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// stdout takes every result, and the help. A write that nobody checks still fails the program.
+var stdout = &checkedOutput{}
+
+// checkedOutput is standard output, which remembers its first error and writes nothing after that gap.
+type checkedOutput struct{ err error }
+
+func (o *checkedOutput) Write(p []byte) (n int, err error) {
+	if o.err == nil {
+		n, o.err = os.Stdout.Write(p)
+	}
+	return n, o.err
+}

@@ -101,7 +101,7 @@ func unescapeFile(ts *testscript.TestScript, _ bool, args []string) {
 
 func TestEveryCommandHasAnExample(t *testing.T) {
 	root := newRootCommand()
-	for _, cmd := range append([]*cobra.Command{root.Command}, root.Commands()...) {
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()+" ") {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}

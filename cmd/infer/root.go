@@ -24,7 +24,7 @@ const shortHelp = `infer runs language models and BERT encoders from Hugging Fac
 "infer --help" lists every command and flag.
 `
 
-func newRootCommand() program {
+func newRootCommand() *cobra.Command {
 	var flags promptFlags
 	cmd := &cobra.Command{
 		Use:   "infer",
@@ -72,7 +72,7 @@ func newRootCommand() program {
 		newTagCommand(),
 		newTokenizeCommand(),
 	)
-	return program{cmd}
+	return cmd
 }
 
 func refuseRootArguments(cmd *cobra.Command, args []string) error {
