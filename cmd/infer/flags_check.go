@@ -18,16 +18,13 @@ func checkFlags(cmd *cobra.Command, _ []string) error {
 	if flags.Changed("device") && !strings.Contains(flags.Lookup("kernel").Value.String(), "gpu") {
 		return usagef("--device picks a GPU, but this would run on the CPU: add --kernel gpu")
 	}
-	return decodeFlags(cmd)
-}
-
-func decodeFlags(cmd *cobra.Command) error {
 	for _, name := range textValuedFlags {
-		if !cmd.Flags().Changed(name) {
+		if !flags.Changed(name) {
 			continue
 		}
-		value := cmd.Flags().Lookup(name).Value
-		decoded, err := encodingOf(cmd).Argument("--"+name, value.String())
+		encoding, _ := flags.Lookup("encoding").Value.(*texts.Encoding) // every command that takes text has one
+		value := flags.Lookup(name).Value
+		decoded, err := encoding.Argument("--"+name, value.String())
 		if err == nil {
 			err = value.Set(decoded)
 		}
@@ -36,12 +33,6 @@ func decodeFlags(cmd *cobra.Command) error {
 		}
 	}
 	return nil
-}
-
-// encodingOf is for a command that takes text.
-func encodingOf(cmd *cobra.Command) *texts.Encoding {
-	encoding, _ := cmd.Flags().Lookup("encoding").Value.(*texts.Encoding)
-	return encoding
 }
 
 // noteUnused names those of the flags that were given. It is for flags without which the result is still what was asked for.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,67 @@ import (
 	"github.com/infer/infer/internal/cli/console"
 	"github.com/infer/infer/internal/machine"
 )
+
+func newPullCommand() *cobra.Command {
+	var model, dir string
+	cmd := &cobra.Command{
+		Use:     "pull [MODEL]",
+		Short:   "Download a model, or bring it up to date, and print its folder or GGUF file",
+		Example: "  infer pull smollm2 --dir board/smollm2\n  infer pull TheBloke/TinyLlama-1.1B-Chat-v1.0-GGUF:Q4_K_M",
+		Args:    modelArgument,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			path, err := infer.Pull(interruptible(cmd.Context()), model, dir, downloadReporter())
+			if err == nil {
+				_, err = fmt.Fprintln(stdout, console.SafeLine(path))
+			}
+			return err
+		},
+	}
+	registerModel(cmd, &model, "tinyllama")
+	cmd.Flags().StringVar(&dir, "dir", "", "also write the model to this `folder` as plain files, to copy elsewhere")
+	return cmd
+}
+
+func newListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Show the models in the cache, with their sizes and tasks",
+		Example: "  infer list\n  infer list --json",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			models, err := infer.ListCached(interruptible(cmd.Context()))
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return console.WriteJSON(stdout, models)
+			case len(models) == 0:
+				console.Notef("the cache has no models: `infer pull smollm2` fetches a small one")
+				return nil
+			}
+			return printCached(models)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print them as JSON, with their paths and why any cannot run")
+	return cmd
+}
+
+func printCached(models []infer.CachedModel) error {
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MODEL\tSIZE\tTASKS")
+	for _, model := range models {
+		var tasks []string
+		for _, task := range model.Tasks {
+			tasks = append(tasks, string(task))
+		}
+		if model.Problem != "" {
+			tasks = []string{"none: incomplete or not supported"}
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", console.SafeLine(model.Name), machine.FormatBytes(model.Bytes), strings.Join(tasks, ", "))
+	}
+	return table.Flush()
+}
 
 var removeSynonyms = []string{"remove", "delete"}
 
