@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/infer/infer"
-	"github.com/infer/infer/internal/cli/console"
 )
 
 const comparedTokens = 8
@@ -33,30 +32,14 @@ func (j promptJob) compare(ctx context.Context, kernels []string) error {
 		}
 		leader := trials[last]
 		j.request.Force, j.request.MaxTokens, j.request.Schema = leader.Tokens, leader.result.Steps, nil
-		trials[i].agreement = agreementOf(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), leader.Precision, i == last)
+		trials[i].compareLogits(slices.Concat(trials[i].result.Logits...), slices.Concat(leader.result.Logits...), &leader.trial)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.reportTrials(trials), checkAnswerEnded(asked, trials[last].result, trials[last].context, false))
-}
-
-func (j promptJob) reportTrials(trials []*generation) (err error) {
-	leader := trials[len(trials)-1]
-	if j.json {
-		for _, t := range trials {
-			err = errors.Join(err, console.WriteJSON(stdout, t))
-		}
-	} else {
-		printLogprobs(leader.Logprobs)
-		err = printTrials(trials)
-	}
-	noteEmulation()
-	for _, t := range trials {
-		err = errors.Join(err, t.check(t.Kernel, leader.Kernel))
-	}
-	return err
+	leader := trials[last]
+	return errors.Join(reportRuns(trials, leader.Kernel, j.json, printTrials), checkAnswerEnded(asked, leader.result, leader.context, false))
 }
 
 func printTrials(trials []*generation) error {
@@ -65,6 +48,7 @@ func printTrials(trials []*generation) error {
 		slowest.Prefill, slowest.Decode = max(slowest.Prefill, t.Timings.Prefill), max(slowest.Decode, t.Timings.Decode)
 	}
 	leader := trials[len(trials)-1]
+	printLogprobs(leader.Logprobs)
 	fmt.Fprintf(stdout, "\nPrefill of %s, decode of %s:\n", count(len(leader.PromptTokens), "token"), count(leader.result.Steps-1, "token"))
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kernel\tisa\tthreads\tprefill ms\tspeed-up\tdecode ms\tspeed-up\tlogits")

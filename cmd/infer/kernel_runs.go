@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,11 +14,8 @@ import (
 	"github.com/infer/infer/internal/cli/console"
 )
 
-// kernelRun answers the prompt on the i-th kernel of a list.
-type kernelRun func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) error
-
 // onEachKernel starts with the last kernel, the fastest, which leads. Only one copy of the model is in memory at a time.
-func (j promptJob) onEachKernel(ctx context.Context, kernels []string, run kernelRun) error {
+func (j promptJob) onEachKernel(ctx context.Context, kernels []string, run func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) error) error {
 	for i, kernel := range slices.Backward(kernels) {
 		options := j.options
 		options.Kernel = kernel
@@ -51,9 +49,14 @@ type trial struct {
 	Threads   int     `json:"threads"`
 	Precision string  `json:"precision"`
 	Timings   timings `json:"timings"` // an encoder's one forward pass counts as the prefill
-	agreement
-	GPU      string `json:"gpu,omitempty"`
-	Emulated bool   `json:"emulated,omitempty"`
+	// Agrees says how the logits compare with the leader's. It is nil for a kernel that ran alone.
+	Agrees *bool `json:"agrees,omitempty"`
+	// Reference marks the leader, which is compared with itself.
+	Reference bool   `json:"reference,omitempty"`
+	GPU       string `json:"gpu,omitempty"`
+	Emulated  bool   `json:"emulated,omitempty"`
+
+	difference float64
 }
 
 func newTrial(engine *infer.Engine, model *infer.Model) trial {
@@ -68,27 +71,19 @@ func (t trial) setup() string {
 	return strings.Join([]string{t.Kernel, t.ISA, count(t.Threads, "thread"), t.Precision}, ", ")
 }
 
-// agreement is how a kernel's logits compare with the leader's. The zero value is that of a kernel that ran alone.
-type agreement struct {
-	Agrees *bool `json:"agrees,omitempty"`
-	// Reference marks the leader, which is compared with itself.
-	Reference  bool `json:"reference,omitempty"`
-	difference float64
+func (t *trial) compareLogits(logits, leaders []float32, leader *trial) {
+	difference, agrees := bench.Agree(logits, leaders, leader.Precision)
+	t.Agrees, t.Reference, t.difference = &agrees, t == leader, difference
 }
 
-func agreementOf(logits, leaders []float32, precision string, leads bool) agreement {
-	difference, agrees := bench.Agree(logits, leaders, precision)
-	return agreement{&agrees, leads, difference}
-}
-
-func (a agreement) verdict() string {
+func (t trial) verdict() string {
 	switch {
-	case !*a.Agrees:
-		return fmt.Sprintf("DIFFER (%.1e)", a.difference)
-	case a.Reference:
+	case !*t.Agrees:
+		return fmt.Sprintf("DIFFER (%.1e)", t.difference)
+	case t.Reference:
 		return "reference"
 	}
-	return fmt.Sprintf("agree (%.1e)", a.difference)
+	return fmt.Sprintf("agree (%.1e)", t.difference)
 }
 
 // speedUp is "-" for a time that a coarse clock read as 0.
@@ -99,9 +94,25 @@ func speedUp(slowest, milliseconds float64) string {
 	return fmt.Sprintf("%.2fx", slowest/milliseconds)
 }
 
-func (a agreement) check(kernel, leader string) error {
-	if a.Agrees == nil || *a.Agrees {
+func (t trial) check(leader string) error {
+	if t.Agrees == nil || *t.Agrees {
 		return nil
 	}
-	return fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance", kernel, leader, a.difference)
+	return fmt.Errorf("the logits of %s and %s differ by %.2g, which is over the tolerance", t.Kernel, leader, t.difference)
+}
+
+// reportRuns writes each kernel's run, and fails if any differs from the leader's.
+func reportRuns[Run interface{ check(leader string) error }](runs []Run, leader string, asJSON bool, printTable func([]Run) error) (err error) {
+	if asJSON {
+		for _, run := range runs {
+			err = errors.Join(err, console.WriteJSON(stdout, run))
+		}
+	} else if len(runs) > 1 {
+		err = printTable(runs)
+	}
+	noteEmulation()
+	for _, run := range runs {
+		err = errors.Join(err, run.check(leader))
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -40,14 +39,14 @@ func (j promptJob) encodeOnEach(ctx context.Context, kernels []string) error {
 			j.showEncoding(run, model)
 		}
 		if len(kernels) > 1 {
-			run.agreement = agreementOf(run.logits, leader.logits, leader.Precision, run == leader)
+			run.compareLogits(run.logits, leader.logits, &leader.trial)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return j.reportEncodings(runs)
+	return reportRuns(runs, leader.Kernel, j.json, printEncodings)
 }
 
 // ownTask is fill-mask for a prompt with a mask, and else the first other task that needs only one text.
@@ -116,21 +115,6 @@ func (j promptJob) showEncoding(run *encoding, model *infer.Model) {
 	}
 	console.Notef("%s: load %.2f s, %s of %s in %.1f ms",
 		run.setup(), run.Timings.Load/1000, run.Task, count(run.tokens, "token"), run.Timings.Prefill)
-}
-
-func (j promptJob) reportEncodings(runs []encoding) (err error) {
-	if j.json {
-		for _, run := range runs {
-			err = errors.Join(err, console.WriteJSON(stdout, run))
-		}
-	} else if len(runs) > 1 {
-		err = printEncodings(runs)
-	}
-	noteEmulation()
-	for _, run := range runs {
-		err = errors.Join(err, run.check(run.Kernel, runs[len(runs)-1].Kernel))
-	}
-	return err
 }
 
 func printEncodings(runs []encoding) error {
