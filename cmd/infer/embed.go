@@ -30,7 +30,11 @@ func newEmbedCommand() *cobra.Command {
   infer embed --model Qwen/Qwen3-Embedding-0.6B --prompt-name query --dimensions 256 "how do tides work"`,
 	}
 	var f embedFlags
-	f.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.prefix, "prefix", "", "put this before each text (default the model's own prompt, if it has one)")
+	flags.StringVar(&f.promptName, "prompt-name", "", "put the model's prompt of this `name`, such as query, before each text")
+	flags.IntVar(&f.dimensions, "dimensions", 0, "keep only the first `N` values of each vector, normalised if the model's are (default all)")
+	flags.StringVar(&f.output, "output", "", "write a NumPy `file`, with a row for each line, item or row of the input, blank ones included")
 	job := newBulkJob(cmd, infer.TaskEmbed, "minilm", func(ctx context.Context, model *infer.Model, inputs []infer.Input) ([]result, error) {
 		for i := range inputs {
 			inputs[i].PromptName, inputs[i].Dimensions = f.promptName, f.dimensions
@@ -57,14 +61,6 @@ func newEmbedCommand() *cobra.Command {
 type embedFlags struct {
 	prefix, promptName, output string
 	dimensions                 int
-}
-
-func (f *embedFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&f.prefix, "prefix", "", "put this before each text (default the model's own prompt, if it has one)")
-	flags.StringVar(&f.promptName, "prompt-name", "", "put the model's prompt of this `name`, such as query, before each text")
-	flags.IntVar(&f.dimensions, "dimensions", 0, "keep only the first `N` values of each vector, normalised if the model's are (default all)")
-	flags.StringVar(&f.output, "output", "", "write a NumPy `file`, with a row for each line, item or row of the input, blank ones included")
 }
 
 // resolve checks the flags before any weights are fetched. With --output, it leaves the dimensions known.
