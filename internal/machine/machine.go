@@ -2,6 +2,7 @@
 package machine
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -44,12 +45,7 @@ func FreeDisk(path string) (bytes int64, known bool) {
 }
 
 // CPUName is the processor's model, or its architecture where the system names none.
-func CPUName() string {
-	if name := cpuName(); name != "" {
-		return name
-	}
-	return runtime.GOARCH
-}
+func CPUName() string { return cmp.Or(cpuName(), runtime.GOARCH) }
 
 // FormatBytes writes a size in decimal units, as the hub does: "2.2 GB", "269 MB".
 func FormatBytes(n int64) string {

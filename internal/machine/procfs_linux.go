@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"math"
 	"path"
@@ -54,12 +56,32 @@ func (p procFS) availableMemory() (bytes int64, known bool) {
 
 func (p procFS) cpuName() string {
 	info := p.text("proc", "cpuinfo")
-	for _, key := range []string{"model name", "uarch", "Model"} { // x86, RISC-V, Arm boards
-		if name := field(info, key, ":"); name != "" {
-			return name
+	return cmp.Or(field(info, "model name", ":"), field(info, "uarch", ":"), field(info, "Model", ":")) // x86, RISC-V, Arm boards
+}
+
+// fastCPUs leaves out those with under 45% of the best one's speed: its capacity where Linux rates that, or else its clock.
+func (p procFS) fastCPUs(allowed []int) (cores, threads int) {
+	folder := func(cpu int) string { return fmt.Sprint("sys/devices/system/cpu/cpu", cpu) }
+	speeds, best := map[int]int64{}, int64(0)
+	for _, cpu := range allowed {
+		speeds[cpu] = number(p.text(folder(cpu), "cpu_capacity"))
+		if speeds[cpu] == 0 {
+			speeds[cpu] = number(p.text(folder(cpu), "cpufreq/cpuinfo_max_freq"))
 		}
+		best = max(best, speeds[cpu])
 	}
-	return ""
+	seen := map[string]bool{}
+	for _, cpu := range allowed {
+		if 100*speeds[cpu] < 45*best {
+			continue
+		}
+		siblings := p.text(folder(cpu), "topology/thread_siblings_list")
+		if siblings == "" || !seen[siblings] {
+			cores++
+		}
+		seen[siblings], threads = true, threads+1
+	}
+	return cores, threads
 }
 
 // cgroups lists the folders whose limits bind the process: its own group's and every ancestor's.

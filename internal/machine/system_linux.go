@@ -10,6 +10,21 @@ func host() procFS { return procFS{os.DirFS("/")} }
 
 func cpuQuota() (int, bool) { return host().cpuQuota() }
 
+func fastCPUs() (cores, threads int) {
+	var set unix.CPUSet
+	err := unix.SchedGetaffinity(0, &set)
+	if err != nil {
+		return 0, 0
+	}
+	var allowed []int
+	for cpu := 0; len(allowed) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			allowed = append(allowed, cpu)
+		}
+	}
+	return host().fastCPUs(allowed)
+}
+
 func availableMemory() (int64, bool) { return host().availableMemory() }
 
 func cpuName() string { return host().cpuName() }
