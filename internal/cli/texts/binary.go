@@ -34,17 +34,8 @@ func checkSignature(head string) error {
 	return nil
 }
 
-// checkIsText judges an input by its decoded head.
+// checkIsText judges an input by its decoded head. It lets a stray control character pass, and a legacy encoding too, but not both.
 func checkIsText(head string) error {
-	if looksBinary(head) {
-		return errors.New("the input is not text: it looks like UTF-16 without a byte order mark, or binary data; " +
-			"save it as UTF-8, or name its encoding, as in --encoding utf-16le")
-	}
-	return nil
-}
-
-// looksBinary lets a stray control character pass, and a legacy encoding too, but not both.
-func looksBinary(head string) bool {
 	const usualControls = "\a\b\t\n\v\f\x1a\x1b"
 	controls, malformed := 0, false
 	for i, r := range head {
@@ -57,5 +48,9 @@ func looksBinary(head string) bool {
 		}
 	}
 	startsWithNUL := strings.Contains(head[:min(2, len(head))], "\x00")
-	return startsWithNUL || controls > len(head)/4 || controls > 0 && malformed
+	if startsWithNUL || controls > len(head)/4 || controls > 0 && malformed {
+		return errors.New("the input is not text: it looks like UTF-16 without a byte order mark, or binary data; " +
+			"save it as UTF-8, or name its encoding, as in --encoding utf-16le")
+	}
+	return nil
 }

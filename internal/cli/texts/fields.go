@@ -11,20 +11,14 @@ import (
 // there has -1.
 type fields struct{ text, id, pair int }
 
-func (r Reader) findFields(names []string) (found fields, err error) {
-	found.text, err = findName(names, r.textField())
-	if err != nil {
-		return found, err
+func (r Reader) findFields(names []string) (fields, error) {
+	text, textErr := findName(names, r.textField())
+	id, idErr := findName(names, "id")
+	pair, pairErr := findName(names, cmp.Or(r.PairField, "pair"))
+	if pair == text {
+		pair = -1
 	}
-	found.id, err = findName(names, "id")
-	if err != nil {
-		return found, err
-	}
-	found.pair, err = findName(names, cmp.Or(r.PairField, "pair"))
-	if found.pair == found.text {
-		found.pair = -1
-	}
-	return found, err
+	return fields{text, id, pair}, cmp.Or(textErr, idErr, pairErr)
 }
 
 // findName takes any letter case and spaces round the name, unless it is there as it is spelled.

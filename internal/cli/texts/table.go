@@ -49,12 +49,13 @@ func (r Reader) newTable(in *source, delimiter rune) *table {
 }
 
 // readRow returns a row's cells, and the line where it starts.
-func (t *table) readRow() ([]string, Origin, error) {
+func (t *table) readRow() (cells []string, origin Origin, err error) {
 	t.in.startText()
-	if t.quotes == "off" {
-		return t.readUnquoted()
+	if t.quotes == "off" { // the next line is a row, whatever quotes it has
+		t.feed.last, err = t.in.readLine()
+		return t.splitLastLine(), Origin{Line: t.in.lines}, err
 	}
-	cells, err := t.rows.Read()
+	cells, err = t.rows.Read()
 	var syntax *csv.ParseError
 	switch {
 	case errors.As(err, &syntax):
@@ -65,7 +66,7 @@ func (t *table) readRow() ([]string, Origin, error) {
 		return nil, Origin{}, err
 	}
 	line, _ := t.rows.FieldPos(0)
-	origin := Origin{Line: line}
+	origin = Origin{Line: line}
 	if t.in.lines > line && t.mayBeSeveralRows(cells) {
 		return nil, origin, fmt.Errorf("%s opens a quote that line %d closes, so those lines may be one row or several: "+
 			"give --quotes off if quotes are part of the texts, or --quotes on if they stand round cells", origin.Place(), t.in.lines)
@@ -82,12 +83,6 @@ func (t *table) mayBeSeveralRows(cells []string) bool {
 	lines := strings.Split(strings.Join(cells, "\t"), "\n")
 	isRow := func(line string) bool { return strings.Count(line, "\t")+1 == t.columns }
 	return isRow(lines[0]) && isRow(lines[len(lines)-1])
-}
-
-// readUnquoted takes the next line for a row, whatever quotes it has.
-func (t *table) readUnquoted() (cells []string, origin Origin, err error) {
-	t.feed.last, err = t.in.readLine()
-	return t.splitLastLine(), Origin{Line: t.in.lines}, err
 }
 
 func (t *table) splitLastLine() []string {

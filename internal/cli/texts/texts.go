@@ -60,8 +60,11 @@ type Reader struct {
 // parser returns a format's next text, or io.EOF.
 type parser func() (Text, error)
 
-// formatOf is the format that a file's extension stands for.
-func formatOf(path string) string {
+// formatFor is the format that was asked for, or else the one that the file's extension stands for.
+func (r Reader) formatFor(path string) string {
+	if r.Format != "" && r.Format != "auto" {
+		return r.Format
+	}
 	switch extension := strings.ToLower(filepath.Ext(path)); extension {
 	case ".jsonl", ".json", ".csv", ".tsv":
 		return extension[1:]
@@ -69,13 +72,6 @@ func formatOf(path string) string {
 		return "jsonl"
 	}
 	return "text"
-}
-
-func (r Reader) formatFor(path string) string {
-	if r.Format == "" || r.Format == "auto" {
-		return formatOf(path)
-	}
-	return r.Format
 }
 
 // IsPlain reports whether the file at this path is read as plain text.
