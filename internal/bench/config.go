@@ -114,14 +114,13 @@ type workload interface {
 	prepare(context.Context) error
 	run(context.Context) error
 	estimate() time.Duration
-	// cost is the operations and bytes of the last iteration.
-	cost() (flops, bytes float64)
 	// fetch brings to the host any results that an iteration left elsewhere, and is not timed.
 	fetch(context.Context) error
 	// output is the last iteration's results.
 	output() []float32
 	// sample is a few results, cheap even for the scalar kernel. After an iteration they derive from its work.
 	sample(context.Context) ([]float32, error)
+	// profile is the operations of the last iteration.
 	profile() []infer.Operation
 	Close() error
 }

@@ -160,12 +160,22 @@ func (c *contest) repeat(ctx context.Context, e *entrant) error {
 		return err
 	default:
 		e.row.Samples, e.repetitions = append(e.row.Samples, sample), e.repetitions-1
-		e.row.Flops, e.row.Bytes = e.cost()
+		e.row.Flops, e.row.Bytes = cost(e.profile())
 		if e.Kernel == scalarKernel {
 			c.scalarOutput = slices.Clone(e.output())
 		}
 	}
 	return nil
+}
+
+func cost(operations []infer.Operation) (flops, bytes float64) {
+	for _, op := range operations {
+		flops += float64(op.Flops)
+		if op.Name != "norm" && op.Name != "rope" { // those stay in the caches
+			bytes += float64(op.Bytes)
+		}
+	}
+	return flops, bytes
 }
 
 func (c *contest) warmUp(ctx context.Context, e *entrant) (Sample, error) {

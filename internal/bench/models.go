@@ -37,16 +37,6 @@ func (m *loadedModel) profiled(iteration func() error) error {
 	return err
 }
 
-func (m *loadedModel) cost() (flops, bytes float64) {
-	for _, op := range m.operations {
-		flops += float64(op.Flops)
-		if op.Name != "norm" && op.Name != "rope" { // those stay in the caches
-			bytes += float64(op.Bytes)
-		}
-	}
-	return flops, bytes
-}
-
 func (*loadedModel) fetch(context.Context) error { return nil }
 
 func (m *loadedModel) profile() []infer.Operation { return m.operations }

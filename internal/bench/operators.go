@@ -165,8 +165,6 @@ func (o *operator) estimate() time.Duration {
 	return time.Duration(o.shape.flops() / flopsPerNanosecond)
 }
 
-func (o *operator) cost() (flops, bytes float64) { return o.shape.flops(), o.shape.bytes() }
-
 func (o *operator) output() []float32 { return o.results }
 
 // sample is the first row of the first product, and the last of the last.
