@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/infer/infer"
 	"github.com/infer/infer/internal/cli/console"
@@ -119,15 +117,7 @@ func (c *conversation) makeRoom(question string, written int) (prompt []int, err
 // generate shows an answer as it comes. It returns the text so far even with an error.
 func (c *conversation) generate(ctx context.Context, request infer.Request, unread int) (string, *infer.Result, error) {
 	console.Announce(fmt.Sprintf("Reading %d tokens", unread), c.model.Estimate(unread, 0), "/clear, a shorter message, or --model smollm2")
-	var written atomic.Int64
-	stop := console.Heartbeat(func() string {
-		if written.Load() == 0 {
-			return fmt.Sprintf("reading %d tokens", unread)
-		} else if !c.json && console.IsTerminal(os.Stdout) {
-			return "" // the text is the sign of life
-		}
-		return fmt.Sprintf("%d tokens written", written.Load())
-	})
+	written, stop := followWriting(fmt.Sprintf("reading %d tokens", unread), "%d tokens written", !c.json)
 	defer stop()
 
 	var text strings.Builder

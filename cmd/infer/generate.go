@@ -42,15 +42,8 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 		return nil, err
 	}
 	j.announce(engine, model, len(prompt))
-	var written atomic.Int64
-	stop := console.Heartbeat(func() string {
-		if written.Load() == 0 {
-			return fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), len(prompt))
-		} else if show && console.IsTerminal(os.Stdout) {
-			return "" // the text is the sign of life
-		}
-		return fmt.Sprintf("%s has written %d tokens", engine.Kernel(), written.Load())
-	})
+	reading := fmt.Sprintf("%s is reading the prompt's %d tokens", engine.Kernel(), len(prompt))
+	written, stop := followWriting(reading, engine.Kernel()+" has written %d tokens", show)
 	defer stop()
 
 	run := &generation{Model: model.Info().Name, trial: newTrial(engine, model), context: model.Info().Context}
@@ -77,6 +70,19 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 	run.Text, run.PromptTokens, run.Tokens, run.FinishReason = r.Text, r.PromptTokens, append([]int{}, r.Tokens...), r.FinishReason
 	run.Timings = timings{milliseconds(load), milliseconds(r.Prefill), milliseconds(r.Decode)}
 	return run, nil
+}
+
+// followWriting gives signs of life: while the prompt is read, and then with the tokens that its caller counts in written.
+func followWriting(reading, writtenFormat string, textIsShown bool) (written *atomic.Int64, stop func()) {
+	written = new(atomic.Int64)
+	return written, console.Heartbeat(func() string {
+		if written.Load() == 0 {
+			return reading
+		} else if textIsShown && console.IsTerminal(os.Stdout) {
+			return "" // the text is the sign of life
+		}
+		return fmt.Sprintf(writtenFormat, written.Load())
+	})
 }
 
 func showText(text string, last bool) error {
