@@ -99,17 +99,14 @@ func avx2SpreadRow(step *byte, panelStride int, row *byte, panels int)
 
 var avx2Math = Math{
 	Exp:        avx2Exp,
-	Log:        avx2Log,
 	Sin:        avx2Sin,
 	Cos:        avx2Cos,
 	Tanh:       avx2Tanh,
-	Erf:        avx2Erf,
 	Rsqrt:      avx2Rsqrt,
 	SiLU:       avx2SiLU,
 	GELU:       avx2GELU,
 	GELUTanh:   avx2GELUTanh,
 	ReLU:       avx2ReLU,
-	Pow:        avx2Pow,
 	Add:        avx2Add,
 	Mul:        avx2Mul,
 	Scale:      avx2Scale,
@@ -126,9 +123,6 @@ var avx2Math = Math{
 func avx2Exp(dst, x []float32)
 
 //go:noescape
-func avx2Log(dst, x []float32)
-
-//go:noescape
 func avx2Sin(dst, x []float32)
 
 //go:noescape
@@ -136,9 +130,6 @@ func avx2Cos(dst, x []float32)
 
 //go:noescape
 func avx2Tanh(dst, x []float32)
-
-//go:noescape
-func avx2Erf(dst, x []float32)
 
 //go:noescape
 func avx2Rsqrt(dst, x []float32)
@@ -154,9 +145,6 @@ func avx2GELUTanh(dst, x []float32)
 
 //go:noescape
 func avx2ReLU(dst, x []float32)
-
-//go:noescape
-func avx2Pow(dst, x, y []float32)
 
 //go:noescape
 func avx2Add(dst, x, y []float32)

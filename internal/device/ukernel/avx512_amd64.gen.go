@@ -254,17 +254,14 @@ func avx512SpreadRow(step *byte, panelStride int, row *byte, panels int)
 
 var avx512Math = Math{
 	Exp:        avx512Exp,
-	Log:        avx512Log,
 	Sin:        avx512Sin,
 	Cos:        avx512Cos,
 	Tanh:       avx512Tanh,
-	Erf:        avx512Erf,
 	Rsqrt:      avx512Rsqrt,
 	SiLU:       avx512SiLU,
 	GELU:       avx512GELU,
 	GELUTanh:   avx512GELUTanh,
 	ReLU:       avx512ReLU,
-	Pow:        avx512Pow,
 	Add:        avx512Add,
 	Mul:        avx512Mul,
 	Scale:      avx512Scale,
@@ -281,9 +278,6 @@ var avx512Math = Math{
 func avx512Exp(dst, x []float32)
 
 //go:noescape
-func avx512Log(dst, x []float32)
-
-//go:noescape
 func avx512Sin(dst, x []float32)
 
 //go:noescape
@@ -291,9 +285,6 @@ func avx512Cos(dst, x []float32)
 
 //go:noescape
 func avx512Tanh(dst, x []float32)
-
-//go:noescape
-func avx512Erf(dst, x []float32)
 
 //go:noescape
 func avx512Rsqrt(dst, x []float32)
@@ -309,9 +300,6 @@ func avx512GELUTanh(dst, x []float32)
 
 //go:noescape
 func avx512ReLU(dst, x []float32)
-
-//go:noescape
-func avx512Pow(dst, x, y []float32)
 
 //go:noescape
 func avx512Add(dst, x, y []float32)

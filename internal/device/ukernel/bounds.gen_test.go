@@ -3,16 +3,13 @@
 package ukernel
 
 var bounds = []bound{
-	{"Exp", 2, 0, span{-87, 88}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Exp(dst, x) }},
-	{"Log", 2, 0, span{1.1754943508222875e-38, 3.4028234663852886e+38}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Log(dst, x) }},
-	{"Sin", 3, 0, span{-1.048576e+06, 1.048576e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Sin(dst, x) }},
-	{"Cos", 3, 0, span{-1.048576e+06, 1.048576e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Cos(dst, x) }},
-	{"Tanh", 2, 0, span{-100, 100}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Tanh(dst, x) }},
-	{"Erf", 2, 0, span{-100, 100}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Erf(dst, x) }},
-	{"Rsqrt", 2, 0, span{1.1754943508222875e-38, 3.4028234663852886e+38}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.Rsqrt(dst, x) }},
-	{"SiLU", 4, 0, span{-87, 1e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.SiLU(dst, x) }},
-	{"GELU", 3, 0.25, span{-1e+06, 1e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.GELU(dst, x) }},
-	{"GELUTanh", 3, 0.25, span{-1e+06, 1e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.GELUTanh(dst, x) }},
-	{"ReLU", 0, 0, span{-1e+06, 1e+06}, span{0, 0}, func(m *Math, dst, x, y []float32) { m.ReLU(dst, x) }},
-	{"Pow", 32, 0, span{1e-06, 1e+06}, span{-1, 1}, func(m *Math, dst, x, y []float32) { m.Pow(dst, x, y) }},
+	{"Exp", 2, 0, span{-87, 88}, func(m *Math, dst, x []float32) { m.Exp(dst, x) }},
+	{"Sin", 3, 0, span{-1.048576e+06, 1.048576e+06}, func(m *Math, dst, x []float32) { m.Sin(dst, x) }},
+	{"Cos", 3, 0, span{-1.048576e+06, 1.048576e+06}, func(m *Math, dst, x []float32) { m.Cos(dst, x) }},
+	{"Tanh", 2, 0, span{-100, 100}, func(m *Math, dst, x []float32) { m.Tanh(dst, x) }},
+	{"Rsqrt", 2, 0, span{1.1754943508222875e-38, 3.4028234663852886e+38}, func(m *Math, dst, x []float32) { m.Rsqrt(dst, x) }},
+	{"SiLU", 4, 0, span{-87, 1e+06}, func(m *Math, dst, x []float32) { m.SiLU(dst, x) }},
+	{"GELU", 3, 0.25, span{-1e+06, 1e+06}, func(m *Math, dst, x []float32) { m.GELU(dst, x) }},
+	{"GELUTanh", 3, 0.25, span{-1e+06, 1e+06}, func(m *Math, dst, x []float32) { m.GELUTanh(dst, x) }},
+	{"ReLU", 0, 0, span{-1e+06, 1e+06}, func(m *Math, dst, x []float32) { m.ReLU(dst, x) }},
 }

@@ -6,17 +6,14 @@ import "math"
 
 var genericMath = Math{
 	Exp:        genericExp,
-	Log:        genericLog,
 	Sin:        genericSin,
 	Cos:        genericCos,
 	Tanh:       genericTanh,
-	Erf:        genericErf,
 	Rsqrt:      genericRsqrt,
 	SiLU:       genericSiLU,
 	GELU:       genericGELU,
 	GELUTanh:   genericGELUTanh,
 	ReLU:       genericReLU,
-	Pow:        genericPow,
 	Add:        genericAdd,
 	Mul:        genericMul,
 	Scale:      genericScale,
@@ -69,62 +66,6 @@ func genericExp(dst, x []float32) {
 			v30 = v2
 		}
 		dst[i] = v30
-	}
-}
-
-func genericLog(dst, x []float32) {
-	for i := range min(len(dst), len(x)) {
-		v0 := x[i]
-		v1 := math.Float32frombits(0x3f3504f3) // 0.70710677
-		v2 := math.Float32frombits(math.Float32bits(v0) - math.Float32bits(v1))
-		v3 := math.Float32frombits(uint32(int32(math.Float32bits(v2)) >> 23))
-		v4 := math.Float32frombits(math.Float32bits(v3) << 23)
-		v5 := math.Float32frombits(math.Float32bits(v0) - math.Float32bits(v4))
-		v6 := math.Float32frombits(0x3f800000) // 1
-		v7 := v5 - v6
-		v8 := float32(int32(math.Float32bits(v3)))
-		v9 := float32(v7 * v7)
-		v10 := math.Float32frombits(0xbda0c3ab) // -0.07849821
-		v11 := math.Float32frombits(0x3e034183) // 0.1281796
-		v12 := v10*v7 + v11
-		v13 := math.Float32frombits(0xbe06332a) // -0.13105455
-		v14 := v12*v7 + v13
-		v15 := math.Float32frombits(0x3e114d51) // 0.1418965
-		v16 := v14*v7 + v15
-		v17 := math.Float32frombits(0xbe2a4388) // -0.16627324
-		v18 := v16*v7 + v17
-		v19 := math.Float32frombits(0x3e4cd1e2) // 0.20001939
-		v20 := v18*v7 + v19
-		v21 := math.Float32frombits(0xbe800105) // -0.25000778
-		v22 := v20*v7 + v21
-		v23 := math.Float32frombits(0x3eaaaaa7) // 0.33333322
-		v24 := v22*v7 + v23
-		v25 := math.Float32frombits(0xbeffffff) // -0.49999997
-		v26 := v24*v7 + v25
-		v27 := math.Float32frombits(0xb95e8083) // -0.00021219444
-		v28 := float32(v8 * v27)
-		v29 := v9*v26 + v28
-		v30 := math.Float32frombits(0x3f318000) // 0.6933594
-		v31 := v7 + v29
-		v32 := v8*v30 + v31
-		v33 := math.Float32frombits(0x7f800000) // +Inf
-		v34 := v0
-		if v0 < v33 {
-			v34 = v32
-		}
-		v35 := math.Float32frombits(0x00800000) // 1.1754944e-38
-		v36 := math.Float32frombits(0xff800000) // -Inf
-		v37 := v34
-		if v0 < v35 {
-			v37 = v36
-		}
-		v38 := math.Float32frombits(0x00000000) // 0
-		v39 := math.Float32frombits(0x7fc00000) // NaN
-		v40 := v37
-		if v0 < v38 {
-			v40 = v39
-		}
-		dst[i] = v40
 	}
 }
 
@@ -265,95 +206,6 @@ func genericTanh(dst, x []float32) {
 		v55 := math.Float32frombits(math.Float32bits(v0) & math.Float32bits(v54))
 		v56 := math.Float32frombits(math.Float32bits(v53) ^ math.Float32bits(v55))
 		dst[i] = v56
-	}
-}
-
-func genericErf(dst, x []float32) {
-	for i := range min(len(dst), len(x)) {
-		v0 := x[i]
-		v1 := math.Float32frombits(0x7fffffff) // NaN
-		v2 := math.Float32frombits(math.Float32bits(v0) & math.Float32bits(v1))
-		v3 := float32(v2 * v2)
-		v4 := math.Float32frombits(0x38a54ed6) // 7.8824974e-05
-		v5 := math.Float32frombits(0xba5235a0) // -0.0008018855
-		v6 := v4*v3 + v5
-		v7 := math.Float32frombits(0x3baa0b1b) // 0.005189312
-		v8 := v6*v3 + v7
-		v9 := math.Float32frombits(0xbcdbfd9c) // -0.026854329
-		v10 := v8*v3 + v9
-		v11 := math.Float32frombits(0x3de7168c) // 0.11283597
-		v12 := v10*v3 + v11
-		v13 := math.Float32frombits(0xbec0939f) // -0.37612626
-		v14 := v12*v3 + v13
-		v15 := math.Float32frombits(0x3e0375d4) // 0.12837917
-		v16 := v14*v3 + v15
-		v17 := v16*v2 + v2
-		v18 := math.Float32frombits(0x0d800000) // 7.888609e-31
-		v19 := math.Float32frombits(0x3f906ebb) // 1.1283792
-		v20 := float32(v2 * v19)
-		v21 := v17
-		if v2 < v18 {
-			v21 = v20
-		}
-		v22 := math.Float32frombits(0x3f800000) // 1
-		v23 := math.Float32frombits(0x40800000) // 4
-		v24 := v2
-		if v23 < v2 {
-			v24 = v23
-		}
-		v25 := math.Float32frombits(0x3f800000) // 1
-		v26 := v24 - v25
-		v27 := math.Float32frombits(0x35d8a2bc) // 1.6140616e-06
-		v28 := math.Float32frombits(0xb8090fe0) // -3.267813e-05
-		v29 := v27*v26 + v28
-		v30 := math.Float32frombits(0x39a7287e) // 0.0003188289
-		v31 := v29*v26 + v30
-		v32 := math.Float32frombits(0xbb0663b5) // -0.0020506207
-		v33 := v31*v26 + v32
-		v34 := math.Float32frombits(0x3c2506f7) // 0.010072461
-		v35 := v33*v26 + v34
-		v36 := math.Float32frombits(0xbd2a46df) // -0.041571494
-		v37 := v35*v26 + v36
-		v38 := math.Float32frombits(0xbf57d5d2) // -0.8431064
-		v39 := v37*v26 + v38
-		v40 := math.Float32frombits(0xc028e4d8) // -2.6389675
-		v41 := v39*v26 + v40
-		v42 := math.Float32frombits(0xbfecbfe0) // -1.8496056
-		v43 := v41*v26 + v42
-		v44 := math.Float32frombits(0x3fb8aa3b) // 1.442695
-		v45 := math.Float32frombits(0x4b40007f) // 1.2583039e+07
-		v46 := v43*v44 + v45
-		v47 := math.Float32frombits(0x4b40007f) // 1.2583039e+07
-		v48 := v46 - v47
-		v49 := math.Float32frombits(0x395e8083) // 0.00021219444
-		v50 := math.Float32frombits(0xbf318000) // -0.6933594
-		v51 := v48*v50 + v43
-		v52 := v48*v49 + v51
-		v53 := math.Float32frombits(0x3ab6a48a) // 0.0013934535
-		v54 := math.Float32frombits(0x3c090831) // 0.008363769
-		v55 := v53*v52 + v54
-		v56 := math.Float32frombits(0x3d2aaa72) // 0.041666456
-		v57 := v55*v52 + v56
-		v58 := math.Float32frombits(0x3e2aaa6c) // 0.16666573
-		v59 := v57*v52 + v58
-		v60 := math.Float32frombits(0x3f000000) // 0.5
-		v61 := v59*v52 + v60
-		v62 := math.Float32frombits(0x3f800000) // 1
-		v63 := v61*v52 + v62
-		v64 := math.Float32frombits(0x3f800000) // 1
-		v65 := v63*v52 + v64
-		v66 := math.Float32frombits(math.Float32bits(v46) << 23)
-		v67 := float32(v65 * v66)
-		v68 := v22 - v67
-		v69 := math.Float32frombits(0x3f800000) // 1
-		v70 := v68
-		if v2 < v69 {
-			v70 = v21
-		}
-		v71 := math.Float32frombits(0x80000000) // -0
-		v72 := math.Float32frombits(math.Float32bits(v0) & math.Float32bits(v71))
-		v73 := math.Float32frombits(math.Float32bits(v70) ^ math.Float32bits(v72))
-		dst[i] = v73
 	}
 }
 
@@ -543,100 +395,6 @@ func genericReLU(dst, x []float32) {
 			v3 = v2
 		}
 		dst[i] = v3
-	}
-}
-
-func genericPow(dst, x, y []float32) {
-	for i := range min(len(dst), len(x), len(y)) {
-		v0 := y[i]
-		v1 := x[i]
-		v2 := math.Float32frombits(0x3f3504f3) // 0.70710677
-		v3 := math.Float32frombits(math.Float32bits(v1) - math.Float32bits(v2))
-		v4 := math.Float32frombits(uint32(int32(math.Float32bits(v3)) >> 23))
-		v5 := math.Float32frombits(math.Float32bits(v4) << 23)
-		v6 := math.Float32frombits(math.Float32bits(v1) - math.Float32bits(v5))
-		v7 := math.Float32frombits(0x3f800000) // 1
-		v8 := v6 - v7
-		v9 := float32(int32(math.Float32bits(v4)))
-		v10 := float32(v8 * v8)
-		v11 := math.Float32frombits(0xbda0c3ab) // -0.07849821
-		v12 := math.Float32frombits(0x3e034183) // 0.1281796
-		v13 := v11*v8 + v12
-		v14 := math.Float32frombits(0xbe06332a) // -0.13105455
-		v15 := v13*v8 + v14
-		v16 := math.Float32frombits(0x3e114d51) // 0.1418965
-		v17 := v15*v8 + v16
-		v18 := math.Float32frombits(0xbe2a4388) // -0.16627324
-		v19 := v17*v8 + v18
-		v20 := math.Float32frombits(0x3e4cd1e2) // 0.20001939
-		v21 := v19*v8 + v20
-		v22 := math.Float32frombits(0xbe800105) // -0.25000778
-		v23 := v21*v8 + v22
-		v24 := math.Float32frombits(0x3eaaaaa7) // 0.33333322
-		v25 := v23*v8 + v24
-		v26 := math.Float32frombits(0xbeffffff) // -0.49999997
-		v27 := v25*v8 + v26
-		v28 := math.Float32frombits(0xb95e8083) // -0.00021219444
-		v29 := float32(v9 * v28)
-		v30 := v10*v27 + v29
-		v31 := math.Float32frombits(0x3f318000) // 0.6933594
-		v32 := v8 + v30
-		v33 := v9*v31 + v32
-		v34 := math.Float32frombits(0x7f800000) // +Inf
-		v35 := v1
-		if v1 < v34 {
-			v35 = v33
-		}
-		v36 := math.Float32frombits(0x00800000) // 1.1754944e-38
-		v37 := math.Float32frombits(0xff800000) // -Inf
-		v38 := v35
-		if v1 < v36 {
-			v38 = v37
-		}
-		v39 := math.Float32frombits(0x00000000) // 0
-		v40 := math.Float32frombits(0x7fc00000) // NaN
-		v41 := v38
-		if v1 < v39 {
-			v41 = v40
-		}
-		v42 := float32(v0 * v41)
-		v43 := math.Float32frombits(0x42b00000) // 88
-		v44 := math.Float32frombits(0x7f800000) // +Inf
-		v45 := math.Float32frombits(0xc2ae0000) // -87
-		v46 := math.Float32frombits(0x00000000) // 0
-		v47 := math.Float32frombits(0x3fb8aa3b) // 1.442695
-		v48 := math.Float32frombits(0x4b40007f) // 1.2583039e+07
-		v49 := v42*v47 + v48
-		v50 := math.Float32frombits(0x4b40007f) // 1.2583039e+07
-		v51 := v49 - v50
-		v52 := math.Float32frombits(0x395e8083) // 0.00021219444
-		v53 := math.Float32frombits(0xbf318000) // -0.6933594
-		v54 := v51*v53 + v42
-		v55 := v51*v52 + v54
-		v56 := math.Float32frombits(0x3ab6a48a) // 0.0013934535
-		v57 := math.Float32frombits(0x3c090831) // 0.008363769
-		v58 := v56*v55 + v57
-		v59 := math.Float32frombits(0x3d2aaa72) // 0.041666456
-		v60 := v58*v55 + v59
-		v61 := math.Float32frombits(0x3e2aaa6c) // 0.16666573
-		v62 := v60*v55 + v61
-		v63 := math.Float32frombits(0x3f000000) // 0.5
-		v64 := v62*v55 + v63
-		v65 := math.Float32frombits(0x3f800000) // 1
-		v66 := v64*v55 + v65
-		v67 := math.Float32frombits(0x3f800000) // 1
-		v68 := v66*v55 + v67
-		v69 := math.Float32frombits(math.Float32bits(v49) << 23)
-		v70 := float32(v68 * v69)
-		v71 := v70
-		if v42 < v45 {
-			v71 = v46
-		}
-		v72 := v71
-		if v43 < v42 {
-			v72 = v44
-		}
-		dst[i] = v72
 	}
 }
 

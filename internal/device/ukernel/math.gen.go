@@ -8,9 +8,6 @@ type Math struct {
 	// Exp is 0 below -87 and +Inf above 88.
 	// Within 2 ULPs for x in [-87, 88].
 	Exp func(dst, x []float32)
-	// Log treats subnormal numbers as 0.
-	// Within 2 ULPs for x in [1.18e-38, 3.4e+38].
-	Log func(dst, x []float32)
 	// Sin needs |x| <= 2^20.
 	// Within 3 ULPs for x in [-1.05e+06, 1.05e+06].
 	Sin func(dst, x []float32)
@@ -20,9 +17,6 @@ type Math struct {
 	// Tanh is the hyperbolic tangent.
 	// Within 2 ULPs for x in [-100, 100].
 	Tanh func(dst, x []float32)
-	// Erf is the error function.
-	// Within 2 ULPs for x in [-100, 100].
-	Erf func(dst, x []float32)
 	// Rsqrt is 1/sqrt(x).
 	// Within 2 ULPs for x in [1.18e-38, 3.4e+38].
 	Rsqrt func(dst, x []float32)
@@ -37,9 +31,6 @@ type Math struct {
 	GELUTanh func(dst, x []float32)
 	// ReLU is max(x, 0).
 	ReLU func(dst, x []float32)
-	// Pow is exp(y*log(x)), whose error grows with that product.
-	// Within 32 ULPs for x in [1e-06, 1e+06] and y in [-1, 1].
-	Pow func(dst, x, y []float32)
 	// Add is x+y.
 	Add func(dst, x, y []float32)
 	// Mul is x*y.

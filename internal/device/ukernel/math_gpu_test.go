@@ -3,7 +3,6 @@
 package ukernel
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/infer/infer/internal/device/gpu/shaders"
@@ -13,7 +12,7 @@ import (
 
 func init() { evaluators["gpu"] = evaluateOnGPU }
 
-func evaluateOnGPU(t *testing.T, place int, dst, x, y []float32) {
+func evaluateOnGPU(t *testing.T, place int, dst, x []float32) {
 	const groupSize = 128
 	check := func(err error) {
 		if err != nil {
@@ -25,12 +24,12 @@ func evaluateOnGPU(t *testing.T, place int, dst, x, y []float32) {
 	defer device.Close()
 	pipeline, err := device.Pipeline(shaders.Bounded, groupSize, place)
 	check(err)
-	in, err := device.NewHostBuffer(8 * len(x))
+	in, err := device.NewHostBuffer(4 * len(x))
 	check(err)
 	out, err := device.NewHostBuffer(4 * len(x))
 	check(err)
 
-	copy(offheap.AsFloat32s(in.Mapped), slices.Concat(x, y))
+	copy(offheap.AsFloat32s(in.Mapped), x)
 	device.Dispatch(pipeline, vulkan.Views{out.View, in.View}, [2]int{len(x)/groupSize + 1, 1}, [vulkan.MaxArguments]uint32{uint32(len(x))})
 	device.Copy(in.View, out.View) // only a transfer's results are shown to the host
 	check(device.Submit())

@@ -14,22 +14,17 @@ type span struct{ lo, hi float64 }
 type bound struct {
 	name        string
 	ulps, floor float64
-	x, y        span
-	call        func(m *Math, dst, x, y []float32)
+	x           span
+	call        func(m *Math, dst, x []float32)
 }
 
-func ignoringY(f func(float64) float64) func(x, y float64) float64 {
-	return func(x, _ float64) float64 { return f(x) }
-}
-
-var references = map[string]func(x, y float64) float64{
-	"Exp": ignoringY(math.Exp), "Log": ignoringY(math.Log), "Pow": math.Pow, "Sin": ignoringY(math.Sin),
-	"Cos": ignoringY(math.Cos), "Tanh": ignoringY(math.Tanh), "Erf": ignoringY(math.Erf),
-	"Rsqrt": func(x, _ float64) float64 { return 1 / math.Sqrt(x) },
-	"SiLU":  func(x, _ float64) float64 { return x / (1 + math.Exp(-x)) },
-	"ReLU":  func(x, _ float64) float64 { return max(x, 0) },
-	"GELU":  func(x, _ float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) },
-	"GELUTanh": func(x, _ float64) float64 {
+var references = map[string]func(x float64) float64{
+	"Exp": math.Exp, "Sin": math.Sin, "Cos": math.Cos, "Tanh": math.Tanh,
+	"Rsqrt": func(x float64) float64 { return 1 / math.Sqrt(x) },
+	"SiLU":  func(x float64) float64 { return x / (1 + math.Exp(-x)) },
+	"ReLU":  func(x float64) float64 { return max(x, 0) },
+	"GELU":  func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) },
+	"GELUTanh": func(x float64) float64 {
 		return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x)))
 	},
 }
@@ -50,19 +45,19 @@ func (s span) sample(random *rand.Rand, n int) []float32 {
 }
 
 // evaluators run the function at a place in bounds on a GPU, where Vulkan lets any subnormal number be flushed to 0.
-var evaluators = map[string]func(t *testing.T, place int, dst, x, y []float32){}
+var evaluators = map[string]func(t *testing.T, place int, dst, x []float32){}
 
 // eachResult has every table and evaluator run that function.
-func eachResult(t *testing.T, place int, x, y []float32, check func(t *testing.T, got []float32, flushes bool)) {
+func eachResult(t *testing.T, place int, x []float32, check func(t *testing.T, got []float32, flushes bool)) {
 	eachTable(t, func(t *testing.T, table *Table) {
 		got := make([]float32, len(x))
-		bounds[place].call(&table.Math, got, x, y)
+		bounds[place].call(&table.Math, got, x)
 		check(t, got, false)
 	})
 	for name, evaluate := range evaluators {
 		t.Run(name, func(t *testing.T) {
 			got := make([]float32, len(x))
-			evaluate(t, place, got, x, y)
+			evaluate(t, place, got, x)
 			check(t, got, true)
 		})
 	}
@@ -78,11 +73,11 @@ func TestEveryFunctionKeepsItsBound(t *testing.T) {
 	}
 	for place, b := range bounds {
 		random := rand.New(rand.NewPCG(1, 2))
-		x, y, want := b.x.sample(random, n), b.y.sample(random, n), make([]float64, n)
+		x, want := b.x.sample(random, n), make([]float64, n)
 		for i := range want {
-			want[i] = references[b.name](float64(x[i]), float64(y[i]))
+			want[i] = references[b.name](float64(x[i]))
 		}
-		eachResult(t, place, x, y, func(t *testing.T, got []float32, flushes bool) {
+		eachResult(t, place, x, func(t *testing.T, got []float32, flushes bool) {
 			worst := 0.0
 			for i := range got {
 				if flushes && isSubnormal(float64(got[i])) && (isSubnormal(float64(x[i])) || isSubnormal(want[i])) && math.Abs(want[i]) < 0x1p-125 {
@@ -91,7 +86,7 @@ func TestEveryFunctionKeepsItsBound(t *testing.T) {
 				_, exponent := math.Frexp(max(math.Abs(want[i]), b.floor, 0x1p-126))
 				ulps := math.Abs(float64(got[i])-want[i]) / math.Ldexp(1, exponent-24)
 				if worst = max(worst, ulps); !(ulps <= b.ulps) {
-					t.Fatalf("%s(%v, %v) = %v, want %v: %.2f ULPs, over %v", b.name, x[i], y[i], got[i], want[i], ulps, b.ulps)
+					t.Fatalf("%s(%v) = %v, want %v: %.2f ULPs, over %v", b.name, x[i], got[i], want[i], ulps, b.ulps)
 				}
 			}
 			t.Logf("%s: %.2f ULPs", b.name, worst)
@@ -104,14 +99,12 @@ var nan, inf = float32(math.NaN()), float32(math.Inf(1))
 func TestSpecialValues(t *testing.T) {
 	cases := map[string]struct{ x, want []float32 }{
 		"Exp":  {[]float32{-inf, -1e30, -88, 0, 89, inf}, []float32{0, 0, 0, 1, inf, inf}},
-		"Log":  {[]float32{0, 1, inf}, []float32{-inf, 0, inf}},
 		"Tanh": {[]float32{-inf, 0, inf}, []float32{-1, 0, 1}},
-		"Erf":  {[]float32{-inf, 0, inf}, []float32{-1, 0, 1}},
 		"SiLU": {[]float32{-1e30, 0, 1e30}, []float32{0, 0, 1e30}},
 	}
 	for place, b := range bounds {
 		x := append([]float32{nan}, cases[b.name].x...)
-		eachResult(t, place, x, slices.Repeat([]float32{1}, len(x)), func(t *testing.T, got []float32, _ bool) {
+		eachResult(t, place, x, func(t *testing.T, got []float32, _ bool) {
 			if !math.IsNaN(float64(got[0])) || !slices.Equal(got[1:], cases[b.name].want) {
 				t.Errorf("%s(%v) = %v, want NaN and then %v", b.name, x, got, cases[b.name].want)
 			}

@@ -162,17 +162,14 @@ func neonTransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks 
 
 var neonMath = Math{
 	Exp:        neonExp,
-	Log:        neonLog,
 	Sin:        neonSin,
 	Cos:        neonCos,
 	Tanh:       neonTanh,
-	Erf:        neonErf,
 	Rsqrt:      neonRsqrt,
 	SiLU:       neonSiLU,
 	GELU:       neonGELU,
 	GELUTanh:   neonGELUTanh,
 	ReLU:       neonReLU,
-	Pow:        neonPow,
 	Add:        neonAdd,
 	Mul:        neonMul,
 	Scale:      neonScale,
@@ -189,9 +186,6 @@ var neonMath = Math{
 func neonExp(dst, x []float32)
 
 //go:noescape
-func neonLog(dst, x []float32)
-
-//go:noescape
 func neonSin(dst, x []float32)
 
 //go:noescape
@@ -199,9 +193,6 @@ func neonCos(dst, x []float32)
 
 //go:noescape
 func neonTanh(dst, x []float32)
-
-//go:noescape
-func neonErf(dst, x []float32)
 
 //go:noescape
 func neonRsqrt(dst, x []float32)
@@ -217,9 +208,6 @@ func neonGELUTanh(dst, x []float32)
 
 //go:noescape
 func neonReLU(dst, x []float32)
-
-//go:noescape
-func neonPow(dst, x, y []float32)
 
 //go:noescape
 func neonAdd(dst, x, y []float32)

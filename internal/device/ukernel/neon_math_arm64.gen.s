@@ -100,123 +100,6 @@ single:
 done:
 	RET
 
-// func neonLog(dst, x []float32)
-TEXT ·neonLog(SB), NOSPLIT, $0-48
-	MOVD dst_base+0(FP), R0
-	MOVD dst_len+8(FP), R4
-	MOVD x_base+24(FP), R1
-	MOVD x_len+32(FP), R8
-	CMP R8, R4
-	CSEL LT, R4, R8, R4
-	MOVD $constants<>(SB), R5
-	SUBS $4, R4
-	BLT tail
-loop:
-	FMOVQ (R1), F0
-	FMOVQ 224(R5), F1 // 0.70710677
-	VSUB V1.S4, V0.S4, V1.S4
-	WORD $0x4f290421 // sshr v1.4s, v1.4s, #23
-	VSHL $23, V1.S4, V2.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	FMOVQ 208(R5), F3 // 1
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
-	FMOVQ 240(R5), F4 // -0.07849821
-	FMOVQ 256(R5), F5 // 0.1281796
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 272(R5), F4 // -0.13105455
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 288(R5), F5 // 0.1418965
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 304(R5), F4 // -0.16627324
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 320(R5), F5 // 0.20001939
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 336(R5), F4 // -0.25000778
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 352(R5), F5 // 0.33333322
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 368(R5), F4 // -0.49999997
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 384(R5), F5 // -0.00021219444
-	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
-	VFMLA V3.S4, V4.S4, V5.S4
-	FMOVQ 400(R5), F4 // 0.6933594
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	VFMLA V1.S4, V4.S4, V2.S4
-	FMOVQ 16(R5), F4 // +Inf
-	WORD $0x6ea0e497 // fcmgt v23.4s, v4.4s, v0.4s
-	VBSL V0.B16, V2.B16, V23.B16
-	FMOVQ 416(R5), F2 // 1.1754944e-38
-	FMOVQ 432(R5), F1 // -Inf
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V23.B16, V1.B16, V4.B16
-	FMOVQ 48(R5), F1 // 0
-	FMOVQ 448(R5), F23 // NaN
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V4.B16, V23.B16, V2.B16
-	FMOVQ F2, (R0)
-	ADD $16, R0
-	ADD $16, R1
-	SUBS $4, R4
-	BGE loop
-tail:
-	ADDS $4, R4
-	BEQ done
-single:
-	FMOVS (R1), F0
-	FMOVQ 224(R5), F1 // 0.70710677
-	VSUB V1.S4, V0.S4, V1.S4
-	WORD $0x4f290421 // sshr v1.4s, v1.4s, #23
-	VSHL $23, V1.S4, V2.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	FMOVQ 208(R5), F3 // 1
-	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
-	FMOVQ 240(R5), F4 // -0.07849821
-	FMOVQ 256(R5), F5 // 0.1281796
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 272(R5), F4 // -0.13105455
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 288(R5), F5 // 0.1418965
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 304(R5), F4 // -0.16627324
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 320(R5), F5 // 0.20001939
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 336(R5), F4 // -0.25000778
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 352(R5), F5 // 0.33333322
-	VFMLA V4.S4, V2.S4, V5.S4
-	FMOVQ 368(R5), F4 // -0.49999997
-	VFMLA V5.S4, V2.S4, V4.S4
-	FMOVQ 384(R5), F5 // -0.00021219444
-	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
-	VFMLA V3.S4, V4.S4, V5.S4
-	FMOVQ 400(R5), F4 // 0.6933594
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	VFMLA V1.S4, V4.S4, V2.S4
-	FMOVQ 16(R5), F4 // +Inf
-	WORD $0x6ea0e497 // fcmgt v23.4s, v4.4s, v0.4s
-	VBSL V0.B16, V2.B16, V23.B16
-	FMOVQ 416(R5), F2 // 1.1754944e-38
-	FMOVQ 432(R5), F1 // -Inf
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V23.B16, V1.B16, V4.B16
-	FMOVQ 48(R5), F1 // 0
-	FMOVQ 448(R5), F23 // NaN
-	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
-	VBSL V4.B16, V23.B16, V2.B16
-	FMOVS F2, (R0)
-	ADD $4, R0
-	ADD $4, R1
-	SUBS $1, R4
-	BGT single
-done:
-	RET
-
 // func neonSin(dst, x []float32)
 TEXT ·neonSin(SB), NOSPLIT, $0-48
 	MOVD dst_base+0(FP), R0
@@ -230,26 +113,26 @@ TEXT ·neonSin(SB), NOSPLIT, $0-48
 	BLT tail
 loop:
 	FMOVQ (R1), F0
-	FMOVQ 464(R5), F1 // 0.31830987
-	FMOVQ 480(R5), F2 // 1.2582912e+07
+	FMOVQ 224(R5), F1 // 0.31830987
+	FMOVQ 240(R5), F2 // 1.2582912e+07
 	VFMLA V0.S4, V1.S4, V2.S4
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 496(R5), F3 // -3.1415927
+	FMOVQ 256(R5), F3 // -3.1415927
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 512(R5), F3 // 8.742278e-08
+	FMOVQ 272(R5), F3 // 8.742278e-08
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 528(R5), F3 // 3.430249e-15
+	FMOVQ 288(R5), F3 // 3.430249e-15
 	VFMLA V1.S4, V3.S4, V0.S4
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 544(R5), F1 // -2.3952355e-08
-	FMOVQ 560(R5), F4 // 2.7530573e-06
+	FMOVQ 304(R5), F1 // -2.3952355e-08
+	FMOVQ 320(R5), F4 // 2.7530573e-06
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 576(R5), F1 // -0.00019841004
+	FMOVQ 336(R5), F1 // -0.00019841004
 	VFMLA V4.S4, V3.S4, V1.S4
-	FMOVQ 592(R5), F4 // 0.008333333
+	FMOVQ 352(R5), F4 // 0.008333333
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 608(R5), F1 // -0.16666667
+	FMOVQ 368(R5), F1 // -0.16666667
 	VFMLA V4.S4, V3.S4, V1.S4
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	VFMLA V1.S4, V0.S4, V0.S4
@@ -265,26 +148,26 @@ tail:
 	BEQ done
 single:
 	FMOVS (R1), F0
-	FMOVQ 464(R5), F1 // 0.31830987
-	FMOVQ 480(R5), F2 // 1.2582912e+07
+	FMOVQ 224(R5), F1 // 0.31830987
+	FMOVQ 240(R5), F2 // 1.2582912e+07
 	VFMLA V0.S4, V1.S4, V2.S4
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 496(R5), F3 // -3.1415927
+	FMOVQ 256(R5), F3 // -3.1415927
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 512(R5), F3 // 8.742278e-08
+	FMOVQ 272(R5), F3 // 8.742278e-08
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 528(R5), F3 // 3.430249e-15
+	FMOVQ 288(R5), F3 // 3.430249e-15
 	VFMLA V1.S4, V3.S4, V0.S4
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 544(R5), F1 // -2.3952355e-08
-	FMOVQ 560(R5), F4 // 2.7530573e-06
+	FMOVQ 304(R5), F1 // -2.3952355e-08
+	FMOVQ 320(R5), F4 // 2.7530573e-06
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 576(R5), F1 // -0.00019841004
+	FMOVQ 336(R5), F1 // -0.00019841004
 	VFMLA V4.S4, V3.S4, V1.S4
-	FMOVQ 592(R5), F4 // 0.008333333
+	FMOVQ 352(R5), F4 // 0.008333333
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 608(R5), F1 // -0.16666667
+	FMOVQ 368(R5), F1 // -0.16666667
 	VFMLA V4.S4, V3.S4, V1.S4
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	VFMLA V1.S4, V0.S4, V0.S4
@@ -311,30 +194,30 @@ TEXT ·neonCos(SB), NOSPLIT, $0-48
 	BLT tail
 loop:
 	FMOVQ (R1), F0
-	FMOVQ 464(R5), F1 // 0.31830987
+	FMOVQ 224(R5), F1 // 0.31830987
 	FMOVQ 192(R5), F2 // 0.5
 	VFMLA V0.S4, V1.S4, V2.S4
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	FMOVQ 192(R5), F3 // 0.5
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 496(R5), F3 // -3.1415927
+	FMOVQ 256(R5), F3 // -3.1415927
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 512(R5), F3 // 8.742278e-08
+	FMOVQ 272(R5), F3 // 8.742278e-08
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 528(R5), F3 // 3.430249e-15
+	FMOVQ 288(R5), F3 // 3.430249e-15
 	VFMLA V1.S4, V3.S4, V0.S4
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 544(R5), F1 // -2.3952355e-08
-	FMOVQ 560(R5), F4 // 2.7530573e-06
+	FMOVQ 304(R5), F1 // -2.3952355e-08
+	FMOVQ 320(R5), F4 // 2.7530573e-06
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 576(R5), F1 // -0.00019841004
+	FMOVQ 336(R5), F1 // -0.00019841004
 	VFMLA V4.S4, V3.S4, V1.S4
-	FMOVQ 592(R5), F4 // 0.008333333
+	FMOVQ 352(R5), F4 // 0.008333333
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 608(R5), F1 // -0.16666667
+	FMOVQ 368(R5), F1 // -0.16666667
 	VFMLA V4.S4, V3.S4, V1.S4
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	VFMLA V1.S4, V0.S4, V0.S4
@@ -350,30 +233,30 @@ tail:
 	BEQ done
 single:
 	FMOVS (R1), F0
-	FMOVQ 464(R5), F1 // 0.31830987
+	FMOVQ 224(R5), F1 // 0.31830987
 	FMOVQ 192(R5), F2 // 0.5
 	VFMLA V0.S4, V1.S4, V2.S4
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
-	FMOVQ 480(R5), F1 // 1.2582912e+07
+	FMOVQ 240(R5), F1 // 1.2582912e+07
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	FMOVQ 192(R5), F3 // 0.5
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 496(R5), F3 // -3.1415927
+	FMOVQ 256(R5), F3 // -3.1415927
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 512(R5), F3 // 8.742278e-08
+	FMOVQ 272(R5), F3 // 8.742278e-08
 	VFMLA V1.S4, V3.S4, V0.S4
-	FMOVQ 528(R5), F3 // 3.430249e-15
+	FMOVQ 288(R5), F3 // 3.430249e-15
 	VFMLA V1.S4, V3.S4, V0.S4
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 544(R5), F1 // -2.3952355e-08
-	FMOVQ 560(R5), F4 // 2.7530573e-06
+	FMOVQ 304(R5), F1 // -2.3952355e-08
+	FMOVQ 320(R5), F4 // 2.7530573e-06
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 576(R5), F1 // -0.00019841004
+	FMOVQ 336(R5), F1 // -0.00019841004
 	VFMLA V4.S4, V3.S4, V1.S4
-	FMOVQ 592(R5), F4 // 0.008333333
+	FMOVQ 352(R5), F4 // 0.008333333
 	VFMLA V1.S4, V3.S4, V4.S4
-	FMOVQ 608(R5), F1 // -0.16666667
+	FMOVQ 368(R5), F1 // -0.16666667
 	VFMLA V4.S4, V3.S4, V1.S4
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	VFMLA V1.S4, V0.S4, V0.S4
@@ -400,10 +283,10 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-48
 	BLT tail
 loop:
 	FMOVQ (R1), F0
-	FMOVQ 624(R5), F1 // NaN
+	FMOVQ 384(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
 	FMOVQ 208(R5), F2 // 1
-	FMOVQ 640(R5), F3 // 2
+	FMOVQ 400(R5), F3 // 2
 	WORD $0x4e21d424 // fadd v4.4s, v1.4s, v1.4s
 	FMOVQ 0(R5), F5 // 88
 	FMOVQ 16(R5), F6 // +Inf
@@ -442,23 +325,23 @@ loop:
 	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R5), F3 // 0.625
+	FMOVQ 416(R5), F3 // 0.625
 	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
-	FMOVQ 672(R5), F4 // -0.0060536973
-	FMOVQ 688(R5), F6 // 0.020968188
+	FMOVQ 432(R5), F4 // -0.0060536973
+	FMOVQ 448(R5), F6 // 0.020968188
 	VFMLA V4.S4, V7.S4, V6.S4
-	FMOVQ 704(R5), F4 // -0.05384499
+	FMOVQ 464(R5), F4 // -0.05384499
 	VFMLA V6.S4, V7.S4, V4.S4
-	FMOVQ 720(R5), F6 // 0.13332734
+	FMOVQ 480(R5), F6 // 0.13332734
 	VFMLA V4.S4, V7.S4, V6.S4
-	FMOVQ 736(R5), F4 // -0.33333328
+	FMOVQ 496(R5), F4 // -0.33333328
 	VFMLA V6.S4, V7.S4, V4.S4
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
 	VMOV V1.B16, V5.B16
 	VFMLA V4.S4, V1.S4, V5.S4
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ 752(R5), F3 // -0
+	FMOVQ 512(R5), F3 // -0
 	VAND V3.B16, V0.B16, V0.B16
 	VEOR V0.B16, V4.B16, V4.B16
 	FMOVQ F4, (R0)
@@ -471,10 +354,10 @@ tail:
 	BEQ done
 single:
 	FMOVS (R1), F0
-	FMOVQ 624(R5), F1 // NaN
+	FMOVQ 384(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
 	FMOVQ 208(R5), F2 // 1
-	FMOVQ 640(R5), F3 // 2
+	FMOVQ 400(R5), F3 // 2
 	WORD $0x4e21d424 // fadd v4.4s, v1.4s, v1.4s
 	FMOVQ 0(R5), F5 // 88
 	FMOVQ 16(R5), F6 // +Inf
@@ -513,211 +396,26 @@ single:
 	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 656(R5), F3 // 0.625
+	FMOVQ 416(R5), F3 // 0.625
 	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
-	FMOVQ 672(R5), F4 // -0.0060536973
-	FMOVQ 688(R5), F6 // 0.020968188
+	FMOVQ 432(R5), F4 // -0.0060536973
+	FMOVQ 448(R5), F6 // 0.020968188
 	VFMLA V4.S4, V7.S4, V6.S4
-	FMOVQ 704(R5), F4 // -0.05384499
+	FMOVQ 464(R5), F4 // -0.05384499
 	VFMLA V6.S4, V7.S4, V4.S4
-	FMOVQ 720(R5), F6 // 0.13332734
+	FMOVQ 480(R5), F6 // 0.13332734
 	VFMLA V4.S4, V7.S4, V6.S4
-	FMOVQ 736(R5), F4 // -0.33333328
+	FMOVQ 496(R5), F4 // -0.33333328
 	VFMLA V6.S4, V7.S4, V4.S4
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
 	VMOV V1.B16, V5.B16
 	VFMLA V4.S4, V1.S4, V5.S4
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ 752(R5), F3 // -0
+	FMOVQ 512(R5), F3 // -0
 	VAND V3.B16, V0.B16, V0.B16
 	VEOR V0.B16, V4.B16, V4.B16
 	FMOVS F4, (R0)
-	ADD $4, R0
-	ADD $4, R1
-	SUBS $1, R4
-	BGT single
-done:
-	RET
-
-// func neonErf(dst, x []float32)
-TEXT ·neonErf(SB), NOSPLIT, $0-48
-	MOVD dst_base+0(FP), R0
-	MOVD dst_len+8(FP), R4
-	MOVD x_base+24(FP), R1
-	MOVD x_len+32(FP), R8
-	CMP R8, R4
-	CSEL LT, R4, R8, R4
-	MOVD $constants<>(SB), R5
-	SUBS $4, R4
-	BLT tail
-loop:
-	FMOVQ (R1), F0
-	FMOVQ 624(R5), F1 // NaN
-	VAND V1.B16, V0.B16, V1.B16
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 768(R5), F3 // 7.8824974e-05
-	FMOVQ 784(R5), F4 // -0.0008018855
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 800(R5), F3 // 0.005189312
-	VFMLA V4.S4, V2.S4, V3.S4
-	FMOVQ 816(R5), F4 // -0.026854329
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 832(R5), F3 // 0.11283597
-	VFMLA V4.S4, V2.S4, V3.S4
-	FMOVQ 848(R5), F4 // -0.37612626
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 864(R5), F3 // 0.12837917
-	VFMLA V4.S4, V2.S4, V3.S4
-	VMOV V1.B16, V23.B16
-	VFMLA V3.S4, V1.S4, V23.S4
-	FMOVQ 880(R5), F2 // 7.888609e-31
-	FMOVQ 896(R5), F4 // 1.1283792
-	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V23.B16, V4.B16, V3.B16
-	FMOVQ 208(R5), F4 // 1
-	FMOVQ 912(R5), F23 // 4
-	WORD $0x6eb7e422 // fcmgt v2.4s, v1.4s, v23.4s
-	VBSL V1.B16, V23.B16, V2.B16
-	FMOVQ 208(R5), F5 // 1
-	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 928(R5), F5 // 1.6140616e-06
-	FMOVQ 944(R5), F6 // -3.267813e-05
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 960(R5), F5 // 0.0003188289
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 976(R5), F6 // -0.0020506207
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 992(R5), F5 // 0.010072461
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 1008(R5), F6 // -0.041571494
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 1024(R5), F5 // -0.8431064
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 1040(R5), F6 // -2.6389675
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 1056(R5), F5 // -1.8496056
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 64(R5), F2 // 1.442695
-	FMOVQ 80(R5), F6 // 1.2583039e+07
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 80(R5), F2 // 1.2583039e+07
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	FMOVQ 96(R5), F7 // 0.00021219444
-	FMOVQ 112(R5), F8 // -0.6933594
-	VFMLA V2.S4, V8.S4, V5.S4
-	VFMLA V2.S4, V7.S4, V5.S4
-	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F2 // 0.008363769
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V2.S4, V5.S4, V7.S4
-	FMOVQ 176(R5), F2 // 0.16666573
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V2.S4, V5.S4, V7.S4
-	FMOVQ 208(R5), F2 // 1
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 208(R5), F7 // 1
-	VFMLA V2.S4, V5.S4, V7.S4
-	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
-	FMOVQ 208(R5), F7 // 1
-	WORD $0x6ea1e4f7 // fcmgt v23.4s, v7.4s, v1.4s
-	VBSL V4.B16, V3.B16, V23.B16
-	FMOVQ 752(R5), F7 // -0
-	VAND V7.B16, V0.B16, V0.B16
-	VEOR V0.B16, V23.B16, V23.B16
-	FMOVQ F23, (R0)
-	ADD $16, R0
-	ADD $16, R1
-	SUBS $4, R4
-	BGE loop
-tail:
-	ADDS $4, R4
-	BEQ done
-single:
-	FMOVS (R1), F0
-	FMOVQ 624(R5), F1 // NaN
-	VAND V1.B16, V0.B16, V1.B16
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 768(R5), F3 // 7.8824974e-05
-	FMOVQ 784(R5), F4 // -0.0008018855
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 800(R5), F3 // 0.005189312
-	VFMLA V4.S4, V2.S4, V3.S4
-	FMOVQ 816(R5), F4 // -0.026854329
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 832(R5), F3 // 0.11283597
-	VFMLA V4.S4, V2.S4, V3.S4
-	FMOVQ 848(R5), F4 // -0.37612626
-	VFMLA V3.S4, V2.S4, V4.S4
-	FMOVQ 864(R5), F3 // 0.12837917
-	VFMLA V4.S4, V2.S4, V3.S4
-	VMOV V1.B16, V23.B16
-	VFMLA V3.S4, V1.S4, V23.S4
-	FMOVQ 880(R5), F2 // 7.888609e-31
-	FMOVQ 896(R5), F4 // 1.1283792
-	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V23.B16, V4.B16, V3.B16
-	FMOVQ 208(R5), F4 // 1
-	FMOVQ 912(R5), F23 // 4
-	WORD $0x6eb7e422 // fcmgt v2.4s, v1.4s, v23.4s
-	VBSL V1.B16, V23.B16, V2.B16
-	FMOVQ 208(R5), F5 // 1
-	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 928(R5), F5 // 1.6140616e-06
-	FMOVQ 944(R5), F6 // -3.267813e-05
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 960(R5), F5 // 0.0003188289
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 976(R5), F6 // -0.0020506207
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 992(R5), F5 // 0.010072461
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 1008(R5), F6 // -0.041571494
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 1024(R5), F5 // -0.8431064
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 1040(R5), F6 // -2.6389675
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 1056(R5), F5 // -1.8496056
-	VFMLA V6.S4, V2.S4, V5.S4
-	FMOVQ 64(R5), F2 // 1.442695
-	FMOVQ 80(R5), F6 // 1.2583039e+07
-	VFMLA V5.S4, V2.S4, V6.S4
-	FMOVQ 80(R5), F2 // 1.2583039e+07
-	WORD $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	FMOVQ 96(R5), F7 // 0.00021219444
-	FMOVQ 112(R5), F8 // -0.6933594
-	VFMLA V2.S4, V8.S4, V5.S4
-	VFMLA V2.S4, V7.S4, V5.S4
-	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F2 // 0.008363769
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V2.S4, V5.S4, V7.S4
-	FMOVQ 176(R5), F2 // 0.16666573
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V2.S4, V5.S4, V7.S4
-	FMOVQ 208(R5), F2 // 1
-	VFMLA V7.S4, V5.S4, V2.S4
-	FMOVQ 208(R5), F7 // 1
-	VFMLA V2.S4, V5.S4, V7.S4
-	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
-	FMOVQ 208(R5), F7 // 1
-	WORD $0x6ea1e4f7 // fcmgt v23.4s, v7.4s, v1.4s
-	VBSL V4.B16, V3.B16, V23.B16
-	FMOVQ 752(R5), F7 // -0
-	VAND V7.B16, V0.B16, V0.B16
-	VEOR V0.B16, V23.B16, V23.B16
-	FMOVS F23, (R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R4
@@ -775,7 +473,7 @@ TEXT ·neonSiLU(SB), NOSPLIT, $0-48
 	BLT tail
 loop:
 	FMOVQ (R1), F0
-	FMOVQ 752(R5), F1 // -0
+	FMOVQ 512(R5), F1 // -0
 	VEOR V1.B16, V0.B16, V1.B16
 	FMOVQ 0(R5), F2 // 88
 	FMOVQ 16(R5), F3 // +Inf
@@ -823,7 +521,7 @@ tail:
 	BEQ done
 single:
 	FMOVS (R1), F0
-	FMOVQ 752(R5), F1 // -0
+	FMOVQ 512(R5), F1 // -0
 	VEOR V1.B16, V0.B16, V1.B16
 	FMOVQ 0(R5), F2 // 88
 	FMOVQ 16(R5), F3 // +Inf
@@ -882,35 +580,35 @@ TEXT ·neonGELU(SB), NOSPLIT, $0-48
 	BLT tail
 loop:
 	FMOVQ (R1), F0
-	FMOVQ 624(R5), F1 // NaN
+	FMOVQ 384(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
-	FMOVQ 1072(R5), F2 // 5.75
+	FMOVQ 528(R5), F2 // 5.75
 	WORD $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V23.B16
 	FMOVQ 48(R5), F1 // 0
 	FMOVQ 48(R5), F3 // 0
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ 1088(R5), F3 // -9.898843e-09
-	FMOVQ 1104(R5), F0 // 3.2466738e-07
+	FMOVQ 544(R5), F3 // -9.898843e-09
+	FMOVQ 560(R5), F0 // 3.2466738e-07
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1120(R5), F3 // -4.547074e-06
+	FMOVQ 576(R5), F3 // -4.547074e-06
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1136(R5), F0 // 3.4125256e-05
+	FMOVQ 592(R5), F0 // 3.4125256e-05
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1152(R5), F3 // -0.00012434064
+	FMOVQ 608(R5), F3 // -0.00012434064
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1168(R5), F0 // -0.0001560664
+	FMOVQ 624(R5), F0 // -0.0001560664
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1184(R5), F3 // 0.005025028
+	FMOVQ 640(R5), F3 // 0.005025028
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1200(R5), F0 // -0.036508795
+	FMOVQ 656(R5), F0 // -0.036508795
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1216(R5), F3 // -0.3182472
+	FMOVQ 672(R5), F3 // -0.3182472
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1232(R5), F0 // -0.7978934
+	FMOVQ 688(R5), F0 // -0.7978934
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1248(R5), F3 // -0.693147
+	FMOVQ 704(R5), F3 // -0.693147
 	VFMLA V0.S4, V23.S4, V3.S4
 	FMOVQ 64(R5), F0 // 1.442695
 	FMOVQ 80(R5), F4 // 1.2583039e+07
@@ -948,35 +646,35 @@ tail:
 	BEQ done
 single:
 	FMOVS (R1), F0
-	FMOVQ 624(R5), F1 // NaN
+	FMOVQ 384(R5), F1 // NaN
 	VAND V1.B16, V0.B16, V1.B16
-	FMOVQ 1072(R5), F2 // 5.75
+	FMOVQ 528(R5), F2 // 5.75
 	WORD $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V23.B16
 	FMOVQ 48(R5), F1 // 0
 	FMOVQ 48(R5), F3 // 0
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ 1088(R5), F3 // -9.898843e-09
-	FMOVQ 1104(R5), F0 // 3.2466738e-07
+	FMOVQ 544(R5), F3 // -9.898843e-09
+	FMOVQ 560(R5), F0 // 3.2466738e-07
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1120(R5), F3 // -4.547074e-06
+	FMOVQ 576(R5), F3 // -4.547074e-06
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1136(R5), F0 // 3.4125256e-05
+	FMOVQ 592(R5), F0 // 3.4125256e-05
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1152(R5), F3 // -0.00012434064
+	FMOVQ 608(R5), F3 // -0.00012434064
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1168(R5), F0 // -0.0001560664
+	FMOVQ 624(R5), F0 // -0.0001560664
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1184(R5), F3 // 0.005025028
+	FMOVQ 640(R5), F3 // 0.005025028
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1200(R5), F0 // -0.036508795
+	FMOVQ 656(R5), F0 // -0.036508795
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1216(R5), F3 // -0.3182472
+	FMOVQ 672(R5), F3 // -0.3182472
 	VFMLA V0.S4, V23.S4, V3.S4
-	FMOVQ 1232(R5), F0 // -0.7978934
+	FMOVQ 688(R5), F0 // -0.7978934
 	VFMLA V3.S4, V23.S4, V0.S4
-	FMOVQ 1248(R5), F3 // -0.693147
+	FMOVQ 704(R5), F3 // -0.693147
 	VFMLA V0.S4, V23.S4, V3.S4
 	FMOVQ 64(R5), F0 // 1.442695
 	FMOVQ 80(R5), F4 // 1.2583039e+07
@@ -1026,8 +724,8 @@ TEXT ·neonGELUTanh(SB), NOSPLIT, $0-48
 loop:
 	FMOVQ (R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1264(R5), F2 // -0.071354814
-	FMOVQ 1280(R5), F3 // -1.5957692
+	FMOVQ 720(R5), F2 // -0.071354814
+	FMOVQ 736(R5), F3 // -1.5957692
 	VFMLA V2.S4, V1.S4, V3.S4
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	FMOVQ 0(R5), F1 // 88
@@ -1077,8 +775,8 @@ tail:
 single:
 	FMOVS (R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1264(R5), F2 // -0.071354814
-	FMOVQ 1280(R5), F3 // -1.5957692
+	FMOVQ 720(R5), F2 // -0.071354814
+	FMOVQ 736(R5), F3 // -1.5957692
 	VFMLA V2.S4, V1.S4, V3.S4
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	FMOVQ 0(R5), F1 // 88
@@ -1159,199 +857,6 @@ single:
 	FMOVS F23, (R0)
 	ADD $4, R0
 	ADD $4, R1
-	SUBS $1, R4
-	BGT single
-done:
-	RET
-
-// func neonPow(dst, x, y []float32)
-TEXT ·neonPow(SB), NOSPLIT, $0-72
-	MOVD dst_base+0(FP), R0
-	MOVD dst_len+8(FP), R4
-	MOVD x_base+24(FP), R1
-	MOVD x_len+32(FP), R8
-	CMP R8, R4
-	CSEL LT, R4, R8, R4
-	MOVD y_base+48(FP), R2
-	MOVD y_len+56(FP), R8
-	CMP R8, R4
-	CSEL LT, R4, R8, R4
-	MOVD $constants<>(SB), R5
-	SUBS $4, R4
-	BLT tail
-loop:
-	FMOVQ (R2), F0
-	FMOVQ (R1), F1
-	FMOVQ 224(R5), F2 // 0.70710677
-	VSUB V2.S4, V1.S4, V2.S4
-	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
-	VSHL $23, V2.S4, V3.S4
-	VSUB V3.S4, V1.S4, V3.S4
-	FMOVQ 208(R5), F4 // 1
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
-	FMOVQ 240(R5), F5 // -0.07849821
-	FMOVQ 256(R5), F6 // 0.1281796
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 272(R5), F5 // -0.13105455
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 288(R5), F6 // 0.1418965
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 304(R5), F5 // -0.16627324
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 320(R5), F6 // 0.20001939
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 336(R5), F5 // -0.25000778
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 352(R5), F6 // 0.33333322
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 368(R5), F5 // -0.49999997
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 384(R5), F6 // -0.00021219444
-	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
-	VFMLA V4.S4, V5.S4, V6.S4
-	FMOVQ 400(R5), F5 // 0.6933594
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	VFMLA V2.S4, V5.S4, V3.S4
-	FMOVQ 16(R5), F5 // +Inf
-	WORD $0x6ea1e4b7 // fcmgt v23.4s, v5.4s, v1.4s
-	VBSL V1.B16, V3.B16, V23.B16
-	FMOVQ 416(R5), F3 // 1.1754944e-38
-	FMOVQ 432(R5), F2 // -Inf
-	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
-	VBSL V23.B16, V2.B16, V5.B16
-	FMOVQ 48(R5), F2 // 0
-	FMOVQ 448(R5), F23 // NaN
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V5.B16, V23.B16, V3.B16
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	FMOVQ 0(R5), F3 // 88
-	FMOVQ 16(R5), F2 // +Inf
-	FMOVQ 32(R5), F23 // -87
-	FMOVQ 48(R5), F5 // 0
-	FMOVQ 64(R5), F6 // 1.442695
-	FMOVQ 80(R5), F4 // 1.2583039e+07
-	VFMLA V0.S4, V6.S4, V4.S4
-	FMOVQ 80(R5), F6 // 1.2583039e+07
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	FMOVQ 96(R5), F7 // 0.00021219444
-	FMOVQ 112(R5), F8 // -0.6933594
-	VMOV V0.B16, V1.B16
-	VFMLA V6.S4, V8.S4, V1.S4
-	VFMLA V6.S4, V7.S4, V1.S4
-	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F6 // 0.008363769
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V6.S4, V1.S4, V7.S4
-	FMOVQ 176(R5), F6 // 0.16666573
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V6.S4, V1.S4, V7.S4
-	FMOVQ 208(R5), F6 // 1
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 208(R5), F7 // 1
-	VFMLA V6.S4, V1.S4, V7.S4
-	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6ea0e6e8 // fcmgt v8.4s, v23.4s, v0.4s
-	VBSL V7.B16, V5.B16, V8.B16
-	WORD $0x6ea3e417 // fcmgt v23.4s, v0.4s, v3.4s
-	VBSL V8.B16, V2.B16, V23.B16
-	FMOVQ F23, (R0)
-	ADD $16, R0
-	ADD $16, R1
-	ADD $16, R2
-	SUBS $4, R4
-	BGE loop
-tail:
-	ADDS $4, R4
-	BEQ done
-single:
-	FMOVS (R2), F0
-	FMOVS (R1), F1
-	FMOVQ 224(R5), F2 // 0.70710677
-	VSUB V2.S4, V1.S4, V2.S4
-	WORD $0x4f290442 // sshr v2.4s, v2.4s, #23
-	VSHL $23, V2.S4, V3.S4
-	VSUB V3.S4, V1.S4, V3.S4
-	FMOVQ 208(R5), F4 // 1
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
-	FMOVQ 240(R5), F5 // -0.07849821
-	FMOVQ 256(R5), F6 // 0.1281796
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 272(R5), F5 // -0.13105455
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 288(R5), F6 // 0.1418965
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 304(R5), F5 // -0.16627324
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 320(R5), F6 // 0.20001939
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 336(R5), F5 // -0.25000778
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 352(R5), F6 // 0.33333322
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 368(R5), F5 // -0.49999997
-	VFMLA V6.S4, V3.S4, V5.S4
-	FMOVQ 384(R5), F6 // -0.00021219444
-	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
-	VFMLA V4.S4, V5.S4, V6.S4
-	FMOVQ 400(R5), F5 // 0.6933594
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	VFMLA V2.S4, V5.S4, V3.S4
-	FMOVQ 16(R5), F5 // +Inf
-	WORD $0x6ea1e4b7 // fcmgt v23.4s, v5.4s, v1.4s
-	VBSL V1.B16, V3.B16, V23.B16
-	FMOVQ 416(R5), F3 // 1.1754944e-38
-	FMOVQ 432(R5), F2 // -Inf
-	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
-	VBSL V23.B16, V2.B16, V5.B16
-	FMOVQ 48(R5), F2 // 0
-	FMOVQ 448(R5), F23 // NaN
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	VBSL V5.B16, V23.B16, V3.B16
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	FMOVQ 0(R5), F3 // 88
-	FMOVQ 16(R5), F2 // +Inf
-	FMOVQ 32(R5), F23 // -87
-	FMOVQ 48(R5), F5 // 0
-	FMOVQ 64(R5), F6 // 1.442695
-	FMOVQ 80(R5), F4 // 1.2583039e+07
-	VFMLA V0.S4, V6.S4, V4.S4
-	FMOVQ 80(R5), F6 // 1.2583039e+07
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	FMOVQ 96(R5), F7 // 0.00021219444
-	FMOVQ 112(R5), F8 // -0.6933594
-	VMOV V0.B16, V1.B16
-	VFMLA V6.S4, V8.S4, V1.S4
-	VFMLA V6.S4, V7.S4, V1.S4
-	FMOVQ 128(R5), F7 // 0.0013934535
-	FMOVQ 144(R5), F6 // 0.008363769
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 160(R5), F7 // 0.041666456
-	VFMLA V6.S4, V1.S4, V7.S4
-	FMOVQ 176(R5), F6 // 0.16666573
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 192(R5), F7 // 0.5
-	VFMLA V6.S4, V1.S4, V7.S4
-	FMOVQ 208(R5), F6 // 1
-	VFMLA V7.S4, V1.S4, V6.S4
-	FMOVQ 208(R5), F7 // 1
-	VFMLA V6.S4, V1.S4, V7.S4
-	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6ea0e6e8 // fcmgt v8.4s, v23.4s, v0.4s
-	VBSL V7.B16, V5.B16, V8.B16
-	WORD $0x6ea3e417 // fcmgt v23.4s, v0.4s, v3.4s
-	VBSL V8.B16, V2.B16, V23.B16
-	FMOVS F23, (R0)
-	ADD $4, R0
-	ADD $4, R1
-	ADD $4, R2
 	SUBS $1, R4
 	BGT single
 done:
@@ -1665,7 +1170,7 @@ TEXT ·neonMax(SB), NOSPLIT, $0-28
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 432(R5), F24 // -Inf
+	FMOVQ 752(R5), F24 // -Inf
 	SUBS $4, R4
 	BLT tail
 loop:
@@ -1910,275 +1415,143 @@ DATA constants<>+208(SB)/4, $0x3f800000
 DATA constants<>+212(SB)/4, $0x3f800000
 DATA constants<>+216(SB)/4, $0x3f800000
 DATA constants<>+220(SB)/4, $0x3f800000
-DATA constants<>+224(SB)/4, $0x3f3504f3
-DATA constants<>+228(SB)/4, $0x3f3504f3
-DATA constants<>+232(SB)/4, $0x3f3504f3
-DATA constants<>+236(SB)/4, $0x3f3504f3
-DATA constants<>+240(SB)/4, $0xbda0c3ab
-DATA constants<>+244(SB)/4, $0xbda0c3ab
-DATA constants<>+248(SB)/4, $0xbda0c3ab
-DATA constants<>+252(SB)/4, $0xbda0c3ab
-DATA constants<>+256(SB)/4, $0x3e034183
-DATA constants<>+260(SB)/4, $0x3e034183
-DATA constants<>+264(SB)/4, $0x3e034183
-DATA constants<>+268(SB)/4, $0x3e034183
-DATA constants<>+272(SB)/4, $0xbe06332a
-DATA constants<>+276(SB)/4, $0xbe06332a
-DATA constants<>+280(SB)/4, $0xbe06332a
-DATA constants<>+284(SB)/4, $0xbe06332a
-DATA constants<>+288(SB)/4, $0x3e114d51
-DATA constants<>+292(SB)/4, $0x3e114d51
-DATA constants<>+296(SB)/4, $0x3e114d51
-DATA constants<>+300(SB)/4, $0x3e114d51
-DATA constants<>+304(SB)/4, $0xbe2a4388
-DATA constants<>+308(SB)/4, $0xbe2a4388
-DATA constants<>+312(SB)/4, $0xbe2a4388
-DATA constants<>+316(SB)/4, $0xbe2a4388
-DATA constants<>+320(SB)/4, $0x3e4cd1e2
-DATA constants<>+324(SB)/4, $0x3e4cd1e2
-DATA constants<>+328(SB)/4, $0x3e4cd1e2
-DATA constants<>+332(SB)/4, $0x3e4cd1e2
-DATA constants<>+336(SB)/4, $0xbe800105
-DATA constants<>+340(SB)/4, $0xbe800105
-DATA constants<>+344(SB)/4, $0xbe800105
-DATA constants<>+348(SB)/4, $0xbe800105
-DATA constants<>+352(SB)/4, $0x3eaaaaa7
-DATA constants<>+356(SB)/4, $0x3eaaaaa7
-DATA constants<>+360(SB)/4, $0x3eaaaaa7
-DATA constants<>+364(SB)/4, $0x3eaaaaa7
-DATA constants<>+368(SB)/4, $0xbeffffff
-DATA constants<>+372(SB)/4, $0xbeffffff
-DATA constants<>+376(SB)/4, $0xbeffffff
-DATA constants<>+380(SB)/4, $0xbeffffff
-DATA constants<>+384(SB)/4, $0xb95e8083
-DATA constants<>+388(SB)/4, $0xb95e8083
-DATA constants<>+392(SB)/4, $0xb95e8083
-DATA constants<>+396(SB)/4, $0xb95e8083
-DATA constants<>+400(SB)/4, $0x3f318000
-DATA constants<>+404(SB)/4, $0x3f318000
-DATA constants<>+408(SB)/4, $0x3f318000
-DATA constants<>+412(SB)/4, $0x3f318000
-DATA constants<>+416(SB)/4, $0x00800000
-DATA constants<>+420(SB)/4, $0x00800000
-DATA constants<>+424(SB)/4, $0x00800000
-DATA constants<>+428(SB)/4, $0x00800000
-DATA constants<>+432(SB)/4, $0xff800000
-DATA constants<>+436(SB)/4, $0xff800000
-DATA constants<>+440(SB)/4, $0xff800000
-DATA constants<>+444(SB)/4, $0xff800000
-DATA constants<>+448(SB)/4, $0x7fc00000
-DATA constants<>+452(SB)/4, $0x7fc00000
-DATA constants<>+456(SB)/4, $0x7fc00000
-DATA constants<>+460(SB)/4, $0x7fc00000
-DATA constants<>+464(SB)/4, $0x3ea2f983
-DATA constants<>+468(SB)/4, $0x3ea2f983
-DATA constants<>+472(SB)/4, $0x3ea2f983
-DATA constants<>+476(SB)/4, $0x3ea2f983
-DATA constants<>+480(SB)/4, $0x4b400000
-DATA constants<>+484(SB)/4, $0x4b400000
-DATA constants<>+488(SB)/4, $0x4b400000
-DATA constants<>+492(SB)/4, $0x4b400000
-DATA constants<>+496(SB)/4, $0xc0490fdb
-DATA constants<>+500(SB)/4, $0xc0490fdb
-DATA constants<>+504(SB)/4, $0xc0490fdb
-DATA constants<>+508(SB)/4, $0xc0490fdb
-DATA constants<>+512(SB)/4, $0x33bbbd2e
-DATA constants<>+516(SB)/4, $0x33bbbd2e
-DATA constants<>+520(SB)/4, $0x33bbbd2e
-DATA constants<>+524(SB)/4, $0x33bbbd2e
-DATA constants<>+528(SB)/4, $0x27772ced
-DATA constants<>+532(SB)/4, $0x27772ced
-DATA constants<>+536(SB)/4, $0x27772ced
-DATA constants<>+540(SB)/4, $0x27772ced
-DATA constants<>+544(SB)/4, $0xb2cdbfc9
-DATA constants<>+548(SB)/4, $0xb2cdbfc9
-DATA constants<>+552(SB)/4, $0xb2cdbfc9
-DATA constants<>+556(SB)/4, $0xb2cdbfc9
-DATA constants<>+560(SB)/4, $0x3638c12a
-DATA constants<>+564(SB)/4, $0x3638c12a
-DATA constants<>+568(SB)/4, $0x3638c12a
-DATA constants<>+572(SB)/4, $0x3638c12a
-DATA constants<>+576(SB)/4, $0xb9500c4a
-DATA constants<>+580(SB)/4, $0xb9500c4a
-DATA constants<>+584(SB)/4, $0xb9500c4a
-DATA constants<>+588(SB)/4, $0xb9500c4a
-DATA constants<>+592(SB)/4, $0x3c088888
-DATA constants<>+596(SB)/4, $0x3c088888
-DATA constants<>+600(SB)/4, $0x3c088888
-DATA constants<>+604(SB)/4, $0x3c088888
-DATA constants<>+608(SB)/4, $0xbe2aaaab
-DATA constants<>+612(SB)/4, $0xbe2aaaab
-DATA constants<>+616(SB)/4, $0xbe2aaaab
-DATA constants<>+620(SB)/4, $0xbe2aaaab
-DATA constants<>+624(SB)/4, $0x7fffffff
-DATA constants<>+628(SB)/4, $0x7fffffff
-DATA constants<>+632(SB)/4, $0x7fffffff
-DATA constants<>+636(SB)/4, $0x7fffffff
-DATA constants<>+640(SB)/4, $0x40000000
-DATA constants<>+644(SB)/4, $0x40000000
-DATA constants<>+648(SB)/4, $0x40000000
-DATA constants<>+652(SB)/4, $0x40000000
-DATA constants<>+656(SB)/4, $0x3f200000
-DATA constants<>+660(SB)/4, $0x3f200000
-DATA constants<>+664(SB)/4, $0x3f200000
-DATA constants<>+668(SB)/4, $0x3f200000
-DATA constants<>+672(SB)/4, $0xbbc65e18
-DATA constants<>+676(SB)/4, $0xbbc65e18
-DATA constants<>+680(SB)/4, $0xbbc65e18
-DATA constants<>+684(SB)/4, $0xbbc65e18
-DATA constants<>+688(SB)/4, $0x3cabc57a
-DATA constants<>+692(SB)/4, $0x3cabc57a
-DATA constants<>+696(SB)/4, $0x3cabc57a
-DATA constants<>+700(SB)/4, $0x3cabc57a
-DATA constants<>+704(SB)/4, $0xbd5c8c90
-DATA constants<>+708(SB)/4, $0xbd5c8c90
-DATA constants<>+712(SB)/4, $0xbd5c8c90
-DATA constants<>+716(SB)/4, $0xbd5c8c90
-DATA constants<>+720(SB)/4, $0x3e0886f6
-DATA constants<>+724(SB)/4, $0x3e0886f6
-DATA constants<>+728(SB)/4, $0x3e0886f6
-DATA constants<>+732(SB)/4, $0x3e0886f6
-DATA constants<>+736(SB)/4, $0xbeaaaaa9
-DATA constants<>+740(SB)/4, $0xbeaaaaa9
-DATA constants<>+744(SB)/4, $0xbeaaaaa9
-DATA constants<>+748(SB)/4, $0xbeaaaaa9
-DATA constants<>+752(SB)/4, $0x80000000
-DATA constants<>+756(SB)/4, $0x80000000
-DATA constants<>+760(SB)/4, $0x80000000
-DATA constants<>+764(SB)/4, $0x80000000
-DATA constants<>+768(SB)/4, $0x38a54ed6
-DATA constants<>+772(SB)/4, $0x38a54ed6
-DATA constants<>+776(SB)/4, $0x38a54ed6
-DATA constants<>+780(SB)/4, $0x38a54ed6
-DATA constants<>+784(SB)/4, $0xba5235a0
-DATA constants<>+788(SB)/4, $0xba5235a0
-DATA constants<>+792(SB)/4, $0xba5235a0
-DATA constants<>+796(SB)/4, $0xba5235a0
-DATA constants<>+800(SB)/4, $0x3baa0b1b
-DATA constants<>+804(SB)/4, $0x3baa0b1b
-DATA constants<>+808(SB)/4, $0x3baa0b1b
-DATA constants<>+812(SB)/4, $0x3baa0b1b
-DATA constants<>+816(SB)/4, $0xbcdbfd9c
-DATA constants<>+820(SB)/4, $0xbcdbfd9c
-DATA constants<>+824(SB)/4, $0xbcdbfd9c
-DATA constants<>+828(SB)/4, $0xbcdbfd9c
-DATA constants<>+832(SB)/4, $0x3de7168c
-DATA constants<>+836(SB)/4, $0x3de7168c
-DATA constants<>+840(SB)/4, $0x3de7168c
-DATA constants<>+844(SB)/4, $0x3de7168c
-DATA constants<>+848(SB)/4, $0xbec0939f
-DATA constants<>+852(SB)/4, $0xbec0939f
-DATA constants<>+856(SB)/4, $0xbec0939f
-DATA constants<>+860(SB)/4, $0xbec0939f
-DATA constants<>+864(SB)/4, $0x3e0375d4
-DATA constants<>+868(SB)/4, $0x3e0375d4
-DATA constants<>+872(SB)/4, $0x3e0375d4
-DATA constants<>+876(SB)/4, $0x3e0375d4
-DATA constants<>+880(SB)/4, $0x0d800000
-DATA constants<>+884(SB)/4, $0x0d800000
-DATA constants<>+888(SB)/4, $0x0d800000
-DATA constants<>+892(SB)/4, $0x0d800000
-DATA constants<>+896(SB)/4, $0x3f906ebb
-DATA constants<>+900(SB)/4, $0x3f906ebb
-DATA constants<>+904(SB)/4, $0x3f906ebb
-DATA constants<>+908(SB)/4, $0x3f906ebb
-DATA constants<>+912(SB)/4, $0x40800000
-DATA constants<>+916(SB)/4, $0x40800000
-DATA constants<>+920(SB)/4, $0x40800000
-DATA constants<>+924(SB)/4, $0x40800000
-DATA constants<>+928(SB)/4, $0x35d8a2bc
-DATA constants<>+932(SB)/4, $0x35d8a2bc
-DATA constants<>+936(SB)/4, $0x35d8a2bc
-DATA constants<>+940(SB)/4, $0x35d8a2bc
-DATA constants<>+944(SB)/4, $0xb8090fe0
-DATA constants<>+948(SB)/4, $0xb8090fe0
-DATA constants<>+952(SB)/4, $0xb8090fe0
-DATA constants<>+956(SB)/4, $0xb8090fe0
-DATA constants<>+960(SB)/4, $0x39a7287e
-DATA constants<>+964(SB)/4, $0x39a7287e
-DATA constants<>+968(SB)/4, $0x39a7287e
-DATA constants<>+972(SB)/4, $0x39a7287e
-DATA constants<>+976(SB)/4, $0xbb0663b5
-DATA constants<>+980(SB)/4, $0xbb0663b5
-DATA constants<>+984(SB)/4, $0xbb0663b5
-DATA constants<>+988(SB)/4, $0xbb0663b5
-DATA constants<>+992(SB)/4, $0x3c2506f7
-DATA constants<>+996(SB)/4, $0x3c2506f7
-DATA constants<>+1000(SB)/4, $0x3c2506f7
-DATA constants<>+1004(SB)/4, $0x3c2506f7
-DATA constants<>+1008(SB)/4, $0xbd2a46df
-DATA constants<>+1012(SB)/4, $0xbd2a46df
-DATA constants<>+1016(SB)/4, $0xbd2a46df
-DATA constants<>+1020(SB)/4, $0xbd2a46df
-DATA constants<>+1024(SB)/4, $0xbf57d5d2
-DATA constants<>+1028(SB)/4, $0xbf57d5d2
-DATA constants<>+1032(SB)/4, $0xbf57d5d2
-DATA constants<>+1036(SB)/4, $0xbf57d5d2
-DATA constants<>+1040(SB)/4, $0xc028e4d8
-DATA constants<>+1044(SB)/4, $0xc028e4d8
-DATA constants<>+1048(SB)/4, $0xc028e4d8
-DATA constants<>+1052(SB)/4, $0xc028e4d8
-DATA constants<>+1056(SB)/4, $0xbfecbfe0
-DATA constants<>+1060(SB)/4, $0xbfecbfe0
-DATA constants<>+1064(SB)/4, $0xbfecbfe0
-DATA constants<>+1068(SB)/4, $0xbfecbfe0
-DATA constants<>+1072(SB)/4, $0x40b80000
-DATA constants<>+1076(SB)/4, $0x40b80000
-DATA constants<>+1080(SB)/4, $0x40b80000
-DATA constants<>+1084(SB)/4, $0x40b80000
-DATA constants<>+1088(SB)/4, $0xb22a0f92
-DATA constants<>+1092(SB)/4, $0xb22a0f92
-DATA constants<>+1096(SB)/4, $0xb22a0f92
-DATA constants<>+1100(SB)/4, $0xb22a0f92
-DATA constants<>+1104(SB)/4, $0x34ae4df2
-DATA constants<>+1108(SB)/4, $0x34ae4df2
-DATA constants<>+1112(SB)/4, $0x34ae4df2
-DATA constants<>+1116(SB)/4, $0x34ae4df2
-DATA constants<>+1120(SB)/4, $0xb6989311
-DATA constants<>+1124(SB)/4, $0xb6989311
-DATA constants<>+1128(SB)/4, $0xb6989311
-DATA constants<>+1132(SB)/4, $0xb6989311
-DATA constants<>+1136(SB)/4, $0x380f21b7
-DATA constants<>+1140(SB)/4, $0x380f21b7
-DATA constants<>+1144(SB)/4, $0x380f21b7
-DATA constants<>+1148(SB)/4, $0x380f21b7
-DATA constants<>+1152(SB)/4, $0xb9026170
-DATA constants<>+1156(SB)/4, $0xb9026170
-DATA constants<>+1160(SB)/4, $0xb9026170
-DATA constants<>+1164(SB)/4, $0xb9026170
-DATA constants<>+1168(SB)/4, $0xb923a5c1
-DATA constants<>+1172(SB)/4, $0xb923a5c1
-DATA constants<>+1176(SB)/4, $0xb923a5c1
-DATA constants<>+1180(SB)/4, $0xb923a5c1
-DATA constants<>+1184(SB)/4, $0x3ba4a8fd
-DATA constants<>+1188(SB)/4, $0x3ba4a8fd
-DATA constants<>+1192(SB)/4, $0x3ba4a8fd
-DATA constants<>+1196(SB)/4, $0x3ba4a8fd
-DATA constants<>+1200(SB)/4, $0xbd158a3f
-DATA constants<>+1204(SB)/4, $0xbd158a3f
-DATA constants<>+1208(SB)/4, $0xbd158a3f
-DATA constants<>+1212(SB)/4, $0xbd158a3f
-DATA constants<>+1216(SB)/4, $0xbea2f14c
-DATA constants<>+1220(SB)/4, $0xbea2f14c
-DATA constants<>+1224(SB)/4, $0xbea2f14c
-DATA constants<>+1228(SB)/4, $0xbea2f14c
-DATA constants<>+1232(SB)/4, $0xbf4c42be
-DATA constants<>+1236(SB)/4, $0xbf4c42be
-DATA constants<>+1240(SB)/4, $0xbf4c42be
-DATA constants<>+1244(SB)/4, $0xbf4c42be
-DATA constants<>+1248(SB)/4, $0xbf317215
-DATA constants<>+1252(SB)/4, $0xbf317215
-DATA constants<>+1256(SB)/4, $0xbf317215
-DATA constants<>+1260(SB)/4, $0xbf317215
-DATA constants<>+1264(SB)/4, $0xbd922279
-DATA constants<>+1268(SB)/4, $0xbd922279
-DATA constants<>+1272(SB)/4, $0xbd922279
-DATA constants<>+1276(SB)/4, $0xbd922279
-DATA constants<>+1280(SB)/4, $0xbfcc422a
-DATA constants<>+1284(SB)/4, $0xbfcc422a
-DATA constants<>+1288(SB)/4, $0xbfcc422a
-DATA constants<>+1292(SB)/4, $0xbfcc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $1296
+DATA constants<>+224(SB)/4, $0x3ea2f983
+DATA constants<>+228(SB)/4, $0x3ea2f983
+DATA constants<>+232(SB)/4, $0x3ea2f983
+DATA constants<>+236(SB)/4, $0x3ea2f983
+DATA constants<>+240(SB)/4, $0x4b400000
+DATA constants<>+244(SB)/4, $0x4b400000
+DATA constants<>+248(SB)/4, $0x4b400000
+DATA constants<>+252(SB)/4, $0x4b400000
+DATA constants<>+256(SB)/4, $0xc0490fdb
+DATA constants<>+260(SB)/4, $0xc0490fdb
+DATA constants<>+264(SB)/4, $0xc0490fdb
+DATA constants<>+268(SB)/4, $0xc0490fdb
+DATA constants<>+272(SB)/4, $0x33bbbd2e
+DATA constants<>+276(SB)/4, $0x33bbbd2e
+DATA constants<>+280(SB)/4, $0x33bbbd2e
+DATA constants<>+284(SB)/4, $0x33bbbd2e
+DATA constants<>+288(SB)/4, $0x27772ced
+DATA constants<>+292(SB)/4, $0x27772ced
+DATA constants<>+296(SB)/4, $0x27772ced
+DATA constants<>+300(SB)/4, $0x27772ced
+DATA constants<>+304(SB)/4, $0xb2cdbfc9
+DATA constants<>+308(SB)/4, $0xb2cdbfc9
+DATA constants<>+312(SB)/4, $0xb2cdbfc9
+DATA constants<>+316(SB)/4, $0xb2cdbfc9
+DATA constants<>+320(SB)/4, $0x3638c12a
+DATA constants<>+324(SB)/4, $0x3638c12a
+DATA constants<>+328(SB)/4, $0x3638c12a
+DATA constants<>+332(SB)/4, $0x3638c12a
+DATA constants<>+336(SB)/4, $0xb9500c4a
+DATA constants<>+340(SB)/4, $0xb9500c4a
+DATA constants<>+344(SB)/4, $0xb9500c4a
+DATA constants<>+348(SB)/4, $0xb9500c4a
+DATA constants<>+352(SB)/4, $0x3c088888
+DATA constants<>+356(SB)/4, $0x3c088888
+DATA constants<>+360(SB)/4, $0x3c088888
+DATA constants<>+364(SB)/4, $0x3c088888
+DATA constants<>+368(SB)/4, $0xbe2aaaab
+DATA constants<>+372(SB)/4, $0xbe2aaaab
+DATA constants<>+376(SB)/4, $0xbe2aaaab
+DATA constants<>+380(SB)/4, $0xbe2aaaab
+DATA constants<>+384(SB)/4, $0x7fffffff
+DATA constants<>+388(SB)/4, $0x7fffffff
+DATA constants<>+392(SB)/4, $0x7fffffff
+DATA constants<>+396(SB)/4, $0x7fffffff
+DATA constants<>+400(SB)/4, $0x40000000
+DATA constants<>+404(SB)/4, $0x40000000
+DATA constants<>+408(SB)/4, $0x40000000
+DATA constants<>+412(SB)/4, $0x40000000
+DATA constants<>+416(SB)/4, $0x3f200000
+DATA constants<>+420(SB)/4, $0x3f200000
+DATA constants<>+424(SB)/4, $0x3f200000
+DATA constants<>+428(SB)/4, $0x3f200000
+DATA constants<>+432(SB)/4, $0xbbc65e18
+DATA constants<>+436(SB)/4, $0xbbc65e18
+DATA constants<>+440(SB)/4, $0xbbc65e18
+DATA constants<>+444(SB)/4, $0xbbc65e18
+DATA constants<>+448(SB)/4, $0x3cabc57a
+DATA constants<>+452(SB)/4, $0x3cabc57a
+DATA constants<>+456(SB)/4, $0x3cabc57a
+DATA constants<>+460(SB)/4, $0x3cabc57a
+DATA constants<>+464(SB)/4, $0xbd5c8c90
+DATA constants<>+468(SB)/4, $0xbd5c8c90
+DATA constants<>+472(SB)/4, $0xbd5c8c90
+DATA constants<>+476(SB)/4, $0xbd5c8c90
+DATA constants<>+480(SB)/4, $0x3e0886f6
+DATA constants<>+484(SB)/4, $0x3e0886f6
+DATA constants<>+488(SB)/4, $0x3e0886f6
+DATA constants<>+492(SB)/4, $0x3e0886f6
+DATA constants<>+496(SB)/4, $0xbeaaaaa9
+DATA constants<>+500(SB)/4, $0xbeaaaaa9
+DATA constants<>+504(SB)/4, $0xbeaaaaa9
+DATA constants<>+508(SB)/4, $0xbeaaaaa9
+DATA constants<>+512(SB)/4, $0x80000000
+DATA constants<>+516(SB)/4, $0x80000000
+DATA constants<>+520(SB)/4, $0x80000000
+DATA constants<>+524(SB)/4, $0x80000000
+DATA constants<>+528(SB)/4, $0x40b80000
+DATA constants<>+532(SB)/4, $0x40b80000
+DATA constants<>+536(SB)/4, $0x40b80000
+DATA constants<>+540(SB)/4, $0x40b80000
+DATA constants<>+544(SB)/4, $0xb22a0f92
+DATA constants<>+548(SB)/4, $0xb22a0f92
+DATA constants<>+552(SB)/4, $0xb22a0f92
+DATA constants<>+556(SB)/4, $0xb22a0f92
+DATA constants<>+560(SB)/4, $0x34ae4df2
+DATA constants<>+564(SB)/4, $0x34ae4df2
+DATA constants<>+568(SB)/4, $0x34ae4df2
+DATA constants<>+572(SB)/4, $0x34ae4df2
+DATA constants<>+576(SB)/4, $0xb6989311
+DATA constants<>+580(SB)/4, $0xb6989311
+DATA constants<>+584(SB)/4, $0xb6989311
+DATA constants<>+588(SB)/4, $0xb6989311
+DATA constants<>+592(SB)/4, $0x380f21b7
+DATA constants<>+596(SB)/4, $0x380f21b7
+DATA constants<>+600(SB)/4, $0x380f21b7
+DATA constants<>+604(SB)/4, $0x380f21b7
+DATA constants<>+608(SB)/4, $0xb9026170
+DATA constants<>+612(SB)/4, $0xb9026170
+DATA constants<>+616(SB)/4, $0xb9026170
+DATA constants<>+620(SB)/4, $0xb9026170
+DATA constants<>+624(SB)/4, $0xb923a5c1
+DATA constants<>+628(SB)/4, $0xb923a5c1
+DATA constants<>+632(SB)/4, $0xb923a5c1
+DATA constants<>+636(SB)/4, $0xb923a5c1
+DATA constants<>+640(SB)/4, $0x3ba4a8fd
+DATA constants<>+644(SB)/4, $0x3ba4a8fd
+DATA constants<>+648(SB)/4, $0x3ba4a8fd
+DATA constants<>+652(SB)/4, $0x3ba4a8fd
+DATA constants<>+656(SB)/4, $0xbd158a3f
+DATA constants<>+660(SB)/4, $0xbd158a3f
+DATA constants<>+664(SB)/4, $0xbd158a3f
+DATA constants<>+668(SB)/4, $0xbd158a3f
+DATA constants<>+672(SB)/4, $0xbea2f14c
+DATA constants<>+676(SB)/4, $0xbea2f14c
+DATA constants<>+680(SB)/4, $0xbea2f14c
+DATA constants<>+684(SB)/4, $0xbea2f14c
+DATA constants<>+688(SB)/4, $0xbf4c42be
+DATA constants<>+692(SB)/4, $0xbf4c42be
+DATA constants<>+696(SB)/4, $0xbf4c42be
+DATA constants<>+700(SB)/4, $0xbf4c42be
+DATA constants<>+704(SB)/4, $0xbf317215
+DATA constants<>+708(SB)/4, $0xbf317215
+DATA constants<>+712(SB)/4, $0xbf317215
+DATA constants<>+716(SB)/4, $0xbf317215
+DATA constants<>+720(SB)/4, $0xbd922279
+DATA constants<>+724(SB)/4, $0xbd922279
+DATA constants<>+728(SB)/4, $0xbd922279
+DATA constants<>+732(SB)/4, $0xbd922279
+DATA constants<>+736(SB)/4, $0xbfcc422a
+DATA constants<>+740(SB)/4, $0xbfcc422a
+DATA constants<>+744(SB)/4, $0xbfcc422a
+DATA constants<>+748(SB)/4, $0xbfcc422a
+DATA constants<>+752(SB)/4, $0xff800000
+DATA constants<>+756(SB)/4, $0xff800000
+DATA constants<>+760(SB)/4, $0xff800000
+DATA constants<>+764(SB)/4, $0xff800000
+GLOBL constants<>(SB), RODATA|NOPTR, $768
 
 DATA laneBits<>+0(SB)/4, $0x00000001
 DATA laneBits<>+4(SB)/4, $0x00000002

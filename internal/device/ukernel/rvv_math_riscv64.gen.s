@@ -65,81 +65,6 @@ whole:
 done:
 	RET
 
-// func rvvLog(dst, x []float32)
-TEXT ·rvvLog(SB), NOSPLIT, $0-48
-	VSETVLI X0, E32, M4, TA, MU, X15
-	MOV dst_base+0(FP), X10
-	MOV dst_len+8(FP), X14
-	MOV x_base+24(FP), X11
-	MOV x_len+32(FP), X5
-	BGE X5, X14, 2(PC)
-	MOV X5, X14
-	MOVW constants<>+56(SB), X18
-	MOVF constants<>+36(SB), F0
-	MOVF constants<>+60(SB), F1
-	MOVF constants<>+64(SB), F2
-	MOVF constants<>+68(SB), F3
-	MOVF constants<>+72(SB), F4
-	MOVF constants<>+76(SB), F5
-	MOVF constants<>+80(SB), F6
-	MOVF constants<>+84(SB), F7
-	MOVF constants<>+88(SB), F8
-	MOVF constants<>+92(SB), F9
-	MOVF constants<>+96(SB), F10
-	MOVF constants<>+100(SB), F11
-	MOVF constants<>+52(SB), F12
-	MOVF constants<>+104(SB), F13
-	MOVF constants<>+108(SB), F14
-	MOVF constants<>+44(SB), F15
-	MOVF constants<>+112(SB), F16
-	BEQZ X14, done
-loop:
-	BGE X14, X15, whole
-	VSETVLI X14, E32, M4, TA, MU, X15
-whole:
-	VLE32V (X11), V4
-	VSUBVX X18, V4, V8
-	VSRAVI $23, V8, V8
-	VSLLVI $23, V8, V12
-	VSUBVV V12, V4, V12
-	VFSUBVF F0, V12, V12
-	VFCVTFXV V8, V8
-	VFMULVV V12, V12, V16
-	VFMVVF F2, V20
-	VFMACCVF V12, F1, V20
-	VFMVVF F3, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F4, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F5, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F6, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F7, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F8, V0
-	VFMADDVV V0, V12, V20
-	VFMVVF F9, V0
-	VFMADDVV V0, V12, V20
-	VFMULVF F10, V8, V24
-	VFMADDVV V24, V20, V16
-	VFADDVV V16, V12, V12
-	VFMADDVF V12, F11, V8
-	VMFLTVF F12, V4, V0
-	VMERGEVVM V8, V4, V0, V8
-	VMFLTVF F13, V4, V0
-	VFMERGEVFM F14, V8, V0, V8
-	VMFLTVF F15, V4, V0
-	VFMERGEVFM F16, V8, V0, V4
-	VSE32V V4, (X10)
-	SLL $2, X15, X5
-	ADD X5, X10
-	ADD X5, X11
-	SUB X15, X14
-	BNEZ X14, loop
-done:
-	RET
-
 // func rvvSin(dst, x []float32)
 TEXT ·rvvSin(SB), NOSPLIT, $0-48
 	VSETVLI X0, E32, M4, TA, MU, X15
@@ -149,16 +74,16 @@ TEXT ·rvvSin(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVF constants<>+116(SB), F0
-	MOVF constants<>+120(SB), F1
-	MOVF constants<>+124(SB), F2
-	MOVF constants<>+128(SB), F3
-	MOVF constants<>+132(SB), F4
-	MOVF constants<>+136(SB), F5
-	MOVF constants<>+140(SB), F6
-	MOVF constants<>+144(SB), F7
-	MOVF constants<>+148(SB), F8
-	MOVF constants<>+152(SB), F9
+	MOVF constants<>+56(SB), F0
+	MOVF constants<>+60(SB), F1
+	MOVF constants<>+64(SB), F2
+	MOVF constants<>+68(SB), F3
+	MOVF constants<>+72(SB), F4
+	MOVF constants<>+76(SB), F5
+	MOVF constants<>+80(SB), F6
+	MOVF constants<>+84(SB), F7
+	MOVF constants<>+88(SB), F8
+	MOVF constants<>+92(SB), F9
 	BEQZ X14, done
 loop:
 	BGE X14, X15, whole
@@ -202,17 +127,17 @@ TEXT ·rvvCos(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVF constants<>+116(SB), F0
+	MOVF constants<>+56(SB), F0
 	MOVF constants<>+32(SB), F1
-	MOVF constants<>+120(SB), F2
-	MOVF constants<>+124(SB), F3
-	MOVF constants<>+128(SB), F4
-	MOVF constants<>+132(SB), F5
-	MOVF constants<>+136(SB), F6
-	MOVF constants<>+140(SB), F7
-	MOVF constants<>+144(SB), F8
-	MOVF constants<>+148(SB), F9
-	MOVF constants<>+152(SB), F10
+	MOVF constants<>+60(SB), F2
+	MOVF constants<>+64(SB), F3
+	MOVF constants<>+68(SB), F4
+	MOVF constants<>+72(SB), F5
+	MOVF constants<>+76(SB), F6
+	MOVF constants<>+80(SB), F7
+	MOVF constants<>+84(SB), F8
+	MOVF constants<>+88(SB), F9
+	MOVF constants<>+92(SB), F10
 	BEQZ X14, done
 loop:
 	BGE X14, X15, whole
@@ -258,7 +183,7 @@ TEXT ·rvvTanh(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVW constants<>+156(SB), X18
+	MOVW constants<>+96(SB), X18
 	MOVF constants<>+0(SB), F0
 	MOVF constants<>+4(SB), F1
 	MOVF constants<>+8(SB), F2
@@ -273,14 +198,14 @@ TEXT ·rvvTanh(SB), NOSPLIT, $0-48
 	MOVF constants<>+44(SB), F11
 	MOVF constants<>+48(SB), F12
 	MOVF constants<>+52(SB), F13
-	MOVF constants<>+160(SB), F14
-	MOVF constants<>+164(SB), F15
-	MOVF constants<>+168(SB), F16
-	MOVF constants<>+172(SB), F17
-	MOVF constants<>+176(SB), F18
-	MOVF constants<>+180(SB), F19
-	MOVF constants<>+184(SB), F20
-	MOVW constants<>+188(SB), X19
+	MOVF constants<>+100(SB), F14
+	MOVF constants<>+104(SB), F15
+	MOVF constants<>+108(SB), F16
+	MOVF constants<>+112(SB), F17
+	MOVF constants<>+116(SB), F18
+	MOVF constants<>+120(SB), F19
+	MOVF constants<>+124(SB), F20
+	MOVW constants<>+128(SB), X19
 	BEQZ X14, done
 loop:
 	BGE X14, X15, whole
@@ -340,122 +265,6 @@ whole:
 done:
 	RET
 
-// func rvvErf(dst, x []float32)
-TEXT ·rvvErf(SB), NOSPLIT, $0-48
-	VSETVLI X0, E32, M4, TA, MU, X15
-	MOV dst_base+0(FP), X10
-	MOV dst_len+8(FP), X14
-	MOV x_base+24(FP), X11
-	MOV x_len+32(FP), X5
-	BGE X5, X14, 2(PC)
-	MOV X5, X14
-	MOVW constants<>+156(SB), X18
-	MOVF constants<>+192(SB), F0
-	MOVF constants<>+196(SB), F1
-	MOVF constants<>+200(SB), F2
-	MOVF constants<>+204(SB), F3
-	MOVF constants<>+208(SB), F4
-	MOVF constants<>+212(SB), F5
-	MOVF constants<>+216(SB), F6
-	MOVF constants<>+220(SB), F7
-	MOVF constants<>+224(SB), F8
-	MOVF constants<>+228(SB), F9
-	MOVF constants<>+36(SB), F10
-	MOVF constants<>+232(SB), F11
-	MOVF constants<>+236(SB), F12
-	MOVF constants<>+240(SB), F13
-	MOVF constants<>+244(SB), F14
-	MOVF constants<>+248(SB), F15
-	MOVF constants<>+252(SB), F16
-	MOVF constants<>+256(SB), F17
-	MOVF constants<>+260(SB), F18
-	MOVF constants<>+264(SB), F19
-	MOVF constants<>+0(SB), F20
-	MOVF constants<>+4(SB), F21
-	MOVF constants<>+8(SB), F22
-	MOVF constants<>+12(SB), F23
-	MOVF constants<>+16(SB), F24
-	MOVF constants<>+20(SB), F25
-	MOVF constants<>+24(SB), F26
-	MOVF constants<>+28(SB), F27
-	MOVF constants<>+32(SB), F28
-	MOVW constants<>+188(SB), X19
-	BEQZ X14, done
-loop:
-	BGE X14, X15, whole
-	VSETVLI X14, E32, M4, TA, MU, X15
-whole:
-	VLE32V (X11), V4
-	VANDVX X18, V4, V8
-	VFMULVV V8, V8, V12
-	VFMVVF F1, V16
-	VFMACCVF V12, F0, V16
-	VFMVVF F2, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F3, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F4, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F5, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F6, V0
-	VFMADDVV V0, V12, V16
-	VFMADDVV V8, V8, V16
-	VFMULVF F7, V8, V12
-	VMFLTVF F8, V8, V0
-	VMERGEVVM V12, V16, V0, V12
-	VMFGTVF F9, V8, V0
-	VFMERGEVFM F9, V8, V0, V16
-	VFSUBVF F10, V16, V16
-	VFMVVF F12, V20
-	VFMACCVF V16, F11, V20
-	VFMVVF F13, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F14, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F15, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F16, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F17, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F18, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F19, V0
-	VFMADDVV V0, V16, V20
-	VFMVVF F21, V16
-	VFMACCVF V20, F20, V16
-	VFSUBVF F21, V16, V24
-	VFMACCVF V24, F22, V20
-	VFMADDVF V20, F23, V24
-	VFMVVF F25, V20
-	VFMACCVF V24, F24, V20
-	VFMVVF F26, V0
-	VFMADDVV V0, V24, V20
-	VFMVVF F27, V0
-	VFMADDVV V0, V24, V20
-	VFMVVF F28, V0
-	VFMADDVV V0, V24, V20
-	VFMVVF F10, V0
-	VFMADDVV V0, V24, V20
-	VFMVVF F10, V0
-	VFMADDVV V0, V24, V20
-	VSLLVI $23, V16, V16
-	VFMULVV V16, V20, V20
-	VFRSUBVF F10, V20, V20
-	VMFLTVF F10, V8, V0
-	VMERGEVVM V12, V20, V0, V8
-	VANDVX X19, V4, V4
-	VXORVV V4, V8, V8
-	VSE32V V8, (X10)
-	SLL $2, X15, X5
-	ADD X5, X10
-	ADD X5, X11
-	SUB X15, X14
-	BNEZ X14, loop
-done:
-	RET
-
 // func rvvRsqrt(dst, x []float32)
 TEXT ·rvvRsqrt(SB), NOSPLIT, $0-48
 	VSETVLI X0, E32, M4, TA, MU, X15
@@ -492,7 +301,7 @@ TEXT ·rvvSiLU(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVW constants<>+188(SB), X18
+	MOVW constants<>+128(SB), X18
 	MOVF constants<>+0(SB), F0
 	MOVF constants<>+4(SB), F1
 	MOVF constants<>+8(SB), F2
@@ -558,20 +367,20 @@ TEXT ·rvvGELU(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVW constants<>+156(SB), X18
-	MOVF constants<>+268(SB), F0
+	MOVW constants<>+96(SB), X18
+	MOVF constants<>+132(SB), F0
 	MOVF constants<>+44(SB), F1
-	MOVF constants<>+272(SB), F2
-	MOVF constants<>+276(SB), F3
-	MOVF constants<>+280(SB), F4
-	MOVF constants<>+284(SB), F5
-	MOVF constants<>+288(SB), F6
-	MOVF constants<>+292(SB), F7
-	MOVF constants<>+296(SB), F8
-	MOVF constants<>+300(SB), F9
-	MOVF constants<>+304(SB), F10
-	MOVF constants<>+308(SB), F11
-	MOVF constants<>+312(SB), F12
+	MOVF constants<>+136(SB), F2
+	MOVF constants<>+140(SB), F3
+	MOVF constants<>+144(SB), F4
+	MOVF constants<>+148(SB), F5
+	MOVF constants<>+152(SB), F6
+	MOVF constants<>+156(SB), F7
+	MOVF constants<>+160(SB), F8
+	MOVF constants<>+164(SB), F9
+	MOVF constants<>+168(SB), F10
+	MOVF constants<>+172(SB), F11
+	MOVF constants<>+176(SB), F12
 	MOVF constants<>+0(SB), F13
 	MOVF constants<>+4(SB), F14
 	MOVF constants<>+8(SB), F15
@@ -652,8 +461,8 @@ TEXT ·rvvGELUTanh(SB), NOSPLIT, $0-48
 	MOV x_len+32(FP), X5
 	BGE X5, X14, 2(PC)
 	MOV X5, X14
-	MOVF constants<>+316(SB), F0
-	MOVF constants<>+320(SB), F1
+	MOVF constants<>+180(SB), F0
+	MOVF constants<>+184(SB), F1
 	MOVF constants<>+0(SB), F2
 	MOVF constants<>+4(SB), F3
 	MOVF constants<>+8(SB), F4
@@ -735,123 +544,6 @@ whole:
 	SLL $2, X15, X5
 	ADD X5, X10
 	ADD X5, X11
-	SUB X15, X14
-	BNEZ X14, loop
-done:
-	RET
-
-// func rvvPow(dst, x, y []float32)
-TEXT ·rvvPow(SB), NOSPLIT, $0-72
-	VSETVLI X0, E32, M4, TA, MU, X15
-	MOV dst_base+0(FP), X10
-	MOV dst_len+8(FP), X14
-	MOV x_base+24(FP), X11
-	MOV x_len+32(FP), X5
-	BGE X5, X14, 2(PC)
-	MOV X5, X14
-	MOV y_base+48(FP), X12
-	MOV y_len+56(FP), X5
-	BGE X5, X14, 2(PC)
-	MOV X5, X14
-	MOVW constants<>+56(SB), X18
-	MOVF constants<>+36(SB), F0
-	MOVF constants<>+60(SB), F1
-	MOVF constants<>+64(SB), F2
-	MOVF constants<>+68(SB), F3
-	MOVF constants<>+72(SB), F4
-	MOVF constants<>+76(SB), F5
-	MOVF constants<>+80(SB), F6
-	MOVF constants<>+84(SB), F7
-	MOVF constants<>+88(SB), F8
-	MOVF constants<>+92(SB), F9
-	MOVF constants<>+96(SB), F10
-	MOVF constants<>+100(SB), F11
-	MOVF constants<>+52(SB), F12
-	MOVF constants<>+104(SB), F13
-	MOVF constants<>+108(SB), F14
-	MOVF constants<>+44(SB), F15
-	MOVF constants<>+112(SB), F16
-	MOVF constants<>+0(SB), F17
-	MOVF constants<>+4(SB), F18
-	MOVF constants<>+8(SB), F19
-	MOVF constants<>+12(SB), F20
-	MOVF constants<>+16(SB), F21
-	MOVF constants<>+20(SB), F22
-	MOVF constants<>+24(SB), F23
-	MOVF constants<>+28(SB), F24
-	MOVF constants<>+32(SB), F25
-	MOVF constants<>+40(SB), F26
-	MOVF constants<>+48(SB), F27
-	BEQZ X14, done
-loop:
-	BGE X14, X15, whole
-	VSETVLI X14, E32, M4, TA, MU, X15
-whole:
-	VLE32V (X12), V4
-	VLE32V (X11), V8
-	VSUBVX X18, V8, V12
-	VSRAVI $23, V12, V12
-	VSLLVI $23, V12, V16
-	VSUBVV V16, V8, V16
-	VFSUBVF F0, V16, V16
-	VFCVTFXV V12, V12
-	VFMULVV V16, V16, V20
-	VFMVVF F2, V24
-	VFMACCVF V16, F1, V24
-	VFMVVF F3, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F4, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F5, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F6, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F7, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F8, V0
-	VFMADDVV V0, V16, V24
-	VFMVVF F9, V0
-	VFMADDVV V0, V16, V24
-	VFMULVF F10, V12, V28
-	VFMADDVV V28, V24, V20
-	VFADDVV V20, V16, V16
-	VFMADDVF V16, F11, V12
-	VMFLTVF F12, V8, V0
-	VMERGEVVM V12, V8, V0, V12
-	VMFLTVF F13, V8, V0
-	VFMERGEVFM F14, V12, V0, V12
-	VMFLTVF F15, V8, V0
-	VFMERGEVFM F16, V12, V0, V8
-	VFMULVV V8, V4, V4
-	VFMVVF F18, V8
-	VFMACCVF V4, F17, V8
-	VFSUBVF F18, V8, V12
-	VMVVV V4, V16
-	VFMACCVF V12, F19, V16
-	VFMADDVF V16, F20, V12
-	VFMVVF F22, V16
-	VFMACCVF V12, F21, V16
-	VFMVVF F23, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F24, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F25, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F0, V0
-	VFMADDVV V0, V12, V16
-	VFMVVF F0, V0
-	VFMADDVV V0, V12, V16
-	VSLLVI $23, V8, V8
-	VFMULVV V8, V16, V16
-	VMFLTVF F26, V4, V0
-	VFMERGEVFM F15, V16, V0, V16
-	VMFGTVF F27, V4, V0
-	VFMERGEVFM F12, V16, V0, V4
-	VSE32V V4, (X10)
-	SLL $2, X15, X5
-	ADD X5, X10
-	ADD X5, X11
-	ADD X5, X12
 	SUB X15, X14
 	BNEZ X14, loop
 done:
@@ -1221,71 +913,37 @@ DATA constants<>+40(SB)/4, $0xc2ae0000
 DATA constants<>+44(SB)/4, $0x00000000
 DATA constants<>+48(SB)/4, $0x42b00000
 DATA constants<>+52(SB)/4, $0x7f800000
-DATA constants<>+56(SB)/4, $0x3f3504f3
-DATA constants<>+60(SB)/4, $0xbda0c3ab
-DATA constants<>+64(SB)/4, $0x3e034183
-DATA constants<>+68(SB)/4, $0xbe06332a
-DATA constants<>+72(SB)/4, $0x3e114d51
-DATA constants<>+76(SB)/4, $0xbe2a4388
-DATA constants<>+80(SB)/4, $0x3e4cd1e2
-DATA constants<>+84(SB)/4, $0xbe800105
-DATA constants<>+88(SB)/4, $0x3eaaaaa7
-DATA constants<>+92(SB)/4, $0xbeffffff
-DATA constants<>+96(SB)/4, $0xb95e8083
-DATA constants<>+100(SB)/4, $0x3f318000
-DATA constants<>+104(SB)/4, $0x00800000
-DATA constants<>+108(SB)/4, $0xff800000
-DATA constants<>+112(SB)/4, $0x7fc00000
-DATA constants<>+116(SB)/4, $0x3ea2f983
-DATA constants<>+120(SB)/4, $0x4b400000
-DATA constants<>+124(SB)/4, $0xc0490fdb
-DATA constants<>+128(SB)/4, $0x33bbbd2e
-DATA constants<>+132(SB)/4, $0x27772ced
-DATA constants<>+136(SB)/4, $0xb2cdbfc9
-DATA constants<>+140(SB)/4, $0x3638c12a
-DATA constants<>+144(SB)/4, $0xb9500c4a
-DATA constants<>+148(SB)/4, $0x3c088888
-DATA constants<>+152(SB)/4, $0xbe2aaaab
-DATA constants<>+156(SB)/4, $0x7fffffff
-DATA constants<>+160(SB)/4, $0x40000000
-DATA constants<>+164(SB)/4, $0xbbc65e18
-DATA constants<>+168(SB)/4, $0x3cabc57a
-DATA constants<>+172(SB)/4, $0xbd5c8c90
-DATA constants<>+176(SB)/4, $0x3e0886f6
-DATA constants<>+180(SB)/4, $0xbeaaaaa9
-DATA constants<>+184(SB)/4, $0x3f200000
-DATA constants<>+188(SB)/4, $0x80000000
-DATA constants<>+192(SB)/4, $0x38a54ed6
-DATA constants<>+196(SB)/4, $0xba5235a0
-DATA constants<>+200(SB)/4, $0x3baa0b1b
-DATA constants<>+204(SB)/4, $0xbcdbfd9c
-DATA constants<>+208(SB)/4, $0x3de7168c
-DATA constants<>+212(SB)/4, $0xbec0939f
-DATA constants<>+216(SB)/4, $0x3e0375d4
-DATA constants<>+220(SB)/4, $0x3f906ebb
-DATA constants<>+224(SB)/4, $0x0d800000
-DATA constants<>+228(SB)/4, $0x40800000
-DATA constants<>+232(SB)/4, $0x35d8a2bc
-DATA constants<>+236(SB)/4, $0xb8090fe0
-DATA constants<>+240(SB)/4, $0x39a7287e
-DATA constants<>+244(SB)/4, $0xbb0663b5
-DATA constants<>+248(SB)/4, $0x3c2506f7
-DATA constants<>+252(SB)/4, $0xbd2a46df
-DATA constants<>+256(SB)/4, $0xbf57d5d2
-DATA constants<>+260(SB)/4, $0xc028e4d8
-DATA constants<>+264(SB)/4, $0xbfecbfe0
-DATA constants<>+268(SB)/4, $0x40b80000
-DATA constants<>+272(SB)/4, $0xb22a0f92
-DATA constants<>+276(SB)/4, $0x34ae4df2
-DATA constants<>+280(SB)/4, $0xb6989311
-DATA constants<>+284(SB)/4, $0x380f21b7
-DATA constants<>+288(SB)/4, $0xb9026170
-DATA constants<>+292(SB)/4, $0xb923a5c1
-DATA constants<>+296(SB)/4, $0x3ba4a8fd
-DATA constants<>+300(SB)/4, $0xbd158a3f
-DATA constants<>+304(SB)/4, $0xbea2f14c
-DATA constants<>+308(SB)/4, $0xbf4c42be
-DATA constants<>+312(SB)/4, $0xbf317215
-DATA constants<>+316(SB)/4, $0xbd922279
-DATA constants<>+320(SB)/4, $0xbfcc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $324
+DATA constants<>+56(SB)/4, $0x3ea2f983
+DATA constants<>+60(SB)/4, $0x4b400000
+DATA constants<>+64(SB)/4, $0xc0490fdb
+DATA constants<>+68(SB)/4, $0x33bbbd2e
+DATA constants<>+72(SB)/4, $0x27772ced
+DATA constants<>+76(SB)/4, $0xb2cdbfc9
+DATA constants<>+80(SB)/4, $0x3638c12a
+DATA constants<>+84(SB)/4, $0xb9500c4a
+DATA constants<>+88(SB)/4, $0x3c088888
+DATA constants<>+92(SB)/4, $0xbe2aaaab
+DATA constants<>+96(SB)/4, $0x7fffffff
+DATA constants<>+100(SB)/4, $0x40000000
+DATA constants<>+104(SB)/4, $0xbbc65e18
+DATA constants<>+108(SB)/4, $0x3cabc57a
+DATA constants<>+112(SB)/4, $0xbd5c8c90
+DATA constants<>+116(SB)/4, $0x3e0886f6
+DATA constants<>+120(SB)/4, $0xbeaaaaa9
+DATA constants<>+124(SB)/4, $0x3f200000
+DATA constants<>+128(SB)/4, $0x80000000
+DATA constants<>+132(SB)/4, $0x40b80000
+DATA constants<>+136(SB)/4, $0xb22a0f92
+DATA constants<>+140(SB)/4, $0x34ae4df2
+DATA constants<>+144(SB)/4, $0xb6989311
+DATA constants<>+148(SB)/4, $0x380f21b7
+DATA constants<>+152(SB)/4, $0xb9026170
+DATA constants<>+156(SB)/4, $0xb923a5c1
+DATA constants<>+160(SB)/4, $0x3ba4a8fd
+DATA constants<>+164(SB)/4, $0xbd158a3f
+DATA constants<>+168(SB)/4, $0xbea2f14c
+DATA constants<>+172(SB)/4, $0xbf4c42be
+DATA constants<>+176(SB)/4, $0xbf317215
+DATA constants<>+180(SB)/4, $0xbd922279
+DATA constants<>+184(SB)/4, $0xbfcc422a
+GLOBL constants<>(SB), RODATA|NOPTR, $188

@@ -134,17 +134,14 @@ func rvvTransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks i
 
 var rvvMath = Math{
 	Exp:        rvvExp,
-	Log:        rvvLog,
 	Sin:        rvvSin,
 	Cos:        rvvCos,
 	Tanh:       rvvTanh,
-	Erf:        rvvErf,
 	Rsqrt:      rvvRsqrt,
 	SiLU:       rvvSiLU,
 	GELU:       rvvGELU,
 	GELUTanh:   rvvGELUTanh,
 	ReLU:       rvvReLU,
-	Pow:        rvvPow,
 	Add:        rvvAdd,
 	Mul:        rvvMul,
 	Scale:      rvvScale,
@@ -161,9 +158,6 @@ var rvvMath = Math{
 func rvvExp(dst, x []float32)
 
 //go:noescape
-func rvvLog(dst, x []float32)
-
-//go:noescape
 func rvvSin(dst, x []float32)
 
 //go:noescape
@@ -171,9 +165,6 @@ func rvvCos(dst, x []float32)
 
 //go:noescape
 func rvvTanh(dst, x []float32)
-
-//go:noescape
-func rvvErf(dst, x []float32)
 
 //go:noescape
 func rvvRsqrt(dst, x []float32)
@@ -189,9 +180,6 @@ func rvvGELUTanh(dst, x []float32)
 
 //go:noescape
 func rvvReLU(dst, x []float32)
-
-//go:noescape
-func rvvPow(dst, x, y []float32)
 
 //go:noescape
 func rvvAdd(dst, x, y []float32)

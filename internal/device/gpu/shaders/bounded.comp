@@ -1,4 +1,4 @@
-// Runs one of the maths table's functions on pairs of numbers, for the test of its bound.
+// Runs one of the maths table's functions on each input, for the test of its bound.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -9,5 +9,5 @@ layout(push_constant) uniform Arguments { uint count; };
 
 void main() {
 	uint i = gl_GlobalInvocationID.x;
-	if (i < count) outputs[i] = bounded(PLACE, inputs[i], inputs[count + i]);
+	if (i < count) outputs[i] = bounded(PLACE, inputs[i]);
 }

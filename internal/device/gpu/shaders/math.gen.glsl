@@ -39,53 +39,6 @@ float Exp(float x) {
 	return dst;
 }
 
-float Log(float x) {
-	float dst;
-	precise float v0 = x;
-	precise float v1 = uintBitsToFloat(1060439283u);
-	precise float v2 = intBitsToFloat(floatBitsToInt(v0) - floatBitsToInt(v1));
-	precise float v3 = intBitsToFloat(floatBitsToInt(v2) >> 23);
-	precise float v4 = intBitsToFloat(floatBitsToInt(v3) << 23);
-	precise float v5 = intBitsToFloat(floatBitsToInt(v0) - floatBitsToInt(v4));
-	precise float v6 = uintBitsToFloat(1065353216u);
-	precise float v7 = v5 - v6;
-	precise float v8 = float(floatBitsToInt(v3));
-	precise float v9 = v7 * v7;
-	precise float v10 = uintBitsToFloat(3181429675u);
-	precise float v11 = uintBitsToFloat(1040400771u);
-	precise float v12 = fma(v10, v7, v11);
-	precise float v13 = uintBitsToFloat(3188077354u);
-	precise float v14 = fma(v12, v7, v13);
-	precise float v15 = uintBitsToFloat(1041321297u);
-	precise float v16 = fma(v14, v7, v15);
-	precise float v17 = uintBitsToFloat(3190440840u);
-	precise float v18 = fma(v16, v7, v17);
-	precise float v19 = uintBitsToFloat(1045221858u);
-	precise float v20 = fma(v18, v7, v19);
-	precise float v21 = uintBitsToFloat(3196059909u);
-	precise float v22 = fma(v20, v7, v21);
-	precise float v23 = uintBitsToFloat(1051372199u);
-	precise float v24 = fma(v22, v7, v23);
-	precise float v25 = uintBitsToFloat(3204448255u);
-	precise float v26 = fma(v24, v7, v25);
-	precise float v27 = uintBitsToFloat(3109978243u);
-	precise float v28 = v8 * v27;
-	precise float v29 = fma(v9, v26, v28);
-	precise float v30 = uintBitsToFloat(1060208640u);
-	precise float v31 = v7 + v29;
-	precise float v32 = fma(v8, v30, v31);
-	precise float v33 = uintBitsToFloat(2139095040u);
-	precise float v34 = v0 < v33 ? v32 : v0;
-	precise float v35 = uintBitsToFloat(8388608u);
-	precise float v36 = uintBitsToFloat(4286578688u);
-	precise float v37 = v0 < v35 ? v36 : v34;
-	precise float v38 = uintBitsToFloat(0u);
-	precise float v39 = uintBitsToFloat(2143289344u);
-	precise float v40 = v0 < v38 ? v39 : v37;
-	dst = v40;
-	return dst;
-}
-
 float Sin(float x) {
 	float dst;
 	precise float v0 = x;
@@ -214,86 +167,6 @@ float Tanh(float x) {
 	precise float v55 = intBitsToFloat(floatBitsToInt(v0) & floatBitsToInt(v54));
 	precise float v56 = intBitsToFloat(floatBitsToInt(v53) ^ floatBitsToInt(v55));
 	dst = v56;
-	return dst;
-}
-
-float Erf(float x) {
-	float dst;
-	precise float v0 = x;
-	precise float v1 = uintBitsToFloat(2147483647u);
-	precise float v2 = intBitsToFloat(floatBitsToInt(v0) & floatBitsToInt(v1));
-	precise float v3 = v2 * v2;
-	precise float v4 = uintBitsToFloat(950357718u);
-	precise float v5 = uintBitsToFloat(3125949856u);
-	precise float v6 = fma(v4, v3, v5);
-	precise float v7 = uintBitsToFloat(1000999707u);
-	precise float v8 = fma(v6, v3, v7);
-	precise float v9 = uintBitsToFloat(3168533916u);
-	precise float v10 = fma(v8, v3, v9);
-	precise float v11 = uintBitsToFloat(1038554764u);
-	precise float v12 = fma(v10, v3, v11);
-	precise float v13 = uintBitsToFloat(3200291743u);
-	precise float v14 = fma(v12, v3, v13);
-	precise float v15 = uintBitsToFloat(1040414164u);
-	precise float v16 = fma(v14, v3, v15);
-	precise float v17 = fma(v16, v2, v2);
-	precise float v18 = uintBitsToFloat(226492416u);
-	precise float v19 = uintBitsToFloat(1066430139u);
-	precise float v20 = v2 * v19;
-	precise float v21 = v2 < v18 ? v20 : v17;
-	precise float v22 = uintBitsToFloat(1065353216u);
-	precise float v23 = uintBitsToFloat(1082130432u);
-	precise float v24 = v23 < v2 ? v23 : v2;
-	precise float v25 = uintBitsToFloat(1065353216u);
-	precise float v26 = v24 - v25;
-	precise float v27 = uintBitsToFloat(903389884u);
-	precise float v28 = uintBitsToFloat(3087601632u);
-	precise float v29 = fma(v27, v26, v28);
-	precise float v30 = uintBitsToFloat(967256190u);
-	precise float v31 = fma(v29, v26, v30);
-	precise float v32 = uintBitsToFloat(3137758133u);
-	precise float v33 = fma(v31, v26, v32);
-	precise float v34 = uintBitsToFloat(1009059575u);
-	precise float v35 = fma(v33, v26, v34);
-	precise float v36 = uintBitsToFloat(3173664479u);
-	precise float v37 = fma(v35, v26, v36);
-	precise float v38 = uintBitsToFloat(3210204626u);
-	precise float v39 = fma(v37, v26, v38);
-	precise float v40 = uintBitsToFloat(3223905496u);
-	precise float v41 = fma(v39, v26, v40);
-	precise float v42 = uintBitsToFloat(3219963872u);
-	precise float v43 = fma(v41, v26, v42);
-	precise float v44 = uintBitsToFloat(1069066811u);
-	precise float v45 = uintBitsToFloat(1262485631u);
-	precise float v46 = fma(v43, v44, v45);
-	precise float v47 = uintBitsToFloat(1262485631u);
-	precise float v48 = v46 - v47;
-	precise float v49 = uintBitsToFloat(962494595u);
-	precise float v50 = uintBitsToFloat(3207692288u);
-	precise float v51 = fma(v48, v50, v43);
-	precise float v52 = fma(v48, v49, v51);
-	precise float v53 = uintBitsToFloat(985048202u);
-	precise float v54 = uintBitsToFloat(1007224881u);
-	precise float v55 = fma(v53, v52, v54);
-	precise float v56 = uintBitsToFloat(1026206322u);
-	precise float v57 = fma(v55, v52, v56);
-	precise float v58 = uintBitsToFloat(1042983532u);
-	precise float v59 = fma(v57, v52, v58);
-	precise float v60 = uintBitsToFloat(1056964608u);
-	precise float v61 = fma(v59, v52, v60);
-	precise float v62 = uintBitsToFloat(1065353216u);
-	precise float v63 = fma(v61, v52, v62);
-	precise float v64 = uintBitsToFloat(1065353216u);
-	precise float v65 = fma(v63, v52, v64);
-	precise float v66 = intBitsToFloat(floatBitsToInt(v46) << 23);
-	precise float v67 = v65 * v66;
-	precise float v68 = v22 - v67;
-	precise float v69 = uintBitsToFloat(1065353216u);
-	precise float v70 = v2 < v69 ? v21 : v68;
-	precise float v71 = uintBitsToFloat(2147483648u);
-	precise float v72 = intBitsToFloat(floatBitsToInt(v0) & floatBitsToInt(v71));
-	precise float v73 = intBitsToFloat(floatBitsToInt(v70) ^ floatBitsToInt(v72));
-	dst = v73;
 	return dst;
 }
 
@@ -465,85 +338,6 @@ float ReLU(float x) {
 	return dst;
 }
 
-float Pow(float x, float y) {
-	float dst;
-	precise float v0 = y;
-	precise float v1 = x;
-	precise float v2 = uintBitsToFloat(1060439283u);
-	precise float v3 = intBitsToFloat(floatBitsToInt(v1) - floatBitsToInt(v2));
-	precise float v4 = intBitsToFloat(floatBitsToInt(v3) >> 23);
-	precise float v5 = intBitsToFloat(floatBitsToInt(v4) << 23);
-	precise float v6 = intBitsToFloat(floatBitsToInt(v1) - floatBitsToInt(v5));
-	precise float v7 = uintBitsToFloat(1065353216u);
-	precise float v8 = v6 - v7;
-	precise float v9 = float(floatBitsToInt(v4));
-	precise float v10 = v8 * v8;
-	precise float v11 = uintBitsToFloat(3181429675u);
-	precise float v12 = uintBitsToFloat(1040400771u);
-	precise float v13 = fma(v11, v8, v12);
-	precise float v14 = uintBitsToFloat(3188077354u);
-	precise float v15 = fma(v13, v8, v14);
-	precise float v16 = uintBitsToFloat(1041321297u);
-	precise float v17 = fma(v15, v8, v16);
-	precise float v18 = uintBitsToFloat(3190440840u);
-	precise float v19 = fma(v17, v8, v18);
-	precise float v20 = uintBitsToFloat(1045221858u);
-	precise float v21 = fma(v19, v8, v20);
-	precise float v22 = uintBitsToFloat(3196059909u);
-	precise float v23 = fma(v21, v8, v22);
-	precise float v24 = uintBitsToFloat(1051372199u);
-	precise float v25 = fma(v23, v8, v24);
-	precise float v26 = uintBitsToFloat(3204448255u);
-	precise float v27 = fma(v25, v8, v26);
-	precise float v28 = uintBitsToFloat(3109978243u);
-	precise float v29 = v9 * v28;
-	precise float v30 = fma(v10, v27, v29);
-	precise float v31 = uintBitsToFloat(1060208640u);
-	precise float v32 = v8 + v30;
-	precise float v33 = fma(v9, v31, v32);
-	precise float v34 = uintBitsToFloat(2139095040u);
-	precise float v35 = v1 < v34 ? v33 : v1;
-	precise float v36 = uintBitsToFloat(8388608u);
-	precise float v37 = uintBitsToFloat(4286578688u);
-	precise float v38 = v1 < v36 ? v37 : v35;
-	precise float v39 = uintBitsToFloat(0u);
-	precise float v40 = uintBitsToFloat(2143289344u);
-	precise float v41 = v1 < v39 ? v40 : v38;
-	precise float v42 = v0 * v41;
-	precise float v43 = uintBitsToFloat(1118830592u);
-	precise float v44 = uintBitsToFloat(2139095040u);
-	precise float v45 = uintBitsToFloat(3266183168u);
-	precise float v46 = uintBitsToFloat(0u);
-	precise float v47 = uintBitsToFloat(1069066811u);
-	precise float v48 = uintBitsToFloat(1262485631u);
-	precise float v49 = fma(v42, v47, v48);
-	precise float v50 = uintBitsToFloat(1262485631u);
-	precise float v51 = v49 - v50;
-	precise float v52 = uintBitsToFloat(962494595u);
-	precise float v53 = uintBitsToFloat(3207692288u);
-	precise float v54 = fma(v51, v53, v42);
-	precise float v55 = fma(v51, v52, v54);
-	precise float v56 = uintBitsToFloat(985048202u);
-	precise float v57 = uintBitsToFloat(1007224881u);
-	precise float v58 = fma(v56, v55, v57);
-	precise float v59 = uintBitsToFloat(1026206322u);
-	precise float v60 = fma(v58, v55, v59);
-	precise float v61 = uintBitsToFloat(1042983532u);
-	precise float v62 = fma(v60, v55, v61);
-	precise float v63 = uintBitsToFloat(1056964608u);
-	precise float v64 = fma(v62, v55, v63);
-	precise float v65 = uintBitsToFloat(1065353216u);
-	precise float v66 = fma(v64, v55, v65);
-	precise float v67 = uintBitsToFloat(1065353216u);
-	precise float v68 = fma(v66, v55, v67);
-	precise float v69 = intBitsToFloat(floatBitsToInt(v49) << 23);
-	precise float v70 = v68 * v69;
-	precise float v71 = v42 < v45 ? v46 : v70;
-	precise float v72 = v43 < v42 ? v44 : v71;
-	dst = v72;
-	return dst;
-}
-
 float Add(float x, float y) {
 	float dst;
 	precise float v0 = x;
@@ -668,18 +462,15 @@ bool Vote(float x, float lo, float hi) {
 }
 
 // bounded is one of the functions that have a bound, by its place in the table.
-float bounded(uint place, float x, float y) {
+float bounded(uint place, float x) {
 	if (place == 0) return Exp(x);
-	if (place == 1) return Log(x);
-	if (place == 2) return Sin(x);
-	if (place == 3) return Cos(x);
-	if (place == 4) return Tanh(x);
-	if (place == 5) return Erf(x);
-	if (place == 6) return Rsqrt(x);
-	if (place == 7) return SiLU(x);
-	if (place == 8) return GELU(x);
-	if (place == 9) return GELUTanh(x);
-	if (place == 10) return ReLU(x);
-	if (place == 11) return Pow(x, y);
+	if (place == 1) return Sin(x);
+	if (place == 2) return Cos(x);
+	if (place == 3) return Tanh(x);
+	if (place == 4) return Rsqrt(x);
+	if (place == 5) return SiLU(x);
+	if (place == 6) return GELU(x);
+	if (place == 7) return GELUTanh(x);
+	if (place == 8) return ReLU(x);
 	return 0;
 }

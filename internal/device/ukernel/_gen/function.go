@@ -19,7 +19,7 @@ type function struct {
 // is larger.
 type bound struct {
 	ulps, floor float64
-	x, y        span
+	x           span
 }
 
 func unary(name, doc string, f func(value) value, b bound) function {
@@ -51,17 +51,18 @@ func (f function) offset(name string) int {
 	return 24*len(f.slices) + 4*slices.Index(f.scalars, name)
 }
 
-// frame returns the offset of the result and the size of all arguments.
-func (f function) frame() (result, size int) {
-	size = 24*len(f.slices) + 4*len(f.scalars)
-	if f.result == opNone {
-		return 0, size
+func (f function) argumentBytes() int { return 24*len(f.slices) + 4*len(f.scalars) }
+func (f function) resultOffset() int  { return (f.argumentBytes() + 7) / 8 * 8 }
+
+// frameBytes is the size of the arguments and any result.
+func (f function) frameBytes() int {
+	switch f.result {
+	case opNone:
+		return f.argumentBytes()
+	case opVote:
+		return f.resultOffset() + 8
 	}
-	result = (size + 7) / 8 * 8
-	if f.result == opVote {
-		return result, result + 8
-	}
-	return result, result + 4
+	return f.resultOffset() + 4
 }
 
 func mathTypeFile() *file {
@@ -81,9 +82,6 @@ func mathTypeFile() *file {
 
 func (b bound) sentence() string {
 	text := fmt.Sprintf("Within %g ULPs for x in [%.3g, %.3g]", b.ulps, b.x.lo, b.x.hi)
-	if b.y != (span{}) {
-		text += fmt.Sprintf(" and y in [%g, %g]", b.y.lo, b.y.hi)
-	}
 	if b.floor > 0 {
 		text += fmt.Sprintf(", counting results below %g as that large", b.floor)
 	}
@@ -103,12 +101,9 @@ func boundsFile() *file {
 	f := newFile("bounds.gen_test.go")
 	f.line("\nvar bounds = []bound{")
 	for _, fn := range functions {
-		b := fn.bound
-		if b == nil {
-			continue
+		if b := fn.bound; b != nil {
+			f.line("{%q, %g, %g, span{%g, %g}, func(m *Math, dst, x []float32) { m.%[1]s(dst, x) }},", fn.name, b.ulps, b.floor, b.x.lo, b.x.hi)
 		}
-		call := fmt.Sprintf("func(m *Math, dst, x, y []float32) { m.%s(%s) }", fn.name, strings.Join(fn.slices, ", "))
-		f.line("{%q, %g, %g, span{%g, %g}, span{%g, %g}, %s},", fn.name, b.ulps, b.floor, b.x.lo, b.x.hi, b.y.lo, b.y.hi, call)
 	}
 	f.line("}")
 	return f

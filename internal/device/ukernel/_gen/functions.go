@@ -6,21 +6,14 @@ import "math"
 // and for the GPU.
 var functions = []function{
 	unary("Exp", "is 0 below -87 and +Inf above 88.", exp, bound{ulps: 2, x: span{-87, 88}}),
-	unary("Log", "treats subnormal numbers as 0.", logarithm, bound{ulps: 2, x: span{0x1p-126, math.MaxFloat32}}),
 	unary("Sin", "needs |x| <= 2^20.", sin, bound{ulps: 3, x: span{-1 << 20, 1 << 20}}),
 	unary("Cos", "needs |x| <= 2^20.", cos, bound{ulps: 3, x: span{-1 << 20, 1 << 20}}),
 	unary("Tanh", "is the hyperbolic tangent.", tanh, bound{ulps: 2, x: span{-100, 100}}),
-	unary("Erf", "is the error function.", erf, bound{ulps: 2, x: span{-100, 100}}),
 	unary("Rsqrt", "is 1/sqrt(x).", rsqrt, bound{ulps: 2, x: span{0x1p-126, math.MaxFloat32}}),
 	unary("SiLU", "is x/(1+exp(-x)).", silu, bound{ulps: 4, x: span{-87, 1e6}}),
 	unary("GELU", "is x times the normal distribution function.", gelu, bound{ulps: 3, x: span{-1e6, 1e6}, floor: 0.25}),
 	unary("GELUTanh", "is GELU's tanh approximation.", geluTanh, bound{ulps: 3, x: span{-1e6, 1e6}, floor: 0.25}),
 	unary("ReLU", "is max(x, 0).", relu, bound{x: span{-1e6, 1e6}}),
-	{
-		name: "Pow", doc: "is exp(y*log(x)), whose error grows with that product.", slices: []string{"dst", "x", "y"},
-		bound: &bound{ulps: 32, x: span{1e-6, 1e6}, y: span{-1, 1}},
-		body:  func(p *program) { p.store("dst", exp(p.load("y").mul(logarithm(p.load("x"))))) },
-	},
 	{
 		name: "Add", doc: "is x+y.", slices: []string{"dst", "x", "y"},
 		body: func(p *program) { p.store("dst", p.load("x").add(p.load("y"))) },
@@ -81,13 +74,10 @@ var functions = []function{
 
 var (
 	expPolynomial = fit(4, span{-0.35, 0.35}, func(r float64) float64 { return (math.Expm1(r) - r) / (r * r) })
-	logPolynomial = fit(8, span{-0.293, 0.415}, func(f float64) float64 { return (math.Log1p(f) - f) / (f * f) })
-	// These three are polynomials in the square of the argument.
+	// These two are polynomials in the square of the argument.
 	sinPolynomial  = fit(4, span{0, 2.8}, oddTail(math.Sin))
 	tanhPolynomial = fit(4, span{0, 0.4}, oddTail(math.Tanh))
-	erfPolynomial  = fit(6, span{0, 1}, func(s float64) float64 { return math.Erf(math.Sqrt(s))/math.Sqrt(s) - 1 })
-	// The logarithms of erfc(1+u), and of the normal distribution's tail beyond t, are close to parabolas.
-	erfcPolynomial = fit(8, span{0, 3}, func(u float64) float64 { return math.Log(math.Erfc(1 + u)) })
+	// The logarithm of the normal distribution's tail beyond t is close to a parabola.
 	tailPolynomial = fit(10, span{0, geluReach}, func(t float64) float64 { return math.Log(math.Erfc(t/math.Sqrt2) / 2) })
 )
 
@@ -122,17 +112,6 @@ func expOfNegative(x value) value { return x.ifLess(x.num(-87), x.num(0), expInR
 
 func exp(x value) value { return x.num(88).ifLess(x, x.num(math.Inf(1)), expOfNegative(x)) }
 
-// logarithm writes x as 2^n·(1+f), with 1+f between sqrt(1/2) and sqrt(2).
-func logarithm(x value) value {
-	exponent := x.subInt(x.num(math.Sqrt2 / 2)).shiftRight(23)
-	f, n := x.subInt(exponent.shiftLeft(23)).sub(x.num(1)), exponent.intToFloat()
-	small := f.mul(f).fma(f.polynomial(logPolynomial), n.mul(x.num(ln2Low)))
-	y := n.fma(x.num(ln2High), f.add(small))
-	y = x.ifLess(x.num(math.Inf(1)), y, x)
-	y = x.ifLess(x.num(0x1p-126), x.num(math.Inf(-1)), y)
-	return x.ifLess(x.num(0), x.num(math.NaN()), y)
-}
-
 func sin(x value) value {
 	shifted := x.fma(x.num(1/math.Pi), x.num(roundingShift))
 	return sinAfterHalfTurns(x, shifted.sub(x.num(roundingShift))).xor(shifted.shiftLeft(31))
@@ -161,15 +140,6 @@ func tanh(x value) value {
 	a := x.abs()
 	far := x.num(1).sub(x.num(2).div(exp(a.add(a)).add(x.num(1))))
 	return a.ifLess(x.num(0.625), oddPolynomial(a, tanhPolynomial), far).xor(x.signBit())
-}
-
-func erf(x value) value {
-	a := x.abs()
-	near := a.mul(a).polynomial(erfPolynomial).fma(a, a)
-	// A GPU may round that product first, and flush it to 0 where it is subnormal.
-	near = a.ifLess(x.num(0x1p-100), a.mul(x.num(2/math.SqrtPi)), near)
-	far := x.num(1).sub(expInRange(a.atMost(4).sub(x.num(1)).polynomial(erfcPolynomial)))
-	return a.ifLess(x.num(1), near, far).xor(x.signBit())
 }
 
 func rsqrt(x value) value { return x.num(1).div(x.sqrt()) }

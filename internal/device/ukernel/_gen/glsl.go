@@ -11,27 +11,24 @@ const shaderFolder = "../gpu/shaders/"
 
 // glslSteps are written as portableSteps are. A thread is one lane, so a function that folds its lanes returns the lane's part.
 var glslSteps = map[opcode]string{
-	opConstant:   "uintBitsToFloat($bitsu)",
-	opAdd:        "$0 + $1",
-	opSub:        "$0 - $1",
-	opMul:        "$0 * $1",
-	opDiv:        "quotient($0, $1)",
-	opSqrt:       "squareRoot($0)",
-	opFMA:        "fma($0, $1, $2)",
-	opExactFMA:   "exactFMA($0, $1, $2)",
-	opAnd:        "intBitsToFloat(floatBitsToInt($0) & floatBitsToInt($1))",
-	opXor:        "intBitsToFloat(floatBitsToInt($0) ^ floatBitsToInt($1))",
-	opSubInt:     "intBitsToFloat(floatBitsToInt($0) - floatBitsToInt($1))",
-	opShiftLeft:  "intBitsToFloat(floatBitsToInt($0) << $bits)",
-	opShiftRight: "intBitsToFloat(floatBitsToInt($0) >> $bits)",
-	opIntToFloat: "float(floatBitsToInt($0))",
-	opScalar:     "$name",
-	opLoad:       "$name",
-	opIfLess:     "$0 < $1 ? $2 : $3",
-	opStore:      "$name = $0",
-	opSum:        "dst = $0",
-	opMax:        "dst = $0",
-	opVote:       "return isNaN($0) || $0 < $1 || $0 > $2",
+	opConstant:  "uintBitsToFloat($bitsu)",
+	opAdd:       "$0 + $1",
+	opSub:       "$0 - $1",
+	opMul:       "$0 * $1",
+	opDiv:       "quotient($0, $1)",
+	opSqrt:      "squareRoot($0)",
+	opFMA:       "fma($0, $1, $2)",
+	opExactFMA:  "exactFMA($0, $1, $2)",
+	opAnd:       "intBitsToFloat(floatBitsToInt($0) & floatBitsToInt($1))",
+	opXor:       "intBitsToFloat(floatBitsToInt($0) ^ floatBitsToInt($1))",
+	opShiftLeft: "intBitsToFloat(floatBitsToInt($0) << $bits)",
+	opScalar:    "$name",
+	opLoad:      "$name",
+	opIfLess:    "$0 < $1 ? $2 : $3",
+	opStore:     "$name = $0",
+	opSum:       "dst = $0",
+	opMax:       "dst = $0",
+	opVote:      "return isNaN($0) || $0 < $1 || $0 > $2",
 }
 
 func glslFile() *file {
@@ -41,10 +38,10 @@ func glslFile() *file {
 		glslFunction(f, fn)
 	}
 	f.line("\n// bounded is one of the functions that have a bound, by its place in the table.")
-	f.line("float bounded(uint place, float x, float y) {")
+	f.line("float bounded(uint place, float x) {")
 	unbounded := func(fn function) bool { return fn.bound == nil }
 	for place, fn := range slices.DeleteFunc(slices.Clone(functions), unbounded) {
-		f.op("if (place == %d) return %s(%s);", place, fn.name, strings.Join(fn.slices[1:], ", "))
+		f.op("if (place == %d) return %s(x);", place, fn.name)
 	}
 	f.op("return 0;")
 	f.line("}")

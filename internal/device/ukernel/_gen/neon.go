@@ -45,10 +45,6 @@ func neonFMAByLane(lane int) neonInstruction {
 	return neonInstruction{fmt.Sprintf("fmla v%%d.4s, v%%d.4s, v%%d.s[%d]", lane), 0x4f801000 | lane&1<<21 | lane>>1<<11}
 }
 
-func neonShiftRight(n uint32) neonInstruction {
-	return neonInstruction{fmt.Sprintf("sshr v%%d.4s, v%%d.4s, #%d", n), 0x4f000400 | int(64-n)<<16}
-}
-
 // write takes the registers in Arm's order: the destination first.
 func (i neonInstruction) write(f *file, registers ...int) {
 	var operands []any

@@ -20,12 +20,9 @@ const neonResult, neonLaneBits, neonFirstScalar = 24, 25, 26
 
 var (
 	neonFloat = map[opcode]neonInstruction{
-		opAdd: neonAdd, opSub: neonSub, opMul: neonMul, opDiv: neonDiv, opSqrt: neonSqrt, opIntToFloat: neonIntToFloat,
-		opSum: neonAdd, opMax: neonMax,
+		opAdd: neonAdd, opSub: neonSub, opMul: neonMul, opDiv: neonDiv, opSqrt: neonSqrt, opSum: neonAdd, opMax: neonMax,
 	}
-	neonInteger = map[opcode]string{
-		opAnd: "VAND V%d.B16, V%d.B16, V%d.B16", opXor: "VEOR V%d.B16, V%d.B16, V%d.B16", opSubInt: "VSUB V%d.S4, V%d.S4, V%d.S4",
-	}
+	neonBitwise = map[opcode]string{opAnd: "VAND", opXor: "VEOR"}
 )
 
 func neonMaths(decls, asm *file) {
@@ -48,8 +45,7 @@ func (l neonLoop) loadConstant(bits uint32, register int) {
 }
 
 func (l neonLoop) write(decls *file) {
-	_, frameSize := l.frame()
-	declare(decls, l.file, "neon"+l.function.name, l.signature(), frameSize)
+	declare(decls, l.file, "neon"+l.function.name, l.signature(), l.frameBytes())
 	l.loadArguments()
 	l.op("SUBS $%d, R4\n\tBLT tail", neonLanes)
 	l.line("loop:")
@@ -101,7 +97,7 @@ func (l neonLoop) pass(elements int) {
 		registers[slot] = slot
 	}
 	p := l.program()
-	slots := p.allocate(registers[:spare])
+	slots := p.allocate(0, spare)
 	for id, s := range p.steps {
 		var args []int
 		for _, arg := range s.args {
@@ -152,10 +148,8 @@ func (l neonLoop) step(s step, dst int, args []int, elements int) {
 		l.op("%s F%d, (R%d)", move, args[0], slices.Index(l.slices, s.name))
 	case opShiftLeft:
 		l.op("VSHL $%d, V%d.S4, V%d.S4", s.bits, args[0], dst)
-	case opShiftRight:
-		neonShiftRight(s.bits).write(l.file, dst, args[0])
-	case opAnd, opXor, opSubInt:
-		l.op(neonInteger[s.op], args[1], args[0], dst)
+	case opAnd, opXor:
+		l.op("%s V%d.B16, V%d.B16, V%d.B16", neonBitwise[s.op], args[1], args[0], dst)
 	default:
 		neonFloat[s.op].write(l.file, append([]int{dst}, args...)...)
 	}
@@ -183,15 +177,14 @@ func (l neonLoop) vote(x, lo, hi, elements int) {
 
 // storeResult folds the partial results in halves, which no rotation of them changes.
 func (l neonLoop) storeResult() {
-	offset, _ := l.frame()
 	switch l.result {
 	case opVote:
-		l.op("MOVD R6, ret+%d(FP)", offset)
+		l.op("MOVD R6, ret+%d(FP)", l.resultOffset())
 	case opSum, opMax:
 		for _, bytes := range []int{8, 4} {
 			l.op("VEXT $%d, V%d.B16, V%[2]d.B16, V0.B16", bytes, neonResult)
 			neonFloat[l.result].write(l.file, neonResult, neonResult, 0)
 		}
-		l.op("FMOVS F%d, ret+%d(FP)", neonResult, offset)
+		l.op("FMOVS F%d, ret+%d(FP)", neonResult, l.resultOffset())
 	}
 }

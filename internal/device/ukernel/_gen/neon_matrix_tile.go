@@ -24,10 +24,7 @@ var (
 //
 // Clearing and converting a block's sums would take nearly as long as its products. So they are loaded with the bits of
 // a large float, from R24, whose last place is worth one step of them. Subtracting that float then converts exactly.
-type neonMatrixTile struct {
-	neonTile
-	blocks blockForm
-}
+type neonMatrixTile struct{ neonQuantTile }
 
 func neonMatrixTiles(decls, asm *file) {
 	for _, format := range []weightFormat{q8Matrix, q4Matrix} {
@@ -39,7 +36,7 @@ func neonMatrixTiles(decls, asm *file) {
 		for _, blocks := range format.blockForms() {
 			tileTable(decls, "neon", format.named(blocks.name), neonMatrixRows, neonCols)
 			for rows := 1; rows <= neonMatrixRows; rows++ {
-				neonMatrixTile{neonTile{asm, format, rows, 1}, blocks}.write(decls)
+				neonMatrixTile{neonQuantTile{neonTile{asm, format, rows, 1}, blocks}}.write(decls)
 			}
 		}
 	}
@@ -66,15 +63,8 @@ func (t neonMatrixTile) eachSquare(emit func(pair, cols int)) {
 	}
 }
 
-func (t neonMatrixTile) wordOffset(step int) int {
-	if t.format.hasNibbles() {
-		step /= 2
-	}
-	return (t.blocks.scaleBytes() + 8*step) * neonCols
-}
-
 func (t neonMatrixTile) write(decls *file) {
-	steps := t.blocks.depth / 8
+	steps := t.blocks.depth / t.wordBytes()
 	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, neonCols), "(t *Tile)", 8)
 	t.loadArguments()
 	t.eachSquare(func(pair, cols int) { neonZero(t.file, t.square(pair, cols)) })

@@ -60,21 +60,17 @@ func neonQuantFiles(decls *file) []*file {
 	return []*file{asm, neonQuantizers(decls)}
 }
 
-// shape is the bytes in a word, and the words in a register of activations.
-func (t neonQuantTile) shape() (wordBytes, lanes int) {
-	if t.format.hasDot() {
-		return 4, 4
-	}
-	return 1, 8
+// wordBytes is what one lane of a multiplication takes.
+func (t neonQuantTile) wordBytes() int {
+	return map[weightFormat]int{q8: 1, q4: 1, q8Dot: 4, q4Dot: 4, q8Matrix: 8, q4Matrix: 8}[t.format]
 }
 
 // wordOffset is where the words of a step lie in a block, after its scales.
 func (t neonQuantTile) wordOffset(step int) int {
-	wordBytes, _ := t.shape()
 	if t.format.hasNibbles() {
 		step /= 2
 	}
-	return (t.blocks.scaleBytes() + step*wordBytes) * neonCols
+	return (t.blocks.scaleBytes() + step*t.wordBytes()) * neonCols
 }
 
 // Above C and the activations come the integer sums. Three turns' weights and a mask take the top registers.
@@ -87,8 +83,7 @@ func (t neonQuantTile) blockSum(row, panel int) int {
 func (t neonQuantTile) weights(turn int) int { return neonNibbleMask - (1+turn%3)*neonPanelVectors }
 
 func (t neonQuantTile) write(decls *file) {
-	wordBytes, _ := t.shape()
-	blockBytes := t.wordOffset(t.blocks.depth / wordBytes)
+	blockBytes := t.wordOffset(t.blocks.depth / t.wordBytes())
 	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, t.panels*neonCols), "(t *Tile)", 8)
 	t.loadArguments()
 	t.startSums()
@@ -114,7 +109,8 @@ func (t neonQuantTile) write(decls *file) {
 // sumBlock gives each panel a turn at each step. For an in-order core's sake, a turn's weights are loaded two turns
 // early and unpacked one turn early.
 func (t neonQuantTile) sumBlock() {
-	wordBytes, lanes := t.shape()
+	wordBytes := t.wordBytes()
+	lanes := min(16/wordBytes, 8) // the words in a register of activations, where single bytes are widened
 	for sum := range t.sums() {
 		if t.format != q4 || sum%neonPanelVectors == 0 {
 			neonZero(t.file, t.blockSum(0, 0)+sum)

@@ -40,7 +40,7 @@ var neonSwaps = []string{"VREV64 V%d.S4, V%d.S4", "VEXT $8, V%d.B16, V%[1]d.B16,
 
 func neonQuantizers(decls *file) *file {
 	asm := newFile("neon_quantize_arm64.gen.s")
-	quantizerTable(decls, "neon")
+	quantizerTable(decls, "neon", "", quantizations)
 	for _, kind := range quantizations {
 		declare(decls, asm, kind.function("neon"), quantizerSignature, 28)
 		neonQuantizer{asm, kind}.write()

@@ -8,26 +8,23 @@ import (
 
 // portableSteps are Go expressions, in which $0 to $3 stand for a step's arguments.
 var portableSteps = map[opcode]string{
-	opAdd:        "$0 + $1",
-	opSub:        "$0 - $1",
-	opMul:        "float32($0 * $1)", // the conversion keeps the compiler from fusing it
-	opDiv:        "$0 / $1",
-	opSqrt:       "float32(math.Sqrt(float64($0)))",
-	opFMA:        "$0*$1 + $2",
-	opExactFMA:   "float32(float64($0)*float64($1) + float64($2))",
-	opAnd:        "math.Float32frombits(math.Float32bits($0) & math.Float32bits($1))",
-	opXor:        "math.Float32frombits(math.Float32bits($0) ^ math.Float32bits($1))",
-	opSubInt:     "math.Float32frombits(math.Float32bits($0) - math.Float32bits($1))",
-	opShiftLeft:  "math.Float32frombits(math.Float32bits($0) << $bits)",
-	opShiftRight: "math.Float32frombits(uint32(int32(math.Float32bits($0)) >> $bits))",
-	opIntToFloat: "float32(int32(math.Float32bits($0)))",
-	opScalar:     "$name",
-	opLoad:       "$name[i]",
-	opIfLess:     "$3\nif $0 < $1 {\n$value = $2\n}",
-	opStore:      "$name[i] = $0",
-	opSum:        "sum += float64($0)",
-	opMax:        "if $0 > peak {\npeak = $0\n}",
-	opVote:       "if !($1 <= $0 && $0 <= $2) {\nvotes |= 1 << i\n}",
+	opAdd:       "$0 + $1",
+	opSub:       "$0 - $1",
+	opMul:       "float32($0 * $1)", // the conversion keeps the compiler from fusing it
+	opDiv:       "$0 / $1",
+	opSqrt:      "float32(math.Sqrt(float64($0)))",
+	opFMA:       "$0*$1 + $2",
+	opExactFMA:  "float32(float64($0)*float64($1) + float64($2))",
+	opAnd:       "math.Float32frombits(math.Float32bits($0) & math.Float32bits($1))",
+	opXor:       "math.Float32frombits(math.Float32bits($0) ^ math.Float32bits($1))",
+	opShiftLeft: "math.Float32frombits(math.Float32bits($0) << $bits)",
+	opScalar:    "$name",
+	opLoad:      "$name[i]",
+	opIfLess:    "$3\nif $0 < $1 {\n$value = $2\n}",
+	opStore:     "$name[i] = $0",
+	opSum:       "sum += float64($0)",
+	opMax:       "if $0 > peak {\npeak = $0\n}",
+	opVote:      "if !($1 <= $0 && $0 <= $2) {\nvotes |= 1 << i\n}",
 }
 
 // portableResults declare a function's result, and return it.

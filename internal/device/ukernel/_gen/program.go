@@ -23,14 +23,11 @@ const (
 	opExactFMA // a*b + c, where the product must not be rounded
 	opAnd
 	opXor
-	opSubInt
-	opShiftLeft  // by step.bits
-	opShiftRight // by step.bits, keeping the sign
-	opIntToFloat
-	opIfLess // c if a < b, else d; so d if either is NaN
-	opSum    // adds a to the result
-	opMax    // raises the result to a
-	opVote   // sets the lane's bit in the result unless b <= a <= c
+	opShiftLeft // by step.bits
+	opIfLess    // c if a < b, else d; so d if either is NaN
+	opSum       // adds a to the result
+	opMax       // raises the result to a
+	opVote      // sets the lane's bit in the result unless b <= a <= c
 )
 
 // program is the straight-line body of a function's loop, with no instruction set in mind.
@@ -77,10 +74,7 @@ func (v value) sqrt() value               { return v.p.emit(opSqrt, v) }
 func (v value) fma(w, c value) value      { return v.p.emit(opFMA, v, w, c) }
 func (v value) exactFMA(w, c value) value { return v.p.emit(opExactFMA, v, w, c) }
 func (v value) xor(w value) value         { return v.p.emit(opXor, v, w) }
-func (v value) subInt(w value) value      { return v.p.emit(opSubInt, v, w) }
-func (v value) intToFloat() value         { return v.p.emit(opIntToFloat, v) }
 func (v value) shiftLeft(n uint32) value  { return v.p.add(step{op: opShiftLeft, bits: n}, v) }
-func (v value) shiftRight(n uint32) value { return v.p.add(step{op: opShiftRight, bits: n}, v) }
 func (v value) abs() value                { return v.p.emit(opAnd, v, v.bits(1<<31-1)) }
 func (v value) signBit() value            { return v.p.emit(opAnd, v, v.bits(1<<31)) }
 func (v value) negate() value             { return v.xor(v.bits(1 << 31)) }
@@ -125,24 +119,21 @@ func (p *program) interleaved(vectors int) *program {
 }
 
 // pressure is the number of registers that the program needs.
-func (p *program) pressure() int {
-	plenty := make([]int, len(p.steps))
-	for i := range plenty {
-		plenty[i] = i
-	}
-	return slices.Max(p.allocate(plenty)) + 1
-}
+func (p *program) pressure() int { return slices.Max(p.allocate(0, len(p.steps))) + 1 }
 
-// allocate gives each step with a value one of the registers. A step takes over the register of an argument that
-// it is the last to use, the first such if there are several.
-func (p *program) allocate(registers []int) []int {
+// allocate gives each step with a value one of the registers from lo up to hi. A step takes over the register of an
+// argument that it is the last to use, the first such if there are several.
+func (p *program) allocate(lo, hi int) []int {
 	lastUse := make([]int, len(p.steps))
 	for i, s := range p.steps {
 		for _, arg := range s.args {
 			lastUse[arg] = i
 		}
 	}
-	free := slices.Clone(registers)
+	var free []int
+	for register := lo; register < hi; register++ {
+		free = append(free, register)
+	}
 	assigned := make([]int, len(p.steps))
 	for i, s := range p.steps {
 		for _, arg := range slices.Backward(s.args) {

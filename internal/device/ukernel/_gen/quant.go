@@ -98,25 +98,17 @@ var quantizations = []quantization{
 	{name: "Weights4", gain: weightGain, lowestLevel: -8, trials: []float32{-7, -7.5, -8, -8.5}},
 }
 
-// withLimit is the same for an instruction set that has a sumLimit.
-func (q quantization) withLimit() quantization {
-	if !q.ofWeights() {
-		q.name, q.limited = "Limited"+q.name, true
-	}
-	return q
-}
-
-// limitedQuantizers writes the variable <isa>LimitedQuantizers, and returns all the quantisers that it and <isa>Quantizers need.
+// limitedQuantizers is for an instruction set that has a sumLimit. It writes the variable <isa>LimitedQuantizers, and
+// returns all the quantisers that it and <isa>Quantizers need.
 func limitedQuantizers(f *file, isa string) []quantization {
-	all := slices.Clone(quantizations)
-	f.line("\nvar %sLimitedQuantizers = vectorQuantizers{", isa)
-	for _, q := range quantizations {
-		f.line("%s,", q.withLimit().function(isa))
+	all, limited := slices.Clone(quantizations), slices.Clone(quantizations)
+	for i, q := range quantizations {
 		if !q.ofWeights() {
-			all = append(all, q.withLimit())
+			limited[i].name, limited[i].limited = "Limited"+q.name, true
+			all = append(all, limited[i])
 		}
 	}
-	f.line("}")
+	quantizerTable(f, isa, "Limited", limited)
 	return all
 }
 
@@ -153,10 +145,10 @@ func (q quantization) writeBlock(steps blockSteps) {
 
 const quantizerSignature = "(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)"
 
-// quantizerTable writes the variable <isa>Quantizers.
-func quantizerTable(f *file, isa string) {
-	f.line("\nvar %sQuantizers = vectorQuantizers{", isa)
-	for _, q := range quantizations {
+// quantizerTable writes the variable <isa><variety>Quantizers.
+func quantizerTable(f *file, isa, variety string, kinds []quantization) {
+	f.line("\nvar %s%sQuantizers = vectorQuantizers{", isa, variety)
+	for _, q := range kinds {
 		f.line("%s,", q.function(isa))
 	}
 	f.line("}")

@@ -24,12 +24,8 @@ const rvvScratch, rvvResult = "V0", "V28"
 // rvvBinary gives an operation's mnemonic, and the one that takes its operands the other way round.
 var rvvBinary = map[opcode][2]string{
 	opAdd: {"VFADD", "VFADD"}, opSub: {"VFSUB", "VFRSUB"}, opMul: {"VFMUL", "VFMUL"}, opDiv: {"VFDIV", "VFRDIV"},
-	opAnd: {"VAND", "VAND"}, opXor: {"VXOR", "VXOR"}, opSubInt: {"VSUB", "VRSUB"}, opIfLess: {"VMFLT", "VMFGT"},
+	opAnd: {"VAND", "VAND"}, opXor: {"VXOR", "VXOR"}, opIfLess: {"VMFLT", "VMFGT"},
 	opSum: {"VFADD", "VFADD"}, opMax: {"VFMAX", "VFMAX"},
-}
-
-var rvvUnary = map[opcode]string{
-	opSqrt: "VFSQRTV", opIntToFloat: "VFCVTFXV", opShiftLeft: "VSLLVI", opShiftRight: "VSRAVI",
 }
 
 func rvvMaths(decls, asm *file) {
@@ -50,8 +46,7 @@ func (l rvvLoop) vectorType() string {
 }
 
 func (l rvvLoop) write(decls *file) {
-	_, frameSize := l.frame()
-	declare(decls, l.file, "rvv"+l.function.name, l.signature(), frameSize)
+	declare(decls, l.file, "rvv"+l.function.name, l.signature(), l.frameBytes())
 	l.op("VSETVLI X0, %s, X15", l.vectorType())
 	l.loadArguments()
 	p := l.program()
@@ -105,16 +100,16 @@ func (s step) isInvariant() bool { return s.op == opConstant || s.op == opScalar
 
 // assignRegisters names the registers of each step's result and arguments, and loads the scalar ones.
 func (l rvvLoop) assignRegisters(p *program) (results []string, arguments [][]string) {
-	groups := []int{1, 2, 3, 4, 5, 6, 7}
+	groups := rvvGroups
 	if l.result != opNone {
-		groups = groups[:len(groups)-1]
+		groups--
 	}
-	assigned := p.withoutInvariants().allocate(groups)
+	assigned := p.withoutInvariants().allocate(1, groups)
 	loaded := map[string]string{}
 	nextFree := map[string]int{"F": 0, "X": 18}
 	scalarRegister := func(s step, user opcode) string {
 		mnemonic, bank := "MOVF", "F"
-		if user == opAnd || user == opXor || user == opSubInt {
+		if user == opAnd || user == opXor {
 			mnemonic, bank = "MOVW", "X"
 		}
 		load := fmt.Sprintf("%s %s+%d(FP)", mnemonic, s.name, l.offset(s.name))
@@ -167,10 +162,10 @@ func (l rvvLoop) step(s step, dst string, args []string) {
 		l.op("VLE32V (%s), %s", l.pointer(s.name), dst)
 	case opStore:
 		l.op("VSE32V %s, (%s)", args[0], l.pointer(s.name))
-	case opSqrt, opIntToFloat:
-		l.op("%s %s, %s", rvvUnary[s.op], args[0], dst)
-	case opShiftLeft, opShiftRight:
-		l.op("%s $%d, %s, %s", rvvUnary[s.op], s.bits, args[0], dst)
+	case opSqrt:
+		l.op("VFSQRTV %s, %s", args[0], dst)
+	case opShiftLeft:
+		l.op("VSLLVI $%d, %s, %s", s.bits, args[0], dst)
 	case opFMA, opExactFMA:
 		l.fma(dst, args[0], args[1], args[2])
 	case opIfLess:
@@ -224,9 +219,8 @@ func (l rvvLoop) vote(x, lo, hi string) {
 }
 
 func (l rvvLoop) storeResult() {
-	offset, _ := l.frame()
 	if l.result == opVote {
-		l.op("MOV X16, ret+%d(FP)", offset)
+		l.op("MOV X16, ret+%d(FP)", l.resultOffset())
 	} else if l.result != opNone {
 		l.op("VSETVLI X0, %s, X15", rvvWords)
 		if l.result == opSum {
@@ -234,6 +228,6 @@ func (l rvvLoop) storeResult() {
 		} else {
 			l.op("VFREDMAXVS %s, %[1]s, V0", rvvResult)
 		}
-		l.op("VFMVFS V0, F0\n\tMOVF F0, ret+%d(FP)", offset)
+		l.op("VFMVFS V0, F0\n\tMOVF F0, ret+%d(FP)", l.resultOffset())
 	}
 }

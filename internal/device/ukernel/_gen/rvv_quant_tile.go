@@ -17,21 +17,19 @@ const rvvBytes = "E8, M1, TA, MU"
 //	X30         the depth left
 //	F1, F2      2^112 and its inverse; the rows' scales follow
 type rvvQuantTile struct {
-	*file
-	format       weightFormat
-	rows, panels int
-	blocks       blockForm
+	rvvTile
+	blocks blockForm
 }
 
 func rvvQuantFiles(decls *file) []*file {
 	asm := newFile("rvv_quant_tile_riscv64.gen.s")
 	for _, format := range []weightFormat{q8, q4} {
 		maxRows := map[weightFormat]int{q8: 5, q4: 8}[format] // all the vector registers, or all the scalar ones
-		rvvQuantTile{asm, format, 1, rvvWidePanels, usualBlocks}.write(decls)
+		rvvQuantTile{rvvTile{asm, format, 1, rvvWidePanels}, usualBlocks}.write(decls)
 		for _, blocks := range format.blockForms() {
 			tileTable(decls, "rvv", format.named(blocks.name), maxRows, rvvCols)
 			for rows := 1; rows <= maxRows; rows++ {
-				rvvQuantTile{asm, format, rows, 1, blocks}.write(decls)
+				rvvQuantTile{rvvTile{asm, format, rows, 1}, blocks}.write(decls)
 			}
 		}
 	}
@@ -60,7 +58,6 @@ func (t rvvQuantTile) halfSum(sum int) string {
 func (t rvvQuantTile) weights(k, panel int) string { return fmt.Sprint("V", 31-2*panel-k%2) }
 func (t rvvQuantTile) nibbles(panel int) string    { return fmt.Sprint("V", 31-2*t.panels-panel) }
 
-func (t rvvQuantTile) rowPointer(row int) string     { return fmt.Sprint("X", 11+row) }
 func (t rvvQuantTile) activation(row int) string     { return fmt.Sprint("X", 19+row) }
 func (t rvvQuantTile) panelPointer(panel int) string { return fmt.Sprint("X", 28+panel) }
 
@@ -98,13 +95,8 @@ func (t rvvQuantTile) write(decls *file) {
 
 // loadPointers points each panel at the strip's first values.
 func (t rvvQuantTile) loadPointers() {
-	t.op("MOV Tile_Depth(X10), X30\n\tMOV Tile_A(X10), %s", t.rowPointer(0))
-	if t.rows > 1 {
-		t.op("MOV Tile_AStride(X10), X6")
-	}
-	for row := 1; row < t.rows; row++ {
-		t.op("ADD X6, %s, %s", t.rowPointer(row-1), t.rowPointer(row))
-	}
+	t.op("MOV Tile_Depth(X10), X30")
+	t.pointAtRows()
 	t.op("MOV Tile_B(X10), X6\n\tADD X8, X6\n\tADD $%d, X6, %s", t.blocks.scaleBytes()*rvvCols, t.panelPointer(0))
 	if t.blocks.scalesApart {
 		t.op("MOV Tile_Scales(X10), X29\n\tSLL $2, X8, X6\n\tADD X6, X29")

@@ -33,7 +33,7 @@ const rvvLowestLevel, rvvHighestLevel, rvvRounder, rvvNumber = "F1", "F2", "F3",
 
 func rvvQuantizers(decls *file) *file {
 	asm := newFile("rvv_quantize_riscv64.gen.s")
-	quantizerTable(decls, "rvv")
+	quantizerTable(decls, "rvv", "", quantizations)
 	for _, kind := range limitedQuantizers(decls, "rvv") {
 		decls.line("\n//go:noescape\nfunc %s%s", kind.function("rvv"), quantizerSignature)
 		asm.line("\n// func %s%s\nTEXT ·%[1]s(SB), $%[3]d-28", kind.function("rvv"), quantizerSignature, rvvStackBytes)

@@ -114,7 +114,7 @@ func (t rvvTile) loadConstants() {
 	}
 }
 
-func (t rvvTile) loadPointers() {
+func (t rvvTile) pointAtRows() {
 	t.op("MOV Tile_A(X10), %s", t.rowPointer(0))
 	if t.rows > 1 {
 		t.op("MOV Tile_AStride(X10), X6")
@@ -122,6 +122,10 @@ func (t rvvTile) loadPointers() {
 	for row := 1; row < t.rows; row++ {
 		t.op("ADD X6, %s, %s", t.rowPointer(row-1), t.rowPointer(row))
 	}
+}
+
+func (t rvvTile) loadPointers() {
+	t.pointAtRows()
 	t.op("MOV Tile_B(X10), X6\n\tSLL $%d, X20, X5\n\tADD X5, X6, %s", t.cellBytes()/2, t.panelPointer(0))
 	for panel := 1; panel < t.panels; panel++ {
 		t.op("MOV Tile_BStride(X10), X6\n\tADD X6, %s, %s", t.panelPointer(panel-1), t.panelPointer(panel))

@@ -20,7 +20,6 @@ const resultReg, scratchReg, tailMaskReg = 0, 1, 2
 
 var x86Simple = map[opcode]string{
 	opAdd: "VADDPS", opSub: "VSUBPS", opMul: "VMULPS", opDiv: "VDIVPS", opAnd: "VANDPS", opXor: "VXORPS",
-	opSubInt: "VPSUBD", opSqrt: "VSQRTPS", opIntToFloat: "VCVTDQ2PS", opShiftLeft: "VPSLLD", opShiftRight: "VPSRAD",
 	opSum: "VADDPS", opMax: "VMAXPS",
 }
 
@@ -40,8 +39,7 @@ func (x x86) maths(decls, asm *file) {
 }
 
 func (l x86Loop) write(decls *file) {
-	_, frameSize := l.frame()
-	declare(decls, l.file, l.x86.name+l.function.name, l.signature(), frameSize)
+	declare(decls, l.file, l.x86.name+l.function.name, l.signature(), l.frameBytes())
 	l.loadArguments()
 	l.op("XORL AX, AX")
 	for _, vectors := range []int{4, 2} {
@@ -94,11 +92,7 @@ func (l x86Loop) loadArguments() {
 }
 
 func (l x86Loop) steps(p *program, masked bool) {
-	var free []int
-	for r := tailMaskReg + 1; r < l.registers; r++ {
-		free = append(free, r)
-	}
-	assigned := p.allocate(free)
+	assigned := p.allocate(tailMaskReg+1, l.registers)
 	for id, s := range p.steps {
 		var args []string
 		for _, arg := range s.args {
@@ -118,10 +112,10 @@ func (l x86Loop) step(s step, dst string, args []string, masked bool) {
 		l.move("VMOVUPS.Z", l.element(s), dst, masked)
 	case opStore:
 		l.move("VMOVUPS", args[0], l.element(s), masked)
-	case opSqrt, opIntToFloat:
-		l.op("%s %s, %s", x86Simple[s.op], args[0], dst)
-	case opShiftLeft, opShiftRight:
-		l.op("%s $%d, %s, %s", x86Simple[s.op], s.bits, args[0], dst)
+	case opSqrt:
+		l.op("VSQRTPS %s, %s", args[0], dst)
+	case opShiftLeft:
+		l.op("VPSLLD $%d, %s, %s", s.bits, args[0], dst)
 	case opFMA, opExactFMA:
 		l.fma(dst, args[0], args[1], args[2])
 	case opIfLess:
@@ -207,10 +201,9 @@ func (l x86Loop) vote(x, lo, hi string, masked bool) {
 
 // storeResult folds a vector of partial results in halves.
 func (l x86Loop) storeResult() {
-	offset, _ := l.frame()
 	switch l.result {
 	case opVote:
-		l.op("MOVQ SI, ret+%d(FP)", offset)
+		l.op("MOVQ SI, ret+%d(FP)", l.resultOffset())
 	case opSum, opMax:
 		fold := x86Simple[l.result]
 		if l.is512() {
@@ -219,6 +212,6 @@ func (l x86Loop) storeResult() {
 		for _, upperHalf := range []string{"VEXTRACTF128 $1, Y0, X1", "VMOVHLPS X0, X0, X1", "VMOVSHDUP X0, X1"} {
 			l.op("%s\n\t%s X1, X0, X0", upperHalf, fold)
 		}
-		l.op("VMOVSS X0, ret+%d(FP)", offset)
+		l.op("VMOVSS X0, ret+%d(FP)", l.resultOffset())
 	}
 }

@@ -13,7 +13,7 @@ type x86Quantizer struct {
 func quantizers(decls *file) *file {
 	asm := newFile("avx2_quantize_amd64.gen.s")
 	var table constants
-	quantizerTable(decls, "avx2")
+	quantizerTable(decls, "avx2", "", quantizations)
 	for _, kind := range limitedQuantizers(decls, "avx2") {
 		declare(decls, asm, kind.function("avx2"), quantizerSignature, 28)
 		x86Quantizer{asm, kind, &table}.write()
