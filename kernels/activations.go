@@ -38,7 +38,7 @@ func (d *tiled) activations(w *worker, p *Product, strip, top, bottom int) ukern
 
 func (d *tiled) roomFor(buffer *[]byte, a tensor.Matrix) ukernel.Strided {
 	stride := ukernel.SpreadStride(d.plan.entry.RowBytes(a.Cols))
-	return ukernel.Strided{Data: grow(buffer, a.Rows*stride), Stride: stride, Count: a.Rows}
+	return ukernel.Strided{Data: ukernel.Grow(buffer, a.Rows*stride), Stride: stride, Count: a.Rows}
 }
 
 func (d *tiled) prepare(w *worker, p *Product, prepared ukernel.Strided, a tensor.Matrix) {

@@ -120,7 +120,7 @@ func (d *dense) multiplyBlock(w *denseWorker, p Product, next tensor.Matrix) {
 
 func (d *dense) pack(w *denseWorker, b tensor.Matrix) ukernel.Strided {
 	panels := ukernel.Strided{Stride: ukernel.SpreadStride(d.entry.Bytes(b.Rows)), Count: divideUp(b.Cols, d.entry.Cols())}
-	panels.Data = grow(&w.panels, panels.Count*panels.Stride)
+	panels.Data = ukernel.Grow(&w.panels, panels.Count*panels.Stride)
 	d.table.PackDense(d.entry, panels, ukernel.RowsOf(b), b.Cols)
 	return panels
 }

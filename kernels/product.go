@@ -21,20 +21,11 @@ type Product struct {
 	Accumulate bool
 }
 
+// activationIn is nil for Identity.
 func activationIn(m *ukernel.Math, a tensor.Activation) func(dst, x []float32) {
-	switch a {
-	case tensor.ReLU:
-		return m.ReLU
-	case tensor.SiLU:
-		return m.SiLU
-	case tensor.GELU:
-		return m.GELU
-	case tensor.GELUTanh:
-		return m.GELUTanh
-	case tensor.Tanh:
-		return m.Tanh
-	}
-	return nil
+	return [...]func(dst, x []float32){
+		tensor.ReLU: m.ReLU, tensor.SiLU: m.SiLU, tensor.GELU: m.GELU, tensor.GELUTanh: m.GELUTanh, tensor.Tanh: m.Tanh,
+	}[a]
 }
 
 func (p *Product) gate() *Weights {

@@ -8,25 +8,21 @@ import (
 
 // scalar is the baseline and the oracle: it shares no panels, blocking or micro-kernel with the other variants.
 type scalar struct {
-	table            *ukernel.Table // only for how it rounds activations
+	table            *ukernel.Table // only for its weights' types, and how it rounds activations
 	a                tensor.Matrix
 	rounded, column  []float32
 	aBlocks, weights []ukernel.QuantBlock
 	sums, gateSums   []float32 // a column of each
 }
 
-func (*scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
-	switch format {
-	case ukernel.Q8, ukernel.Q4:
+func (s *scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
+	switch {
+	case format == ukernel.Q8 || format == ukernel.Q4:
 		return ukernel.RowQuantLayout(format)
-	case ukernel.F32:
-		return rowMajor{tensor.F32}
-	case ukernel.F16:
-		return rowMajor{tensor.F16}
-	case ukernel.BF16, ukernel.BF16Dot:
-		return rowMajor{tensor.BF16}
+	case format.Stored() != nil:
+		return groupRows{format.Stored()}
 	}
-	return groupRows{format.Stored()}
+	return rowMajor{s.table.Entry(format).Source()}
 }
 
 func (s *scalar) multiply(batch []Product) {
@@ -37,7 +33,7 @@ func (s *scalar) multiply(batch []Product) {
 
 func (s *scalar) product(p *Product) {
 	sum := s.prepare(p)
-	sums, gateSums := grow(&s.sums, p.A.Rows), grow(&s.gateSums, p.A.Rows)
+	sums, gateSums := ukernel.Grow(&s.sums, p.A.Rows), ukernel.Grow(&s.gateSums, p.A.Rows)
 	for j := range p.Out.Cols {
 		sum(s, sums, p, p.Weights, j)
 		if p.gate() != nil {
@@ -54,20 +50,20 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 	s.a = p.A
 	switch format := p.format(); {
 	case format.Stored() != nil:
-		s.a.Data, s.a.Stride = grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
+		s.a.Data, s.a.Stride = ukernel.Grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
 		for i := range p.A.Rows {
 			s.table.Entry(format).RoundInGo(s.a.Row(i), p.A.Row(i))
 		}
 	case format == ukernel.Q8 || format == ukernel.Q4:
 		blocks := ukernel.QuantBlocks(p.A.Cols)
-		grow(&s.aBlocks, p.A.Rows*blocks)
+		ukernel.Grow(&s.aBlocks, p.A.Rows*blocks)
 		for i := range p.A.Rows {
 			row := p.Weights.balance.Lowered(&ukernel.Generic.Math, &s.rounded, p.A.Row(i))
 			s.table.Entry(p.format()).QuantizeInGo(s.aBlocks[i*blocks:], row)
 		}
 		return (*scalar).sumIntegers
 	case format == ukernel.BF16Dot:
-		s.a.Data, s.a.Stride = grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
+		s.a.Data, s.a.Stride = ukernel.Grow(&s.rounded, p.A.Rows*p.A.Cols), p.A.Cols
 		for i := range p.A.Rows {
 			tensor.BF16.Decode(s.a.Row(i), tensor.BF16.Append(nil, p.A.Row(i)))
 		}
@@ -76,7 +72,7 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 }
 
 func (s *scalar) sumFloats(sums []float32, p *Product, w *Weights, j int) {
-	column := grow(&s.column, p.A.Cols)
+	column := ukernel.Grow(&s.column, p.A.Cols)
 	if w != nil {
 		w.Row(column, j)
 	} else {
@@ -94,7 +90,7 @@ func (s *scalar) sumFloats(sums []float32, p *Product, w *Weights, j int) {
 }
 
 func (s *scalar) sumIntegers(sums []float32, p *Product, w *Weights, j int) {
-	column, layout := grow(&s.weights, ukernel.QuantBlocks(p.A.Cols)), w.layout.(ukernel.QuantLayout)
+	column, layout := ukernel.Grow(&s.weights, ukernel.QuantBlocks(p.A.Cols)), w.layout.(ukernel.QuantLayout)
 	for block := range column {
 		layout.Block(&column[block], w.from(j), 0, block)
 	}

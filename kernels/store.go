@@ -3,7 +3,6 @@ package kernels
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/internal/device/quant"
@@ -51,11 +50,7 @@ func (s *Store) Pack(layers ...tensor.Linear) (*Weights, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.pack(layers, part{w, layers})
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
+	return s.pack(w, layers)
 }
 
 // PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
@@ -71,66 +66,53 @@ func (s *Store) PackGated(gate, up tensor.Linear) (*Weights, error) {
 	if w.outputs != w.gate.outputs || w.inputs != w.gate.inputs {
 		return nil, fmt.Errorf("a gate of shape %v cannot go with a layer of shape %v", gate.Weight.Shape, up.Weight.Shape)
 	}
-	err = s.pack([]tensor.Linear{gate, up}, part{w.gate, []tensor.Linear{gate}}, part{w, []tensor.Linear{up}})
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
+	return s.pack(w, []tensor.Linear{gate, up})
 }
 
 // format suits all the layers: where their types differ, only F32 holds them all exactly.
 func (s *Store) format(layers []tensor.Linear) ukernel.Format {
-	if s.backend.precision != Exact && slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return quant.TypeOf(layer.Weight) != nil }) {
-		return storedFormat(layers)
-	}
-	common, sensitive := tensor.F32, false
-	for i, layer := range layers {
-		sensitive = sensitive || layer.Sensitive
-		if i == 0 {
-			common = layer.Weight.DType
-		} else if layer.Weight.DType != common {
-			common = tensor.F32
+	kind, dtype := quant.TypeOf(layers[0].Weight), layers[0].Weight.DType
+	oneKind, sensitive := true, 0
+	for _, layer := range layers {
+		oneKind = oneKind && quant.TypeOf(layer.Weight) == kind
+		if layer.Weight.DType != dtype {
+			dtype = tensor.F32
+		}
+		if layer.Sensitive {
+			sensitive++
 		}
 	}
-	return s.backend.precision.format(common, sensitive)
-}
-
-// storedFormat is for layers of which some are quantised, and so must not be rounded again.
-func storedFormat(layers []tensor.Linear) ukernel.Format {
-	kind := quant.TypeOf(layers[0].Weight)
-	if slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return quant.TypeOf(layer.Weight) != kind }) {
-		return ukernel.F32
+	switch {
+	case s.backend.precision == Exact, oneKind && kind == nil:
+		return s.backend.precision.format(dtype, sensitive > 0)
+	case oneKind:
+		return ukernel.StoredFormat(kind, sensitive == len(layers))
 	}
-	return ukernel.StoredFormat(kind, !slices.ContainsFunc(layers, func(layer tensor.Linear) bool { return !layer.Sensitive }))
+	return ukernel.F32 // some are quantised, and so must not be rounded again
 }
 
-// part is described weights, and the layers to fill them from.
-type part struct {
-	weights *Weights
-	layers  []tensor.Linear
-}
-
-// pack fills the parts of one product, which all its layers make up.
-func (s *Store) pack(layers []tensor.Linear, parts ...part) (err error) {
-	format := s.format(layers)
-	var inputs ukernel.Balance
-	if format == ukernel.Q8 || format == ukernel.Q4 {
+// pack fills described weights from their layers, of which any gate's is the first.
+func (s *Store) pack(w *Weights, layers []tensor.Linear) (_ *Weights, err error) {
+	w.format = s.format(layers)
+	if w.format == ukernel.Q8 || w.format == ukernel.Q4 {
 		bySensitivity := map[bool][]tensor.Tensor{}
 		for _, layer := range layers {
 			bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
 		}
-		inputs, err = s.backend.table.NewBalance(bySensitivity[true], bySensitivity[false])
+		w.balance, err = s.backend.table.NewBalance(bySensitivity[true], bySensitivity[false])
 	}
-	for _, p := range parts {
-		if err == nil {
-			p.weights.format, p.weights.balance = format, inputs
-			err = s.fill(p.weights, p.layers)
-		}
+	if err == nil && w.gate != nil {
+		w.gate.format, w.gate.balance = w.format, w.balance
+		err = s.fill(w.gate, layers[:1])
+		layers = layers[1:]
+	}
+	if err == nil {
+		err = s.fill(w, layers)
 	}
 	if err != nil {
-		return fmt.Errorf("reading weights: %w", err)
+		return nil, fmt.Errorf("reading weights: %w", err)
 	}
-	return nil
+	return w, nil
 }
 
 func (s *Store) fill(w *Weights, layers []tensor.Linear) (err error) {
@@ -184,7 +166,7 @@ func (p *packer) pack(w *Weights, layers []tensor.Linear, lo, hi int) error {
 	cols := w.layout.Cols()
 	first, last := lo*cols, min(hi*cols, w.outputs)
 	rows := ukernel.Strided{Stride: w.sourceBytes(), Count: last - first}
-	rows.Data = grow(&p.rows, rows.Count*rows.Stride)
+	rows.Data = ukernel.Grow(&p.rows, rows.Count*rows.Stride)
 	start := 0
 	for _, layer := range layers {
 		end := start + layer.Weight.Shape[0]
@@ -223,7 +205,7 @@ func (p *packer) readRows(w *Weights, dst []byte, t tensor.Tensor, row int) erro
 func (p *packer) read(table *ukernel.Table, dst []byte, dtype tensor.DType, t tensor.Tensor, index int) error {
 	count, stored := len(dst)/dtype.Size(), dst
 	if t.DType != dtype {
-		stored = grow(&p.stored, count*t.DType.Size())
+		stored = ukernel.Grow(&p.stored, count*t.DType.Size())
 	}
 	n, err := t.Data.ReadAt(stored, int64(index*t.DType.Size()))
 	if n < len(stored) {
@@ -234,7 +216,7 @@ func (p *packer) read(table *ukernel.Table, dst []byte, dtype tensor.DType, t te
 	case tensor.F32:
 		table.Decode(t.DType, offheap.AsFloat32s(dst), stored)
 	default:
-		table.Decode(t.DType, grow(&p.widened, count), stored)
+		table.Decode(t.DType, ukernel.Grow(&p.widened, count), stored)
 		dtype.Append(dst[:0], p.widened[:count])
 	}
 	return nil

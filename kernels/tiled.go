@@ -118,11 +118,3 @@ func (d *tiled) sumPacked(w *worker, c tensor.Matrix, a ukernel.Strided, weights
 		entry.Multiply(b)
 	}
 }
-
-// grow returns n elements of a buffer, which it replaces if it is too short.
-func grow[T byte | float32 | ukernel.QuantBlock](buffer *[]T, n int) []T {
-	if len(*buffer) < n {
-		*buffer = make([]T, n)
-	}
-	return (*buffer)[:n]
-}

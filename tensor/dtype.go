@@ -21,15 +21,10 @@ const (
 
 // String is the type's name in the safetensors format.
 func (d DType) String() string {
-	switch d {
-	case F32:
-		return "F32"
-	case F16:
-		return "F16"
-	case BF16:
-		return "BF16"
+	if d < F32 || d > BF16 {
+		return fmt.Sprintf("DType(%d)", int(d))
 	}
-	return fmt.Sprintf("DType(%d)", int(d))
+	return [...]string{F32: "F32", F16: "F16", BF16: "BF16"}[d]
 }
 
 // Size is the number of bytes in one element.

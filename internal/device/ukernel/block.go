@@ -45,7 +45,7 @@ func (e *Entry) Multiply(b *Block) {
 	byHeight, expandingRows, readBytes := e.Tiles, 0, panelBytes
 	if e.expanding != nil && rows > len(e.Tiles) {
 		byHeight, expandingRows, readBytes = e.plain.Tiles, len(e.Tiles), e.plain.Bytes(b.Depth)
-		t.Expanded = b.roomToExpand(readBytes)
+		t.Expanded = unsafe.Pointer(&Grow(&b.expanded, readBytes)[0])
 	}
 	// Tiles of nearly equal height leave no thin, slow one at the edge.
 	tiles := (rows - expandingRows + len(byHeight) - 1) / len(byHeight)
@@ -101,11 +101,4 @@ func (b *Block) panelAfter(i int) unsafe.Pointer {
 		return unsafe.Pointer(&b.Next[0])
 	}
 	return b.panel(min(i+1, b.B.Count-1))
-}
-
-func (b *Block) roomToExpand(bytes int) unsafe.Pointer {
-	if len(b.expanded) < bytes {
-		b.expanded = make([]byte, bytes)
-	}
-	return unsafe.Pointer(&b.expanded[0])
 }

@@ -17,7 +17,7 @@ import (
 // nibbles) and a vector of low bytes for each pair. Interleaving low and high bytes within each 16 gives back the two
 // vectors of the plain layout.
 type compactLayout struct {
-	plain    plainLayout
+	plainLayout
 	compress compressor
 }
 
@@ -53,25 +53,21 @@ func (s *Spill) room(n int) *byte {
 	return &s.free[0]
 }
 
-func (l compactLayout) Cols() int { return l.plain.cols }
-
-func (compactLayout) Source() tensor.DType { return tensor.BF16 }
-
 func (l compactLayout) Bytes(depth int) int {
 	return depth / DepthAlign * (compactHeaderBytes + DepthAlign*l.Cols()*3/2)
 }
 
 func (l compactLayout) Pack(panel []byte, rows Strided, depth int, spill *Spill) {
 	if spill.plain == nil {
-		spill.plain = make([]byte, l.plain.Bytes(runDepth)) // on its own, it starts on a cache line
+		spill.plain = make([]byte, l.plainLayout.Bytes(runDepth)) // on its own, it starts on a cache line
 	}
 	if rows.Count < l.Cols() {
 		clear(spill.plain)
 	}
-	plainBytes, blockBytes := l.plain.Bytes(DepthAlign), l.Bytes(DepthAlign)
+	plainBytes, blockBytes := l.plainLayout.Bytes(DepthAlign), l.Bytes(DepthAlign)
 	for k := 0; k < depth; k += runDepth {
 		run := min(runDepth, depth-k)
-		l.plain.Pack(spill.plain, rows.Slice(0, rows.Count, 2*k), run, nil)
+		l.plainLayout.Pack(spill.plain, rows.Slice(0, rows.Count, 2*k), run, nil)
 		for block := range run / DepthAlign {
 			header := headerOf(panel[:blockBytes])
 			header.spill, panel = spill.room(plainBytes/2), panel[blockBytes:]

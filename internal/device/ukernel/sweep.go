@@ -81,10 +81,22 @@ func RowsCollide(a tensor.Matrix) bool { return a.Rows > 4 && 4*a.Stride%2048 ==
 // Scratch is a matrix whose rows do not collide, in a buffer that it replaces if that is too short.
 func Scratch(buffer *[]float32, rows, cols int) tensor.Matrix {
 	stride := SpreadStride(4*cols) / 4
-	if len(*buffer) < rows*stride {
-		*buffer = make([]float32, rows*stride)
+	return tensor.Matrix{Data: Grow(buffer, rows*stride), Rows: rows, Cols: cols, Stride: stride}
+}
+
+// Grow returns n elements of a buffer, which it replaces if it is too short.
+func Grow[T byte | float32 | QuantBlock](buffer *[]T, n int) []T {
+	if len(*buffer) < n {
+		*buffer = make([]T, n)
 	}
-	return tensor.Matrix{Data: *buffer, Rows: rows, Cols: cols, Stride: stride}
+	return (*buffer)[:n]
+}
+
+// Prefetch starts to bring a matrix into the cache, on x86. The hardware does not foresee short pieces of long rows.
+func Prefetch(m tensor.Matrix) {
+	if m.Rows > 0 && m.Cols > 0 {
+		prefetchRows(&m.Data[0], 4*m.Stride, m.Rows, 4*m.Cols)
+	}
 }
 
 // prefetcher cuts a matrix into a piece for each tile, so that memory is asked for it at an even rate.
