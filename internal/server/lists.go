@@ -11,9 +11,9 @@ import (
 
 // rawItems takes from 1 to limit items, and reads none beyond that. A value that is not an array is a list of one.
 func (p *params) rawItems(name, what string, limit int) (items []json.RawMessage) {
+	p.require(name, what)
 	raw := p.take(name)
 	if raw == nil {
-		p.mustBe(name, "given, as %s", what)
 		return nil
 	}
 	if raw[0] != '[' {

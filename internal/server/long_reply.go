@@ -40,12 +40,6 @@ func (l *longReply) flush() {
 	l.waited += time.Since(started)
 }
 
-func (l *longReply) finish() error {
-	l.write([]byte("\n"))
-	l.flush()
-	return l.err
-}
-
 func encode[T any](l *longReply, value T) (text []byte) {
 	if l.err == nil {
 		text, l.err = json.Marshal(value)
@@ -55,15 +49,24 @@ func encode[T any](l *longReply, value T) (text []byte) {
 
 func writeValue[T any](l *longReply, value T) { l.write(encode(l, value)) }
 
+// sendList is writeList for a whole reply.
+func sendList[H, T any](w *reply, head H, name string, items []T, writeItem func(l *longReply, index int, item T)) error {
+	l := &longReply{w: w}
+	writeList(l, head, name, items, writeItem)
+	l.write([]byte("\n"))
+	l.flush()
+	return l.err
+}
+
 // writeList writes an object: the fields of head, which has at least one, and then the items under a name.
-func writeList[H, T any](l *longReply, head H, name string, items []T, writeItem func(index int, item T)) {
+func writeList[H, T any](l *longReply, head H, name string, items []T, writeItem func(l *longReply, index int, item T)) {
 	l.write(bytes.TrimSuffix(encode(l, head), []byte("}")))
 	l.write([]byte(`,"` + name + `":[`))
 	for i := 0; i < len(items) && l.err == nil; i++ {
 		if i > 0 {
 			l.write([]byte(","))
 		}
-		writeItem(i, items[i])
+		writeItem(l, i, items[i])
 	}
 	l.write([]byte("]}"))
 }

@@ -33,7 +33,7 @@ func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 		TopP:             p.number("top_p", 1, 1),
 		MinP:             p.number("min_p", 0, 1),
 		Seed:             value[*int64](p, "seed", "an integer", nil),
-		Stop:             takeStops(p),
+		Stop:             optionalList[string](p, "stop", "a string or a list of strings", maxStops),
 		Speculate:        s.config.Speculate,
 	}
 	g.rules.CacheSalt, g.rules.Client = s.takeSharing(p)
@@ -41,10 +41,6 @@ func (s *Server) newGeneration(p *params, defaultMaxTokens int) *generation {
 		g.rules.TopK = 1 // the smallest nucleus; to the library, 0 means none
 	}
 	return g
-}
-
-func takeStops(p *params) []string {
-	return optionalList[string](p, "stop", "a string or a list of strings", maxStops)
 }
 
 // finishReason is nil for all but the last.
@@ -73,7 +69,12 @@ type completion[C any] struct {
 	Usage   *usage `json:"usage,omitempty"`
 }
 
-func (d choiceForm[C]) answer(ctx context.Context, s *Server, w *reply, g *generation) error {
+// answer admits a request, and runs it.
+func (d choiceForm[C]) answer(ctx context.Context, s *Server, w *reply, p *params, g *generation) error {
+	err := s.admit(ctx, p, g.resultBytes())
+	if err != nil {
+		return err
+	}
 	body := completion[C]{ID: d.idPrefix + rand.Text(), Object: d.object, Created: w.started.Unix(), Model: g.model.Name}
 	if g.stream {
 		body.Object = d.chunkObject
@@ -94,9 +95,7 @@ func (d choiceForm[C]) answer(ctx context.Context, s *Server, w *reply, g *gener
 		return err
 	}
 	body.Usage = &used
-	l := &longReply{w: w}
-	writeList(l, body, "choices", parts, func(_ int, whole part) { writeValue(l, d.whole(whole)) })
-	return l.finish()
+	return sendList(w, body, "choices", parts, func(l *longReply, _ int, whole part) { writeValue(l, d.whole(whole)) })
 }
 
 func (d choiceForm[C]) stream(ctx context.Context, s *Server, w *reply, g *generation, chunk completion[C]) error {
@@ -114,5 +113,5 @@ func (d choiceForm[C]) stream(ctx context.Context, s *Server, w *reply, g *gener
 	if err != nil {
 		return err
 	}
-	return w.endEvents()
+	return w.send([]byte("data: [DONE]\n\n"))
 }

@@ -16,11 +16,7 @@ func (s *Server) chat(ctx context.Context, w *reply, p *params) error {
 	}
 	g.rules.Schema = takeResponseFormat(p)
 	g.prompts = []infer.Request{takeConversation(p, g.rules)}
-	err := s.admit(ctx, p, g.resultBytes())
-	if err != nil {
-		return err
-	}
-	return choiceForm[chatChoice]{"chatcmpl-", "chat.completion", "chat.completion.chunk", wholeChat, chatPiece}.answer(ctx, s, w, g)
+	return choiceForm[chatChoice]{"chatcmpl-", "chat.completion", "chat.completion.chunk", wholeChat, chatPiece}.answer(ctx, s, w, p, g)
 }
 
 // takeConversation takes all that goes into a chat's prompt.

@@ -1,8 +1,6 @@
 package server
 
-import (
-	"context"
-)
+import "context"
 
 // defaultCompletionTokens is OpenAI's.
 const defaultCompletionTokens = 16
@@ -22,11 +20,7 @@ func (s *Server) completions(ctx context.Context, w *reply, p *params) error {
 		request.Prompt, request.Tokens, request.Raw = prompt.text, prompt.tokens, true
 		g.prompts = append(g.prompts, request)
 	}
-	err := s.admit(ctx, p, g.resultBytes())
-	if err != nil {
-		return err
-	}
-	return choiceForm[textChoice]{"cmpl-", "text_completion", "text_completion", newTextChoice, newTextChoice}.answer(ctx, s, w, g)
+	return choiceForm[textChoice]{"cmpl-", "text_completion", "text_completion", newTextChoice, newTextChoice}.answer(ctx, s, w, p, g)
 }
 
 type textChoice struct {

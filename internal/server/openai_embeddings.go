@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"net/http"
@@ -39,11 +38,8 @@ func (v vector) MarshalJSON() ([]byte, error) {
 	if !v.asBase64 {
 		return json.Marshal(v.values)
 	}
-	packed, err := binary.Append(nil, binary.LittleEndian, v.values)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(base64.StdEncoding.EncodeToString(packed))
+	packed, _ := binary.Append(nil, binary.LittleEndian, v.values) // only a type of no fixed size is an error
+	return json.Marshal(packed)                                    // as base64
 }
 
 type inputUsage struct {
@@ -116,9 +112,7 @@ func (s *Server) embeddings(ctx context.Context, w *reply, p *params) error {
 	for _, result := range results {
 		tokens += result.Tokens
 	}
-	l := &longReply{w: w}
-	writeList(l, s.newListHead(model, tokens), "data", results, func(i int, result infer.Embedding) {
+	return sendList(w, s.newListHead(model, tokens), "data", results, func(l *longReply, i int, result infer.Embedding) {
 		writeValue(l, embedding{"embedding", i, vector{result.Vector, format == "base64"}, result.Truncated})
 	})
-	return l.finish()
 }

@@ -76,9 +76,7 @@ var textPartTypes = []string{"text", "input_text", "output_text", "reasoning_tex
 // takeContent takes a string, or a list of text parts as a line each.
 func takeContent(p *params, name string) string {
 	const forms = `a string or a list of parts like {"type": "text", "text": "…"}`
-	if !p.has(name) {
-		p.mustBe(name, "given, as %s", forms)
-	}
+	p.require(name, forms)
 	if p.hasText(name) {
 		return p.text(name, "")
 	}

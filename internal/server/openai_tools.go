@@ -81,9 +81,7 @@ func takeToolChoice(choice *params, r *infer.Request) {
 func takeAllowedTools(choice *params, r *infer.Request) {
 	choice.flatten("allowed_tools")
 	r.ToolChoice = takeToolMode(choice, "mode")
-	if !choice.has("tools") {
-		choice.mustBe("tools", "given, as %s", toolForms)
-	}
+	choice.require("tools", toolForms)
 	for tool := range choice.optionalObjects("tools", toolForms, maxToolsRead) {
 		r.AllowedTools = append(r.AllowedTools, takeTool(tool).Name)
 	}

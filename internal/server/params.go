@@ -102,10 +102,14 @@ func (p *params) flag(name string, fallback bool) bool {
 
 func (p *params) text(name, fallback string) string { return value(p, name, "a string", fallback) }
 
-func (p *params) requiredText(name string) string {
+func (p *params) require(name, what string) {
 	if !p.has(name) {
-		p.mustBe(name, "given, as a string")
+		p.mustBe(name, "given, as %s", what)
 	}
+}
+
+func (p *params) requiredText(name string) string {
+	p.require(name, "a string")
 	return p.text(name, "")
 }
 

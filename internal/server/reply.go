@@ -48,8 +48,6 @@ func (w *reply) namedEvent(name string, value any) error {
 	return w.send(fmt.Appendf(nil, "%sdata: %s\n\n", name, data))
 }
 
-func (w *reply) endEvents() error { return w.send([]byte("data: [DONE]\n\n")) }
-
 // fail tells the client what went wrong, if it is still there to hear.
 func (w *reply) fail(f *failure) {
 	body := map[string]*failure{"error": f}

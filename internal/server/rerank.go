@@ -30,9 +30,7 @@ type document struct {
 // takeDocuments takes each as a string, or in the form that it leaves in.
 func takeDocuments(p *params) (texts []string) {
 	const forms = `a list of strings or of {"text"}`
-	if !p.has("documents") {
-		p.mustBe("documents", "given, as %s", forms)
-	}
+	p.require("documents", forms)
 	if !p.hasItems("documents") {
 		return nil
 	}

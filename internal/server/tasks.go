@@ -64,16 +64,14 @@ func runTask[R, T any](ctx context.Context, s *Server, w *reply, p *params, t ta
 	for _, result := range results {
 		tokens += spell(result).tokens
 	}
-	l := &longReply{w: w}
-	writeList(l, s.newListHead(t.model, tokens), "data", results, func(i int, result R) {
+	return sendList(w, s.newListHead(t.model, tokens), "data", results, func(l *longReply, i int, result R) {
 		spelled := spell(result)
 		head := struct {
 			Index     int  `json:"index"`
 			Truncated bool `json:"truncated,omitempty"`
 		}{i, spelled.truncated}
-		writeList(l, head, name, spelled.found, func(_ int, found T) { writeValue(l, found) })
+		writeList(l, head, name, spelled.found, func(l *longReply, _ int, found T) { writeValue(l, found) })
 	})
-	return l.finish()
 }
 
 func withTopK[R any](run func(context.Context, int, ...infer.Input) ([]R, error), topK int) func(context.Context, ...infer.Input) ([]R, error) {
