@@ -107,17 +107,11 @@ func parseHeader(header []byte, dataStart int64) ([]entry, error) {
 		return nil, errors.New("its header is not a JSON object in UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(header))
-	_, err := decoder.Token()
-	if err != nil {
-		return nil, err
-	}
+	_, _ = decoder.Token() // in valid JSON, neither the brace nor a key can fail
 	var entries []entry
 	seen := map[string]bool{}
 	for decoder.More() {
-		key, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
+		key, _ := decoder.Token()
 		name, _ := key.(string)
 		if seen[name] {
 			return nil, fmt.Errorf("the name %q appears twice", name)

@@ -68,7 +68,7 @@ func (m *Model) addTensors(h *header, content *io.SectionReader) error {
 	slices.SortFunc(h.tensors, func(a, b entry) int { return cmp.Compare(a.offset, b.offset) })
 	var end int64
 	for _, e := range h.tensors {
-		t, size, err := e.describe()
+		t, size, err := e.locate(content, h.dataStart)
 		_, isRepeated := m.Tensors[e.name]
 		switch {
 		case err != nil:
@@ -81,12 +81,6 @@ func (m *Model) addTensors(h *header, content *io.SectionReader) error {
 			return damaged("it is cut short: tensor %.80q ends at byte %d of %d", e.name, h.dataStart+e.offset+size, content.Size())
 		}
 		end = e.offset + size
-		data := io.NewSectionReader(content, h.dataStart+e.offset, size)
-		quantised, isQuantised := t.Data.(quant.Data)
-		t.Data = data
-		if isQuantised {
-			t.Data = quant.Data{Type: quantised.Type, Groups: data}
-		}
 		m.Tensors[e.name] = t
 	}
 	return nil
@@ -101,13 +95,14 @@ var otherTypes = map[uint32]string{
 	34: "TQ1_0", 35: "TQ2_0", 39: "MXFP4", 40: "NVFP4", 41: "Q1_0", 42: "Q2_0", 43: "F8_E4M3",
 }
 
-// describe gives a tensor with no data yet, and its size in the file.
-func (e entry) describe() (t tensor.Tensor, size int64, err error) {
+// locate gives a tensor, and its size in the file, which may yet be too short for it.
+func (e entry) locate(file io.ReaderAt, dataStart int64) (t tensor.Tensor, size int64, err error) {
 	t.Shape = e.shape
 	dtype, isFloat := floatTypes[e.kind]
 	if isFloat {
-		t.DType = dtype
-		return t, int64(t.Len() * dtype.Size()), nil
+		size = int64(t.Len() * dtype.Size())
+		t.DType, t.Data = dtype, io.NewSectionReader(file, dataStart+e.offset, size)
+		return t, size, nil
 	}
 	i := slices.IndexFunc(quant.Types, func(known *quant.Type) bool { return known.ID == e.kind })
 	if i < 0 {
@@ -117,8 +112,9 @@ func (e entry) describe() (t tensor.Tensor, size int64, err error) {
 	if e.shape[len(e.shape)-1]%kind.GroupSize != 0 {
 		return t, 0, damaged("the rows of tensor %.80q are not whole groups of %s", e.name, kind.Name)
 	}
-	t.DType, t.Data = tensor.F32, quant.Data{Type: kind}
-	return t, int64(kind.RowBytes(t.Len())), nil
+	size = int64(kind.RowBytes(t.Len()))
+	t.DType, t.Data = tensor.F32, quant.Data{Type: kind, Groups: io.NewSectionReader(file, dataStart+e.offset, size)}
+	return t, size, nil
 }
 
 func (e entry) unsupportedType() error {
@@ -129,9 +125,6 @@ func (e entry) unsupportedType() error {
 	for _, kind := range quant.Types {
 		supported = append(supported, kind.Name)
 	}
-	name, isKnown := otherTypes[e.kind]
-	if !isKnown {
-		name = fmt.Sprint("number ", e.kind)
-	}
+	name := cmp.Or(otherTypes[e.kind], fmt.Sprint("number ", e.kind))
 	return fmt.Errorf("tensor %.80q has the type %s, which is not supported: use a file that has only %s", e.name, name, strings.Join(supported, ", "))
 }
