@@ -106,10 +106,7 @@ func (c cache) noteAbsence(commit, name string) {
 // link puts a blob into a snapshot as a symbolic link, which FAT and most of Windows do not have.
 func (c cache) link(commit string, f file) error {
 	path := c.file(commit, f.name)
-	target, err := filepath.Rel(filepath.Dir(path), c.blob(f.etag))
-	if err != nil {
-		return err
-	}
+	target, _ := filepath.Rel(filepath.Dir(path), c.blob(f.etag)) // both are under c.dir
 	return os.Symlink(target, path)
 }
 

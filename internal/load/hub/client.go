@@ -41,12 +41,7 @@ func (c *client) fileURL(revision, name string) string {
 
 // head describes a file, and names the commit that the revision stands at.
 func (c *client) head(ctx context.Context, revision, name string) (f file, commit string, err error) {
-	err = c.retry(ctx, nil, func() error {
-		response, err := c.send(ctx, http.MethodHead, c.fileURL(revision, name), 0, c.env.metadataTimeout)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
+	err = c.request(ctx, http.MethodHead, c.fileURL(revision, name), new(int64), c.env.metadataTimeout, func(response *http.Response) error {
 		f, commit, err = c.parseMetadata(name, response)
 		return err
 	})
@@ -78,28 +73,26 @@ func (c *client) parseMetadata(name string, response *http.Response) (f file, co
 
 // get writes the rest of a file to its draft.
 func (c *client) get(ctx context.Context, commit string, d *draft) error {
-	return c.retry(ctx, &d.size, func() error {
-		response, err := c.send(ctx, http.MethodGet, c.fileURL(commit, d.want.name), d.size, c.env.downloadTimeout)
-		if errors.Is(err, errAbsent) {
-			return errors.New("the hub lists it but does not serve it (HTTP 404): try again, or check HF_ENDPOINT")
-		} else if err != nil {
-			return err
-		}
-		defer response.Body.Close()
+	err := c.request(ctx, http.MethodGet, c.fileURL(commit, d.want.name), &d.size, c.env.downloadTimeout, func(response *http.Response) error {
 		if response.StatusCode != http.StatusPartialContent { // the server ignores ranges
 			err := d.restart()
 			if err != nil {
 				return err
 			}
 		}
-		_, err = io.Copy(d, response.Body)
-		if d.size == d.want.size && isTransient(err) {
+		_, err := io.Copy(d, response.Body)
+		_, brokeOff := errors.AsType[transientError](err)
+		if d.size == d.want.size && brokeOff {
 			return nil
 		} else if d.size < d.want.size && err == nil {
 			return transientError{cause: io.ErrUnexpectedEOF}
 		}
 		return err
 	})
+	if errors.Is(err, errAbsent) {
+		return errors.New("the hub lists it but does not serve it (HTTP 404): try again, or check HF_ENDPOINT")
+	}
+	return err
 }
 
 // list has the size of each file of a revision.
@@ -111,12 +104,7 @@ func (c *client) list(ctx context.Context, revision string) (map[string]int64, e
 			Size int64  `json:"size"`
 		} `json:"siblings"`
 	}
-	err := c.retry(ctx, nil, func() error {
-		response, err := c.send(ctx, http.MethodGet, address, 0, c.env.metadataTimeout)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
+	err := c.request(ctx, http.MethodGet, address, new(int64), c.env.metadataTimeout, func(response *http.Response) error {
 		return json.NewDecoder(io.LimitReader(response.Body, modelfile.MaxConfigBytes)).Decode(&info)
 	})
 	sizes := map[string]int64{}

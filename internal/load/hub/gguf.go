@@ -22,12 +22,7 @@ const otherGGUF = "any other.gguf"
 
 // locateFile takes a GGUF file by its first bytes, or else by its name, so that its reader says what is wrong.
 func locateFile(path string) (*Model, error) {
-	content, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	start, err := io.ReadAll(io.LimitReader(content, 64))
+	start, err := modelfile.ReadStart(path, 64)
 	if err == nil {
 		err = modelfile.RefuseLFSPointer(path, start)
 	}

@@ -3,6 +3,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,11 +100,8 @@ func locateOnHub(ctx context.Context, name string, opts Options) (*Model, error)
 }
 
 func noConfig(model string, files []string) error {
-	err := layout.RefuseOtherFormat(model, files)
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("%q has no %s: name a model that transformers' save_pretrained wrote", model, configFile)
+	missing := fmt.Errorf("%q has no %s: name a model that transformers' save_pretrained wrote", model, configFile)
+	return cmp.Or(layout.RefuseOtherFormat(model, files), missing)
 }
 
 // unavailableError says that a file cannot be had just now. A cached model does without the optional ones.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 
 	"github.com/infer/infer/internal/load/hub/layout"
+	"github.com/infer/infer/internal/load/modelfile"
 )
 
 // PeekWeights returns up to so many bytes from the start of a single file of weights, without downloading the rest.
@@ -24,12 +24,7 @@ func (m *Model) PeekWeights(ctx context.Context, size int64) ([]byte, error) {
 		_, err = remoteFile{ctx, m.repo, weights}.ReadAt(start, 0)
 		return start, err
 	}
-	content, err := os.Open(filepath.Join(m.Dir, weights.name))
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	return io.ReadAll(io.LimitReader(content, size))
+	return modelfile.ReadStart(filepath.Join(m.Dir, weights.name), size)
 }
 
 // remoteFile makes a request for each read, which must lie within the file.
@@ -41,12 +36,7 @@ type remoteFile struct {
 
 func (f remoteFile) ReadAt(dst []byte, offset int64) (int, error) {
 	c := f.repo.client
-	err := c.retry(f.ctx, nil, func() error {
-		response, err := c.send(f.ctx, http.MethodGet, c.fileURL(f.repo.commit, f.name), offset, c.env.downloadTimeout)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
+	err := c.request(f.ctx, http.MethodGet, c.fileURL(f.repo.commit, f.name), &offset, c.env.downloadTimeout, func(response *http.Response) (err error) {
 		if response.StatusCode != http.StatusPartialContent { // the server ignores ranges
 			_, err = io.CopyN(io.Discard, response.Body, offset)
 		}

@@ -18,17 +18,12 @@ type repository struct {
 	cache                cache
 	opts                 Options
 
-	fromCache  bool // the cache supplied the commit, so the model may well run without the hub
-	supersedes bool // the revision still leads to an older commit in the cache
-	onHub      bool // the hub is known to serve the commit
-	answers    map[string]answer
+	fromCache  bool  // the cache supplied the commit, so the model may well run without the hub
+	supersedes bool  // the revision still leads to an older commit in the cache
+	onHub      bool  // the hub is known to serve the commit
 	outage     error // why the hub is not asked again
-}
-
-// answer is the hub's word on a file, which holds for good at one commit.
-type answer struct {
-	file  file
-	found bool
+	// answers has the hub's word on each file, which holds for good at one commit. An absent file is the zero value.
+	answers map[string]file
 }
 
 func openRepository(ctx context.Context, name hubName, opts Options) (*repository, error) {
@@ -41,7 +36,7 @@ func openRepository(ctx context.Context, name hubName, opts Options) (*repositor
 	}
 	r := &repository{
 		id: name.id, revision: name.revision, opts: opts,
-		client: newClient(env, name.id), cache: newCache(env.cacheDir, name.id), answers: map[string]answer{},
+		client: newClient(env, name.id), cache: newCache(env.cacheDir, name.id), answers: map[string]file{},
 	}
 	cached := r.cache.commitOf(r.revision)
 	if cached != "" && !opts.Refresh {
@@ -53,7 +48,7 @@ func openRepository(ctx context.Context, name hubName, opts Options) (*repositor
 		return nil, err
 	}
 	r.commit, r.onHub, r.supersedes = commit, true, cached != "" && cached != commit
-	r.answers[first.name] = answer{first, true}
+	r.answers[first.name] = first
 	if !layout.IsGGUF(first.name) {
 		err = r.fetch(ctx, first)
 	}
@@ -141,16 +136,16 @@ func (r *repository) find(ctx context.Context, name string) (file, error) {
 		}
 		r.answers[name] = known
 	}
-	if !known.found {
+	if known == (file{}) {
 		r.cache.noteAbsence(r.commit, name)
 		return file{}, errAbsent
 	}
-	return known.file, nil
+	return known, nil
 }
 
-func (r *repository) ask(ctx context.Context, name string) (answer, error) {
+func (r *repository) ask(ctx context.Context, name string) (file, error) {
 	if r.outage != nil {
-		return answer{}, r.outage
+		return file{}, r.outage
 	}
 	f, _, err := r.client.head(ctx, r.commit, name)
 	if errors.Is(err, errBareNotFound) && !r.onHub {
@@ -164,12 +159,12 @@ func (r *repository) ask(ctx context.Context, name string) (answer, error) {
 	}
 	if err == nil || errors.Is(err, errAbsent) {
 		r.onHub = true
-		return answer{f, err == nil}, nil
+		return f, nil
 	}
 	if isUnavailable(err) {
 		r.outage = err
 	}
-	return answer{}, err
+	return file{}, err
 }
 
 // fetch puts files into the snapshot, if the disk has room for them all.

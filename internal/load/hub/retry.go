@@ -47,25 +47,17 @@ func busyError(cause error, response *http.Response) transientError {
 	return transientError{cause: cause, askedPause: new(time.Duration(seconds)*time.Second + margin)}
 }
 
-func isTransient(err error) bool {
-	_, transient := errors.AsType[transientError](err)
-	return transient
-}
-
-// retry repeats an attempt after transient failures. For a download, received counts its bytes, and any
-// advance starts the count of failures afresh. Silence from the start is not retried, so that it fails soon.
-func (c *client) retry(ctx context.Context, received *int64, attempt func() error) error {
-	if received == nil {
-		received = new(int64)
-	}
+// request repeats send after transient failures. A download's read advances the offset, and any advance
+// starts the count of failures afresh. Silence from the start is not retried, so that it fails soon.
+func (c *client) request(ctx context.Context, method, address string, offset *int64, patience time.Duration, read func(*http.Response) error) error {
 	var (
-		furthest = *received
+		furthest = *offset
 		underway bool
 		failures int
 		paused   time.Duration
 	)
 	for {
-		err := attempt()
+		err := c.send(ctx, method, address, *offset, patience, read)
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -73,8 +65,8 @@ func (c *client) retry(ctx context.Context, received *int64, attempt func() erro
 		if !transient {
 			return err
 		}
-		if *received > furthest {
-			furthest, underway, failures, paused = *received, true, 0, 0
+		if *offset > furthest {
+			furthest, underway, failures, paused = *offset, true, 0, 0
 			continue
 		}
 		pause := firstBackoff << failures

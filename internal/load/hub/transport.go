@@ -27,16 +27,17 @@ func newClient(env environment, id string) *client {
 	return c
 }
 
-// send makes one request for the bytes from offset on. It gives up whenever the server is silent for as long as patience.
-func (c *client) send(ctx context.Context, method, address string, offset int64, patience time.Duration) (*http.Response, error) {
+// send asks once for the bytes from offset on, and has read take the answer. It gives up whenever the server is silent
+// for as long as patience.
+func (c *client) send(ctx context.Context, method, address string, offset int64, patience time.Duration, read func(*http.Response) error) error {
 	if c.env.offline != nil {
-		return nil, unavailableError{c.env.offline}
+		return unavailableError{c.env.offline}
 	}
 	watch := newWatchdog(ctx, patience)
+	defer watch.stop()
 	request, err := http.NewRequestWithContext(watch.ctx, method, address, nil)
 	if err != nil {
-		watch.stop()
-		return nil, err
+		return err
 	}
 	request.Header.Set("User-Agent", "infer")
 	request.Header.Set("Accept-Encoding", "identity") // sizes and offsets must be the file's own
@@ -46,15 +47,14 @@ func (c *client) send(ctx context.Context, method, address string, offset int64,
 	c.authorize(request)
 	response, err := c.http.Do(request)
 	if err != nil {
-		defer watch.stop()
-		return nil, watch.explain(err)
+		return watch.explain(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return c.statusError(response)
 	}
 	response.Body = watchedBody{response.Body, watch}
-	if response.StatusCode >= http.StatusBadRequest {
-		response.Body.Close()
-		return nil, c.statusError(response)
-	}
-	return response, nil
+	return read(response)
 }
 
 // watchdog cancels a request that makes no headway.
@@ -113,9 +113,4 @@ func (b watchedBody) Read(p []byte) (int, error) {
 		err = b.watch.explain(err)
 	}
 	return n, err
-}
-
-func (b watchedBody) Close() error {
-	defer b.watch.stop()
-	return b.ReadCloser.Close()
 }

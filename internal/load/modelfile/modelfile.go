@@ -13,12 +13,7 @@ const MaxConfigBytes = 16 << 20
 
 // Read returns a file's content without its UTF-8 byte order mark. A missing file's error wraps fs.ErrNotExist.
 func Read(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	content, err := ReadStart(path, limit+1)
 	if err != nil {
 		return nil, err
 	}
@@ -30,6 +25,16 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+}
+
+// ReadStart returns up to so many bytes from the start of a file.
+func ReadStart(path string, size int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, size))
 }
 
 // RefuseLFSPointer reports a file whose first bytes show it to be the stub that Git leaves without Git LFS.

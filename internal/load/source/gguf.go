@@ -17,9 +17,9 @@ import (
 	"github.com/infer/infer/weights/gguf"
 )
 
-// ggufFile is a GGUF model, of which only the header need be at hand.
+// ggufFile is a GGUF model, of which only the header need be at hand. Its folder gives only its name, place and size.
 type ggufFile struct {
-	files     *hub.Model
+	folder
 	metadata  gguf.Metadata
 	settings  map[string][]byte
 	quantised quant.Counts
@@ -32,7 +32,7 @@ func locateGGUF(ctx context.Context, files *hub.Model) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := ggufFile{files: files, metadata: content.Metadata}
+	g := ggufFile{folder: folder{files}, metadata: content.Metadata}
 	model, err := translate.New(g.Path(""), content)
 	if err == nil {
 		g.settings, g.quantised = model.Settings, model.Quantised()
@@ -65,10 +65,6 @@ func (g ggufFile) Read(name string) ([]byte, error) {
 
 func (g ggufFile) Path(string) string { return g.files.PartName(g.files.GGUF[0]) }
 
-func (g ggufFile) Name() string { return g.files.Name }
-
-func (g ggufFile) Dir() string { return g.files.Dir }
-
 func (g ggufFile) Tokenizer(context.Context) (*tokenizer.Tokenizer, error) {
 	t, err := tokenizer.GGUF(g.metadata).Load()
 	if err != nil {
@@ -79,10 +75,6 @@ func (g ggufFile) Tokenizer(context.Context) (*tokenizer.Tokenizer, error) {
 
 func (g ggufFile) Template() (*chat.Template, error) {
 	return chat.Parse(g.Path(""), []byte(g.metadata.Text("tokenizer.chat_template")), tokenizer.GGUF(g.metadata).NamedTokens())
-}
-
-func (g ggufFile) WeightBytes(ctx context.Context, _ int64) (int64, error) {
-	return g.files.WeightBytes(ctx)
 }
 
 func (g ggufFile) Quantised() quant.Counts { return g.quantised }

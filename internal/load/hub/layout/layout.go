@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -88,11 +89,8 @@ func RefuseOtherFormat(model string, files []string) error {
 
 // NoWeights is the error for a model that has these files, but neither SingleFile nor IndexFile.
 func NoWeights(model string, files []string) error {
-	err := RefuseOtherFormat(model, files)
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("%q has neither %s nor %s: name a model that transformers' save_pretrained wrote", model, SingleFile, IndexFile)
+	missing := fmt.Errorf("%q has neither %s nor %s: name a model that transformers' save_pretrained wrote", model, SingleFile, IndexFile)
+	return cmp.Or(RefuseOtherFormat(model, files), missing)
 }
 
 // List names the entries of a folder, leaving out symbolic links that lead nowhere.

@@ -1,8 +1,6 @@
 package translate
 
-import (
-	"maps"
-)
+import "maps"
 
 // architecture is how one of llama.cpp's maps to a model_type.
 type architecture struct {
