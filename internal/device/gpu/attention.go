@@ -46,24 +46,21 @@ func (m *memory) NewAttention(spec nn.AttentionSpec) (nn.Attention, error) {
 	}
 	a := &attention{memory: m, AttentionSpec: spec.Resolved()}
 	return a, m.prepare(func() (err error) {
-		a.one, err = a.compile(1)
-		if err == nil {
-			a.several, err = a.compile(attendingTokens)
-		}
-		if err == nil && spec.Relative != nil {
+		a.one, a.several = a.pipelineFor(1), a.pipelineFor(attendingTokens)
+		if spec.Relative != nil {
 			a.relative, err = a.loadRelative()
 		}
 		return err
 	})
 }
 
-func (a *attention) compile(tokens int) (vulkan.Pipeline, error) {
+func (a *attention) pipelineFor(tokens int) vulkan.Pipeline {
 	var vectors nn.RelativeVectors
 	if a.Relative != nil && a.Relative.Vectors != nil {
 		vectors = *a.Relative.Vectors
 	}
 	hasBiases := a.Relative != nil && a.Relative.Vectors == nil
-	return a.vulkan.Pipeline(shaders.Attention, kv.PageTokens, a.Dim, a.Heads.Heads, a.KVHeads, tokens, boolWord(a.Causal),
+	return a.compile(shaders.Attention, kv.PageTokens, a.Dim, a.Heads.Heads, a.KVHeads, tokens, boolWord(a.Causal),
 		boolWord(a.Causal && a.host.CacheType == tensor.F16), boolWord(hasBiases), boolWord(vectors.MeetQueries), boolWord(vectors.MeetKeys))
 }
 

@@ -21,11 +21,9 @@ type convolution struct {
 func (m *memory) NewCausalConvolution(spec nn.ConvolutionSpec) (nn.CausalConvolution, error) {
 	c := &convolution{memory: m, ConvolutionSpec: spec}
 	return c, m.prepare(func() (err error) {
-		c.gather, err = m.vulkan.Pipeline(shaders.Convolution, m.groupSize, 0, spec.Taps, spec.Size)
-		if err == nil {
-			c.weigh, err = m.vulkan.Pipeline(shaders.Convolution, m.groupSize, 1, spec.Taps, spec.Size)
-		}
-		if err == nil && m.gathered.cols < spec.Taps*spec.Size {
+		c.gather = m.compile(shaders.Convolution, m.groupSize, 0, spec.Taps, spec.Size)
+		c.weigh = m.compile(shaders.Convolution, m.groupSize, 1, spec.Taps, spec.Size)
+		if m.gathered.cols < spec.Taps*spec.Size {
 			m.gathered, err = m.newMatrix(spec.MaxRows, spec.Taps*spec.Size)
 		}
 		if err == nil {

@@ -44,6 +44,14 @@ type cost struct {
 	flops, bytes int
 }
 
+// compile specialises a shader. A failure stops the pass, as that of a dispatch does.
+func (d *Device) compile(shader string, constants ...int) (pipeline vulkan.Pipeline) {
+	if !d.stopped() {
+		pipeline, d.err = d.vulkan.Pipeline(shader, constants...)
+	}
+	return pipeline
+}
+
 // run records a dispatch, with the arguments that follow the operands'.
 func (d *Device) run(r dispatch, arguments ...int) {
 	if r.out.rows == 0 || d.stopped() {

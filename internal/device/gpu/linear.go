@@ -1,9 +1,7 @@
 package gpu
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/infer/infer/internal/device/gpu/shaders"
 	"github.com/infer/infer/internal/device/nn"
@@ -59,8 +57,8 @@ func (l *linear) addParts(s *source, activation nn.Activation) error {
 	if panelBytes > transferBytes {
 		return fmt.Errorf("a layer of %d inputs is too deep for the kernel gpu: use omp", s.inputs())
 	}
-	compiled, compileErr := l.compile(s, activation)
-	err := cmp.Or(compileErr, s.sample(l.host.Table))
+	compiled := l.pipelinesFor(s, activation)
+	err := s.sample(l.host.Table)
 	most := min((l.partBytes-len(s.header()))/panelBytes, vulkan.MaxGroups) * panelColumns
 	for lo := 0; lo < s.columns() && err == nil; lo += most {
 		p := part{pipelines: compiled, blocks: s.blocks(), columns: min(most, s.columns()-lo)}
@@ -71,26 +69,20 @@ func (l *linear) addParts(s *source, activation nn.Activation) error {
 	return err
 }
 
-func (l *linear) compile(s *source, activation nn.Activation) (p pipelines, err error) {
-	pipeline := func(shader string, constants ...int) (compiled vulkan.Pipeline) {
-		if err == nil {
-			compiled, err = l.vulkan.Pipeline(shader, slices.Concat([]int{l.groupSize}, constants)...)
-		}
-		return compiled
-	}
+func (l *linear) pipelinesFor(s *source, activation nn.Activation) pipelines {
+	constants := append([]int{l.groupSize}, s.constants()...)
 	product := func(shader string, rows int) vulkan.Pipeline {
-		return pipeline(shader, append(s.constants(), int(activation), boolWord(s.gated), rows)...)
-	}
-	p = pipelines{
-		one: product(shaders.Matvec, 1), few: product(shaders.Matvec, vectorRows), many: product(shaders.Matmul, l.threadRows),
-		lookup: pipeline(shaders.Lookup, s.constants()...),
+		return l.compile(shader, append(constants, int(activation), boolWord(s.gated), rows)...)
 	}
 	if l.SubgroupSize > 0 {
-		l.vote = pipeline(shaders.VoteByBallot)
+		l.vote = l.compile(shaders.VoteByBallot, l.groupSize)
 	} else {
-		l.vote = pipeline(shaders.Vote)
+		l.vote = l.compile(shaders.Vote, l.groupSize)
 	}
-	return p, err
+	return pipelines{
+		one: product(shaders.Matvec, 1), few: product(shaders.Matvec, vectorRows), many: product(shaders.Matmul, l.threadRows),
+		lookup: l.compile(shaders.Lookup, constants...),
+	}
 }
 
 func (l *linear) Apply(out, x nn.Rows) { l.multiply(l.matrix(out), l.matrix(x), false) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/infer/infer/internal/device/gpu/shaders"
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/internal/device/vulkan"
@@ -109,7 +110,10 @@ func (m *memory) newMatrix(rows, cols int) (matrix, error) {
 		return matrix{}, err
 	}
 	m.vulkan.Clear(view)
-	return matrix{view: view, stride: stride, rows: rows, cols: cols}, m.compileRowOperations()
+	for operation := range m.rowPipelines {
+		m.rowPipelines[operation] = m.compile(shaders.Rows, m.groupSize, operation)
+	}
+	return matrix{view: view, stride: stride, rows: rows, cols: cols}, nil
 }
 
 // number makes a matrix known to models.

@@ -21,10 +21,7 @@ type norm struct {
 func (m *memory) NewNorm(spec nn.NormSpec) (nn.Norm, error) {
 	n := &norm{memory: m, size: len(spec.Weight), epsilon: spec.Epsilon}
 	return n, m.prepare(func() (err error) {
-		n.pipeline, err = m.vulkan.Pipeline(shaders.Norm, m.groupSize, boolWord(spec.Centred), boolWord(spec.Weight != nil), boolWord(spec.Bias != nil))
-		if err != nil {
-			return err
-		}
+		n.pipeline = m.compile(shaders.Norm, m.groupSize, boolWord(spec.Centred), boolWord(spec.Weight != nil), boolWord(spec.Bias != nil))
 		n.weights, err = m.store(offheap.AsBytes(slices.Concat(spec.Weight, spec.Bias, []float32{0}))) // a view cannot be empty
 		return err
 	})

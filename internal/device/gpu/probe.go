@@ -23,7 +23,10 @@ func (d *Device) NewArithmeticProbe() (*Probe, error) {
 	const rounds, flopsOfThread = 1024, 1024 * probeQuads * 4 * 2
 	groups := min(divideUp(d.submissionFlops/4, flopsOfThread*d.groupSize), vulkan.MaxGroups)
 	p := &Probe{device: d, rounds: rounds, Flops: groups * d.groupSize * flopsOfThread}
-	return p, d.prepare(func() error { return p.add(d.results.View, false, groups) })
+	return p, d.prepare(func() error {
+		p.add(d.results.View, false, groups)
+		return nil
+	})
 }
 
 // NewBandwidthProbe reads so many bytes, which it keeps until the device is closed.
@@ -39,21 +42,17 @@ func (d *Device) NewBandwidthProbe(bytes int) (*Probe, error) {
 				return err
 			}
 			d.vulkan.Clear(buffer.View)
-			err = p.add(buffer.View, true, groups)
-			if err != nil {
-				return err
-			}
+			p.add(buffer.View, true, groups)
 		}
 		return nil
 	})
 }
 
-func (p *Probe) add(in vulkan.View, reads bool, groups int) error {
+func (p *Probe) add(in vulkan.View, reads bool, groups int) {
 	d := p.device
-	pipeline, err := d.vulkan.Pipeline(shaders.Probe, d.groupSize, boolWord(reads), probeQuads)
+	pipeline := d.compile(shaders.Probe, d.groupSize, boolWord(reads), probeQuads)
 	out := matrix{view: d.results.View, rows: 1, cols: 1}
 	p.dispatches = append(p.dispatches, dispatch{pipeline: pipeline, out: out, in: matrix{view: in}, groups: [2]int{groups, 1}})
-	return err
 }
 
 // Run does the work once.

@@ -21,10 +21,7 @@ type rope struct {
 func (m *memory) NewRoPE(spec nn.RoPESpec) (nn.RoPE, error) {
 	r := &rope{memory: m, RoPESpec: spec}
 	return r, m.prepare(func() (err error) {
-		r.pipeline, err = m.vulkan.Pipeline(shaders.RoPE, m.groupSize, spec.HeadDim, len(spec.Frequencies))
-		if err != nil {
-			return err
-		}
+		r.pipeline = m.compile(shaders.RoPE, m.groupSize, spec.HeadDim, len(spec.Frequencies))
 		r.table, err = m.allocate(4 * 2 * len(spec.Frequencies) * spec.MaxRows)
 		return err
 	})

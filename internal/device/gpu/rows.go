@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infer/infer/internal/device/gpu/shaders"
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/tensor"
@@ -23,13 +22,6 @@ const (
 	poolMax
 	rowOperations
 )
-
-func (m *memory) compileRowOperations() (err error) {
-	for operation := 0; operation < len(m.rowPipelines) && err == nil; operation++ {
-		m.rowPipelines[operation], err = m.vulkan.Pipeline(shaders.Rows, m.groupSize, operation)
-	}
-	return err
-}
 
 // weighting is how an operation scales what it reads: see the shader's arguments.
 type weighting struct{ factor, first, step float32 }
