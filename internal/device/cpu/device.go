@@ -56,7 +56,7 @@ func (d *Device) Pass(ctx context.Context, record func() error) (err error) {
 		return ctx.Err()
 	}
 	d.ctx, d.err = ctx, nil
-	d.profile.start()
+	d.profile.last = d.profile.now()
 	d.team.Bound(func() { err = record() })
 	d.ctx = nil
 	return cmp.Or(d.err, err)
@@ -109,6 +109,5 @@ func (d *Device) eachRow(job rowJob, rows, cols int) {
 		return
 	}
 	d.rowJob = job
-	serial := d.Kernels.Variant() != kernels.MatmulOptOMP || rows*cols < minParallelElements
-	d.team.For(rows, parallel.Clauses{Serial: serial}, d.rowBody)
+	d.team.For(rows, parallel.Clauses{Threads: d.Threads(), Serial: rows*cols < minParallelElements}, d.rowBody)
 }

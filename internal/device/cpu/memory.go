@@ -23,8 +23,7 @@ type memory struct {
 
 	pages            attention.Pages
 	attentionKernels map[nn.Heads]*attention.Kernel // they have no weights, so layers share them
-	sum              sum
-	product          product
+	pairing          pairing
 }
 
 // NewMemory returns an empty memory.

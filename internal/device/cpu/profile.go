@@ -42,8 +42,6 @@ func (p *profile) now() (m moment) {
 	return m
 }
 
-func (p *profile) start() { p.last = p.now() }
-
 // record charges an operation with all the time since the one before, so that the shares add up to the pass.
 func (p *profile) record(name string, flops, bytes int) {
 	p.last = p.charge(name, p.last, flops, bytes)

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/infer/infer/internal/device/nn"
-	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/tensor"
 )
 
@@ -25,38 +24,30 @@ func (m *memory) Read(dst tensor.Matrix, src nn.Rows) error {
 	return m.err
 }
 
-// sum adds rows of x to those of out: the listed ones, or without a list the same ones.
-type sum struct {
-	math   *ukernel.Math
-	out, x tensor.Matrix
-	from   []int
+// pairing applies an operation to the rows of out and rows of x: the listed ones, or without a list the same ones.
+type pairing struct {
+	operation func(dst, x, y []float32)
+	out, x    tensor.Matrix
+	from      []int
+}
+
+func (p *pairing) row(i int) {
+	from := i
+	if p.from != nil {
+		from = p.from[i]
+	}
+	p.operation(p.out.Row(i), p.out.Row(i), p.x.Row(from))
 }
 
 func (m *memory) Add(dst, src nn.Rows, from []int) {
-	m.sum = sum{&m.Table.Math, m.matrix(dst), m.matrix(src), from}
-	m.eachRow(&m.sum, dst.Rows, dst.Cols)
-}
-
-func (s *sum) row(i int) {
-	from := i
-	if s.from != nil {
-		from = s.from[i]
-	}
-	s.math.Add(s.out.Row(i), s.out.Row(i), s.x.Row(from))
-}
-
-// product multiplies the values of out by those of x.
-type product struct {
-	math   *ukernel.Math
-	out, x tensor.Matrix
+	m.pairing = pairing{m.Table.Add, m.matrix(dst), m.matrix(src), from}
+	m.eachRow(&m.pairing, dst.Rows, dst.Cols)
 }
 
 func (m *memory) Multiply(dst, src nn.Rows) {
-	m.product = product{&m.Table.Math, m.matrix(dst), m.matrix(src)}
-	m.eachRow(&m.product, dst.Rows, dst.Cols)
+	m.pairing = pairing{m.Table.Mul, m.matrix(dst), m.matrix(src), nil}
+	m.eachRow(&m.pairing, dst.Rows, dst.Cols)
 }
-
-func (p *product) row(i int) { p.math.Mul(p.out.Row(i), p.out.Row(i), p.x.Row(i)) }
 
 func (m *memory) Scale(dst nn.Rows, factor float32) {
 	out := m.matrix(dst)
