@@ -16,11 +16,8 @@ import (
 // Shape describes the heads. Consecutive query heads share a key-value head.
 type Shape struct{ Heads, KVHeads, Dim int }
 
-// BlockLen is the number of one head's keys and values for kv.PageTokens positions, in any variant.
-func (s Shape) BlockLen() int { return kv.BlockLen(s.Dim) }
-
 // paddedDim is a whole number of panels for every table.
-func (s Shape) paddedDim() int { return s.BlockLen()/kv.PageTokens - s.Dim }
+func (s Shape) paddedDim() int { return kv.BlockLen(s.Dim)/kv.PageTokens - s.Dim }
 
 // maxQueries at once keep their scores in the first-level cache, and make whole tiles of 4, 7 or 14 rows.
 const maxQueries = 56
@@ -69,7 +66,7 @@ type Kernel struct {
 	// whole is the method for texts with no cache, and cached has the type of the cache.
 	whole, cached method
 	team          *parallel.Team
-	serial        bool
+	threads       int // that share the tasks
 	workers       parallel.Private[worker]
 
 	// The call in progress, and its loops' bodies, which are bound once so that calls allocate nothing.
@@ -129,7 +126,10 @@ type worker struct {
 func New(shape Shape, cacheType tensor.DType, variant kernels.Variant, table *ukernel.Table, team *parallel.Team) *Kernel {
 	k := &Kernel{
 		Shape: shape, group: shape.Heads / shape.KVHeads,
-		math: &table.Math, team: team, serial: variant != kernels.MatmulOptOMP, workers: parallel.NewPrivate[worker](team),
+		math: &table.Math, team: team, threads: 1, workers: parallel.NewPrivate[worker](team),
+	}
+	if variant == kernels.MatmulOptOMP {
+		k.threads = team.Threads()
 	}
 	k.storeBody, k.cachedBody, k.wholeBody = k.storeTasks, k.cachedTasks, k.wholeTasks
 	newMethod := func(dtype tensor.DType) method {
@@ -150,14 +150,6 @@ func New(shape Shape, cacheType tensor.DType, variant kernels.Variant, table *uk
 
 func scratch(rows, cols int) tensor.Matrix {
 	return tensor.NewMatrix(rows, ukernel.SpreadStride(4*cols)/4).SliceCols(0, cols)
-}
-
-// threads is how many share the tasks.
-func (k *Kernel) threads() int {
-	if k.serial {
-		return 1
-	}
-	return k.team.Threads()
 }
 
 // seen is all the positions that a task's queries from lo up to hi see.

@@ -1,6 +1,8 @@
 package attention
 
 import (
+	"math"
+
 	"github.com/infer/infer/internal/device/kv"
 	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/parallel"
@@ -21,12 +23,12 @@ func (k *Kernel) Cached(operands Operands, rules Rules, spans []kv.Span, pages *
 			count = span.Outputs
 		}
 		if count > 0 {
-			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count)
+			k.addQueries(task{cache: span.Cache, row: row - count, position: end - count}, count, math.MaxInt)
 			pairs, positions = pairs+k.pairs(end-count, end), positions+end-k.sight(end-count, end).first
 		}
 	}
 	k.multiplyTasks()
-	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.cachedBody)
+	k.team.For(len(k.tasks), parallel.Clauses{Threads: k.threads}, k.cachedBody)
 	return pairs, positions
 }
 
@@ -44,7 +46,7 @@ func (k *Kernel) storeSpans(spans []kv.Span) {
 		}
 		row += len(span.Tokens)
 	}
-	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial || row < fewTokens}, k.storeBody)
+	k.team.For(len(k.tasks), parallel.Clauses{Threads: k.threads, Serial: row < fewTokens}, k.storeBody)
 }
 
 func (k *Kernel) storeTasks(thread, lo, hi int) {
@@ -54,10 +56,11 @@ func (k *Kernel) storeTasks(thread, lo, hi int) {
 	}
 }
 
-// addQueries cuts a sequence's queries into tasks. Heads that share keys stay together, to share one pass over them.
-func (k *Kernel) addQueries(t task, tokens int) {
+// addQueries cuts a sequence's queries into tasks, up to so many for each key-value head. Heads that share keys stay
+// together, to share one pass over them.
+func (k *Kernel) addQueries(t task, tokens, mostParts int) {
 	queries := tokens * k.group
-	parts := (queries + maxQueries - 1) / maxQueries
+	parts := min((queries+maxQueries-1)/maxQueries, mostParts)
 	for t.head = range k.KVHeads {
 		for part := range parts {
 			t.lo, t.hi = part*queries/parts, (part+1)*queries/parts
@@ -70,7 +73,7 @@ func (k *Kernel) addQueries(t task, tokens int) {
 // work, by queries.
 func (k *Kernel) multiplyTasks() {
 	const enoughForEach = 8
-	threads, whole := k.threads(), len(k.tasks)
+	threads, whole := k.threads, len(k.tasks)
 	if threads == 1 || whole == 0 || whole >= enoughForEach*threads {
 		return
 	}

@@ -13,26 +13,20 @@ func (k *Kernel) Whole(operands Operands, rules Rules, spans []kv.Span) (pairs i
 	row := 0
 	for _, span := range spans {
 		length := len(span.Tokens)
-		queries := length * k.group
-		parts := min(k.partsOfAHead(len(spans)), (queries+maxQueries-1)/maxQueries)
-		for head := range k.KVHeads {
-			for part := range parts {
-				k.tasks = append(k.tasks, task{head: head, row: row, length: length, lo: part * queries / parts, hi: (part + 1) * queries / parts})
-			}
-		}
+		k.addQueries(task{row: row, length: length}, length, k.partsOfAHead(len(spans)))
 		row, pairs = row+length, pairs+k.pairs(0, length)
 	}
-	k.team.For(len(k.tasks), parallel.Clauses{Serial: k.serial}, k.wholeBody)
+	k.team.For(len(k.tasks), parallel.Clauses{Threads: k.threads}, k.wholeBody)
 	return pairs
 }
 
 // partsOfAHead is 1 unless the heads are too few to share out evenly, since each part lays out all the keys again.
 func (k *Kernel) partsOfAHead(texts int) int {
 	heads := texts * k.KVHeads
-	if heads%k.threads() == 0 {
+	if heads%k.threads == 0 {
 		return 1
 	}
-	return (3*k.threads() + heads - 1) / heads
+	return (3*k.threads + heads - 1) / heads
 }
 
 // wholeTasks lay each head's keys and values out in the thread's own blocks, where they stay in the cache.
@@ -55,13 +49,14 @@ func (k *Kernel) wholeTasks(thread, lo, hi int) {
 }
 
 func (k *Kernel) layOut(w *worker, t *task) {
-	size := kv.Pages(t.length) * k.BlockLen()
+	blockLen := kv.BlockLen(k.Dim)
+	size := kv.Pages(t.length) * blockLen
 	if len(w.own) < size {
 		w.own = make([]float32, size)
 	}
 	w.blocks = w.blocks[:0]
 	for page := range kv.Pages(t.length) {
-		w.blocks = append(w.blocks, offheap.AsBytes(w.own[page*k.BlockLen():][:k.BlockLen()]))
+		w.blocks = append(w.blocks, offheap.AsBytes(w.own[page*blockLen:][:blockLen]))
 		k.store(w, w.blocks[page], t, page*kv.PageTokens, min((page+1)*kv.PageTokens, t.length))
 	}
 }
