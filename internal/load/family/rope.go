@@ -98,10 +98,11 @@ func (k RoPEKeys) Resolve(headDim, positions int) (Rotation, error) {
 	}
 	turned := int(float64(headDim) * r.RotaryShare)
 	r.pairs = turned / 2
-	return r, cmp.Or(modelfile.CheckSize("head_dim", headDim, 1<<10), r.check(turned), r.checkScaling())
+	return r, cmp.Or(modelfile.CheckSize("head_dim", headDim, 1<<10), r.check(turned))
 }
 
 func (r Rotation) check(turned int) error {
+	fits := func(factors []float32) bool { return len(factors) == r.pairs && slices.Min(factors) > 0 }
 	switch {
 	case turned < 1 || turned > r.headDim:
 		return fmt.Errorf("partial_rotary_factor is %v, and must leave some or all of a head to turn", r.RotaryShare)
@@ -109,13 +110,6 @@ func (r Rotation) check(turned int) error {
 		return fmt.Errorf("RoPE would turn %d values of a head, and needs an even number: see head_dim and partial_rotary_factor", turned)
 	case r.Theta <= 1:
 		return fmt.Errorf("rope_theta is %v, and must be more than 1", r.Theta)
-	}
-	return nil
-}
-
-func (r Rotation) checkScaling() error {
-	fits := func(factors []float32) bool { return len(factors) == r.pairs && slices.Min(factors) > 0 }
-	switch {
 	case r.Type == "default":
 		return nil
 	case !slices.Contains([]string{"linear", "llama3", "yarn", "longrope"}, r.Type):
@@ -128,7 +122,7 @@ func (r Rotation) checkScaling() error {
 		return fmt.Errorf("llama3 RoPE scaling needs 0 < low_freq_factor <= high_freq_factor, not %v and %v", r.LowFactor, r.HighFactor)
 	case r.Type == "yarn" && min(r.FastTurns, r.SlowTurns, r.Gain, r.DividingGain) < 0:
 		return errors.New("yarn RoPE scaling cannot have a negative beta_fast, beta_slow, mscale or mscale_all_dim")
-	case r.Type == "longrope" && (r.pairs < 1 || !fits(r.ShortFactors) || !fits(r.LongFactors)):
+	case r.Type == "longrope" && (!fits(r.ShortFactors) || !fits(r.LongFactors)):
 		return fmt.Errorf("longrope RoPE scaling needs %d positive numbers in each of short_factor and long_factor", r.pairs)
 	case r.AttentionFactor != nil && *r.AttentionFactor <= 0:
 		return fmt.Errorf("attention_factor is %v, and must be positive", *r.AttentionFactor)
