@@ -46,10 +46,9 @@ func configure(config family.Config) (*family.Blueprint, error) {
 		Segments: 2, Epsilon: 1e-12, Tied: true, RoPEKeys: family.RoPEKeys{Theta: 1000},
 	}}
 	original, err := readOriginal(config, &s.configFile)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = family.Decode(config, &s.configFile)
 	}
-	err = family.Decode(config, &s.configFile)
 	if err != nil {
 		return nil, err
 	}

@@ -2,8 +2,8 @@ package nn
 
 import (
 	"bytes"
-	"encoding/binary"
 
+	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/tensor"
 )
 
@@ -24,9 +24,8 @@ func (l Loader) Convolution(name string, size, taps int, activation Activation) 
 		output, input, tap := i/taps/size, i/taps%size, i%taps
 		byTap[(output*taps+tap)*size+input] = weight
 	}
-	data, _ := binary.Append(nil, binary.LittleEndian, byTap) // it fails only on a type of no fixed size
 	layer := Stored{
-		Weight: tensor.Tensor{DType: tensor.F32, Shape: []int{size, taps * size}, Data: bytes.NewReader(data)},
+		Weight: tensor.Tensor{DType: tensor.F32, Shape: []int{size, taps * size}, Data: bytes.NewReader(offheap.AsBytes(byTap))},
 		Bias:   l.Values(name+".bias", size),
 	}
 	return &Convolution{
