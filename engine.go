@@ -15,6 +15,7 @@ import (
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/tasks"
 	"github.com/infer/infer/kernels"
@@ -57,7 +58,7 @@ type Engine struct {
 	gpu      *gpu.Device
 	budget   *budget.Budget
 	loop     *loop.Loop
-	readings tasks.Readings
+	readings machine.Turns
 
 	mu     sync.Mutex
 	models map[*Model]struct{} // nil once closed
@@ -84,7 +85,7 @@ func NewEngine(options Options) (*Engine, error) {
 		precision = kernels.Stored // as on a CPU without the instruction
 	}
 	config := kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: team}
-	e := &Engine{team: team, readings: tasks.NewReadings(), models: map[*Model]struct{}{}}
+	e := &Engine{team: team, readings: make(machine.Turns, tasks.MaxReadings), models: map[*Model]struct{}{}}
 	e.host, err = cpu.New(config, cacheType, options.Profile)
 	err = mistake.Invalid(err)
 	if err == nil && usesGPU(options.Kernel) {

@@ -89,7 +89,7 @@ func (m *Model) GenerateAll(ctx context.Context, requests ...Request) iter.Seq2[
 
 func (m *Model) publicChunk(c generate.Chunk, err error) Chunk {
 	chunk := Chunk{Index: c.Index, Text: c.Text, Reasoning: c.Reasoning, Answer: c.Answer}
-	chunk.ToolCalls = convert(c.Calls, func(p generate.CallPiece) ToolCallPiece { return ToolCallPiece{p.Index, ToolCall(p.Call)} })
+	chunk.ToolCalls = convert(c.Calls, func(p chat.CallPiece) ToolCallPiece { return ToolCallPiece{p.Index, ToolCall(p.Call)} })
 	if c.Whole != nil {
 		chunk.Result = m.result(c.Whole, c.Summary)
 	} else if err == nil {

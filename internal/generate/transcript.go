@@ -12,15 +12,9 @@ import (
 type Chunk struct {
 	loop.Event
 	Reasoning, Answer string
-	Calls             []CallPiece
+	Calls             []chat.CallPiece
 	// Whole is set with the event's Summary.
 	Whole *Whole
-}
-
-// CallPiece is more of the call with that index. The first piece has the ID and the Name.
-type CallPiece struct {
-	Index int
-	chat.Call
 }
 
 // Whole is all of a text's chunks together.
@@ -64,15 +58,15 @@ func (t *transcript) chunk(event loop.Event) Chunk {
 	return chunk
 }
 
-func (t *transcript) addToCall(piece chat.CallPiece) CallPiece {
+// addToCall gives a call's first piece its ID.
+func (t *transcript) addToCall(piece chat.CallPiece) chat.CallPiece {
 	const idLength = 9 // as Mistral's templates demand
-	call := chat.Call{Name: piece.Name, Arguments: piece.Arguments}
 	if piece.Index == len(t.calls) {
-		call.ID = rand.Text()[:idLength]
-		t.calls, t.arguments = append(t.calls, call), append(t.arguments, &strings.Builder{})
+		piece.ID = rand.Text()[:idLength]
+		t.calls, t.arguments = append(t.calls, piece.Call), append(t.arguments, &strings.Builder{})
 	}
 	t.arguments[piece.Index].WriteString(piece.Arguments)
-	return CallPiece{piece.Index, call}
+	return piece
 }
 
 func (t *transcript) whole() *Whole {

@@ -183,7 +183,7 @@ func (s *Server) echoOf(ctx context.Context, g *generation, prompt infer.Request
 	if g.rules.Logprobs == 0 {
 		return echo, utf8.RuneCountInString(echo.Text), nil
 	}
-	endTurn, err := s.scorers.await(ctx)
+	endTurn, err := s.scorers.Await(ctx)
 	if err != nil {
 		return echo, 0, err
 	}

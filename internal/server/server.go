@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/machine"
 )
 
 // A client that is slower than these loses its connection, and so its slot.
@@ -55,7 +56,7 @@ type Server struct {
 	// A request waits for the memory that its body needs, and then for that of its results.
 	bodies, results lanes
 	// scorers are the prompts that are being scored for an echo, each with the logits of many tokens.
-	scorers turns
+	scorers machine.Turns
 	metrics *metrics
 	started time.Time
 	// deviceLost says that a request has found the GPU gone.
@@ -69,7 +70,7 @@ type handler func(*reply, *http.Request) error
 func New(config Config) *Server {
 	s := &Server{
 		config: config, slots: make(chan struct{}, config.MaxRequests),
-		bodies: newLanes(), results: newLanes(), scorers: make(turns, maxScorers), metrics: newMetrics(), started: time.Now(),
+		bodies: newLanes(), results: newLanes(), scorers: make(machine.Turns, maxScorers), metrics: newMetrics(), started: time.Now(),
 	}
 	for path, work := range map[string]task{
 		"/v1/chat/completions": s.chat, "/v1/completions": s.completions, "/v1/responses": s.responses,

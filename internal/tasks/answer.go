@@ -41,7 +41,7 @@ func (r *Reader) Answer(ctx context.Context, topK int, inputs []Input) ([]Answer
 	if topK < 1 {
 		return nil, mistake.Invalidf("top-k must be at least 1, not %d", topK)
 	}
-	done, err := r.Readings.await(ctx, inputs)
+	done, err := r.awaitReading(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (r *Reader) encodeQuestion(ctx context.Context, input Input) (encoded, erro
 	case strings.TrimSpace(input.Question) == "":
 		return encoded{}, mistake.Invalidf("the question is empty")
 	}
-	question, err := r.readEnough(ctx, input.Question)
+	question, err := read(ctx, input.Question, r.readEnough)
 	if err != nil {
 		return encoded{}, err
 	}
@@ -83,7 +83,7 @@ func (r *Reader) encodeQuestion(ctx context.Context, input Input) (encoded, erro
 	if frame.Room < 1 {
 		return encoded{}, mistake.TooLongf("the question leaves no room for the text in a window of %d tokens: shorten it", window)
 	}
-	passage, err := r.readAll(ctx, input.Text)
+	passage, err := read(ctx, input.Text, r.Tokenizer.ReadAll)
 	if err != nil {
 		return encoded{}, err
 	}

@@ -28,10 +28,7 @@ func (r *Reader) Embed(ctx context.Context, inputs []Input) ([]Embedding, error)
 	err = r.forward(ctx, network.Vectors, texts, func(i int, vector []float32) {
 		results[i] = Embedding{Vector: r.shorten(vector, inputs[i].Dimensions), Tokens: len(texts[i].Tokens), Truncated: texts[i].truncated}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return results, nil
+	return results, err
 }
 
 // shorten copies a vector's first values, or with 0 all of them.

@@ -47,10 +47,7 @@ func (r *Reader) FillMask(ctx context.Context, topK int, inputs []Input) ([]Fill
 		}
 		results[i] = Filling{append(results[i].Masks, guesses), len(texts[i].Tokens), texts[i].truncated}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return results, nil
+	return results, err
 }
 
 func (r *Reader) encodeMasked(ctx context.Context, input Input) (encoded, error) {

@@ -58,15 +58,12 @@ func (r *Reader) forwardParts(ctx context.Context, output network.Output, texts 
 	return flush()
 }
 
-// Readings lets two of an engine's calls with much text read it in windows at once. Each holds all its tokens and their
+// MaxReadings is how many of an engine's calls with much text read it in windows at once. Each holds all its tokens and their
 // places until its last window, which can be 40 times the text's size. More at once would be no faster.
-type Readings chan struct{}
+const MaxReadings = 2
 
-// NewReadings returns one for an engine.
-func NewReadings() Readings { return make(Readings, 2) }
-
-// await returns once the inputs may be read in windows. The caller calls done after the last.
-func (r Readings) await(ctx context.Context, inputs []Input) (done func(), err error) {
+// awaitReading returns once the inputs may be read in windows. The caller calls done after the last.
+func (r *Reader) awaitReading(ctx context.Context, inputs []Input) (done func(), err error) {
 	const longReadingBytes = 64 << 10
 	bytes := 0
 	for _, input := range inputs {
@@ -75,34 +72,23 @@ func (r Readings) await(ctx context.Context, inputs []Input) (done func(), err e
 	if bytes < longReadingBytes {
 		return func() {}, nil
 	}
-	select {
-	case r <- struct{}{}:
-		return func() { <-r }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return r.Readings.Await(ctx)
 }
 
-// readAll tokenizes a text for windows.
-func (r *Reader) readAll(ctx context.Context, text string) (tokenizer.Passage, error) {
+// read tokenizes a text, with readEnough or the tokenizer's ReadAll.
+func read(ctx context.Context, text string, tokenize func(context.Context, string) (tokenizer.Passage, error)) (tokenizer.Passage, error) {
 	done, err := tokenizer.AwaitTurn(ctx, len(text))
 	if err != nil {
 		return tokenizer.Passage{}, err
 	}
 	defer done()
-	passage, err := r.Tokenizer.ReadAll(ctx, text)
+	passage, err := tokenize(ctx, text)
 	return passage, markTokenizing(err, len(text))
 }
 
 // readEnough tokenizes as much of a text as could fit the context.
 func (r *Reader) readEnough(ctx context.Context, text string) (tokenizer.Passage, error) {
-	done, err := tokenizer.AwaitTurn(ctx, len(text))
-	if err != nil {
-		return tokenizer.Passage{}, err
-	}
-	defer done()
-	passage, err := r.Tokenizer.ReadEnough(ctx, text, r.Limit)
-	return passage, markTokenizing(err, len(text))
+	return r.Tokenizer.ReadEnough(ctx, text, r.Limit)
 }
 
 // checkStride refuses an overlap that would keep windows from moving on.

@@ -11,6 +11,7 @@ import (
 	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/text/tokenizer"
 )
 
@@ -30,7 +31,7 @@ type Reader struct {
 	Tokenizer *tokenizer.Tokenizer
 	Network   Network
 	Math      *ukernel.Math
-	Readings  Readings
+	Readings  machine.Turns
 	// Limit is the most tokens in a text.
 	Limit int
 

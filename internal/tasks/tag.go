@@ -29,7 +29,7 @@ type Entity struct {
 
 // Tag follows transformers' pipeline for token classification.
 func (r *Reader) Tag(ctx context.Context, inputs []Input) ([]Tagging, error) {
-	done, err := r.Readings.await(ctx, inputs)
+	done, err := r.awaitReading(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +94,6 @@ func (r *Reader) encodeForTagging(ctx context.Context, input Input) (encoded, er
 		return encoded{}, err
 	}
 	frame.WholeWords = input.Stride == nil
-	passage, err := r.readAll(ctx, input.Text)
+	passage, err := read(ctx, input.Text, r.Tokenizer.ReadAll)
 	return r.inWindows(frame, passage, stride), err
 }

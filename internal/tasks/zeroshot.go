@@ -45,7 +45,7 @@ func (r *Reader) encodeZeroShot(ctx context.Context, input Input) (encoded, erro
 	if err != nil {
 		return encoded{}, mistake.Invalid(err)
 	}
-	premise, err := r.readEnough(ctx, input.Text)
+	premise, err := read(ctx, input.Text, r.readEnough)
 	if err != nil {
 		return encoded{}, err
 	}
@@ -65,7 +65,7 @@ func (r *Reader) encodeZeroShot(ctx context.Context, input Input) (encoded, erro
 }
 
 func (r *Reader) encodeHypothesis(ctx context.Context, input Input, premise tokenizer.Passage, label string) (encoded, error) {
-	hypothesis, err := r.readEnough(ctx, strings.ReplaceAll(cmp.Or(input.Hypothesis, defaultHypothesis), labelPlace, label))
+	hypothesis, err := read(ctx, strings.ReplaceAll(cmp.Or(input.Hypothesis, defaultHypothesis), labelPlace, label), r.readEnough)
 	if err != nil {
 		return encoded{}, err
 	}

@@ -20,13 +20,8 @@ func Family() family.Entry {
 }
 
 type configFile struct {
-	Layers       int      `json:"num_hidden_layers"`
-	Hidden       int      `json:"hidden_size"`
-	Heads        int      `json:"num_attention_heads"`
-	FeedForward  int      `json:"intermediate_size"`
+	family.Sizes
 	Activation   string   `json:"hidden_act"`
-	Vocabulary   int      `json:"vocab_size"`
-	Positions    int      `json:"max_position_embeddings"`
 	PositionType string   `json:"position_embedding_type"`
 	Segments     int      `json:"type_vocab_size"`
 	Epsilon      float32  `json:"layer_norm_eps"`

@@ -53,8 +53,8 @@ type twin struct {
 func bertSettings() settings {
 	return settings{
 		configFile: configFile{
-			Layers: 12, Hidden: 768, Heads: 12, FeedForward: 3072, Activation: "gelu", Vocabulary: 30522, Positions: 512,
-			PositionType: "absolute", Segments: 2, Epsilon: 1e-12, Padding: 1, Tied: true, Tasks: 3,
+			Sizes:      family.Sizes{Layers: 12, Hidden: 768, Heads: 12, FeedForward: 3072, Vocabulary: 30522, Positions: 512},
+			Activation: "gelu", PositionType: "absolute", Segments: 2, Epsilon: 1e-12, Padding: 1, Tied: true, Tasks: 3,
 		},
 		twin: twin{
 			prefix: "bert", segments: "token_type_embeddings", layers: "encoder.layer",

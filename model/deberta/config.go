@@ -19,15 +19,10 @@ func Family() family.Entry {
 }
 
 type configFile struct {
-	Layers        int     `json:"num_hidden_layers"`
-	Hidden        int     `json:"hidden_size"`
+	family.Sizes
 	WordSize      int     `json:"embedding_size"`
-	Heads         int     `json:"num_attention_heads"`
 	HeadDim       int     `json:"attention_head_size"`
-	FeedForward   int     `json:"intermediate_size"`
 	Activation    string  `json:"hidden_act"`
-	Vocabulary    int     `json:"vocab_size"`
-	Positions     int     `json:"max_position_embeddings"`
 	AddsPositions bool    `json:"position_biased_input"`
 	Segments      int     `json:"type_vocab_size"`
 	Epsilon       float32 `json:"layer_norm_eps"`
@@ -84,8 +79,8 @@ func configure(config family.Config) (*family.Blueprint, error) {
 func readSettings(config family.Config) (settings, error) {
 	// These are what transformers assumes for the keys that are left out.
 	s := settings{configFile: configFile{
-		Layers: 24, Hidden: 1536, Heads: 24, FeedForward: 6144, Activation: "gelu", Vocabulary: 128100, Positions: 512,
-		AddsPositions: true, Epsilon: 1e-7, ConvolutionGroups: 1, ConvolutionActivation: "tanh",
+		Sizes:      family.Sizes{Layers: 24, Hidden: 1536, Heads: 24, FeedForward: 6144, Vocabulary: 128100, Positions: 512},
+		Activation: "gelu", AddsPositions: true, Epsilon: 1e-7, ConvolutionGroups: 1, ConvolutionActivation: "tanh",
 		PoolerActivation: "gelu", LegacyHead: true, Tied: true,
 	}}
 	err := family.Decode(config, &s.configFile)

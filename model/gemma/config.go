@@ -16,14 +16,9 @@ func Family() family.Entry {
 }
 
 type configFile struct {
-	Layers        int               `json:"num_hidden_layers"`
-	Hidden        int               `json:"hidden_size"`
-	FeedForward   int               `json:"intermediate_size"`
-	Vocabulary    int               `json:"vocab_size"`
-	Heads         int               `json:"num_attention_heads"`
+	family.Sizes
 	KVHeads       int               `json:"num_key_value_heads"`
 	HeadDim       int               `json:"head_dim"`
-	Positions     int               `json:"max_position_embeddings"`
 	Epsilon       float32           `json:"rms_norm_eps"`
 	Activation    string            `json:"hidden_activation"`
 	Tied          bool              `json:"tie_word_embeddings"`
@@ -60,8 +55,8 @@ type settings struct {
 func readFile(config family.Config) (configFile, error) {
 	// These are what transformers assumes for the keys that are left out.
 	f := configFile{
-		Layers: 26, Hidden: 2304, FeedForward: 9216, Vocabulary: 262208, Heads: 8, KVHeads: 4, HeadDim: 256, Positions: 131072,
-		Epsilon: 1e-6, Activation: "gelu_pytorch_tanh", Tied: true, EndTokens: family.TokenList{1}, ScoreSquare: 256,
+		Sizes:   family.Sizes{Layers: 26, Hidden: 2304, FeedForward: 9216, Vocabulary: 262208, Heads: 8, Positions: 131072},
+		KVHeads: 4, HeadDim: 256, Epsilon: 1e-6, Activation: "gelu_pytorch_tanh", Tied: true, EndTokens: family.TokenList{1}, ScoreSquare: 256,
 		Window: 4096, FullInterval: 6, SlidingTheta: 1e4, RoPEKeys: family.RoPEKeys{Theta: 1e6},
 	}
 	if config.ModelType == "gemma3_text" {

@@ -16,13 +16,8 @@ func Family() family.Entry {
 }
 
 type configFile struct {
-	Layers          int     `json:"num_hidden_layers"`
-	Hidden          int     `json:"hidden_size"`
-	Heads           int     `json:"num_attention_heads"`
-	FeedForward     int     `json:"intermediate_size"`
+	family.Sizes
 	Activation      string  `json:"hidden_activation"`
-	Vocabulary      int     `json:"vocab_size"`
-	Positions       int     `json:"max_position_embeddings"`
 	Epsilon         float32 `json:"norm_eps"`
 	NormBias        bool    `json:"norm_bias"`
 	AttentionBias   bool    `json:"attention_bias"`
@@ -57,8 +52,8 @@ type settings struct {
 func configure(config family.Config) (*family.Blueprint, error) {
 	// These are what transformers assumes for the keys that are left out.
 	s := settings{configFile: configFile{
-		Layers: 22, Hidden: 768, Heads: 12, FeedForward: 1152, Activation: "gelu", Vocabulary: 50368, Positions: 8192,
-		Epsilon: 1e-5, GlobalEvery: 3, LocalSpan: 128, GlobalTheta: 160_000, LocalTheta: 10_000,
+		Sizes:      family.Sizes{Layers: 22, Hidden: 768, Heads: 12, FeedForward: 1152, Vocabulary: 50368, Positions: 8192},
+		Activation: "gelu", Epsilon: 1e-5, GlobalEvery: 3, LocalSpan: 128, GlobalTheta: 160_000, LocalTheta: 10_000,
 		Tied: true, DecoderBias: true, HeadActivation: "gelu", Pooling: nn.PoolFirst,
 	}}
 	err := family.Decode(config, &s.configFile)

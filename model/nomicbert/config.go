@@ -17,17 +17,12 @@ func Family() family.Entry {
 
 // configFile is config.json as transformers spells it.
 type configFile struct {
-	Layers      int     `json:"num_hidden_layers"`
-	Hidden      int     `json:"hidden_size"`
-	Heads       int     `json:"num_attention_heads"`
-	HeadDim     int     `json:"head_dim"`
-	FeedForward int     `json:"intermediate_size"`
-	Activation  string  `json:"hidden_act"`
-	Vocabulary  int     `json:"vocab_size"`
-	Positions   int     `json:"max_position_embeddings"`
-	Segments    int     `json:"type_vocab_size"`
-	Epsilon     float32 `json:"layer_norm_eps"`
-	Tied        bool    `json:"tie_word_embeddings"`
+	family.Sizes
+	HeadDim    int     `json:"head_dim"`
+	Activation string  `json:"hidden_act"`
+	Segments   int     `json:"type_vocab_size"`
+	Epsilon    float32 `json:"layer_norm_eps"`
+	Tied       bool    `json:"tie_word_embeddings"`
 	family.RoPEKeys
 }
 
@@ -42,8 +37,8 @@ type settings struct {
 func configure(config family.Config) (*family.Blueprint, error) {
 	// These are what transformers assumes for the keys that are left out.
 	s := settings{configFile: configFile{
-		Layers: 12, Hidden: 768, Heads: 12, FeedForward: 3072, Activation: "silu", Vocabulary: 30528, Positions: 2048,
-		Segments: 2, Epsilon: 1e-12, Tied: true, RoPEKeys: family.RoPEKeys{Theta: 1000},
+		Sizes:      family.Sizes{Layers: 12, Hidden: 768, Heads: 12, FeedForward: 3072, Vocabulary: 30528, Positions: 2048},
+		Activation: "silu", Segments: 2, Epsilon: 1e-12, Tied: true, RoPEKeys: family.RoPEKeys{Theta: 1000},
 	}}
 	original, err := readOriginal(config, &s.configFile)
 	if err == nil {

@@ -19,18 +19,13 @@ func Family() family.Entry {
 
 // configFile has the keys of every twin. Those after the first group mean nothing until a twin reads them.
 type configFile struct {
-	Layers      int              `json:"num_hidden_layers"`
-	Hidden      int              `json:"hidden_size"`
-	FeedForward int              `json:"intermediate_size"`
-	Vocabulary  int              `json:"vocab_size"`
-	Heads       int              `json:"num_attention_heads"`
-	KVHeads     *int             `json:"num_key_value_heads"`
-	HeadDim     int              `json:"head_dim"`
-	Positions   int              `json:"max_position_embeddings"`
-	Epsilon     float32          `json:"rms_norm_eps"`
-	Activation  string           `json:"hidden_act"`
-	Tied        bool             `json:"tie_word_embeddings"`
-	EndTokens   family.TokenList `json:"eos_token_id"`
+	family.Sizes
+	KVHeads    *int             `json:"num_key_value_heads"`
+	HeadDim    int              `json:"head_dim"`
+	Epsilon    float32          `json:"rms_norm_eps"`
+	Activation string           `json:"hidden_act"`
+	Tied       bool             `json:"tie_word_embeddings"`
+	EndTokens  family.TokenList `json:"eos_token_id"`
 	family.RoPEKeys
 	family.CausalKey
 

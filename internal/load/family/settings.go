@@ -9,6 +9,16 @@ import (
 	"github.com/infer/infer/internal/load/modelfile"
 )
 
+// Sizes are the keys of config.json that nearly every family has.
+type Sizes struct {
+	Layers      int `json:"num_hidden_layers"`
+	Hidden      int `json:"hidden_size"`
+	Heads       int `json:"num_attention_heads"`
+	FeedForward int `json:"intermediate_size"`
+	Vocabulary  int `json:"vocab_size"`
+	Positions   int `json:"max_position_embeddings"`
+}
+
 // EqualHeads divides a hidden state among heads that each have their own keys and values.
 func EqualHeads(hidden, heads int) (nn.Heads, error) {
 	err := modelfile.CheckSize("num_attention_heads", heads, 1<<10)

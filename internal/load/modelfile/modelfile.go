@@ -3,8 +3,10 @@ package modelfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 )
 
@@ -25,6 +27,14 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+}
+
+// Optional drops the error of reading a file that a model need not have.
+func Optional(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // ReadStart returns up to so many bytes from the start of a file.

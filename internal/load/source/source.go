@@ -4,9 +4,7 @@ package source
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"strings"
 
 	"github.com/infer/infer/internal/device/quant"
@@ -92,9 +90,5 @@ func ReadJSON[T any](settings Settings, name string, into *T) error {
 
 // ReadOptional is ReadJSON for a file that a model need not have.
 func ReadOptional[T any](settings Settings, name string, into *T) error {
-	err := ReadJSON(settings, name, into)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return modelfile.Optional(ReadJSON(settings, name, into))
 }

@@ -13,8 +13,8 @@ type Piece struct {
 
 // CallPiece has the name only as the first piece of its call.
 type CallPiece struct {
-	Index           int
-	Name, Arguments string
+	Index int
+	Call
 }
 
 // Reader takes an answer apart as it comes. The parts do not depend on how it is cut into pieces.
@@ -167,7 +167,7 @@ func (r *Reader) name() bool {
 	if !found {
 		return false
 	}
-	r.out.Calls = append(r.out.Calls, CallPiece{Index: r.calls, Name: name})
+	r.out.Calls = append(r.out.Calls, CallPiece{r.calls, Call{Name: name}})
 	r.held, r.calls = rest, r.calls+1
 	return r.become(r.arguments)
 }
@@ -185,7 +185,7 @@ func (r *Reader) arguments() bool {
 		}
 	}
 	if length > 0 {
-		r.out.Calls = append(r.out.Calls, CallPiece{Index: r.calls - 1, Arguments: r.held[:length]})
+		r.out.Calls = append(r.out.Calls, CallPiece{r.calls - 1, Call{Arguments: r.held[:length]}})
 	}
 	r.held = r.held[length:]
 	return ended && r.become(r.expect(r.form.calls.next))

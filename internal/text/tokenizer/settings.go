@@ -3,8 +3,6 @@ package tokenizer
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
 	"math"
 	"path/filepath"
@@ -119,11 +117,7 @@ func inOrderOfID(tokens map[int]addedToken) (ordered []addedToken) {
 }
 
 func readIfPresent[T any](dir, name string, into *T) error {
-	err := modelfile.ReadJSON(filepath.Join(dir, name), modelfile.MaxConfigBytes, into)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return modelfile.Optional(modelfile.ReadJSON(filepath.Join(dir, name), modelfile.MaxConfigBytes, into))
 }
 
 // NamedTokens maps roles such as "eos_token" to their spellings.

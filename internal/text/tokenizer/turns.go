@@ -3,10 +3,12 @@ package tokenizer
 import (
 	"context"
 	"fmt"
+
+	"github.com/infer/infer/internal/machine"
 )
 
 // Making tokens of a text can take 50 times its size in memory, so only two long ones are worked on at once.
-var longTextTurns = make(chan struct{}, 2)
+var longTextTurns = make(machine.Turns, 2)
 
 // AwaitTurn returns once a text of this size may be worked on. The caller calls done when it has the tokens.
 func AwaitTurn(ctx context.Context, bytes int) (done func(), err error) {
@@ -14,12 +16,7 @@ func AwaitTurn(ctx context.Context, bytes int) (done func(), err error) {
 	if bytes < longTextBytes {
 		return func() {}, nil
 	}
-	select {
-	case longTextTurns <- struct{}{}:
-		return func() { <-longTextTurns }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return longTextTurns.Await(ctx)
 }
 
 // Count words the length of a text that may have been read only in part.
