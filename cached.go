@@ -65,8 +65,7 @@ func describeCached(ctx context.Context, entry hub.Cached) CachedModel {
 	}
 	if err != nil {
 		model.Problem = err.Error()
-	}
-	if err == nil {
+	} else {
 		model.Tasks = info.Tasks
 	}
 	return model

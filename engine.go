@@ -183,11 +183,7 @@ type Operation struct {
 
 // TakeProfile returns the operations since the last call, if Options.Profile is set.
 func (e *Engine) TakeProfile() []Operation {
-	var operations []Operation
-	for _, op := range e.host.TakeProfile() {
-		operations = append(operations, Operation(op))
-	}
-	return operations
+	return convert(e.host.TakeProfile(), func(op cpu.Operation) Operation { return Operation(op) })
 }
 
 // Close closes the engine's models and ends its threads.

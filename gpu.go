@@ -31,11 +31,7 @@ func (g GPU) IsSoftware() bool { return g.Kind == string(vulkan.Software) }
 // DetectGPUs lists the devices, the likely fastest first. Where there is none, the error says why, and what to do.
 func DetectGPUs() ([]GPU, error) {
 	adapters, err := vulkan.Adapters()
-	var gpus []GPU
-	for _, adapter := range adapters {
-		gpus = append(gpus, describeGPU(adapter))
-	}
-	return gpus, err
+	return convert(adapters, describeGPU), err
 }
 
 func describeGPU(a vulkan.Adapter) GPU {

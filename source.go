@@ -2,13 +2,11 @@ package infer
 
 import (
 	"context"
-	"errors"
 
 	"github.com/infer/infer/internal/load/families"
 	"github.com/infer/infer/internal/load/hub"
 	"github.com/infer/infer/internal/load/network"
 	"github.com/infer/infer/internal/load/source"
-	"github.com/infer/infer/internal/mistake"
 )
 
 // Download is the state of one file's download.
@@ -26,15 +24,7 @@ func locate(ctx context.Context, name string, progress func(Download), refresh b
 	if progress != nil {
 		options.Progress = func(p hub.Progress) { progress(Download(p)) }
 	}
-	from, err := source.Locate(ctx, name, options)
-	return from, markMistake(err)
-}
-
-func markMistake(err error) error {
-	if _, isMistake := errors.AsType[source.RequestError](err); isMistake {
-		return mistake.Invalid(err)
-	}
-	return err
+	return source.Locate(ctx, name, options)
 }
 
 // Pull downloads a model, or brings a cached one up to date, and returns its folder or its GGUF file. If dir is not empty,
@@ -50,7 +40,7 @@ func Pull(ctx context.Context, name, dir string, progress func(Download)) (strin
 	}
 	path, err := from.Pull(ctx, dir)
 	if err != nil {
-		return "", markMistake(err)
+		return "", err
 	}
 	return path, nil
 }

@@ -119,17 +119,9 @@ func (m *Model) describeChoices(offered offer, shown layout.Choices) string {
 }
 
 func (m *Model) ggufFiles(ctx context.Context) ([]file, error) {
-	var files []file
-	for _, name := range m.GGUF {
-		part, err := m.find(ctx, name)
-		if errors.Is(err, errAbsent) {
-			return nil, fmt.Errorf("%q lacks its part %q: put all the parts in one folder", m.Name, name)
-		} else if err != nil {
-			return nil, err
-		}
-		files = append(files, part)
-	}
-	return files, nil
+	return m.findAll(ctx, m.GGUF, func(name string) error {
+		return fmt.Errorf("%q lacks its part %q: put all the parts in one folder", m.Name, name)
+	})
 }
 
 // PartName is how a message names one of the GGUF files.

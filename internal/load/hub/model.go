@@ -34,14 +34,11 @@ type Model struct {
 // WeightBytes is the size of the files that FetchWeights makes sure of, without downloading them.
 func (m *Model) WeightBytes(ctx context.Context) (int64, error) {
 	files, err := m.weightFiles(ctx)
-	if err != nil {
-		return 0, err
-	}
 	var total int64
 	for _, file := range files {
 		total += file.size
 	}
-	return total, nil
+	return total, err
 }
 
 // FetchWeights downloads the weights that the model needs, if the disk has room for them all.
@@ -116,17 +113,28 @@ func (m *Model) weightFiles(ctx context.Context) ([]file, error) {
 		}
 		names = m.allInBody(index.Shards()...)
 	}
-	files := make([]file, len(names))
-	for i, name := range names {
-		files[i], err = m.find(ctx, name)
-		if errors.Is(err, errAbsent) {
-			return nil, fmt.Errorf("%q lacks the shard %q, which its index lists: the model is incomplete", m.Name, name)
-		} else if err != nil {
-			return nil, err
-		}
+	files, err := m.findAll(ctx, names, func(name string) error {
+		return fmt.Errorf("%q lacks the shard %q, which its index lists: the model is incomplete", m.Name, name)
+	})
+	if err != nil {
+		return nil, err
 	}
 	modules, err := m.moduleWeights(ctx)
 	return append(files, modules...), err
+}
+
+// findAll describes files that the model cannot do without.
+func (m *Model) findAll(ctx context.Context, names []string, explainAbsence func(name string) error) (files []file, err error) {
+	for _, name := range names {
+		f, err := m.find(ctx, name)
+		if errors.Is(err, errAbsent) {
+			return nil, explainAbsence(name)
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	return files, nil
 }
 
 // fetchOptional fetches those of the files that the model has, and returns them.

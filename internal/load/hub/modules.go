@@ -102,19 +102,14 @@ func (m *Model) moduleSettings(ctx context.Context) ([]file, error) {
 
 // moduleWeights finds the weights of the modules after the first.
 func (m *Model) moduleWeights(ctx context.Context) ([]file, error) {
-	var files []file
+	var names []string
 	for _, step := range m.modules {
-		if !step.hasWeights() {
-			continue
+		if step.hasWeights() {
+			names = append(names, path.Join(step.Path, layout.SingleFile))
 		}
-		weights, err := m.find(ctx, path.Join(step.Path, layout.SingleFile))
-		if errors.Is(err, errAbsent) {
-			return nil, fmt.Errorf("%q has no %s for its module %q, and a pickle such as pytorch_model.bin is never read: "+
-				"load and save the model with sentence-transformers, which writes one", m.Name, layout.SingleFile, step.Path)
-		} else if err != nil {
-			return nil, err
-		}
-		files = append(files, weights)
 	}
-	return files, nil
+	return m.findAll(ctx, names, func(name string) error {
+		return fmt.Errorf("%q has no %s for its module %q, and a pickle such as pytorch_model.bin is never read: "+
+			"load and save the model with sentence-transformers, which writes one", m.Name, layout.SingleFile, path.Dir(name))
+	})
 }

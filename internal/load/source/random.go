@@ -2,12 +2,12 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 
 	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/mistake"
 	"github.com/infer/infer/internal/text/chat"
 	"github.com/infer/infer/internal/text/tokenizer"
 	"github.com/infer/infer/tensor"
@@ -37,7 +37,7 @@ func randomNames() []string { return slices.Sorted(maps.Keys(randomModels)) }
 func locateRandom(name string) (Source, error) {
 	model, known := randomModels[name]
 	if !known {
-		return nil, RequestError{fmt.Errorf("there is no model %q: the random ones are %q", name, randomNames())}
+		return nil, mistake.Invalidf("there is no model %q: the random ones are %q", name, randomNames())
 	}
 	model.name = name
 	return model, nil
@@ -71,7 +71,7 @@ func (r random) Tensors(context.Context, string) (Tensors, error) {
 }
 
 func (r random) Pull(context.Context, string) (string, error) {
-	return "", RequestError{fmt.Errorf("%s has no files: its weights are made when it loads", r.name)}
+	return "", mistake.Invalidf("%s has no files: its weights are made when it loads", r.name)
 }
 
 type madeUp struct{ weights.Source }

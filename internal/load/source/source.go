@@ -52,9 +52,6 @@ type Tensors interface {
 	io.Closer
 }
 
-// RequestError is a mistake in what was asked for, not a failure to get it.
-type RequestError struct{ error }
-
 // Locate finds a model by name, and fetches only its settings.
 func Locate(ctx context.Context, name string, options hub.Options) (Source, error) {
 	if strings.HasPrefix(name, randomPrefix) {
