@@ -4,22 +4,11 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/infer/infer/internal/machine"
 	"golang.org/x/sys/unix"
 )
 
-func allowedCPUs() []int {
-	var set unix.CPUSet
-	if unix.SchedGetaffinity(0, &set) != nil {
-		return nil
-	}
-	var cpus []int
-	for cpu := 0; len(cpus) < set.Count(); cpu++ {
-		if set.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return cpus
-}
+func allowedCPUs() []int { return machine.AllowedCPUs() }
 
 // bindThread pins the calling goroutine to one CPU. Binding only tunes speed, so a refusal is ignored.
 func bindThread(cpu int) (previous unix.CPUSet) {

@@ -71,14 +71,13 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 	if info.Can(infer.TaskGenerate) && !asksForText(cmd, info) {
 		job.task = info.Tasks[0]
 	}
+	run := job.answer
 	if !info.Can(infer.TaskGenerate) || job.task != "" {
-		return withCPUProfile(f.cpuProfile, func() error { return job.encodeOnEach(ctx, kernels) })
+		run = job.encodeOnEach
+	} else if len(kernels) > 1 {
+		run = job.compare
 	}
-	if len(kernels) > 1 {
-		return withCPUProfile(f.cpuProfile, func() error { return job.compare(ctx, kernels) })
-	}
-	f.options.Kernel = kernels[0]
-	return f.withEngine(func(engine *infer.Engine) error { return job.answer(ctx, engine) })
+	return withCPUProfile(f.cpuProfile, func() error { return run(ctx, kernels) })
 }
 
 // asksForText is false for a decoder that was trained to embed, unless a flag that shapes its text is given.
@@ -116,21 +115,20 @@ func (j promptJob) open(ctx context.Context, engine *infer.Engine) (*infer.Model
 	return model, time.Since(start), err
 }
 
-func (j promptJob) answer(ctx context.Context, engine *infer.Engine) error {
-	model, load, err := j.open(ctx, engine)
-	if err != nil {
-		return err
-	}
-	noteIdleRules(j.cmd, model, j.request)
-	j.request.MaxTokens, err = j.tokenLimit(ctx, model)
-	if err != nil {
-		return err
-	}
-	run, err := j.generate(ctx, engine, model, load, !j.json)
-	if err != nil {
-		return err
-	}
-	return j.report(run)
+// answer is for a single kernel.
+func (j promptJob) answer(ctx context.Context, kernels []string) error {
+	return j.onEachKernel(ctx, kernels, func(_ int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {
+		noteIdleRules(j.cmd, model, j.request)
+		j.request.MaxTokens, err = j.tokenLimit(ctx, model)
+		if err != nil {
+			return err
+		}
+		run, err := j.generate(ctx, engine, model, load, !j.json)
+		if err != nil {
+			return err
+		}
+		return j.report(run)
+	})
 }
 
 // tokenLimit is by default none where a part would be of no use: under a schema, and where a thought comes first.

@@ -37,13 +37,9 @@ type Config struct {
 
 // ResolvePrecision settles what the options' precision comes to for the model.
 func (c *Config) ResolvePrecision(ctx context.Context) error {
-	var info infer.ModelInfo
-	if c.Model != "" {
-		var err error
-		info, err = infer.Describe(ctx, c.Model, infer.ModelOptions{})
-		if err != nil {
-			return err
-		}
+	info, err := infer.Describe(ctx, cmp.Or(c.Model, randomDecoder), infer.ModelOptions{})
+	if err != nil {
+		return err
 	}
 	switch asked := c.Options.Precision; {
 	case info.Quantised != nil && asked != "exact":
@@ -53,6 +49,8 @@ func (c *Config) ResolvePrecision(ctx context.Context) error {
 	}
 	return nil
 }
+
+const randomDecoder = "random:tinyllama"
 
 // stored is the precision of a quantised file, which an engine does not report before it has one.
 const stored = "stored"
@@ -161,7 +159,7 @@ func (c *Config) benchmarks(ctx context.Context) ([]benchmark, error) {
 
 // models puts the model that the user named in the suites of its family.
 func (c *Config) models(ctx context.Context) (decoder, encoder string, err error) {
-	decoder, encoder = "random:tinyllama", "random:bert"
+	decoder, encoder = randomDecoder, "random:bert"
 	if c.Model == "" {
 		return decoder, encoder, nil
 	}

@@ -10,20 +10,19 @@ func host() procFS { return procFS{os.DirFS("/")} }
 
 func cpuQuota() (int, bool) { return host().cpuQuota() }
 
-func fastCPUs() (cores, threads int) {
+// AllowedCPUs are those that the calling thread may run on.
+func AllowedCPUs() (allowed []int) {
 	var set unix.CPUSet
-	err := unix.SchedGetaffinity(0, &set)
-	if err != nil {
-		return 0, 0
-	}
-	var allowed []int
+	_ = unix.SchedGetaffinity(0, &set) // it stays empty on failure
 	for cpu := 0; len(allowed) < set.Count(); cpu++ {
 		if set.IsSet(cpu) {
 			allowed = append(allowed, cpu)
 		}
 	}
-	return host().fastCPUs(allowed)
+	return allowed
 }
+
+func fastCPUs() (cores, threads int) { return host().fastCPUs(AllowedCPUs()) }
 
 func availableMemory() (int64, bool) { return host().availableMemory() }
 

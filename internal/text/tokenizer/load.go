@@ -21,14 +21,12 @@ func Load(dir string) (*Tokenizer, error) {
 		return nil, err
 	}
 	t, err := loadFile(filepath.Join(dir, "tokenizer.json"), settings.jsonSpec)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return t, err
+	if errors.Is(err, fs.ErrNotExist) {
+		t, err = loadFile(filepath.Join(dir, "vocab.txt"), settings.bertSpec)
 	}
-	t, err = loadFile(filepath.Join(dir, "vocab.txt"), settings.bertSpec)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return t, err
+	if errors.Is(err, fs.ErrNotExist) {
+		t, err = loadWithMerges(dir, settings)
 	}
-	t, err = loadWithMerges(dir, settings)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return t, err
 	}
