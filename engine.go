@@ -33,7 +33,7 @@ type Options struct {
 	Device int
 	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv".
 	ISA string
-	// Tuning is "auto", "intel", "intel-small" or "standard". It changes speed and no result, and each runs on any CPU.
+	// Tuning is "auto", "intel", "intel-small", "zen3" or "standard". It changes speed and no result, and each runs on any CPU.
 	Tuning string
 	// Precision is "exact", "bf16", "q8", "q4" or "stored", the default, which is exact for all but a quantised file.
 	Precision string

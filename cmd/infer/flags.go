@@ -18,7 +18,7 @@ var (
 	cpuKernels     = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
 	kernelNames    = slices.Concat(cpuKernels, []string{"matmul_gpu"})
 	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
-	tuningNames    = []string{"auto", "intel", "intel-small", "standard"}
+	tuningNames    = []string{"auto", "intel", "intel-small", "zen3", "standard"}
 	precisionNames = []string{"exact", "bf16", "q8", "q4", "stored"}
 )
 

@@ -49,7 +49,10 @@ func newCPULimits(who contender, buffer []byte) (*limits, error) {
 	for spent, each := time.Duration(0), max(peakTime, shortestTiming()); spent < 4*peakTime; spent += each {
 		l.probes = append(l.probes, peaks...)
 	}
-	l.probes = append(l.probes, c.probe(&l.memory, c.reading(c.readOneStream)), c.probe(&l.memory, c.reading(c.readPanels)))
+	l.probes = append(l.probes, c.probe(&l.memory, c.reading(c.readOneStream)))
+	for _, entry := range c.table.WaysToRead() {
+		l.probes = append(l.probes, c.probe(&l.memory, c.reading(c.readPanels(entry))))
+	}
 	return l, nil
 }
 
@@ -119,9 +122,11 @@ func (c *cpuProber) reading(read func(thread int, piece []byte)) func(*parallel.
 // readOneStream leaves prefetching to the hardware.
 func (c *cpuProber) readOneStream(_ int, piece []byte) { c.table.Max(offheap.AsFloat32s(piece)) }
 
-// readPanels prefetches as the table's matrix-vector kernel does, with half the arithmetic of any 16-bit weights.
-func (c *cpuProber) readPanels(thread int, piece []byte) {
-	block := c.blocks.At(thread)
-	block.B = ukernel.Strided{Data: piece, Stride: pieceBytes / piecePanels, Count: piecePanels}
-	c.table.Entry(ukernel.F32).Multiply(block)
+// readPanels reads as an entry's matrix-vector kernel does, with half the arithmetic of any 16-bit weights.
+func (c *cpuProber) readPanels(entry *ukernel.Entry) func(thread int, piece []byte) {
+	return func(thread int, piece []byte) {
+		block := c.blocks.At(thread)
+		block.B = ukernel.Strided{Data: piece, Stride: pieceBytes / piecePanels, Count: piecePanels}
+		entry.Multiply(block)
+	}
 }

@@ -29,6 +29,9 @@ func avx2F32Tile5x16(t *Tile)
 //go:noescape
 func avx2F32Tile6x16(t *Tile)
 
+//go:noescape
+func avx2F32Tile1x64(t *Tile)
+
 var avx2F16Tiles = []TileFunc{
 	avx2F16Tile1x16,
 	avx2F16Tile2x16,
@@ -56,6 +59,9 @@ func avx2F16Tile5x16(t *Tile)
 //go:noescape
 func avx2F16Tile6x16(t *Tile)
 
+//go:noescape
+func avx2F16Tile1x64(t *Tile)
+
 var avx2BF16Tiles = []TileFunc{
 	avx2BF16Tile1x16,
 	avx2BF16Tile2x16,
@@ -82,6 +88,9 @@ func avx2BF16Tile5x16(t *Tile)
 
 //go:noescape
 func avx2BF16Tile6x16(t *Tile)
+
+//go:noescape
+func avx2BF16Tile1x64(t *Tile)
 
 const avx2PeakFlops = 192
 
@@ -203,6 +212,9 @@ func avx2Q8Tile5x16(t *Tile)
 //go:noescape
 func avx2Q8Tile6x16(t *Tile)
 
+//go:noescape
+func avx2Q8Tile1x64(t *Tile)
+
 var avx2Q8HalvesTiles = []TileFunc{
 	avx2Q8HalvesTile1x16,
 	avx2Q8HalvesTile2x16,
@@ -229,6 +241,9 @@ func avx2Q8HalvesTile5x16(t *Tile)
 
 //go:noescape
 func avx2Q8HalvesTile6x16(t *Tile)
+
+//go:noescape
+func avx2Q8HalvesTile1x64(t *Tile)
 
 var avx2Q6HalvesTiles = []TileFunc{
 	avx2Q6HalvesTile1x16,
@@ -257,6 +272,9 @@ func avx2Q6HalvesTile5x16(t *Tile)
 //go:noescape
 func avx2Q6HalvesTile6x16(t *Tile)
 
+//go:noescape
+func avx2Q6HalvesTile1x64(t *Tile)
+
 var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile1x16,
 	avx2Q4Tile2x16,
@@ -283,6 +301,9 @@ func avx2Q4Tile5x16(t *Tile)
 
 //go:noescape
 func avx2Q4Tile6x16(t *Tile)
+
+//go:noescape
+func avx2Q4Tile1x64(t *Tile)
 
 var avx2Q4ApartTiles = []TileFunc{
 	avx2Q4ApartTile1x16,
@@ -311,6 +332,9 @@ func avx2Q4ApartTile5x16(t *Tile)
 //go:noescape
 func avx2Q4ApartTile6x16(t *Tile)
 
+//go:noescape
+func avx2Q4ApartTile1x64(t *Tile)
+
 var avx2Q4HalvesTiles = []TileFunc{
 	avx2Q4HalvesTile1x16,
 	avx2Q4HalvesTile2x16,
@@ -337,6 +361,9 @@ func avx2Q4HalvesTile5x16(t *Tile)
 
 //go:noescape
 func avx2Q4HalvesTile6x16(t *Tile)
+
+//go:noescape
+func avx2Q4HalvesTile1x64(t *Tile)
 
 var avx2Q8DotTiles = []TileFunc{
 	avx2Q8DotTile1x16,

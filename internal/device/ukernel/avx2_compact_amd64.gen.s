@@ -660,6 +660,7 @@ TEXT ·avx2BF16CompactTile1x32(SB), NOSPLIT, $0-8
 	MOVQ Tile_Prefetch(DI), SI
 	MOVQ Tile_PrefetchStep(DI), R13
 	MOVQ Tile_BStride(DI), DX
+	LEAQ (DX)(DX*2), R10
 	VPCMPEQD Y15, Y15, Y15
 	VPSLLD $16, Y15, Y15
 	CMPB Tile_Accumulate(DI), $0

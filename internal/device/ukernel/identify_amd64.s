@@ -1,11 +1,12 @@
 #include "textflag.h"
 
-// func cpuid(leaf uint32) (b, c, d uint32)
-TEXT ·cpuid(SB), NOSPLIT, $0-20
+// func cpuid(leaf uint32) (a, b, c, d uint32)
+TEXT ·cpuid(SB), NOSPLIT, $0-24
 	MOVL leaf+0(FP), AX
 	XORL CX, CX
 	CPUID
-	MOVL BX, b+8(FP)
-	MOVL CX, c+12(FP)
-	MOVL DX, d+16(FP)
+	MOVL AX, a+8(FP)
+	MOVL BX, b+12(FP)
+	MOVL CX, c+16(FP)
+	MOVL DX, d+20(FP)
 	RET

@@ -2,4 +2,4 @@
 
 package ukernel
 
-func identifyCPU() (maker string, cacheBytes int) { return "", 0 }
+func identifyCPU() cpuModel { return cpuModel{} }

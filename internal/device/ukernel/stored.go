@@ -49,9 +49,9 @@ func (t *Table) StoredBytes(kind *quant.Type, weights int) int {
 
 func (t *Table) storedEntry(kind *quant.Type, fine bool) *Entry {
 	narrow := kind.LevelBits == 4
-	e, halves := *t.Entry(Q8), t.stored.q8Halves
+	e, halves, streamingHalves := *t.Entry(Q8), t.stored.q8Halves, t.streaming.q8Halves
 	if narrow {
-		e, halves = *t.Entry(Q4), t.stored.q4Halves
+		e, halves, streamingHalves = *t.Entry(Q4), t.stored.q4Halves, t.streaming.q4Halves
 	}
 	layout, usual := storedLayout{levels: e.Layout.(QuantLayout), kind: kind}, e.Activations.(int8Activations)
 	activations := storedActivations{quantizer: usual.quantizer, withSums: kind.HasMins}
@@ -59,13 +59,17 @@ func (t *Table) storedEntry(kind *quant.Type, fine bool) *Entry {
 	activations.offsetFactor = cmp.Or(activations.offsetFactor, 1) // tiles with signed weights ignore it
 
 	if kind.GroupSize > QuantDepth || kind.HasMins || fine && !narrow {
-		e.Tiles, e.Wide, e.WidePanels = t.stored.q4, nil, 0
+		streaming := t.streaming.q4
+		e.Tiles = t.stored.q4
 		if !narrow || kind.BlockSize == halfDepth {
-			e.Tiles, activations.plainDepth, activations.vector = halves, halfDepth, usual.vectors.halfActivations
+			e.Tiles, streaming = halves, streamingHalves
+			activations.plainDepth, activations.vector = halfDepth, usual.vectors.halfActivations
 		}
 		if kind.LevelBits == 6 && t.stored.q6Halves != nil {
-			e.Tiles, layout.levels.weightBits, activations.offsetFactor = t.stored.q6Halves, 6, -32
+			e.Tiles, streaming = t.stored.q6Halves, t.streaming.q6Halves
+			layout.levels.weightBits, activations.offsetFactor = 6, -32
 		}
+		e = *e.withStreams(streaming)
 		layout.levels = layout.levels.withScalesApart(activations.plainDepth)
 		e.chunked = &chunkedProduct{layout, t.stored.widenScales, t.Entry(F32).Tiles, &t.Math}
 	}

@@ -30,9 +30,12 @@ type Table struct {
 	// Tuning is set by Select.
 	Tuning Tuning
 
+	untuned *Table // what Select made this of
 	entries map[Format]*Entry
 	// separate replaces some entries, under a tuning with separateBroadcasts.
 	separate map[Format]*Entry
+	// streaming has the Wide tiles for a tuning that readsStreams.
+	streaming streamingTiles
 	// stored has the further tiles that GGUF's types need. Select makes their entries.
 	stored storedTiles
 	// widenBF16, if not nil, decodes blocks of QuantDepth values.
@@ -107,6 +110,13 @@ func Select(isaName, tuningName string) (*Table, error) {
 	tuned.entries = maps.Clone(table.entries)
 	if tuned.Tuning.separateBroadcasts {
 		maps.Copy(tuned.entries, table.separate)
+	}
+	if !tuned.Tuning.readsStreams {
+		tuned.streaming = streamingTiles{}
+	}
+	tuned.untuned = table
+	for format, tile := range tuned.streaming.formats {
+		tuned.entries[format] = tuned.entries[format].withStreams(tile)
 	}
 	for _, kind := range quant.Types {
 		for _, fine := range []bool{false, true} {

@@ -1,7 +1,6 @@
 package ukernel
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,24 +14,24 @@ func eachTable(t *testing.T, test func(*testing.T, *Table)) {
 			continue
 		}
 		t.Run(isa.Name, func(t *testing.T) { test(t, isa.Table) })
-		if isa.Table.separate != nil {
-			separate := *isa.Table
-			separate.entries = maps.Clone(separate.entries)
-			maps.Copy(separate.entries, separate.separate)
-			t.Run(isa.Name+"-separate", func(t *testing.T) { test(t, &separate) })
+		for _, tuning := range tunings {
+			changesTiles := tuning.separateBroadcasts && isa.Table.separate != nil || tuning.readsStreams && isa.Table.streaming.formats != nil
+			if changesTiles && tuning.Name != "intel-small" {
+				tuned, _ := Select(isa.Name, tuning.Name)
+				t.Run(isa.Name+"-"+tuning.Name, func(t *testing.T) { test(t, tuned) })
+			}
 		}
 	}
 }
 
 func TestTheTuningFollowsTheMakerAndCache(t *testing.T) {
-	for _, c := range []struct {
-		maker     string
-		kibibytes int
-		want      string
-	}{{"GenuineIntel", 1280, "intel"}, {"GenuineIntel", 256, "intel-small"}, {"AuthenticAMD", 512, "standard"}, {"", 0, "standard"}} {
-		got := tuningFor(c.maker, c.kibibytes<<10).Name
-		if got != c.want {
-			t.Errorf("%+v has the tuning %s", c, got)
+	for cpu, want := range map[cpuModel]string{
+		{"GenuineIntel", 6, 1280 << 10}: "intel", {"GenuineIntel", 6, 256 << 10}: "intel-small", {"AuthenticAMD", 0x19, 512 << 10}: "zen3",
+		{"AuthenticAMD", 0x17, 512 << 10}: "standard", {"AuthenticAMD", 0x1a, 1024 << 10}: "standard", {}: "standard",
+	} {
+		got := tuningFor(cpu).Name
+		if got != want {
+			t.Errorf("%+v has the tuning %s", cpu, got)
 		}
 	}
 	_, err := Select("", "vax")

@@ -52,6 +52,10 @@ func avx2Table() *Table {
 	}
 	table.useIntegers(16, avx2Q8Tiles, avx2Q4Tiles, avx2Stored)
 	table.entries[Q8].limitActivations(pairLimit, avx2LimitedQuantizers)
+	table.streaming = streamingTiles{
+		formats: map[Format]TileFunc{F32: avx2F32Tile1x64, F16: avx2F16Tile1x64, BF16: avx2BF16Tile1x64, Q8: avx2Q8Tile1x64, Q4: avx2Q4Tile1x64},
+		q4:      avx2Q4ApartTile1x64, q4Halves: avx2Q4HalvesTile1x64, q6Halves: avx2Q6HalvesTile1x64, q8Halves: avx2Q8HalvesTile1x64,
+	}
 	return table
 }
 
@@ -96,7 +100,7 @@ func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress co
 }
 
 func (t *Table) useIntegers(cols int, q8, q4 []TileFunc, stored storedTiles) {
-	t.stored = stored
+	t.stored, t.streaming = stored, streamingTiles{}
 	for format, tiles := range map[Format][]TileFunc{Q8: q8, Q4: q4} {
 		layout := newQuantLayout(format, cols, 4)
 		layout.unsigned = true

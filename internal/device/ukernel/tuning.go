@@ -16,14 +16,23 @@ type Tuning struct {
 	// separateBroadcasts picks the AVX-512 tiles that broadcast an activation once, and not within each multiply-add.
 	separateBroadcasts bool
 
-	// The first tuning is chosen whose maker is the CPU's, and whose second-level cache the CPU has at least.
-	maker      string
-	cacheBytes int
+	// readsStreams has a single row read four panels at once, each a little ahead, in place of one far ahead.
+	readsStreams bool
+
+	// The first tuning is chosen whose maker and any family are the CPU's, and whose second-level cache the CPU has at least.
+	cpuModel
+}
+
+// cpuModel is what tunings go by. The cache is a core's second-level one.
+type cpuModel struct {
+	maker              string
+	family, cacheBytes int
 }
 
 var tunings = []Tuning{
-	{Name: "intel", maker: "GenuineIntel", cacheBytes: 512 << 10, BlockBytes: 256 << 10, separateBroadcasts: true},
-	{Name: "intel-small", maker: "GenuineIntel", BlockBytes: 128 << 10, separateBroadcasts: true},
+	{Name: "intel", cpuModel: cpuModel{maker: "GenuineIntel", cacheBytes: 512 << 10}, BlockBytes: 256 << 10, separateBroadcasts: true},
+	{Name: "intel-small", cpuModel: cpuModel{maker: "GenuineIntel"}, BlockBytes: 128 << 10, separateBroadcasts: true},
+	{Name: "zen3", cpuModel: cpuModel{maker: "AuthenticAMD", family: 0x19}, BlockBytes: 256 << 10, readsStreams: true},
 	{Name: "standard", BlockBytes: 256 << 10},
 }
 
@@ -35,8 +44,10 @@ func TuningNames() (names []string) {
 	return names
 }
 
-func tuningFor(maker string, cacheBytes int) Tuning {
-	suits := func(t Tuning) bool { return (t.maker == "" || t.maker == maker) && t.cacheBytes <= cacheBytes }
+func tuningFor(cpu cpuModel) Tuning {
+	suits := func(t Tuning) bool {
+		return (t.maker == "" || t.maker == cpu.maker) && (t.family == 0 || t.family == cpu.family) && t.cacheBytes <= cpu.cacheBytes
+	}
 	return tunings[slices.IndexFunc(tunings, suits)]
 }
 

@@ -9,6 +9,7 @@ import (
 // These follow ukernel's quantize.go.
 const (
 	quantDepth, quantBlockBytes = 32, 40
+	chunkScaleRows              = 64 // between the widened scales of a streaming tile's panels: see chunked.go
 	sixBitWords                 = 3
 	tinyScale                   = 0x1p-100
 	shareOfFour                 = 0.502

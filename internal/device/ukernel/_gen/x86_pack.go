@@ -33,8 +33,8 @@ func transposers(decls, asm *file) {
 // shuffle has to cross its halves.
 func transposeFourWords(asm *file, offset int) {
 	for row := range 4 {
-		asm.op("VMOVDQU %s, X%d", strided("AX", "DX", "R10", row, offset), row)
-		asm.op("VINSERTI128 $1, %s, Y%d, Y%[2]d", strided("BX", "DX", "R10", row, offset), row)
+		asm.op("VMOVDQU %s, X%d", strided("AX", row, offset), row)
+		asm.op("VINSERTI128 $1, %s, Y%d, Y%[2]d", strided("BX", row, offset), row)
 	}
 	asm.op("VPUNPCKLDQ Y1, Y0, Y4\n\tVPUNPCKHDQ Y1, Y0, Y5\n\tVPUNPCKLDQ Y3, Y2, Y6\n\tVPUNPCKHDQ Y3, Y2, Y7")
 	asm.op("VPUNPCKLQDQ Y6, Y4, Y0\n\tVPUNPCKHQDQ Y6, Y4, Y1\n\tVPUNPCKLQDQ Y7, Y5, Y2\n\tVPUNPCKHQDQ Y7, Y5, Y3")

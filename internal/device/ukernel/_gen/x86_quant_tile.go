@@ -24,6 +24,9 @@ func (x x86) quantTiles(decls, asm *file) {
 			for rows := 1; rows <= x.tileRows; rows++ {
 				x86QuantTile{x.tile(asm, format, rows), blocks}.write(decls)
 			}
+			if x.hasStreams() && !format.hasDot() {
+				x86QuantTile{x.streamingTile(asm, format), blocks}.write(decls)
+			}
 		}
 	}
 	storedTiles(decls, x.name, "", 6)
@@ -69,7 +72,7 @@ func (t x86QuantTile) blockBytes() int {
 }
 
 func (t x86QuantTile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format.named(t.blocks.name), t.rows, panelVectors*t.lanes), "(t *Tile)", 8)
+	declare(decls, t.file, tileName(t.x86.name, t.format.named(t.blocks.name), t.rows, t.cols()), "(t *Tile)", 8)
 	t.loadArguments()
 	if t.blocks.scalesApart {
 		t.op("MOVQ Tile_Scales(DI), R12")
@@ -83,6 +86,21 @@ func (t x86QuantTile) write(decls *file) {
 	t.line("start:")
 	t.op("MOVQ Tile_Depth(DI), CX\n\tPCALIGN $32")
 	t.line("block:")
+	for t.panel = range t.panels {
+		t.sumBlock()
+		t.addToC()
+	}
+	if t.blocks.scalesApart {
+		t.op("ADDQ $%d, R12", panelVectors*t.vectorBytes())
+	}
+	for _, base := range t.bases() {
+		t.op("ADDQ $%d, %s", quantBlockBytes, base)
+	}
+	t.op("ADDQ $%d, BX\n\tSUBQ $%d, CX\n\tJGT block", t.blockBytes(), t.blocks.depth)
+	leave(t.file)
+}
+
+func (t x86QuantTile) sumBlock() {
 	for row := 0; row < t.rows && !t.sumsInSixteenBits(); row++ {
 		t.eachSum(row, func(sum string) { t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), sum) })
 	}
@@ -91,12 +109,6 @@ func (t x86QuantTile) write(decls *file) {
 		t.prefetch(group*t.blockBytes()/groups, (group+1)*t.blockBytes()/groups)
 		t.dot(group)
 	}
-	t.addToC()
-	for _, base := range t.bases() {
-		t.op("ADDQ $%d, %s", quantBlockBytes, base)
-	}
-	t.op("ADDQ $%d, BX\n\tSUBQ $%d, CX\n\tJGT block", t.blockBytes(), t.blocks.depth)
-	leave(t.file)
 }
 
 func (t x86QuantTile) eachSum(row int, emit func(sum string)) {
@@ -180,10 +192,12 @@ func (t x86QuantTile) loadGroup(group, vector int) {
 // addToC applies the weights' scale and then the activations', which take over the registers of their values.
 func (t x86QuantTile) addToC() {
 	a := t.reg(t.activation())
-	t.op("MOVQ Tile_C(DI), R14")
+	if t.panel == 0 {
+		t.op("MOVQ Tile_C(DI), R14")
+	}
 	t.loadScales()
 	for row := range t.rows {
-		if row > 0 {
+		if row+t.panel > 0 {
 			t.op("ADDQ Tile_CStride(DI), R14")
 		}
 		t.op("VBROADCASTSS %s, %s", t.field(row, "Scale"), a)
@@ -202,7 +216,7 @@ func (t x86QuantTile) addToC() {
 func (t x86QuantTile) loadScales() {
 	for vector := range panelVectors {
 		if t.blocks.scalesApart {
-			t.op("VMOVUPS (R12), %s\n\tADDQ $%d, R12", t.reg(t.weights(vector)), t.vectorBytes())
+			t.op("VMOVUPS %d(R12), %s", (t.panel*chunkScaleRows*panelVectors+vector)*t.vectorBytes(), t.reg(t.weights(vector)))
 		} else {
 			t.op("VCVTPH2PS %s, %s", t.inPanel(vector*2*t.lanes), t.reg(t.weights(vector)))
 		}

@@ -1,14 +1,19 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const (
 	panelVectors = 2 // a panel is two vectors wide
 	unroll       = 4 // steps of depth in one pass of the main loop
 	cacheLine    = 64
-	// A tile prefetches the panel that it is reading: a single row this many bytes ahead into the first-level cache, and
-	// several rows further, into the second. That reads memory faster than several panels at once.
+	// A tile prefetches the panels that it is reading: a single row this many bytes ahead in all, into the first-level
+	// cache, and several rows further, into the second.
 	nearAhead, farAhead = 4 << 10, 8 << 10
+	// streams is how many panels a single row reads at once, on the CPUs whose memory is faster that way.
+	streams = 4
 	// On AVX-512, this many rows broadcast within each multiply-add. That takes fewer instructions, which counts where
 	// two threads share a core, but more loads: a tall tile must not have more of those than multiply-adds.
 	embeddedRows = 8
@@ -18,7 +23,7 @@ const (
 //
 //	DI          the Tile
 //	AX, R8, R9  rows 0, 5 and 10 of A, with the stride in DX and three times that in R10
-//	BX          the panel; a tile of one row may have a second, DX further on
+//	BX          the panel; a tile of one row may have more, with their stride in DX and R10
 //	SI, R13     the prefetch address and its step
 //	CX          the depth left
 type x86Tile struct {
@@ -35,12 +40,24 @@ func (x x86) tiles(decls, asm *file) {
 		for rows := 1; rows <= x.tileRows; rows++ {
 			x.tile(asm, format, rows).write(decls)
 		}
+		if x.hasStreams() {
+			x.streamingTile(asm, format).write(decls)
+		}
 	}
 }
 
 func (x x86) tile(asm *file, format weightFormat, rows int) x86Tile {
 	return x86Tile{x86: x, file: asm, format: format, rows: rows, panels: 1}
 }
+
+// hasStreams says that some CPUs with this instruction set and no later one want streaming tiles.
+func (x x86) hasStreams() bool { return !x.is512() }
+
+func (x x86) streamingTile(asm *file, format weightFormat) x86Tile {
+	return x86Tile{x86: x, file: asm, format: format, rows: 1, panels: streams}
+}
+
+func (t x86Tile) cols() int { return t.panels * panelVectors * t.lanes }
 
 // The sums take the low vector registers, and these the top four.
 func (t x86Tile) weights(vector int) int { return t.registers - 4 + vector }
@@ -60,13 +77,17 @@ func (t x86Tile) activationBytes() int {
 }
 
 func (t x86Tile) write(decls *file) {
-	t.begin(decls, tileName(t.x86.name, t.format.named(t.form), t.rows, panelVectors*t.lanes))
+	t.begin(decls, tileName(t.x86.name, t.format.named(t.form), t.rows, t.cols()))
 	step := func(k int) {
-		t.step(k, func(vector int) string { return t.inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
+		for t.panel = range t.panels {
+			t.step(k, func(vector int) string { return t.inPanel(k/2*2*t.stepBytes() + vector*t.vectorBytes()) })
+		}
 	}
 	t.op("SUBQ $%d, CX\n\tJLT rest\n\tPCALIGN $32", unroll)
 	t.line("loop:")
-	t.prefetch(0, unroll*t.stepBytes())
+	for t.panel = range t.panels {
+		t.prefetch(0, unroll*t.stepBytes())
+	}
 	for k := range unroll {
 		step(k)
 	}
@@ -114,7 +135,7 @@ func (t x86Tile) loadArguments() {
 	if t.rows > 1 {
 		t.op("MOVQ Tile_AStride(DI), DX\n\tLEAQ (DX)(DX*2), R10")
 	} else if t.panels > 1 {
-		t.op("MOVQ Tile_BStride(DI), DX")
+		t.op("MOVQ Tile_BStride(DI), DX\n\tLEAQ (DX)(DX*2), R10")
 	}
 	for i, base := range t.bases()[1:] {
 		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i], base)
@@ -130,19 +151,19 @@ func (t x86Tile) loadArguments() {
 	}
 }
 
-// strided addresses base + n·stride + offset, for n up to 4.
-func strided(base, stride, triple string, n, offset int) string {
-	index := []string{"", "(" + stride + "*1)", "(" + stride + "*2)", "(" + triple + "*1)", "(" + stride + "*4)"}
+// strided addresses base + n·DX + offset, for n up to 4, with three times DX in R10.
+func strided(base string, n, offset int) string {
+	index := []string{"", "(DX*1)", "(DX*2)", "(R10*1)", "(DX*4)"}
 	return fmt.Sprintf("%d(%s)%s", offset, base, index[n])
 }
 
 func (t x86Tile) inRow(row, offset int) string {
-	return strided(rowBases[row/rowsPerBase], "DX", "R10", row%rowsPerBase, offset)
+	return strided(rowBases[row/rowsPerBase], row%rowsPerBase, offset)
 }
 
-func (t x86Tile) panelBase() string { return []string{"(BX)", "(BX)(DX*1)"}[t.panel] }
+func (t x86Tile) panelBase() string { return strings.TrimPrefix(t.inPanel(0), "0") }
 
-func (t x86Tile) inPanel(offset int) string { return fmt.Sprint(offset, t.panelBase()) }
+func (t x86Tile) inPanel(offset int) string { return strided("BX", t.panel, offset) }
 
 // eachSumInC visits each sum's place in C and its register, while CX walks the rows or the panels.
 func (t x86Tile) eachSumInC(visit func(c, sum string)) {
