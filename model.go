@@ -26,6 +26,9 @@ type ModelOptions struct {
 	// Context is the most tokens in a sequence. The default is the model's own limit. A decoder's is less
 	// while the engine's memory has no room for so many.
 	Context int
+	// Draft makes Request.Speculate guess with a cheaper decoder too: "q4" for the same model at that precision, or the
+	// name of a smaller one with the same vocabulary. It changes the speed and the memory, and no token.
+	Draft string
 	// Layers, if set, loads only that many layers. It is for timing: the output means nothing.
 	Layers int
 	// Progress, if set, hears of downloads: before a file's first byte, and as bytes arrive.
@@ -45,7 +48,8 @@ type Model struct {
 	reader     *tasks.Reader
 	writer     *generate.Writer // nil for a model that does not generate
 
-	unloaded sync.Once
+	closeDraft func() error // nil without a draft
+	unloaded   sync.Once
 }
 
 // Open loads a model on an engine of its own, with the default options. The name is a folder, a GGUF file, a Hugging Face
@@ -82,14 +86,27 @@ func (e *Engine) Open(ctx context.Context, name string, options ModelOptions) (*
 		m.memory.Settle(0)
 		return nil, err
 	}
+	if options.Draft != "" {
+		err = m.loadDraft(ctx, from, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.unload())
+	}
 
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.models == nil {
+	if !e.adopt(m) {
 		return nil, errors.Join(ErrClosed, m.unload())
 	}
-	e.models[m] = struct{}{}
 	return m, nil
+}
+
+// adopt makes a model one that closes with the engine, unless that has closed already.
+func (e *Engine) adopt(m *Model) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.models != nil {
+		e.models[m] = struct{}{}
+	}
+	return e.models != nil
 }
 
 // Describe is the function [Describe] for this engine: the context is what would fit beside its models, and is 0 if a
@@ -121,6 +138,9 @@ func (e *Engine) plan(ctx context.Context, name string, options ModelOptions) (*
 // load reads the tokenizer first, which can refuse a model before its weights are fetched.
 func (m *Model) load(ctx context.Context, from source.Source, options ModelOptions) (err error) {
 	err = m.prepareReader(ctx, from, options)
+	if err == nil && options.Draft != "" {
+		err = m.checkDraft(ctx, options)
+	}
 	if err == nil {
 		err = m.engine.loop.MakeRoom(ctx)
 	}
@@ -215,7 +235,10 @@ func (m *Model) unload() (err error) {
 		if m.writer != nil {
 			m.writer.Model.Close()
 		}
-		err = m.network.Close()
+		if m.closeDraft != nil {
+			err = m.closeDraft()
+		}
+		err = errors.Join(err, m.network.Close())
 		m.memory.Settle(0)
 	})
 	return err

@@ -21,30 +21,39 @@ func BenchmarkSpeculation(b *testing.B) {
 	model := kit.Open(b, "smollm2", infer.Options{})
 	for name, prompt := range map[string]string{
 		"typos": "Fix the spelling mistakes in this text, and change nothing else:\n\n" + paragraphWithTypos,
-		"story": "Write a short story about a robot that learns to paint.",
+		"story": story,
 		"essay": "Explain why the sky is blue.",
 	} {
-		b.Run(name, func(b *testing.B) {
-			var ratios []float64
-			for b.Loop() {
-				var results [2]*infer.Result
-				for i, speculate := range []int{0, 8} {
-					var err error
-					if results[i], err = model.Complete(b.Context(), infer.Request{Prompt: prompt, MaxTokens: 100, Speculate: speculate}); err != nil {
-						b.Fatal(err)
-					}
-				}
-				plain, drafted := results[0], results[1]
-				if !slices.Equal(plain.Tokens, drafted.Tokens) {
-					b.Fatalf("speculation changed %q to %q", plain.Text, drafted.Text)
-				}
-				ratios = append(ratios, float64(plain.Decode)/float64(max(drafted.Decode, time.Nanosecond)))
-				b.ReportMetric(float64(drafted.Steps), "tokens")
-				b.ReportMetric(float64(drafted.Drafted), "guessed")
-				b.ReportMetric(float64(drafted.Accepted), "right")
-			}
-			slices.Sort(ratios)
-			b.ReportMetric(ratios[len(ratios)/2], "speed-up")
+		b.Run(name, func(b *testing.B) { compareSpeculation(b, model, prompt) })
+	}
+}
+
+const story = "Write a short story about a robot that learns to paint."
+
+// BenchmarkDraft is the same with a draft.
+func BenchmarkDraft(b *testing.B) {
+	for _, draft := range []string{"q4", "smollm2"} {
+		model := kit.Succeeds(kit.NewEngine(b, infer.Options{}).Open(b.Context(), "smollm2-360m", infer.ModelOptions{Draft: draft}))(b)
+		b.Run(draft+"/prose", func(b *testing.B) { compareSpeculation(b, model, story) })
+		b.Run(draft+"/code", func(b *testing.B) {
+			compareSpeculation(b, model, "Write a Python function that merges two sorted lists.")
 		})
 	}
+}
+
+func compareSpeculation(b *testing.B, model *infer.Model, prompt string) {
+	var ratios []float64
+	for b.Loop() {
+		plain := kit.Complete(b, model, infer.Request{Prompt: prompt, MaxTokens: 100})
+		drafted := kit.Complete(b, model, infer.Request{Prompt: prompt, MaxTokens: 100, Speculate: 8})
+		if !slices.Equal(plain.Tokens, drafted.Tokens) {
+			b.Fatalf("speculation changed %q to %q", plain.Text, drafted.Text)
+		}
+		ratios = append(ratios, float64(plain.Decode)/float64(max(drafted.Decode, time.Nanosecond)))
+		b.ReportMetric(float64(drafted.Steps), "tokens")
+		b.ReportMetric(float64(drafted.Drafted), "guessed")
+		b.ReportMetric(float64(drafted.Accepted), "right")
+	}
+	slices.Sort(ratios)
+	b.ReportMetric(ratios[len(ratios)/2], "speed-up")
 }

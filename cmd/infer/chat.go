@@ -70,7 +70,7 @@ func newChatCommand() *cobra.Command {
 func (f *chatFlags) open(ctx context.Context, engine *infer.Engine) (*infer.Model, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	options := infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Progress: downloadReporter()}
+	options := infer.ModelOptions{Task: infer.TaskGenerate, Context: f.context, Draft: f.draft, Progress: downloadReporter()}
 	err := checkCanChat(ctx, f.model, options)
 	if err != nil {
 		return nil, err

@@ -15,11 +15,11 @@ const comparedTokens = 8
 
 // compare lets the fastest kernel choose the tokens, then takes the others through the same ones.
 func (j promptJob) compare(ctx context.Context, kernels []string) error {
-	noteUnused(j.cmd, "kernels are compared token by token", "speculate")
+	noteUnused(j.cmd, "kernels are compared token by token", "speculate", "draft")
 	if j.defaultLimit && j.request.Schema == nil {
 		j.request.MaxTokens = comparedTokens
 	}
-	j.request.KeepLogits, j.request.Speculate = true, 0
+	j.request.KeepLogits, j.request.Speculate, j.draft = true, 0, ""
 	asked := j.request
 	trials, last := make([]*generation, len(kernels)), len(kernels)-1
 	err := j.onEachKernel(ctx, kernels, func(i int, engine *infer.Engine, model *infer.Model, load time.Duration) (err error) {

@@ -61,7 +61,7 @@ func runPrompt(ctx context.Context, cmd *cobra.Command, f *promptFlags) error {
 		defer noteUnreadInput(f.promptFile, "--prompt - takes it as the prompt")
 	}
 	warnOfRandomWeights(f.model)
-	if isRandom(f.model) && !cmd.Flags().Changed("speculate") {
+	if isRandom(f.model) && !cmd.Flags().Changed("speculate") && f.draft == "" {
 		job.request.Speculate = 0 // random weights tend to repeat themselves, which would flatter the timing
 	}
 	info, err := infer.Describe(ctx, f.model, infer.ModelOptions{Progress: downloadReporter()})
@@ -108,7 +108,7 @@ func (f *promptFlags) readPrompt(cmd *cobra.Command) (string, error) {
 // open loads the job's model, and times that, downloads apart.
 func (j promptJob) open(ctx context.Context, engine *infer.Engine) (*infer.Model, time.Duration, error) {
 	start, report := time.Now(), downloadReporter()
-	model, err := openModel(ctx, engine, j.model, infer.ModelOptions{Task: j.task, Context: j.context, Progress: func(d infer.Download) {
+	model, err := openModel(ctx, engine, j.model, infer.ModelOptions{Task: j.task, Context: j.context, Draft: j.draft, Progress: func(d infer.Download) {
 		report(d)
 		start = time.Now()
 	}})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,7 +22,7 @@ const (
 // writingFlags mean something only to a model that writes text. --top-k also limits an encoder's results.
 var writingFlags = []string{
 	"max-tokens", "temperature", "top-p", "min-p", "repeat-penalty", "presence-penalty", "frequency-penalty", "seed", "stop",
-	"system", "raw", "logprobs", "speculate", "schema", "think",
+	"system", "raw", "logprobs", "speculate", "draft", "schema", "think",
 }
 
 // generateFlags are the flags of the commands that write text.
@@ -31,6 +32,7 @@ type generateFlags struct {
 	context                   int
 	seed                      int64
 	system, schemaFile, think string
+	draft                     string
 	reader                    texts.Reader
 }
 
@@ -52,12 +54,21 @@ func (f *generateFlags) register(cmd *cobra.Command, limitDefault string) {
 	complete(cmd, "think", []string{"on", "off"})
 	flags.Int64Var(&f.seed, "seed", 0, "make sampling repeatable (default a random seed)")
 	flags.StringArrayVar(&r.Stop, "stop", nil, "end the text before this string; repeatable")
-	registerSpeculate(cmd, &r.Speculate)
+	registerSpeculation(cmd, &r.Speculate, &f.draft)
 	flags.StringVar(&f.system, "system", "", "a system message")
 }
 
-func registerSpeculate(cmd *cobra.Command, tokens *int) {
+func registerSpeculation(cmd *cobra.Command, tokens *int, draft *string) {
 	cmd.Flags().IntVar(tokens, "speculate", defaultSpeculate, "guess up to this many tokens ahead from the text so far; it changes only the speed, and 0 turns it off")
+	cmd.Flags().StringVar(draft, "draft", "", "also guess with q4, the same model at that precision, or with a smaller `model` of the same vocabulary")
+	complete(cmd, "draft", append([]string{"q4"}, infer.Aliases()...))
+}
+
+func checkDraft(draft string, speculate int) error {
+	if draft != "" && speculate == 0 {
+		return usagef("--speculate 0 turns guessing off, so --draft would do nothing: leave one out")
+	}
+	return nil
 }
 
 // newRequest is a checked request with everything but the prompt.
@@ -88,7 +99,7 @@ func (f *generateFlags) newRequest(cmd *cobra.Command) (infer.Request, error) {
 		}
 		r.Schema = []byte(schema)
 	}
-	return r, r.Validate()
+	return r, cmp.Or(checkDraft(f.draft, r.Speculate), r.Validate())
 }
 
 // readSchema does not follow --encoding, which is the prompt's: JSON is UTF-8.

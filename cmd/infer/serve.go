@@ -28,12 +28,12 @@ type serveFlags struct {
 	config server.Config
 	models []string
 	// names are those that the models are served under.
-	names      []string
-	host       string
-	port       uint16
-	context    int
-	maxBodyMiB uint16
-	verbose    bool
+	names       []string
+	host, draft string
+	port        uint16
+	context     int
+	maxBodyMiB  uint16
+	verbose     bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func newServeCommand() *cobra.Command {
 	flags.Uint16Var(&f.maxBodyMiB, "max-body", 4, "the largest request, in `MiB`")
 	flags.DurationVar(&f.config.Timeout, "timeout", 10*time.Minute, "the longest that a request may wait and run")
 	flags.IntVar(&f.context, "context", 0, "the most tokens in a decoder's sequence (default the model's, or what fits in memory)")
-	registerSpeculate(cmd, &f.config.Speculate)
+	registerSpeculation(cmd, &f.config.Speculate, &f.draft)
 	flags.BoolVar(&f.config.NoPrefixCache, "no-prefix-cache", false, "never reuse the start of another request's prompt, even the same client's")
 	flags.BoolVar(&f.verbose, "verbose", false, "log every request, not only the server's failures")
 	f.register(cmd)
@@ -98,7 +98,7 @@ func (f *serveFlags) resolve(cmd *cobra.Command) error {
 	}
 	c.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	c.APIKey, c.MaxBodyBytes = strings.TrimSpace(cmp.Or(c.APIKey, os.Getenv("INFER_API_KEY"))), int64(f.maxBodyMiB)<<20
-	return infer.Request{Speculate: c.Speculate}.Validate()
+	return cmp.Or(checkDraft(f.draft, c.Speculate), infer.Request{Speculate: c.Speculate}.Validate())
 }
 
 var originForm = regexp.MustCompile(`^(\*|[a-z][a-z+.-]*://[^/?#*\s]+)$`)
@@ -159,11 +159,11 @@ func (f *serveFlags) openModels(ctx context.Context, engine *infer.Engine) error
 			return err
 		}
 		if info.Can(infer.TaskGenerate) {
-			options[i].Context, generates = f.context, true
+			options[i].Context, options[i].Draft, generates = f.context, f.draft, true
 		}
 	}
-	if f.context != 0 && !generates {
-		return usagef("--context is for a model that generates, and none of these does: leave it out")
+	if (f.context != 0 || f.draft != "") && !generates {
+		return usagef("--context and --draft are for a model that generates, and none of these does: leave them out")
 	}
 	for i, name := range f.models {
 		warnOfRandomWeights(name)

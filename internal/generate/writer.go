@@ -103,7 +103,7 @@ func (w *Writer) complete(r loop.Request, prompt Prompt, form chat.Form) (loop.R
 	}
 	room := max(w.Model.Longest()-len(prompt.IDs), 1)
 	r.Prompt, r.MaxTokens = prompt.IDs, min(cmp.Or(r.MaxTokens, room), room)
-	r.Text, r.Drafter = w.tokenizer.NewStream(prompt.continues), &loop.Lookup{}
+	r.Text = w.tokenizer.NewStream(prompt.continues)
 	for _, message := range prompt.Messages {
 		r.Sharing.Messages = append(r.Sharing.Messages, loop.Range(message))
 	}

@@ -78,7 +78,7 @@ func (a *attentionLayer) Apply(out, qkv nn.Rows, batch *nn.Batch) {
 	operands := attention.Operands{Out: a.matrix(out), Q: a.matrix(queries), K: a.matrix(keys), V: a.matrix(values)}
 	pairs, positions, size := 0, qkv.Rows, 4
 	if batch.Spans[0].Cache != nil {
-		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, &a.pages)
+		pairs, positions = a.kernel.Cached(operands, a.rules, batch.Spans, a.pages)
 		size = a.CacheType.Size()
 	} else {
 		pairs = a.kernel.Whole(operands, a.rules, batch.Spans)

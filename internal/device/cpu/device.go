@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/infer/infer/internal/device/attention"
+	"github.com/infer/infer/internal/device/kv"
 	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/machine"
@@ -21,6 +23,8 @@ type Device struct {
 	// CacheType is F32 or F16, for keys and values.
 	CacheType tensor.DType
 	team      *parallel.Team
+	// sharedPages, if not nil, are another model's, whose caches this device's model reads.
+	sharedPages *attention.Pages
 
 	turn chan struct{} // holds a value during a pass, to which the rest belongs
 	ctx  context.Context
@@ -45,6 +49,18 @@ func New(config kernels.Config, cacheType tensor.DType, profiled bool) (*Device,
 	}
 	d.Table, err = ukernel.Select(backend.ISA(), config.Tuning)
 	return d, err
+}
+
+// Twin is a device for a model's copy at another precision. It takes turns with this one, and the copy works on the
+// caches in the model's own storage.
+func (d *Device) Twin(precision kernels.Precision, storage kv.Storage) (*Device, error) {
+	config := kernels.Config{Variant: d.Kernels.Variant(), ISA: d.Kernels.ISA(), Tuning: d.Table.Tuning.Name, Precision: precision, Team: d.team}
+	twin, err := New(config, d.CacheType, false)
+	if err != nil {
+		return nil, err
+	}
+	twin.turn, twin.sharedPages = d.turn, storage.(*attention.Pages)
+	return twin, nil
 }
 
 // Pass runs a forward pass, unless ctx ends while it waits for others.

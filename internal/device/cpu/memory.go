@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/infer/infer/internal/device/attention"
@@ -21,17 +22,19 @@ type memory struct {
 	// otherBytes counts the tables, and the scratch that a usual batch touches.
 	otherBytes int
 
-	pages            attention.Pages
+	pages            *attention.Pages
 	attentionKernels map[nn.Heads]*attention.Kernel // they have no weights, so layers share them
 	pairing          pairing
 }
 
 // NewMemory returns an empty memory.
 func (d *Device) NewMemory() nn.Memory {
-	return &memory{Device: d, store: d.Kernels.NewStore(), attentionKernels: map[nn.Heads]*attention.Kernel{}}
+	return &memory{
+		Device: d, pages: cmp.Or(d.sharedPages, &attention.Pages{}), store: d.Kernels.NewStore(), attentionKernels: map[nn.Heads]*attention.Kernel{},
+	}
 }
 
-func (m *memory) NewStorage() kv.Storage { return &m.pages }
+func (m *memory) NewStorage() kv.Storage { return m.pages }
 
 func (m *memory) Bytes() int64 { return m.store.Bytes() + int64(m.otherBytes) }
 

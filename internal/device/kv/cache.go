@@ -30,6 +30,8 @@ type Returns struct {
 	Marks []int
 	// Guesses counts the pass's last tokens, which may be wrong.
 	Guesses int
+	// Start, if not 0, is where a run of passes began whose tokens are all guesses.
+	Start int
 }
 
 // Span is one text's part of a forward pass: tokens that follow those in its cache, with room reserved for them.

@@ -65,7 +65,7 @@ func (s *snapshots) reserve(ctx context.Context, from, to int, returns Returns) 
 	first, _ := slices.BinarySearch(returns.Marks, from+1)
 	end, _ := slices.BinarySearch(returns.Marks, to-returns.Guesses+1)
 	passed := returns.Marks[first:end]
-	s.thin(MaxMarks - len(passed))
+	s.thin(MaxMarks-len(passed), returns.Start)
 	for _, mark := range passed {
 		err := s.plan(ctx, mark, true)
 		if err != nil {
@@ -79,14 +79,15 @@ func (s *snapshots) reserve(ctx context.Context, from, to int, returns Returns) 
 	return s.plan(ctx, to, false)
 }
 
-// thin drops all before the last snapshot that are not marked, and leaves so many of those that are.
-func (s *snapshots) thin(marksKept int) {
+// thin drops all before the last snapshot that are not marked, and leaves so many of those that are. It spares the
+// start of a run of guesses, which adds no marks.
+func (s *snapshots) thin(marksKept, start int) {
 	for i := len(s.taken) - 2; i >= 0; i-- {
-		if !s.taken[i].isMarked {
+		if !s.taken[i].isMarked && s.taken[i].Length != start {
 			s.taken = s.drop(s.taken, i, i+1)
 		}
 	}
-	for len(s.taken)-1 > marksKept {
+	for start == 0 && len(s.taken)-1 > marksKept {
 		oldest := min(1, len(s.taken)-2) // but for the first, while there are others
 		s.taken = s.drop(s.taken, oldest, oldest+1)
 	}
@@ -152,7 +153,7 @@ func (s *snapshots) truncate(length int) {
 
 func (s *snapshots) rest(int) {
 	s.reserved = s.drop(s.reserved, 0, len(s.reserved))
-	s.thin(MaxMarks)
+	s.thin(MaxMarks, 0)
 	for _, pg := range s.spare {
 		s.pool.release(pg)
 	}

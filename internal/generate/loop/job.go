@@ -20,11 +20,9 @@ type Request struct {
 	Constraint *grammar.Matcher
 	Stops      []string
 	Text       Detokenizer
-	Logprobs   int // how many of the likeliest tokens to report at each step
-	// Drafter guesses up to Speculate tokens ahead. It is needed only if that is not 0.
-	Drafter   Drafter
-	Speculate int
-	Force     []int // tokens to take in place of the first choices
+	Logprobs   int   // how many of the likeliest tokens to report at each step
+	Speculate  int   // the most tokens to guess ahead
+	Force      []int // tokens to take in place of the first choices
 	// KeepLogits keeps each step's logits in the summary.
 	KeepLogits bool
 	Sharing    Sharing
@@ -76,6 +74,7 @@ type job struct {
 	forced  []int       // the tokens that the constraint demands next
 	mask    maskProgress
 	stopper stopper
+	drafter drafter
 	// behind counts the right guesses that went with the wrong ones, in a cache that could not keep them.
 	behind  int
 	marks   []int // where later texts may part from this one
@@ -89,6 +88,7 @@ type job struct {
 
 func newJob(c *call, index int, request Request) *job {
 	j := &job{Request: request, call: c, index: index, tokens: slices.Clone(request.Prompt), stopper: stopper{stops: request.Stops}}
+	j.drafter = c.model.newDrafter()
 	j.marks = request.Sharing.marks(len(request.Prompt))
 	penalty := request.Sampling.RepeatPenalty
 	if penalty != 0 && penalty != 1 {
@@ -115,6 +115,7 @@ func (j *job) forget() {
 		j.cache.Truncate(0)
 	}
 	j.cache = nil
+	j.drafter.release()
 }
 
 func (j *job) uncomputed() int { return len(j.tokens) - j.cache.Len() }

@@ -188,6 +188,9 @@ func (l *Loop) retire(c *call) {
 		if over && j.cache != nil {
 			l.keep(j.computed())
 		}
+		if over {
+			j.drafter.release()
+		}
 		if over && j.Constraint != nil {
 			j.Constraint.Release()
 		}

@@ -133,7 +133,7 @@ func generate(t *testing.T, loop *Model, requests ...Request) (cached []int) {
 }
 
 func request(prompt []int, maxTokens int) Request {
-	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}, Drafter: &Lookup{}, Sharing: Sharing{TokenByToken: true}}
+	return Request{Prompt: prompt, MaxTokens: maxTokens, Text: silence{}, Sharing: Sharing{TokenByToken: true}}
 }
 
 // awaitArrivals is for the holder of the turn.

@@ -29,6 +29,8 @@ type Model struct {
 	EndTokens  []int
 	// Context is the most tokens in a text.
 	Context int
+	// Draft may be nil.
+	Draft *Draft
 	// ShortTexts, if not 0, is the length past which all of a text has other keys and values, as with LongRoPE.
 	ShortTexts int
 

@@ -49,14 +49,21 @@ func (l *Loop) isOverBudget() bool {
 	return used > room
 }
 
-// freeSome takes pages from a finished text, or else from one that has lost its place, or last from sequences that
+// freeSome takes pages from a finished text, or else from a draft or a text that has lost its place, or last from sequences that
 // their owners have dropped.
 func (l *Loop) freeSome() (found bool) {
 	if len(l.idle) > 0 {
 		l.evict()
 		return true
 	}
-	return l.evictPaused() || l.collectSequences()
+	return l.evictDraft() || l.evictPaused() || l.collectSequences()
+}
+
+// evictDraft frees the cache of a draft model, which only makes its text faster.
+func (l *Loop) evictDraft() (found bool) {
+	return slices.ContainsFunc(l.calls, func(c *call) bool {
+		return slices.ContainsFunc(c.front(), func(j *job) bool { return j.drafter.release() })
+	})
 }
 
 // evictPaused frees the cache of a text that has no place in the pass, the newest first.

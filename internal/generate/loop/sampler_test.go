@@ -115,17 +115,17 @@ func TestStopStringsAreNeverShownHoweverTheyAreSplit(t *testing.T) {
 }
 
 func TestDraftsBackOffAndRecover(t *testing.T) {
-	var d Lookup
+	var d lookup
 	short, long := []int{1, 2, 3, 4, 5, 6, 9, 1, 2, 3}, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5}
-	if got := d.Draft(short, 8); !slices.Equal(got, []int{4, 5}) {
+	if got := d.continuation(short, 8); !slices.Equal(got, []int{4, 5}) {
 		t.Errorf("a short match drafts %v", got)
 	}
-	d.Learn(0)
-	if got, other := d.Draft(short, 8), d.Draft(long, 3); got != nil || !slices.Equal(other, []int{6, 7, 8}) {
+	d.learn(0)
+	if got, other := d.continuation(short, 8), d.continuation(long, 3); got != nil || !slices.Equal(other, []int{6, 7, 8}) {
 		t.Errorf("after a failure, drafts are %v and %v", got, other)
 	}
-	d.Learn(3)
-	if d.Draft(short, 8) == nil {
+	d.learn(3)
+	if d.continuation(short, 8) == nil {
 		t.Error("no draft after a success")
 	}
 }

@@ -72,7 +72,7 @@ func (l *Loop) gather(ctx context.Context) {
 		}
 		j.reading = j.cache == nil || j.uncomputed() > 1+j.behind
 		if !j.reading {
-			draft := j.draft(spare)
+			draft := j.draft(ctx, spare)
 			l.include(ctx, j, j.uncomputed(), draft)
 			room, spare = shortBatchTokens, spare-len(draft)
 		}
@@ -86,7 +86,7 @@ func (l *Loop) gather(ctx context.Context) {
 }
 
 // draft stays within the token limit, and keeps a short text short.
-func (j *job) draft(spareRows int) []int {
+func (j *job) draft(ctx context.Context, spareRows int) []int {
 	limit, m := min(j.Speculate, spareRows, j.MaxTokens-j.Steps-1), j.call.model
 	if !j.isLong && m.isLong(len(j.tokens)+limit) {
 		limit = m.ShortTexts - len(j.tokens)
@@ -94,7 +94,7 @@ func (j *job) draft(spareRows int) []int {
 	if limit <= 0 {
 		return nil
 	}
-	return j.Drafter.Draft(j.tokens, limit)
+	return j.drafter.draft(ctx, j, limit)
 }
 
 // deal shares a pass's room among the calls that have prompts to read, a token each in turn.

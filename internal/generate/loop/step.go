@@ -55,6 +55,9 @@ func (l *Loop) step(ctx context.Context) {
 		}
 		return
 	}
+	if l.model.Draft != nil && len(b.tokens) == b.outputs {
+		l.model.Draft.notePass(b.outputs, l.model.lastPass)
+	}
 	l.host.Work("sampling", l.deliverAll)
 }
 
@@ -134,7 +137,7 @@ func (l *Loop) deliver(j *job, span kv.Span, first choice, firstOutput int) {
 		j.advance(l.batch.choose(j, &l.samplers[0], firstOutput+accepted), l.model.EndTokens)
 	}
 	if len(draft) > 0 {
-		j.Drafter.Learn(accepted)
+		j.drafter.learn(accepted)
 		right := j.cache.Len() - len(draft) + accepted
 		j.cache.Truncate(right)
 		j.behind = right - j.cache.Len()

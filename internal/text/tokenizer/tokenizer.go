@@ -5,6 +5,7 @@ package tokenizer
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"unicode/utf8"
 )
@@ -153,6 +154,12 @@ func (t *Tokenizer) ID(token string) (int, bool) {
 		id, ok = t.vocabulary.ids[token]
 	}
 	return int(id), ok
+}
+
+// HasTokensOf says that each id that both tokenizers have stands for the same token in both.
+func (t *Tokenizer) HasTokensOf(other *Tokenizer) bool {
+	shared := min(t.Size(), other.Size())
+	return slices.Equal(t.vocabulary.tokens[:shared], other.vocabulary.tokens[:shared])
 }
 
 // Size returns the largest id plus one.

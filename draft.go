@@ -1,0 +1,71 @@
+package infer
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/infer/infer/internal/device/budget"
+	"github.com/infer/infer/internal/generate/loop"
+	"github.com/infer/infer/internal/load/network"
+	"github.com/infer/infer/internal/load/source"
+	"github.com/infer/infer/internal/mistake"
+	"github.com/infer/infer/kernels"
+)
+
+// ownDraft is the value of ModelOptions.Draft for the model itself, at that precision.
+const ownDraft = "q4"
+
+// checkDraft refuses a draft that could not help, before any weights are fetched.
+func (m *Model) checkDraft(ctx context.Context, options ModelOptions) error {
+	switch {
+	case !m.info.Can(TaskGenerate):
+		return mistake.Invalidf("%s does not generate, so it takes no draft", m.info.Name)
+	case options.Draft != ownDraft:
+		other, err := OpenTokenizer(ctx, options.Draft, options.Progress)
+		if err == nil && !m.tokenizer.inner.HasTokensOf(other.inner) {
+			return mistake.Invalidf("the draft %s has another vocabulary than %s: take a smaller model of the same family", options.Draft, m.info.Name)
+		}
+		return err
+	case m.engine.gpu != nil:
+		return mistake.Invalidf("the draft q4 needs a kernel for the CPU: on a GPU, name a smaller model")
+	case len(m.quantised) > 0 || m.engine.Precision() == ownDraft:
+		return mistake.Invalidf("%s is quantised already, so the draft q4 would be no faster: name a smaller model", m.info.Name)
+	}
+	return nil
+}
+
+// loadDraft follows the model's own weights. What it opens is closed with the model.
+func (m *Model) loadDraft(ctx context.Context, from source.Source, options ModelOptions) error {
+	writer := m.writer.Model
+	if options.Draft != ownDraft {
+		smaller, err := m.engine.Open(ctx, options.Draft, ModelOptions{Task: TaskGenerate, Progress: options.Progress})
+		if err == nil {
+			m.closeDraft, writer.Draft = smaller.Close, &loop.Draft{Model: smaller.writer.Model}
+		}
+		return err
+	}
+	device, err := m.engine.host.Twin(kernels.Q4, m.network.NewStorage())
+	if err != nil {
+		return err
+	}
+	claim, shortage := m.engine.budget.Claim(budget.Need{Weights: device.WeightBytes(m.info.Parameters, m.info.WeightBytes, nil)})
+	if shortage != nil {
+		return fmt.Errorf("%w: the draft of %s %v: leave it out", ErrNoMemory, m.info.Name, shortage)
+	}
+	var twin *network.Network
+	err = m.engine.loop.MakeRoom(ctx)
+	if err == nil {
+		twin, err = m.plan.Load(ctx, device, from, network.Size{Context: m.info.Context, BatchTokens: loop.MaxBatchTokens})
+	}
+	if err != nil {
+		claim.Settle(0)
+		return fmt.Errorf("loading the draft of %s: %w", m.info.Name, err)
+	}
+	claim.Settle(twin.Bytes())
+	m.closeDraft = func() error {
+		defer claim.Settle(0)
+		return twin.Close()
+	}
+	writer.Draft = &loop.Draft{Model: &loop.Model{Loop: writer.Loop, Decoder: twin, Vocabulary: writer.Vocabulary, Context: writer.Context}}
+	return nil
+}
