@@ -63,7 +63,8 @@ func main() {
 }
 
 func soak() error {
-	s, err := startServer("--max-requests", "16", "--max-body", "1", "--model", "testdata/decoders/qwen2",
+	// Finished texts are kept in a share of --memory, which must be small for a leak to show beside them.
+	s, err := startServer("--max-requests", "16", "--max-body", "1", "--memory", "16MiB", "--model", "testdata/decoders/qwen2",
 		"--model", "testdata/encoders/sentence-mean", "--model", "testdata/encoders/bert-ranks")
 	if err != nil {
 		return err
