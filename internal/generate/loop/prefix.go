@@ -72,8 +72,9 @@ func (l *Loop) keep(p prefix) {
 	}
 }
 
-// Finished texts keep an eighth of the room for states, and the last of them stays whatever its size.
-const idleShare, maxIdleTexts = 8, 256
+// Finished texts keep an eighth of the room for states, and the last of them stays whatever its size. Their number is
+// limited too, since even the shortest takes a whole page.
+const idleShare, maxIdleTexts = 8, 32
 
 func (l *Loop) idleBytes() (bytes int64) {
 	for _, p := range l.idle {

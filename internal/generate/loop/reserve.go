@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/infer/infer/internal/device/kv"
+	"github.com/infer/infer/internal/device/offheap"
 )
 
 // reserve makes room in a cache, if need be at the cost of others.
 func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int, returns kv.Returns) error {
 	for {
 		err := cache.Reserve(ctx, tokens, returns)
-		if !errors.Is(err, kv.ErrFull) {
+		if !errors.Is(err, offheap.ErrNoMemory) { // in the budget, or in a system that has less than it seemed to
 			return err
 		}
 		if !l.freeSome() {
