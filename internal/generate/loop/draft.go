@@ -170,11 +170,9 @@ func (d *modelDrafter) pass(ctx context.Context, span kv.Span, returns kv.Return
 	if slices.Max(span.Tokens) >= vocabulary {
 		return false
 	}
-	for span.Cache.Reserve(ctx, len(span.Tokens), returns) != nil {
-		if len(l.idle) == 0 {
-			return false
-		}
-		l.evict()
+	err := reserve(ctx, span.Cache, len(span.Tokens), returns, l.evictIdle)
+	if err != nil {
+		return false
 	}
 	d.span[0], d.logits = span, slices.Grow(d.logits[:0], vocabulary)[:vocabulary]
 	logits := tensor.Matrix{Data: d.logits, Rows: span.Outputs, Cols: vocabulary, Stride: vocabulary}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/infer/infer/internal/device/budget"
 	"github.com/infer/infer/internal/device/kv"
+	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/tensor"
 )
 
@@ -17,6 +18,8 @@ import (
 type summer struct {
 	pages          [][kv.PageTokens]int
 	tokens, widest int
+	// held counts the pages in use. With maxHeld, if set, the system has no memory for more.
+	held, maxHeld int
 	// during, if set, runs at the start of each pass.
 	during func(ctx context.Context, spans []kv.Span)
 }
@@ -24,6 +27,10 @@ type summer struct {
 const testVocabulary = 97
 
 func (d *summer) Take(context.Context, kv.Lane) (int, error) {
+	if d.maxHeld > 0 && d.held == d.maxHeld {
+		return 0, offheap.ErrNoMemory
+	}
+	d.held++
 	d.pages = append(d.pages, [kv.PageTokens]int{})
 	return len(d.pages) - 1, nil
 }
@@ -35,7 +42,10 @@ func (d *summer) Copy(_ context.Context, dst, src int) error {
 
 func (d *summer) MaxPages(kv.Lane) int { return 1000 }
 
-func (d *summer) Release(number int) { clear(d.pages[number][:]) }
+func (d *summer) Release(number int) {
+	d.held--
+	clear(d.pages[number][:])
+}
 
 func (d *summer) Chooses() bool { return false }
 
@@ -252,3 +262,11 @@ type oneThread struct{}
 func (oneThread) Threads() int                             { return 1 }
 func (oneThread) For(n int, body func(thread, lo, hi int)) { body(0, 0, n) }
 func (oneThread) Work(_ string, step func())               { step() }
+
+func TestFinishedTextsGiveWayWhenTheSystemRefusesAPage(t *testing.T) {
+	model, decoder := newTestLoop(t, 100)
+	decoder.maxHeld = 2
+	for first := range 5 {
+		generate(t, model, request([]int{first, 1, 2}, 3))
+	}
+}

@@ -68,7 +68,7 @@ func (l *Loop) keep(p prefix) {
 	l.idle = append(l.idle, p)
 	_, room := l.budget.States()
 	for len(l.idle) > maxIdleTexts || len(l.idle) > 1 && l.idleBytes() > room/idleShare {
-		l.evict()
+		l.evictIdle()
 	}
 }
 
@@ -83,8 +83,12 @@ func (l *Loop) idleBytes() (bytes int64) {
 	return bytes
 }
 
-// evict frees the oldest finished text.
-func (l *Loop) evict() {
+// evictIdle frees the oldest finished text.
+func (l *Loop) evictIdle() (found bool) {
+	if len(l.idle) == 0 {
+		return false
+	}
 	l.idle[0].cache.Truncate(0)
 	l.idle = slices.Delete(l.idle, 0, 1)
+	return true
 }

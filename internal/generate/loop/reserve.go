@@ -10,14 +10,12 @@ import (
 	"github.com/infer/infer/internal/device/offheap"
 )
 
-// reserve makes room in a cache, if need be at the cost of others.
-func (l *Loop) reserve(ctx context.Context, cache *kv.Cache, tokens int, returns kv.Returns) error {
+// reserve makes room in a cache, for as long as free finds memory to take from others.
+func reserve(ctx context.Context, cache *kv.Cache, tokens int, returns kv.Returns, free func() (found bool)) error {
 	for {
 		err := cache.Reserve(ctx, tokens, returns)
-		if !errors.Is(err, offheap.ErrNoMemory) { // in the budget, or in a system that has less than it seemed to
-			return err
-		}
-		if !l.freeSome() {
+		isShort := errors.Is(err, offheap.ErrNoMemory) // in the budget, or in a system that has less than it seemed to
+		if !isShort || !free() {
 			return err
 		}
 	}
@@ -53,18 +51,20 @@ func (l *Loop) isOverBudget() bool {
 // freeSome takes pages from a finished text, or else from a draft or a text that has lost its place, or last from sequences that
 // their owners have dropped.
 func (l *Loop) freeSome() (found bool) {
-	if len(l.idle) > 0 {
-		l.evict()
-		return true
-	}
-	return l.evictDraft() || l.evictPaused() || l.collectSequences()
+	return l.evictIdle() || l.evictDraft() || l.evictPaused() || l.collectSequences()
 }
 
 // evictDraft frees the cache of a draft model, which only makes its text faster.
 func (l *Loop) evictDraft() (found bool) {
-	return slices.ContainsFunc(l.calls, func(c *call) bool {
-		return slices.ContainsFunc(c.front(), func(j *job) bool { return j.drafter.release() })
-	})
+	for _, c := range l.calls {
+		for _, j := range c.front() {
+			found = j.drafter.release()
+			if found {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // evictPaused frees the cache of a text that has no place in the pass, the newest first.

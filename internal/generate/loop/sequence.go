@@ -102,7 +102,7 @@ func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 	start := s.cache.Len()
 	end, firstOutput := min(start+MaxBatchTokens, s.Len()), s.Len()-logits.Rows
 	logits = logits.SliceRows(max(start-firstOutput, 0), max(end-firstOutput, 0))
-	err = l.reserve(ctx, s.cache, end-start, kv.Returns{})
+	err = reserve(ctx, s.cache, end-start, kv.Returns{}, l.freeSome)
 	l.sequences[weak.Make(s)] = sequenceCache{s.model, s.cache}
 	if err != nil {
 		return err
