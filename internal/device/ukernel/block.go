@@ -43,7 +43,7 @@ func (e *Entry) Multiply(b *Block) {
 	}
 
 	byHeight, expandingRows, readBytes := e.Tiles, 0, panelBytes
-	if e.expanding != nil && rows > len(e.Tiles) {
+	if e.expanding != nil && rows > e.directRows {
 		byHeight, expandingRows, readBytes = e.plain.Tiles, len(e.Tiles), e.plain.Bytes(b.Depth)
 		t.Expanded = unsafe.Pointer(&Grow(&b.expanded, readBytes)[0])
 	}

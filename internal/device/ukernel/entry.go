@@ -19,10 +19,11 @@ type Entry struct {
 
 	// compact, if not nil, gives the same bits from a compactLayout.
 	compact *Entry
-	// A compact entry decodes a panel once for many rows: expanding is its tallest tile, but also writes the panel out
-	// for the tiles of plain.
-	expanding TileFunc
-	plain     *Entry
+	// A compact entry decodes a panel once for more than directRows: expanding is its tallest tile, but also writes the
+	// panel out for the tiles of plain.
+	expanding  TileFunc
+	plain      *Entry
+	directRows int
 	// chunked, if not nil, is how to multiply a layout whose scales lie apart.
 	chunked *chunkedProduct
 }

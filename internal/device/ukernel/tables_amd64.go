@@ -40,6 +40,7 @@ func detect() []ISA {
 func avx2Table() *Table {
 	bf16 := withCompact(x86Entry(tensor.BF16, 16, avx2BF16Tiles), avx2BF16CompactTiles, avx2BF16Expanding, avx2Compress)
 	bf16.compact.Wide, bf16.compact.WidePanels = avx2BF16CompactTile1x32, 2
+	bf16.compact.directRows *= 2 // decoding a panel twice costs less than writing it out and reading it back
 	table := &Table{
 		Name: "avx2", VectorBits: 256, Math: avx2Math, Peak: avx2Peak, PeakFlops: avx2PeakFlops,
 		IntegerPeak: avx2Q8Peak, IntegerPeakOps: 4 * avx2PeakFlops,
@@ -94,7 +95,7 @@ func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc) *Entry {
 func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress compressor) *Entry {
 	plain.compact = &Entry{
 		Layout: compactLayout{plain.Layout.(plainLayout), compress}, Tiles: tiles, Activations: plain.Activations,
-		expanding: expanding, plain: plain,
+		expanding: expanding, plain: plain, directRows: len(tiles),
 	}
 	return plain
 }
