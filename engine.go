@@ -169,19 +169,23 @@ func (e *Engine) Precision() string {
 // Threads is the number of threads that compute.
 func (e *Engine) Threads() int { return e.host.Threads() }
 
-// Operation is the total cost of one kind of step in the forward pass, or of sampling.
+// Operation is the total cost, in one phase, of one kind of step in the forward pass, or of sampling.
 type Operation struct {
-	Name  string
-	Calls int
-	Time  time.Duration
+	// Phase is "prompt" for a pass that reads any prompt or whole text, "decoding", or "draft" for a draft's own passes.
+	// On a [Sequence], appending one token is decoding.
+	Phase string        `json:"phase,omitempty"`
+	Name  string        `json:"name"`
+	Calls int           `json:"calls"`
+	Time  time.Duration `json:"time_ns"`
 	// Flops counts a multiply-add as two. Bytes counts the weights, cached keys and values, or activations moved.
-	Flops, Bytes int64
+	Flops int64 `json:"flops"`
+	Bytes int64 `json:"bytes"`
 	// Forks counts the loops that threads shared, and Alone is the part of Time in which only one thread worked.
-	Forks int
-	Alone time.Duration
+	Forks int           `json:"forks"`
+	Alone time.Duration `json:"alone_ns"`
 }
 
-// TakeProfile returns the operations since the last call, if Options.Profile is set.
+// TakeProfile returns the operations since the last call, if Options.Profile is set. A name comes once for each phase.
 func (e *Engine) TakeProfile() []Operation {
 	return convert(e.host.TakeProfile(), func(op cpu.Operation) Operation { return Operation(op) })
 }

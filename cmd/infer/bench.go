@@ -137,7 +137,7 @@ func (f *benchFlags) introduce(ctx context.Context) error {
 	if slices.Contains(f.config.Kernels, "matmul_gpu") {
 		options.Kernel = "gpu"
 	}
-	return useEngine(options, func(engine *infer.Engine) error {
+	return f.useEngine(options, func(engine *infer.Engine) error {
 		err := f.config.ResolvePrecision(ctx)
 		if err != nil {
 			return err
@@ -168,7 +168,7 @@ func (f *benchFlags) run(ctx context.Context) (err error) {
 		err = errors.Join(err, os.WriteFile(f.plot, []byte(run.Plot()), 0o666))
 	}
 	for _, row := range run.Rows {
-		if f.options.Profile {
+		if f.format != "json" {
 			printProfile(row.Name, row.Profile)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 // withEngine runs work on the engine that the flags describe, under the profilers that they ask for.
 func (f *computeFlags) withEngine(work func(*infer.Engine) error) error {
-	return withCPUProfile(f.cpuProfile, func() error { return useEngine(f.options, work) })
+	return withCPUProfile(f.cpuProfile, func() error { return f.useEngine(f.options, work) })
 }
 
-func useEngine(options infer.Options, work func(*infer.Engine) error) error {
+func (f *computeFlags) useEngine(options infer.Options, work func(*infer.Engine) error) error {
 	engine, err := infer.NewEngine(options)
 	if err != nil {
 		return err
@@ -23,7 +23,7 @@ func useEngine(options infer.Options, work func(*infer.Engine) error) error {
 			options.Precision, engine.Precision())
 	}
 	noteGPU(engine.GPU())
-	defer func() { printProfile(engine.Kernel(), engine.TakeProfile()) }()
+	defer reportProfile(engine, f.json)
 	return work(engine)
 }
 

@@ -48,7 +48,7 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))
 	flags.IntVar(&f.options.Device, "device", 0, "the GPU of the gpu kernel, by its number in infer info")
 	flags.BoolVar(&f.json, "json", false, "print results as JSON")
-	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation on stderr")
+	flags.BoolVar(&f.options.Profile, "profile", false, "print the time of each operation, for the prompt and for decoding, on stderr or with --json as JSON")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a pprof CPU profile to this `file`")
 	complete(cmd, "kernel", append([]string{"opt", "omp", "gpu", "all"}, kernelNames...))
 	complete(cmd, "isa", isaNames)

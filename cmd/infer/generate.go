@@ -69,6 +69,7 @@ func (j promptJob) generate(ctx context.Context, engine *infer.Engine, model *in
 	r := run.result
 	run.Text, run.PromptTokens, run.Tokens, run.FinishReason = r.Text, r.PromptTokens, append([]int{}, r.Tokens...), r.FinishReason
 	run.Timings = timings{milliseconds(load), milliseconds(r.Prefill), milliseconds(r.Decode)}
+	run.Profile = j.profileForJSON(engine)
 	return run, nil
 }
 

@@ -19,7 +19,7 @@ func (j promptJob) onEachKernel(ctx context.Context, kernels []string, run func(
 	for i, kernel := range slices.Backward(kernels) {
 		options := j.options
 		options.Kernel = kernel
-		err := useEngine(options, func(engine *infer.Engine) error {
+		err := j.useEngine(options, func(engine *infer.Engine) error {
 			if len(kernels) > 1 {
 				warnOfOneThread(engine)
 			}
@@ -52,9 +52,10 @@ type trial struct {
 	// Agrees says how the logits compare with the leader's. It is nil for a kernel that ran alone.
 	Agrees *bool `json:"agrees,omitempty"`
 	// Reference marks the leader, which is compared with itself.
-	Reference bool   `json:"reference,omitempty"`
-	GPU       string `json:"gpu,omitempty"`
-	Emulated  bool   `json:"emulated,omitempty"`
+	Reference bool              `json:"reference,omitempty"`
+	GPU       string            `json:"gpu,omitempty"`
+	Emulated  bool              `json:"emulated,omitempty"`
+	Profile   []infer.Operation `json:"profile,omitempty"`
 
 	difference float64
 }

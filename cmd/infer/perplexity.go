@@ -29,11 +29,12 @@ type perplexityFlags struct {
 }
 
 type perplexityReport struct {
-	Tokens     int      `json:"tokens"`
-	Perplexity float64  `json:"perplexity"`
-	KL         *float64 `json:"kl,omitempty"`
-	Top1       *float64 `json:"top1,omitempty"`
-	Precision  string   `json:"precision"`
+	Tokens     int               `json:"tokens"`
+	Perplexity float64           `json:"perplexity"`
+	KL         *float64          `json:"kl,omitempty"`
+	Top1       *float64          `json:"top1,omitempty"`
+	Precision  string            `json:"precision"`
+	Profile    []infer.Operation `json:"profile,omitempty"`
 }
 
 func newPerplexityCommand() *cobra.Command {
@@ -98,20 +99,20 @@ func (f *perplexityFlags) run(ctx context.Context, engine *infer.Engine, text st
 		return err
 	}
 	if f.against == "" && f.againstModel == "" {
-		return f.measure(ctx, model, nil, text)
+		return f.measure(ctx, engine, model, nil, text)
 	}
 	referenceOptions := f.options
 	referenceOptions.Precision, referenceOptions.KVCache, referenceOptions.Profile = cmp.Or(f.against, "exact"), "f32", false
-	return useEngine(referenceOptions, func(referenceEngine *infer.Engine) error {
+	return f.useEngine(referenceOptions, func(referenceEngine *infer.Engine) error {
 		reference, err := referenceEngine.Open(ctx, cmp.Or(f.againstModel, f.model), options)
 		if err != nil {
 			return err
 		}
-		return f.measure(ctx, model, reference, text)
+		return f.measure(ctx, engine, model, reference, text)
 	})
 }
 
-func (f *perplexityFlags) measure(ctx context.Context, model, reference *infer.Model, text string) error {
+func (f *perplexityFlags) measure(ctx context.Context, engine *infer.Engine, model, reference *infer.Model, text string) error {
 	tokens, err := model.Tokenizer().Encode(text)
 	if err != nil {
 		return err
@@ -139,6 +140,7 @@ func (f *perplexityFlags) measure(ctx context.Context, model, reference *infer.M
 		line += fmt.Sprintf("; against %s: KL %.3g nats, top-1 agreement %.2f%%", against, result.KL, 100*result.Top1)
 	}
 	if f.json {
+		report.Profile = engine.TakeProfile()
 		return console.WriteJSON(stdout, report)
 	}
 	_, err = fmt.Fprintln(stdout, line)

@@ -10,14 +10,52 @@ import (
 	"slices"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/internal/cli/console"
 	"github.com/infer/infer/internal/machine"
 )
 
-// printProfile lists the operations, the costliest first.
-func printProfile(title string, operations []infer.Operation) {
-	if len(operations) == 0 {
-		return
+// reportProfile writes to stderr what no result has taken of an engine's profile.
+func reportProfile(engine *infer.Engine, asJSON bool) {
+	operations := engine.TakeProfile()
+	if !asJSON {
+		printProfile(engine.Kernel(), operations)
+	} else if len(operations) > 0 {
+		_ = console.WriteJSON(os.Stderr, struct { // there is nowhere to report a failure of stderr
+			Kernel  string            `json:"kernel"`
+			Profile []infer.Operation `json:"profile"`
+		}{engine.Kernel(), operations})
 	}
+}
+
+// profileForJSON takes an engine's profile for a result that is printed as JSON.
+func (f *computeFlags) profileForJSON(engine *infer.Engine) []infer.Operation {
+	if !f.json {
+		return nil
+	}
+	return engine.TakeProfile()
+}
+
+// printProfile gives each phase a table.
+func printProfile(title string, operations []infer.Operation) {
+	var phases []string
+	byPhase := map[string][]infer.Operation{}
+	for _, op := range operations {
+		if byPhase[op.Phase] == nil {
+			phases = append(phases, op.Phase)
+		}
+		byPhase[op.Phase] = append(byPhase[op.Phase], op)
+	}
+	for _, phase := range phases {
+		heading := title
+		if phase != "" { // an operator suite has none
+			heading += ", " + phase
+		}
+		printOperations(heading, byPhase[phase])
+	}
+}
+
+// printOperations lists the costliest first.
+func printOperations(title string, operations []infer.Operation) {
 	total, passes := infer.Operation{Name: "total"}, 0
 	for _, op := range operations {
 		total.Calls, total.Time = total.Calls+op.Calls, total.Time+op.Time
@@ -40,7 +78,7 @@ func printProfile(title string, operations []infer.Operation) {
 		fmt.Fprintln(os.Stderr)
 	}
 	if total.Forks > 0 && passes > 0 && total.Time > 0 {
-		fmt.Fprintf(os.Stderr, "One thread worked alone for %.1f%% of the time. A pass, as for each token written, took %.0f forks.\n",
+		fmt.Fprintf(os.Stderr, "One thread worked alone for %.1f%% of the time. A pass took %.0f forks.\n",
 			100*float64(total.Alone)/float64(total.Time), float64(total.Forks)/float64(passes))
 	}
 }

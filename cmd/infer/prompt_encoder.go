@@ -94,7 +94,7 @@ func (j promptJob) encode(ctx context.Context, engine *infer.Engine, model *infe
 		return run, err
 	}
 	run.result, run.Timings = results[0], timings{Load: milliseconds(load), Prefill: milliseconds(time.Since(start))}
-	run.Line = 1
+	run.Line, run.Profile = 1, j.profileForJSON(engine)
 	return run, nil
 }
 

@@ -195,12 +195,13 @@ func (c *contest) warmUp(ctx context.Context, e *entrant) (Sample, error) {
 func (c *contest) iterate(ctx context.Context, e *entrant, atLeast time.Duration) (Sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, atLeast+c.Timeout)
 	defer cancel()
-	spent := map[string]time.Duration{} // on each operation: one iteration may be shorter than the clock's tick
+	type step struct{ phase, name string }
+	spent := map[step]time.Duration{} // on each operation: one iteration may be shorter than the clock's tick
 	sample, err := measure(atLeast, func() error {
 		err := e.run(ctx)
 		if c.Options.Profile {
 			for _, op := range e.profile() {
-				spent[op.Name] += op.Time
+				spent[step{op.Phase, op.Name}] += op.Time
 			}
 		}
 		return err
@@ -208,7 +209,7 @@ func (c *contest) iterate(ctx context.Context, e *entrant, atLeast time.Duration
 	if err == nil && c.Options.Profile {
 		e.row.Profile = slices.Clone(e.profile())
 		for i, op := range e.row.Profile {
-			e.row.Profile[i].Time = spent[op.Name] / time.Duration(sample.Iterations)
+			e.row.Profile[i].Time = spent[step{op.Phase, op.Name}] / time.Duration(sample.Iterations)
 		}
 	}
 	return sample, err

@@ -54,6 +54,8 @@ type jsonRow struct {
 	Verified        *bool   `json:"verified,omitempty"`
 	Reference       bool    `json:"reference,omitempty"`
 	TimedOut        bool    `json:"timed_out,omitempty"`
+
+	Profile []infer.Operation `json:"profile,omitempty"`
 }
 
 // WriteJSON writes every repetition, and for a row with several their mean, median and standard deviation.
@@ -91,6 +93,7 @@ func (r *Row) jsonRows(family int) (rows []jsonRow) {
 		row.RepetitionIndex, row.Iterations = &i, sample.Iterations
 		rows = append(rows, row)
 	}
+	rows[len(rows)-1].Profile = r.Profile
 	if len(r.Samples) == 1 {
 		return rows
 	}

@@ -30,7 +30,7 @@ type Device struct {
 	ctx  context.Context
 	err  error
 
-	profile profile
+	profile *profile // shared with any twins
 	rowJob  rowJob
 	rowBody func(thread, lo, hi int) // bound once, so that a loop allocates nothing
 }
@@ -41,7 +41,7 @@ func New(config kernels.Config, cacheType tensor.DType, profiled bool) (*Device,
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{Kernels: backend, CacheType: cacheType, team: config.Team, turn: make(chan struct{}, 1), profile: profile{on: profiled, team: config.Team}}
+	d := &Device{Kernels: backend, CacheType: cacheType, team: config.Team, turn: make(chan struct{}, 1), profile: &profile{on: profiled, team: config.Team}}
 	d.rowBody = func(_, lo, hi int) {
 		for row := lo; row < hi; row++ {
 			d.rowJob.row(row)
@@ -59,7 +59,7 @@ func (d *Device) Twin(precision kernels.Precision, storage kv.Storage) (*Device,
 	if err != nil {
 		return nil, err
 	}
-	twin.turn, twin.sharedPages = d.turn, storage.(*attention.Pages)
+	twin.turn, twin.profile, twin.sharedPages = d.turn, d.profile, storage.(*attention.Pages)
 	return twin, nil
 }
 
@@ -72,7 +72,7 @@ func (d *Device) Pass(ctx context.Context, record func() error) (err error) {
 		return ctx.Err()
 	}
 	d.ctx, d.err = ctx, nil
-	d.profile.last = d.profile.now()
+	d.profile.last, d.profile.phase = d.profile.now(), kv.Prompt
 	d.team.Bound(func() { err = record() })
 	d.ctx = nil
 	return cmp.Or(d.err, err)

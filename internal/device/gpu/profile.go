@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/infer/infer/internal/device/cpu"
+	"github.com/infer/infer/internal/device/kv"
 	"github.com/infer/infer/internal/device/vulkan"
 )
 
@@ -11,6 +12,7 @@ import (
 // and copying.
 type profile struct {
 	on      bool
+	phase   kv.Phase
 	started time.Time
 	// stamped lists the operations of the submission in progress, each of which lies between two of its stamps.
 	stamped     []cost
@@ -22,6 +24,9 @@ type profile struct {
 func (p *profile) start(on bool) {
 	*p = profile{on: on, started: time.Now(), stamped: p.stamped[:0]}
 }
+
+// SetPhase says what the pass in progress is for.
+func (d *Device) SetPhase(phase kv.Phase) { d.profile.phase = phase }
 
 func (p *profile) isFull() bool { return len(p.stamped) == vulkan.MaxTimestamps-1 }
 
@@ -42,7 +47,9 @@ func (p *profile) after(device *vulkan.Device, c cost) {
 // collect follows a submission.
 func (p *profile) collect(device *vulkan.Device, host *cpu.Device) {
 	for i, c := range p.stamped {
-		host.Charge(cpu.Operation{Name: c.operation, Calls: 1, Time: device.Lap(i), Flops: int64(c.flops), Bytes: int64(c.bytes)})
+		host.Charge(cpu.Operation{
+			Phase: p.phase.String(), Name: c.operation, Calls: 1, Time: device.Lap(i), Flops: int64(c.flops), Bytes: int64(c.bytes),
+		})
 		p.onDevice += device.Lap(i)
 	}
 	p.stamped, p.stamping = p.stamped[:0], false
@@ -51,6 +58,6 @@ func (p *profile) collect(device *vulkan.Device, host *cpu.Device) {
 
 func (p *profile) finish(host *cpu.Device) {
 	if p.on && p.submissions > 0 {
-		host.Charge(cpu.Operation{Name: "submission", Calls: p.submissions, Time: max(time.Since(p.started)-p.onDevice, 0)})
+		host.Charge(cpu.Operation{Phase: p.phase.String(), Name: "submission", Calls: p.submissions, Time: max(time.Since(p.started)-p.onDevice, 0)})
 	}
 }

@@ -43,6 +43,7 @@ type Span struct {
 	Outputs int
 	// TextLength counts the tokens of a text that goes on after these, in a later pass.
 	TextLength int
+	Phase      Phase
 }
 
 // NewCache returns an empty cache. Truncate(0) releases what it has taken.

@@ -19,6 +19,8 @@ type Device interface {
 	// Pass runs the operations that record asks for, which may be used nowhere else. Once ctx has ended or an operation
 	// has failed, the rest do nothing and Pass returns the cause, so a model checks nothing itself.
 	Pass(ctx context.Context, record func() error) error
+	// SetPhase tells any profile what the pass in progress is for, before its first operation. By default that is a prompt.
+	SetPhase(kv.Phase)
 }
 
 // Memory holds one model on a device. Models use it through a Loader, and through their Rows.

@@ -174,6 +174,7 @@ func (d *modelDrafter) pass(ctx context.Context, span kv.Span, returns kv.Return
 	if err != nil {
 		return false
 	}
+	span.Phase = kv.Drafting
 	d.span[0], d.logits = span, slices.Grow(d.logits[:0], vocabulary)[:vocabulary]
 	logits := tensor.Matrix{Data: d.logits, Rows: span.Outputs, Cols: vocabulary, Stride: vocabulary}
 	return d.Model.Decoder.Forward(ctx, d.span[:], logits) == nil

@@ -78,8 +78,12 @@ func (s *Sequence) extend(ctx context.Context, tokens []int, logits tensor.Matri
 		s.isLong = !s.isLong
 		s.computed.Store(0)
 	}
+	phase := kv.Prompt
+	if len(tokens) == 1 {
+		phase = kv.Decoding
+	}
 	for int(s.computed.Load()) < s.Len() {
-		err := s.pass(ctx, logits)
+		err := s.pass(ctx, logits, phase)
 		if err != nil {
 			return err
 		}
@@ -88,7 +92,7 @@ func (s *Sequence) extend(ctx context.Context, tokens []int, logits tensor.Matri
 }
 
 // pass computes the next tokens, and any of the logits that are theirs.
-func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
+func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix, phase kv.Phase) error {
 	l := s.model.Loop
 	err := l.takeTurn(ctx)
 	if err != nil {
@@ -107,7 +111,7 @@ func (s *Sequence) pass(ctx context.Context, logits tensor.Matrix) error {
 	if err != nil {
 		return err
 	}
-	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows, TextLength: s.Len()}
+	s.span[0] = kv.Span{Cache: s.cache, Tokens: s.tokens[start:end], Outputs: logits.Rows, TextLength: s.Len(), Phase: phase}
 	err = s.model.Decoder.Forward(ctx, s.span[:], logits)
 	if err != nil {
 		return err

@@ -118,6 +118,9 @@ func (l *Loop) include(ctx context.Context, j *job, count int, draft []int) {
 	b.tokens = append(b.tokens, j.tokens[j.cache.Len():][:count]...)
 	b.tokens = append(b.tokens, draft...)
 	span := kv.Span{Cache: j.cache, Tokens: b.tokens[start:], TextLength: len(j.tokens)}
+	if j.cache.Len() >= len(j.Prompt) {
+		span.Phase = kv.Decoding
+	}
 	if count == j.uncomputed() {
 		span.Outputs = 1 + len(draft)
 	}

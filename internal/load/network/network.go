@@ -75,12 +75,15 @@ func (n *Network) recordDecode() error {
 		return nn.ErrClosed
 	}
 	n.batch.Reset()
+	phase := kv.Drafting
 	for _, span := range n.spans {
+		phase = min(phase, span.Phase)
 		end := n.batch.Append(span, nil) + len(span.Tokens)
 		for row := end - span.Outputs; row < end; row++ {
 			n.batch.Wanted = append(n.batch.Wanted, row)
 		}
 	}
+	n.device.SetPhase(phase)
 	h := n.heads[NextLogits]
 	states := h.transform(n.body.Forward(&n.batch))
 	if len(n.tokens) > 0 {
