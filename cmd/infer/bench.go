@@ -28,8 +28,8 @@ func newBenchCommand() *cobra.Command {
 		Use:   "bench [suite...]",
 		Short: "Time the kernels against each other and against the machine's limits",
 		Long: `Time the kernels against each other and against the machine's limits, with no download.
-Each row is checked against the scalar kernel. With no suite named, the first four run,
-or at a reduced --precision the first two.
+Each row is checked against the scalar kernel. With no suite named, the first four run.
+At a reduced --precision, batchmatmul and matmul multiply by packed weights.
 
   tinyllama    one forward pass of 40 tokens, with logits for all
   bert         BERT-base on 8 tokens
@@ -39,6 +39,7 @@ or at a reduced --precision the first two.
   roofline     the machine's peak GFLOP/s, in float32 and on bytes, and GB/s`,
 		Example: `  infer bench
   infer bench --quick --plot bench.svg
+  infer bench matmul throughput --kernel omp --precision exact,q8,q4
   infer bench throughput --model smollm2 --threads 1,2,4 --json`,
 		ValidArgs: bench.Suites,
 		RunE: func(cmd *cobra.Command, suites []string) error {
@@ -54,6 +55,7 @@ or at a reduced --precision the first two.
 	flags.StringVar(&f.kernels, "kernel", "", "a list of scalar, opt, omp and gpu, or all for the first three (default all; for throughput, omp)")
 	flags.StringSliceVar(&c.ISAs, "isa", []string{"auto"}, "a list of instruction sets: "+strings.Join(isaNames, ", "))
 	flags.IntSliceVarP(&c.Threads, "threads", "t", nil, "a list of thread counts for omp (default OMP_NUM_THREADS, else the fast cores)")
+	flags.StringSliceVar(&c.Precisions, "precision", nil, "a list of "+precisionUsage)
 	flags.IntVar(&c.Layers, "layers", 0, "run only this many of a model's layers")
 	flags.IntVar(&c.Tokens, "tokens", 0, "tokens in the tinyllama and bert suites")
 	flags.IntSliceVar(&c.Shape, "shape", nil, "M,N,K for matmul, or B,M,N,K for batchmatmul")
@@ -99,7 +101,7 @@ func (f *benchFlags) resolve(ctx context.Context, cmd *cobra.Command, suites []s
 	c := &f.config
 	c.Suites, c.Options, c.Download = suites, f.options, downloadReporter()
 	if len(suites) == 0 {
-		c.Suites = c.DefaultSuites()
+		c.Suites = bench.DefaultSuites
 	}
 	err = c.Validate()
 	if err != nil {
@@ -137,13 +139,20 @@ func (f *benchFlags) introduce(ctx context.Context) error {
 	if slices.Contains(f.config.Kernels, "matmul_gpu") {
 		options.Kernel = "gpu"
 	}
+	if slices.Contains(f.config.Precisions, "bf16") { // for the note, if it cannot run
+		options.Precision = "bf16"
+	}
 	return f.useEngine(options, func(engine *infer.Engine) error {
-		err := f.config.ResolvePrecision(ctx)
+		err := f.config.InspectModel(ctx)
+		if err != nil {
+			return err
+		}
+		precisions, err := f.config.PrecisionsOn(engine.Kernel())
 		if err != nil {
 			return err
 		}
 		cpu := infer.DetectCPU()
-		console.Notef("%s (%s), %s; %s, %s, %s", cpu.Name, cpu.Arch, count(cpu.CPUs, "CPU"), engine.ISA(), count(engine.Threads(), "thread"), f.config.PrecisionOn(engine))
+		console.Notef("%s (%s), %s; %s, %s, %s", cpu.Name, cpu.Arch, count(cpu.CPUs, "CPU"), engine.ISA(), count(engine.Threads(), "thread"), precisions)
 		if len(f.config.Threads) == 1 && f.kernels == "" {
 			warnOfOneThread(engine)
 		}

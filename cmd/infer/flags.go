@@ -22,6 +22,8 @@ var (
 	precisionNames = []string{"exact", "bf16", "q8", "q4", "stored"}
 )
 
+var precisionUsage = strings.Join(precisionNames, ", ") + " (default stored for a quantised file, else exact)"
+
 // computeFlags are the flags of every command that computes.
 type computeFlags struct {
 	options    infer.Options
@@ -34,6 +36,7 @@ func (f *computeFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.options.Kernel, "kernel", "omp", "scalar, opt (matmul_opt), omp (matmul_opt_omp) or gpu (matmul_gpu)")
 	flags.StringVar(&f.options.ISA, "isa", "auto", "instruction set: "+strings.Join(isaNames, ", "))
 	flags.IntVarP(&f.options.Threads, "threads", "t", 0, "threads of the omp kernel (default OMP_NUM_THREADS, else the fast cores)")
+	flags.StringVar(&f.options.Precision, "precision", "", precisionUsage)
 	f.registerCommon(cmd)
 }
 
@@ -42,7 +45,6 @@ func (f *computeFlags) registerCommon(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.Schedule, "schedule", "", "static, dynamic, guided or auto, with ,chunk (default OMP_SCHEDULE, else auto)")
 	flags.StringVar(&f.options.ProcBind, "proc-bind", "", "false, close or spread (default OMP_PROC_BIND, else false)")
-	flags.StringVar(&f.options.Precision, "precision", "", strings.Join(precisionNames, ", ")+" (default stored for a quantised file, else exact)")
 	flags.StringVar(&f.options.KVCache, "kv-cache", "f32", "f32, or f16 for half the memory and faster long texts")
 	flags.Var((*byteSize)(&f.options.Memory), "memory", "what weights and caches may take in all, such as 8GiB (default most of what is free)")
 	flags.StringVar(&f.options.Tuning, "tuning", "auto", "tile forms and block sizes: "+strings.Join(tuningNames, ", "))

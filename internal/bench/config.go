@@ -12,15 +12,16 @@ import (
 	"time"
 
 	"github.com/infer/infer"
+	"github.com/infer/infer/kernels"
 )
 
 // Config is what to run. A zero takes the suite's default.
 type Config struct {
 	Suites []string
-	// Each kernel runs on each instruction set and thread count that can make a difference to it.
-	Kernels, ISAs []string
-	Threads       []int
-	// Options gives the precision, the schedule and the binding.
+	// Each kernel runs at each precision, on each instruction set and thread count that can make a difference to it.
+	Kernels, ISAs, Precisions []string
+	Threads                   []int
+	// Options gives the rest, such as the schedule and the binding.
 	Options infer.Options
 
 	Model          string
@@ -33,54 +34,18 @@ type Config struct {
 
 	Repetitions int
 	Timeout     time.Duration
-}
 
-// ResolvePrecision settles what the options' precision comes to for the model.
-func (c *Config) ResolvePrecision(ctx context.Context) error {
-	info, err := infer.Describe(ctx, cmp.Or(c.Model, randomDecoder), infer.ModelOptions{})
-	if err != nil {
-		return err
-	}
-	switch asked := c.Options.Precision; {
-	case info.Quantised != nil && asked != "exact":
-		c.Options.Precision = stored
-	case asked == "" || asked == stored:
-		c.Options.Precision = "exact"
-	}
-	return nil
+	modelIsQuantised bool
 }
 
 const randomDecoder = "random:tinyllama"
 
-// stored is the precision of a quantised file, which an engine does not report before it has one.
-const stored = "stored"
-
-// PrecisionOn is the resolved precision, as an engine with these options runs it.
-func (c *Config) PrecisionOn(engine *infer.Engine) string {
-	if c.Options.Precision == stored {
-		return stored
-	}
-	return engine.Precision()
-}
-
-// The suites, and those that run a model or one operator.
+// The suites, those that run when none is named, and those that run a model.
 var (
-	Suites         = []string{"tinyllama", "bert", "batchmatmul", "matmul", "throughput", "roofline"}
-	ModelSuites    = []string{"tinyllama", "bert", "throughput"}
-	operatorSuites = []string{"batchmatmul", "matmul"}
+	Suites        = []string{"tinyllama", "bert", "batchmatmul", "matmul", "throughput", "roofline"}
+	DefaultSuites = []string{"tinyllama", "bert", "batchmatmul", "matmul"}
+	ModelSuites   = []string{"tinyllama", "bert", "throughput"}
 )
-
-// DefaultSuites are those that run when none is named.
-func (c *Config) DefaultSuites() []string {
-	if c.reducesPrecision() {
-		return []string{"tinyllama", "bert"}
-	}
-	return []string{"tinyllama", "bert", "batchmatmul", "matmul"}
-}
-
-func (c *Config) reducesPrecision() bool {
-	return slices.Contains([]string{"bf16", "q8", "q4"}, c.Options.Precision)
-}
 
 // RunsAny reports whether one of the suites is to run.
 func (c *Config) RunsAny(suites ...string) bool {
@@ -95,11 +60,12 @@ const (
 
 // benchmark is one piece of work, which each contender does in a row of its own.
 type benchmark struct {
-	name    string
-	variant string // how it differs from the standard work, as a suffix of its rows' names
-	kernels []string
-	tokens  int // handled in one iteration
-	open    func(context.Context, infer.Options) (workload, error)
+	name      string
+	variant   string // how it differs from the standard work, as a suffix of its rows' names
+	kernels   []string
+	tokens    int  // handled in one iteration
+	quantised bool // its weights are so already
+	open      func(context.Context, infer.Options) (workload, error)
 }
 
 func (b benchmark) rowName(who contender) string {
@@ -123,7 +89,7 @@ type workload interface {
 	Close() error
 }
 
-// contender is a kernel with its instruction set and threads.
+// contender is a kernel with its instruction set, threads and precision.
 type contender struct {
 	infer.Options        // resolved: no "auto", and no default
 	sweep         string // what tells it from others of its kernel, as a suffix of its rows' names
@@ -133,7 +99,7 @@ type contender struct {
 }
 
 func (who contender) row() Row {
-	return Row{Kernel: who.Kernel, Sweep: who.sweep, ISA: who.isa, Threads: who.Threads, GPU: who.gpu}
+	return Row{Kernel: who.Kernel, Sweep: who.sweep, ISA: who.isa, Threads: who.Threads, Precision: who.Precision, GPU: who.gpu}
 }
 
 func (c *Config) benchmarks(ctx context.Context) ([]benchmark, error) {
@@ -200,12 +166,32 @@ func (c *Config) kernelsOr(fallback ...string) []string {
 
 func (c *Config) allKernels() []string { return c.kernelsOr(scalarKernel, "matmul_opt", ompKernel) }
 
-func (c *Config) contenders(kernels []string) ([]contender, error) {
+// contenders lists those of each precision together, so that the scalar kernel's row comes before those that it checks.
+func (c *Config) contenders(b benchmark) ([]contender, error) {
+	var all []contender
+	for _, asked := range c.precisions() {
+		some, err := c.contendersAt(b.kernels, precisionFor(asked, b.quantised))
+		if err != nil {
+			return nil, err
+		}
+		for _, who := range some {
+			if len(c.Precisions) > 1 {
+				who.sweep += "/precision:" + who.Precision
+			}
+			if !slices.Contains(all, who) {
+				all = append(all, who)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (c *Config) contendersAt(kernels []string, precision string) ([]contender, error) {
 	var all []contender
 	for _, kernel := range kernels {
 		for _, isa := range c.ISAs {
 			for _, threads := range c.Threads {
-				next, err := c.resolve(kernel, isa, threads)
+				next, err := c.resolve(kernel, isa, threads, precision)
 				if err != nil {
 					return nil, err
 				}
@@ -218,19 +204,22 @@ func (c *Config) contenders(kernels []string) ([]contender, error) {
 	return all, nil
 }
 
-func (c *Config) resolve(kernel, isa string, threads int) (contender, error) {
+func (c *Config) resolve(kernel, isa string, threads int, precision string) (contender, error) {
 	followsISA := kernel != scalarKernel && kernel != gpuKernel
 	if !followsISA {
 		isa, threads = c.ISAs[0], c.Threads[0] // which only decide what its precision comes to, and how it loads
 	}
 	options := c.Options
-	options.Kernel, options.ISA, options.Threads, options.Profile = kernel, isa, threads, true
+	options.Kernel, options.ISA, options.Threads, options.Precision, options.Profile = kernel, isa, threads, precision, true
 	engine, err := infer.NewEngine(options)
 	if err != nil {
 		return contender{}, err
 	}
 	next := contender{Options: options, isa: engine.ISA()}
-	next.Threads, next.Precision = engine.Threads(), c.PrecisionOn(engine)
+	next.Threads = engine.Threads()
+	if precision != stored {
+		next.Precision = engine.Precision()
+	}
 	if followsISA {
 		next.ISA = next.isa
 	}
@@ -246,20 +235,25 @@ func (c *Config) resolve(kernel, isa string, threads int) (contender, error) {
 	return next, engine.Close()
 }
 
-// Validate checks the suites and sizes.
+// Validate checks the suites, precisions and sizes.
 func (c *Config) Validate() error {
 	for _, suite := range c.Suites {
 		if !slices.Contains(Suites, suite) {
 			return fmt.Errorf("unknown suite %q: use %s", suite, strings.Join(Suites, ", "))
 		}
 	}
+	for _, precision := range c.Precisions {
+		_, err := kernels.ParsePrecision(cmp.Or(precision, stored))
+		if err != nil {
+			return err
+		}
+	}
 	shaped := map[int]string{3: "matmul", 4: "batchmatmul"}[len(c.Shape)]
 	switch {
 	case min(c.Layers, c.Tokens, c.Prompt, c.Generate, c.Depth, c.Repetitions) < 0 || max(c.Tokens, c.Prompt, c.Generate, c.Depth) > maxSize:
 		return fmt.Errorf("counts of layers, tokens and repetitions must be from 0 to %d", maxSize)
-	case c.reducesPrecision() && (c.RunsAny(operatorSuites...) || !c.RunsAny(ModelSuites...)):
-		return fmt.Errorf("--precision %s is for the suites that run a model (%s), and matmul and batchmatmul time only f32: "+
-			"leave the flag out, or name those suites", c.Options.Precision, strings.Join(ModelSuites, ", "))
+	case slices.ContainsFunc(c.Precisions, isReduced) && !c.RunsAny(ModelSuites...) && !c.RunsAny("batchmatmul", "matmul"):
+		return errors.New("--precision does nothing in the roofline suite, which measures every limit: leave the flag out")
 	case c.RunsAny("throughput") && c.Prompt == 0 && c.Generate == 0:
 		return errors.New("with -p 0 and -n 0 the throughput suite has nothing to time: raise one")
 	case c.Timeout <= 0:

@@ -36,18 +36,18 @@ type contest struct {
 	benchmark
 	entrants []*entrant // those in memory now
 	baseline float64    // seconds, of the first row to finish
-	// The scalar kernel's results, where it has given them.
-	scalarOutput, scalarSample []float32
+	// The scalar kernel's results at each precision, where it has given them.
+	scalarOutputs, scalarSamples map[string][]float32
 }
 
 // compare keeps as many contenders in memory as fit, and interleaves their repetitions, so that a slow spell of the
 // machine falls on all alike.
 func (r *Run) compare(ctx context.Context, b benchmark) error {
-	contenders, err := r.contenders(b.kernels)
+	contenders, err := r.contenders(b)
 	if err != nil {
 		return err
 	}
-	c := &contest{Run: r, benchmark: b}
+	c := &contest{Run: r, benchmark: b, scalarOutputs: map[string][]float32{}, scalarSamples: map[string][]float32{}}
 	defer c.release()
 	for _, who := range contenders {
 		err := c.enter(ctx, who)
@@ -162,7 +162,7 @@ func (c *contest) repeat(ctx context.Context, e *entrant) error {
 		e.row.Samples, e.repetitions = append(e.row.Samples, sample), e.repetitions-1
 		e.row.Flops, e.row.Bytes = cost(e.profile())
 		if e.Kernel == scalarKernel {
-			c.scalarOutput = slices.Clone(e.output())
+			c.scalarOutputs[e.Precision] = slices.Clone(e.output())
 		}
 	}
 	return nil
@@ -223,27 +223,27 @@ func (c *contest) finish(ctx context.Context, e *entrant) error {
 		return err
 	}
 	if !e.row.TimedOut {
-		_, ok := Agree(got, want, c.precision())
+		_, ok := Agree(got, want, c.tolerance(e))
 		e.row.Verified = &ok
 	}
 	return c.report(e)
 }
 
-// evidence is a row's results with the scalar kernel's: all of them if its row ran, and else a sample.
+// evidence is a row's results with the scalar kernel's at its precision: all of them if its row ran, and else a sample.
 // It closes the entrant, before the scalar kernel needs the memory.
 func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32, err error) {
 	err = e.fetch(ctx)
 	if err != nil {
 		return nil, nil, errors.Join(err, e.Close())
 	}
-	if e.row.TimedOut || c.scalarOutput != nil {
-		return slices.Clone(e.output()), c.scalarOutput, e.Close()
+	if e.row.TimedOut || c.scalarOutputs[e.Precision] != nil {
+		return slices.Clone(e.output()), c.scalarOutputs[e.Precision], e.Close()
 	}
 	c.progress.show("checking "+e.row.Name, 0)
 	got, err = e.sample(ctx)
 	err = errors.Join(err, e.Close())
-	if err != nil || c.scalarSample != nil {
-		return got, c.scalarSample, err
+	if err != nil || c.scalarSamples[e.Precision] != nil {
+		return got, c.scalarSamples[e.Precision], err
 	}
 	options := e.Options
 	options.Kernel = scalarKernel
@@ -251,16 +251,17 @@ func (c *contest) evidence(ctx context.Context, e *entrant) (got, want []float32
 	if err != nil {
 		return nil, nil, err
 	}
-	c.scalarSample, err = oracle.sample(ctx)
-	return got, c.scalarSample, errors.Join(err, oracle.Close())
+	c.scalarSamples[e.Precision], err = oracle.sample(ctx)
+	return got, c.scalarSamples[e.Precision], errors.Join(err, oracle.Close())
 }
 
-// precision is exact for the operators, whatever was asked for.
-func (c *contest) precision() string {
-	if c.tokens == 0 {
+// tolerance names the precision whose tolerance a row is held to. In a lone product no rounding can tip a later one, so
+// only a GPU, which does not round the activations, needs more than exact's.
+func (c *contest) tolerance(e *entrant) string {
+	if c.tokens == 0 && e.Kernel != gpuKernel {
 		return "exact"
 	}
-	return cmp.Or(c.Options.Precision, "exact")
+	return e.Precision
 }
 
 // salvage reports, unchecked, the rows that an interruption found half measured.
@@ -277,11 +278,7 @@ func (c *contest) report(e *entrant) error {
 	if !e.row.TimedOut {
 		c.baseline = cmp.Or(c.baseline, e.row.seconds())
 		e.row.SpeedUp = c.baseline / e.row.seconds()
-		precision := e.Precision // exact too, where the CPU lacks what was asked for
-		if c.precision() == "exact" {
-			precision = "exact"
-		}
-		e.row.setShare(e.limits, precision)
+		e.row.setShare(e.limits, e.Precision)
 	}
 	return c.emit(e.row)
 }

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,15 +10,14 @@ import (
 	"github.com/infer/infer/internal/device/cpu"
 	"github.com/infer/infer/internal/device/gpu"
 	"github.com/infer/infer/internal/device/nn"
-	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/parallel"
 	"github.com/infer/infer/tensor"
 )
 
 // openGPU opens a device for work that is not a model's.
-func openGPU(number int, team *parallel.Team) (*gpu.Device, error) {
-	host, err := cpu.New(kernels.Config{Team: team}, tensor.F32, false)
+func openGPU(number int, team *parallel.Team, precision kernels.Precision) (*gpu.Device, error) {
+	host, err := cpu.New(kernels.Config{Precision: precision, Team: team}, tensor.F32, false)
 	if err != nil {
 		return nil, err
 	}
@@ -31,12 +29,13 @@ func newGPULimits(who contender, brief bool) (*limits, error) {
 	if err != nil {
 		return nil, err
 	}
-	device, err := openGPU(who.Device, team)
+	device, err := openGPU(who.Device, team, kernels.Exact)
 	if err != nil {
 		team.Close()
 		return nil, err
 	}
 	row := who.row()
+	row.Precision = ""
 	l := &limits{compute: row, memory: row, close: func() {
 		device.Close()
 		team.Close()
@@ -74,7 +73,7 @@ func newGPUOperator(options infer.Options, shape productShape) (workload, error)
 	if err != nil {
 		return nil, err
 	}
-	device, err := openGPU(options.Device, host.team)
+	device, err := openGPU(options.Device, host.team, host.backend.Precision())
 	if err != nil {
 		return nil, errors.Join(err, host.Close())
 	}
@@ -90,16 +89,6 @@ func newGPUOperator(options infer.Options, shape productShape) (workload, error)
 		o.layers = append(o.layers, gpuProduct{layer, out, a})
 	}
 	return o, nil
-}
-
-func transposed(m tensor.Matrix) tensor.Tensor {
-	values := make([]float32, m.Rows*m.Cols)
-	for row := range m.Rows {
-		for col, value := range m.Row(row) {
-			values[col*m.Rows+row] = value
-		}
-	}
-	return tensor.Tensor{DType: tensor.F32, Shape: []int{m.Cols, m.Rows}, Data: bytes.NewReader(offheap.AsBytes(values))}
 }
 
 func (o *gpuOperator) run(ctx context.Context) error {

@@ -44,6 +44,7 @@ type jsonRow struct {
 	CPUTime         float64 `json:"cpu_time"`
 	TimeUnit        string  `json:"time_unit"`
 	ISA             string  `json:"isa"`
+	Precision       string  `json:"precision,omitempty"`
 	GPU             string  `json:"gpu,omitempty"`
 	Emulated        bool    `json:"emulated,omitempty"`
 	GFlops          float64 `json:"gflops"`
@@ -60,14 +61,18 @@ type jsonRow struct {
 
 // WriteJSON writes every repetition, and for a row with several their mean, median and standard deviation.
 func (r *Run) WriteJSON(w io.Writer) error {
-	fastest, err := r.resolve(ompKernel, r.ISAs[0], r.Threads[0])
+	fastest, err := r.resolve(ompKernel, r.ISAs[0], r.Threads[0], "exact")
+	if err != nil {
+		return err
+	}
+	precisions, err := r.PrecisionsOn(ompKernel)
 	if err != nil {
 		return err
 	}
 	cpu := infer.DetectCPU()
 	report := jsonReport{Benchmarks: []jsonRow{}, Context: jsonContext{
 		Date: time.Now().Format(time.RFC3339), Executable: "infer", SchemaVersion: 1, NumCPUs: cpu.CPUs, CPU: cpu.Name,
-		Arch: cpu.Arch, ISA: fastest.ISA, Precision: fastest.Precision, Model: r.Model, Emulated: console.Emulated() || r.gpu().IsSoftware(), Skipped: r.Skipped,
+		Arch: cpu.Arch, ISA: fastest.ISA, Precision: precisions, Model: r.Model, Emulated: console.Emulated() || r.gpu().IsSoftware(), Skipped: r.Skipped,
 	}}
 	for family, row := range r.Rows {
 		report.Benchmarks = append(report.Benchmarks, row.jsonRows(family)...)
@@ -79,7 +84,8 @@ func (r *Row) jsonRows(family int) (rows []jsonRow) {
 	timed := func(wall, cpu float64, isRate bool) jsonRow {
 		row := jsonRow{
 			Name: r.Name, FamilyIndex: family, RunName: r.Name, RunType: "iteration", Repetitions: len(r.Samples), Threads: r.Threads,
-			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA, GPU: r.GPU.Name, Emulated: r.GPU.IsSoftware(),
+			RealTime: 1e3 * wall, CPUTime: 1e3 * cpu, TimeUnit: "ms", ISA: r.ISA, Precision: r.Precision,
+			GPU: r.GPU.Name, Emulated: r.GPU.IsSoftware(),
 			Verified: r.Verified, Reference: r.isReference(), TimedOut: r.TimedOut,
 		}
 		if isRate {

@@ -64,6 +64,7 @@ type decoding struct {
 const sampleTokens = 3
 
 func (c *Config) decoderBenchmark(b benchmark, name string, layers, depth, step, outputs int) benchmark {
+	b.quantised = c.isQuantised(name)
 	b.open = func(ctx context.Context, options infer.Options) (workload, error) {
 		length := max(depth+b.tokens, sampleTokens)
 		loaded, err := c.load(ctx, options, name, layers, length)
@@ -141,7 +142,7 @@ type encoding struct {
 }
 
 func (c *Config) encoderBenchmark(model string) benchmark {
-	b := benchmark{name: "DL_MODEL_BERT", kernels: c.allKernels()}
+	b := benchmark{name: "DL_MODEL_BERT", kernels: c.allKernels(), quantised: c.isQuantised(model)}
 	layers := c.sized(&b.variant, "layers", c.Layers, 2, 0)
 	b.tokens = c.sized(&b.variant, "tokens", c.Tokens, 8, 8)
 	b.open = func(ctx context.Context, options infer.Options) (workload, error) {

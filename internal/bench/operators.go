@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -54,14 +55,17 @@ func (c *Config) operatorBenchmark(suite string) benchmark {
 	return b
 }
 
-// operator multiplies f32 matrices, packing included.
+// operator multiplies f32 matrices, packing included. At a reduced precision the right-hand sides are weights, packed
+// beforehand as a model's are.
 type operator struct {
 	shape    productShape
 	team     *parallel.Team
 	backend  *kernels.Backend
 	memory   offheap.Arena
+	weights  *kernels.Store
 	products []kernels.Product
 	results  []float32
+	bytes    int64         // of the operands and results, as they are stored
 	elapsed  time.Duration // of the last iteration
 	hasRun   bool
 }
@@ -76,22 +80,31 @@ func newTeam(options infer.Options) (*parallel.Team, error) {
 }
 
 func newOperator(options infer.Options, shape productShape) (*operator, error) {
-	if available, known := machine.AvailableMemory(); known && shape.bytes() > float64(available) {
-		return nil, fmt.Errorf("%w: the matrices take %.3g GB, and %s is available: use a smaller --shape",
-			infer.ErrNoMemory, shape.bytes()/1e9, machine.FormatBytes(available))
-	}
-	variant, err := kernels.ParseVariant(options.Kernel)
+	variant, variantErr := kernels.ParseVariant(options.Kernel)
+	precision, precisionErr := kernels.ParsePrecision(options.Precision)
+	err := cmp.Or(variantErr, precisionErr)
 	if err != nil {
 		return nil, err
 	}
-	o := &operator{shape: shape}
+	needed := shape.bytes()
+	if precision != kernels.Exact { // at most 2 bytes for each packed weight, and one matrix transposed
+		needed += float64(2*shape.batch+4) * float64(shape.k*shape.n)
+	}
+	if available, known := machine.AvailableMemory(); known && needed > float64(available) {
+		return nil, fmt.Errorf("%w: the matrices take %.3g GB, and %s is available: use a smaller --shape",
+			infer.ErrNoMemory, needed/1e9, machine.FormatBytes(available))
+	}
+	o := &operator{shape: shape, bytes: int64(shape.bytes())}
 	o.team, err = newTeam(options)
 	if err != nil {
 		return nil, err
 	}
-	o.backend, err = kernels.New(kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Team: o.team})
+	o.backend, err = kernels.New(kernels.Config{Variant: variant, ISA: options.ISA, Tuning: options.Tuning, Precision: precision, Team: o.team})
 	if err == nil {
 		err = o.fill()
+	}
+	if err == nil && precision != kernels.Exact {
+		err = o.pack()
 	}
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
@@ -123,6 +136,30 @@ func (o *operator) fill() error {
 	return nil
 }
 
+func (o *operator) pack() (err error) {
+	o.weights = o.backend.NewStore()
+	for i := range o.products {
+		p := &o.products[i]
+		p.Weights, err = o.weights.Pack(tensor.Linear{Weight: transposed(p.B)})
+		if err != nil {
+			return err
+		}
+		_, packedBytes := p.Weights.Cost()
+		o.bytes += int64(packedBytes - 4*len(p.B.Data))
+	}
+	return nil
+}
+
+func transposed(m tensor.Matrix) tensor.Tensor {
+	values := make([]float32, m.Rows*m.Cols)
+	for row := range m.Rows {
+		for col, value := range m.Row(row) {
+			values[col*m.Rows+row] = value
+		}
+	}
+	return tensor.Tensor{DType: tensor.F32, Shape: []int{m.Cols, m.Rows}, Data: bytes.NewReader(offheap.AsBytes(values))}
+}
+
 func (*operator) prepare(context.Context) error { return nil }
 
 func (*operator) fetch(context.Context) error { return nil }
@@ -134,7 +171,7 @@ func (o *operator) run(ctx context.Context) (err error) {
 	return err
 }
 
-// multiply makes one call where that is quick. Else it goes by bands of columns, so that it can be stopped.
+// multiply makes one call where that is quick. Else it goes by bands, so that it can be stopped.
 func (o *operator) multiply(ctx context.Context) error {
 	quickFlops, band := 2e10, 1024
 	if o.backend.Variant() == kernels.Scalar {
@@ -144,9 +181,7 @@ func (o *operator) multiply(ctx context.Context) error {
 		return cmp.Or(ctx.Err(), o.backend.BatchMatMul(o.products...))
 	}
 	for _, p := range o.products {
-		for lo := 0; lo < o.shape.n; lo += band {
-			hi := min(lo+band, o.shape.n)
-			part := kernels.Product{Out: p.Out.SliceCols(lo, hi), A: p.A, B: p.B.SliceCols(lo, hi)}
+		for _, part := range bands(p, band) {
 			err := cmp.Or(ctx.Err(), o.backend.BatchMatMul(part))
 			if err != nil {
 				return err
@@ -154,6 +189,22 @@ func (o *operator) multiply(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// bands cuts a product by its columns or, since packed weights cannot be cut, by its rows.
+func bands(p kernels.Product, size int) (parts []kernels.Product) {
+	if p.Weights != nil {
+		for lo := 0; lo < p.Out.Rows; lo += size {
+			hi := min(lo+size, p.Out.Rows)
+			parts = append(parts, kernels.Product{Out: p.Out.SliceRows(lo, hi), A: p.A.SliceRows(lo, hi), Weights: p.Weights})
+		}
+		return parts
+	}
+	for lo := 0; lo < p.Out.Cols; lo += size {
+		hi := min(lo+size, p.Out.Cols)
+		parts = append(parts, kernels.Product{Out: p.Out.SliceCols(lo, hi), A: p.A, B: p.B.SliceCols(lo, hi)})
+	}
+	return parts
 }
 
 // estimate goes by what one core of a recent desktop does.
@@ -181,10 +232,13 @@ func (o *operator) sample(context.Context) (rows []float32, err error) {
 }
 
 func (o *operator) profile() []infer.Operation {
-	return []infer.Operation{{Name: "BatchMatMul", Calls: 1, Time: o.elapsed, Flops: int64(o.shape.flops()), Bytes: int64(o.shape.bytes())}}
+	return []infer.Operation{{Name: "BatchMatMul", Calls: 1, Time: o.elapsed, Flops: int64(o.shape.flops()), Bytes: o.bytes}}
 }
 
 func (o *operator) Close() error {
 	o.team.Close()
-	return o.memory.Free()
+	if o.weights == nil {
+		return o.memory.Free()
+	}
+	return errors.Join(o.weights.Close(), o.memory.Free())
 }

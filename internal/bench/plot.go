@@ -26,6 +26,7 @@ const (
 	plotWidth, plotTop         = 1000.0, 80.0
 	barsLeft, barsRight        = 190.0, 430.0
 	roofLeft, roofRight        = 560.0, 970.0
+	labelsLeft, characterWidth = 20.0, 7.0
 	lineHeight, minPanelHeight = 19.0, 330.0
 )
 
@@ -65,7 +66,7 @@ func (a logAxis) decades() (values []float64) {
 // Plot draws the speed-ups and the roofline as SVG.
 func (r *Run) Plot() string {
 	var benchmarks [][]Row
-	lines := 0
+	lines, longestLabel := 0, 0
 	for _, row := range r.Rows {
 		if row.SpeedUp == 0 {
 			continue
@@ -74,11 +75,13 @@ func (r *Run) Plot() string {
 			benchmarks, lines = append(benchmarks, nil), lines+1
 		}
 		benchmarks[len(benchmarks)-1], lines = append(benchmarks[len(benchmarks)-1], row), lines+1
+		longestLabel = max(longestLabel, len(row.Kernel+row.Sweep))
 	}
+	shift := max(labelsLeft+characterWidth*float64(longestLabel)-barsLeft, 0) // of all that is right of the labels
 	bottom := plotTop + max(minPanelHeight, float64(lines)*lineHeight+float64(len(benchmarks))*6)
 
 	var c canvas
-	fmt.Fprintf(&c, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" font-family="sans-serif" font-size="12" fill="#222">`+"\n", plotWidth, bottom+50)
+	fmt.Fprintf(&c, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" font-family="sans-serif" font-size="12" fill="#222">`+"\n", plotWidth+shift, bottom+50)
 	c.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	cpu := infer.DetectCPU()
 	title := fmt.Sprintf("infer bench on %s (%s), %d CPUs", cpu.Name, cpu.Arch, cpu.CPUs)
@@ -90,12 +93,13 @@ func (r *Run) Plot() string {
 		title += ": emulated, not hardware speed"
 	}
 	c.text(20, 28, "start", `font-size="16" font-weight="bold"`, title)
-	drawSpeedUps(&c, benchmarks)
+	drawSpeedUps(&c, benchmarks, barsLeft+shift)
+	fmt.Fprintf(&c, `<g transform="translate(%g)">`+"\n", shift)
 	r.drawRoofline(&c, benchmarks, bottom)
-	return c.String() + "</svg>\n"
+	return c.String() + "</g>\n</svg>\n"
 }
 
-func drawSpeedUps(c *canvas, benchmarks [][]Row) {
+func drawSpeedUps(c *canvas, benchmarks [][]Row, left float64) {
 	c.text(20, plotTop-20, "start", `font-size="14"`, "Speed-up over each benchmark's first row")
 	y := plotTop
 	for i, rows := range benchmarks {
@@ -105,9 +109,9 @@ func drawSpeedUps(c *canvas, benchmarks [][]Row) {
 		for _, row := range rows {
 			y += lineHeight
 			width := max(row.SpeedUp/fastest*(barsRight-barsLeft), 1)
-			c.text(barsLeft-6, y+11, "end", "", row.Kernel+row.Sweep)
-			fmt.Fprintf(c, `<rect x="%g" y="%.1f" width="%.1f" height="14" fill="%s"/>`+"\n", barsLeft, y, width, kernelColours[row.Kernel])
-			c.text(barsLeft+width+5, y+11, "start", "", figure(row.SpeedUp, "×"))
+			c.text(left-6, y+11, "end", "", row.Kernel+row.Sweep)
+			fmt.Fprintf(c, `<rect x="%g" y="%.1f" width="%.1f" height="14" fill="%s"/>`+"\n", left, y, width, kernelColours[row.Kernel])
+			c.text(left+width+5, y+11, "start", "", figure(row.SpeedUp, "×"))
 		}
 		y += lineHeight + 6
 	}
@@ -120,9 +124,16 @@ func (r *Run) drawRoofline(c *canvas, benchmarks [][]Row, bottom float64) {
 	}
 	var intensities, rates []float64
 	for _, l := range roofs {
-		intensities, rates = append(intensities, l.ridge()/2), append(rates, l.compute.gflops(), l.compute.gflops()/2)
+		intensities, rates = append(intensities, l.ridge(&l.compute)/2), append(rates, l.compute.gflops(), l.compute.gflops()/2)
 	}
-	for _, row := range slices.Concat(benchmarks...) {
+	rows := slices.Concat(benchmarks...)
+	hasIntegers := slices.ContainsFunc(rows, func(row Row) bool { return row.Precision != "exact" && row.Precision != "bf16" })
+	for _, l := range roofs {
+		if hasIntegers && l.integer.Samples != nil {
+			intensities, rates = append(intensities, l.ridge(&l.integer)), append(rates, 3*l.integer.gflops()) // with room for the legend
+		}
+	}
+	for _, row := range rows {
 		intensities, rates = append(intensities, row.Flops/row.Bytes), append(rates, row.gflops())
 	}
 	x, y := newLogAxis(intensities, roofLeft, roofRight), newLogAxis(rates, bottom, plotTop)
@@ -140,14 +151,24 @@ func (r *Run) drawRoofline(c *canvas, benchmarks [][]Row, bottom float64) {
 	for i, l := range roofs {
 		peak, bandwidth, colour := l.compute.gflops(), l.memory.gbytesPerSecond(), kernelColours[l.compute.Kernel]
 		start := max(x.decades()[0], y.decades()[0]/bandwidth)
-		c.line(colour, x.at(start), y.at(start*bandwidth), x.at(l.ridge()), y.at(peak), roofRight, y.at(peak))
+		c.line(colour, x.at(start), y.at(start*bandwidth), x.at(l.ridge(&l.compute)), y.at(peak), roofRight, y.at(peak))
 		owner := cmp.Or(l.compute.GPU.Name, fmt.Sprint(l.compute.ISA, " × ", l.compute.Threads))
-		c.text(roofLeft+8, plotTop+16*float64(i+1), "start", fmt.Sprintf("fill=%q", colour),
-			fmt.Sprintf("%s: %s GFLOP/s, %s GB/s", owner, figure(peak, ""), figure(bandwidth, "")))
+		legend := fmt.Sprintf("%s: %s GFLOP/s, %s GB/s", owner, figure(peak, ""), figure(bandwidth, ""))
+		if hasIntegers && l.integer.Samples != nil {
+			integerPeak := l.integer.gflops()
+			c.WriteString(`<g stroke-dasharray="4 3">`)
+			c.line(colour, x.at(l.ridge(&l.compute)), y.at(peak), x.at(l.ridge(&l.integer)), y.at(integerPeak), roofRight, y.at(integerPeak))
+			c.WriteString("</g>\n")
+			legend += fmt.Sprintf("; dashed, %s GOP/s on bytes", figure(integerPeak, ""))
+		}
+		c.text(roofLeft+8, plotTop+16*float64(i+1), "start", fmt.Sprintf("fill=%q", colour), legend)
 	}
 	for i, rows := range benchmarks {
 		for _, row := range rows {
 			c.marker(x.at(row.Flops/row.Bytes), y.at(row.gflops()), i, kernelColours[row.Kernel])
+			if len(r.Precisions) > 1 {
+				c.text(x.at(row.Flops/row.Bytes)+7, y.at(row.gflops())+3, "start", `font-size="9"`, row.Precision)
+			}
 		}
 	}
 }

@@ -28,8 +28,10 @@ func (l *limits) arithmetic(precision string) *Row {
 	return &l.integer
 }
 
-// ridge is the operations for each byte at which the two limits meet.
-func (l *limits) ridge() float64 { return l.compute.gflops() / l.memory.gbytesPerSecond() }
+// ridge is the operations for each byte at which a limit on arithmetic meets that on memory.
+func (l *limits) ridge(arithmetic *Row) float64 {
+	return arithmetic.gflops() / l.memory.gbytesPerSecond()
+}
 
 // improve tries each probe again, and keeps what beats the best so far.
 func (l *limits) improve(tries int) error {

@@ -22,6 +22,8 @@ type Row struct {
 	// Sweep is the end of the name that tells the row from others of its kernel.
 	Sweep   string
 	Threads int
+	// Precision is empty for a limit's row.
+	Precision string
 	// GPU has no name for the other kernels.
 	GPU     infer.GPU
 	Samples []Sample

@@ -83,7 +83,7 @@ func (r *Run) Execute(ctx context.Context) error {
 // longestName also checks every contender's options before any work.
 func (r *Run) longestName(benchmarks []benchmark) (width int, err error) {
 	for _, b := range benchmarks {
-		contenders, err := r.contenders(b.kernels)
+		contenders, err := r.contenders(b)
 		if err != nil {
 			return 0, err
 		}
@@ -105,7 +105,7 @@ func (r *Run) emit(row Row) (err error) {
 
 func (r *Run) limitsOf(who contender) (_ *limits, err error) {
 	if who.Kernel == scalarKernel { // it is set against what one thread could do
-		who, err = r.resolve("matmul_opt", who.ISA, 1)
+		who, err = r.resolve("matmul_opt", who.ISA, 1, "exact")
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (r *Run) reportLimits() error {
 	if slices.Contains(kernels, gpuKernel) {
 		fastest = min(2, len(kernels)) // of the CPU's too
 	}
-	contenders, err := r.contenders(kernels[len(kernels)-fastest:])
+	contenders, err := r.contendersAt(kernels[len(kernels)-fastest:], "exact")
 	for _, who := range contenders {
 		l, err := r.limitsOf(who)
 		if err == nil {

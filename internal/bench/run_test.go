@@ -3,9 +3,12 @@ package bench
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/infer/infer"
 )
 
 func smallRun(out io.Writer, format string, suites ...string) *Run {
@@ -50,5 +53,40 @@ func TestAFailedWriteEndsTheRun(t *testing.T) {
 		if !errors.Is(err, errFull) || len(run.Rows) > 1 {
 			t.Errorf("%v: got %v after %d rows", test, err, len(run.Rows))
 		}
+	}
+}
+
+func TestEachPrecisionPacksAnOperatorsWeights(t *testing.T) {
+	const m, n, k = 64, 256, 512
+	run := smallRun(io.Discard, "csv", "matmul")
+	run.Kernels, run.ISAs, run.Shape, run.Precisions = []string{"matmul_opt"}, []string{"auto"}, []int{m, n, k}, []string{"exact", "q8", "q4"}
+	must(t, run.Execute(t.Context()))
+	if len(run.Rows) != len(run.Precisions) {
+		t.Fatalf("got %d rows", len(run.Rows))
+	}
+	for i, want := range []float64{32, 8, 4} {
+		row := run.Rows[i]
+		bits := 8 * (row.Bytes - 4*m*(n+k)) / (n * k)
+		if row.check() != "PASS" || bits < want || bits > want+1.5 {
+			t.Errorf("%s: %s, with %.2f bits for each weight", row.Name, row.check(), bits)
+		}
+		if row.Bound == "compute" && i > 0 || row.Bound == "integer" && i == 0 {
+			t.Errorf("%s is judged against the %s peak", row.Name, row.Bound)
+		}
+	}
+}
+
+func TestBandsCoverAProduct(t *testing.T) {
+	for _, precision := range []string{"exact", "q8"} {
+		// The scalar kernel takes so large a product in bands.
+		o, err := newOperator(infer.Options{Kernel: scalarKernel, Precision: precision, Threads: 1}, productShape{1, 70, 300, 256})
+		must(t, err)
+		must(t, o.run(t.Context()))
+		inBands := slices.Clone(o.output())
+		must(t, o.backend.BatchMatMul(o.products...))
+		if !slices.Equal(inBands, o.output()) {
+			t.Errorf("%s: the bands give another result than one call", precision)
+		}
+		must(t, o.Close())
 	}
 }
