@@ -1,4 +1,4 @@
-"""Time infer against llama.cpp, PyTorch and ONNX Runtime. See --help."""
+"""Time infer against llama.cpp, PyTorch, ONNX Runtime and OpenVINO. See --help."""
 
 from peers.compare import main
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 SCRIPTS = Path(__file__).resolve().parent.parent
+TELEMETRY = "openvino-telemetry"
+HAS_TELEMETRY = "import importlib.util as u; print(u.find_spec('openvino_telemetry') is not None)"
 
 
 class PeerError(Exception):
@@ -36,6 +38,8 @@ class Cache:
         self.root = root.absolute()
         self.root.mkdir(parents=True, exist_ok=True)
         self.python = python.absolute() if python else self._install_python()
+        if self.run_python("-c", HAS_TELEMETRY).strip() == "True":
+            raise PeerError(f"{self.python} has {TELEMETRY}, which reports each use of OpenVINO: uninstall it")
 
     def entry(self, name: str, write: Callable[[Path], object]) -> Path:
         """Return the file or folder of this name, written first if absent. It takes the name only once whole."""
@@ -61,5 +65,6 @@ class Cache:
             say(f"installing {wanted.name} into {venv}: several GB; --python reuses an environment")
             run(sys.executable, "-m", "venv", venv)
             run(python, "-m", "pip", "install", "--requirement", wanted)
+            run(python, "-m", "pip", "uninstall", "--yes", TELEMETRY)
             shutil.copy(wanted, installed)
         return python

@@ -1,9 +1,9 @@
-"""Time infer against llama.cpp, PyTorch and ONNX Runtime on the same weights, threads and work.
+"""Time infer against llama.cpp, PyTorch, ONNX Runtime and OpenVINO on the same weights, threads and work.
 
-The table for the docs goes to stdout as Markdown, a row at a time; a second table then holds the results to
-their targets. Each measurement goes to stderr. It needs Linux, Go, CMake and a C++ compiler. The first run
-installs the peers and their models into the cache, and tries each peer's settings to find its fastest: leave
-the machine idle for that too.
+The table for the docs goes to stdout as Markdown, a row at a time. Then come the errors of any quantised
+classifiers, and a table that holds the results to their targets. Each measurement goes to stderr. It needs Linux,
+Go, CMake and a C++ compiler. The first run installs the peers and their models into the cache, and tries each
+peer's settings to find its fastest: leave the machine idle for that too.
 
 Examples:
     python3 scripts/peers.py > table.md
@@ -100,6 +100,7 @@ def compare(args: argparse.Namespace) -> None:
         limits = infer.limits()
         print(report.heading(infer, limits, args.rounds, builds.used() + args.llama_bench, cache), flush=True)
         verdicts: list[str] = []
+        errors: list[str] = []
         odd_ratios: list[float] = []
         for name, row in rows.items():
             ours, peers = race(row, tuner, args.rounds)
@@ -110,9 +111,12 @@ def compare(args: argparse.Namespace) -> None:
                 limits = limits.higher(infer.limits())  # On a shared host, a row's own probes can fall in a slow spell.
                 print(report.lines(row, ours, peers, limits), flush=True)
             verdicts += report.verdict_lines(row, ours, peers, limits)
+            errors += report.error_lines(row, [ours, *peers])
         if odd_ratios:
             print(report.odd_shapes_line(odd_ratios))
             verdicts.append(report.odd_shapes_verdict(odd_ratios))
+        if errors:
+            print(report.error_table(errors))
         if verdicts:
             print(report.verdict_table(verdicts))
 

@@ -1,12 +1,14 @@
 """Take one measurement of infer, of a llama-bench or of a Python peer."""
 
 import json
+import math
 import os
 import re
 import subprocess
 import tempfile
 import time
 from dataclasses import astuple, dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -90,6 +92,12 @@ class Infer:
         if timing is None:
             raise PeerError(f"infer embed gave no timing: {log!r}")
         return Sample(1000 * float(timing[1]))
+
+    def logits(self, model: Path, texts: Path, *flags: str) -> list[list[float]]:
+        """Return a classifier's logits for each text, up to a constant. Its labels' names must sort as their ids do."""
+        output = self._run("classify", "--model", model, "--input", texts, "--json", *flags).stdout
+        results = [sorted(json.loads(line)["labels"], key=itemgetter("label")) for line in output.splitlines()]
+        return [[math.log(label["score"]) for label in labels] for labels in results]
 
     def _bench(self, suite: str, *flags: str | Path) -> dict[str, dict[str, float]]:
         report = json.loads(self._run("bench", suite, "--json", "--repetitions", "1", *flags).stdout)

@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -10,6 +11,9 @@ from peers.llamacpp import LlamaBuilds
 
 TEXTS = 2000
 FIXED_TOKENS = 128
+# Of the texts, the first calibrate a quantiser, and the last measure its error.
+CALIBRATION_TEXTS = 300
+TRIAL_TEXTS = 100
 
 
 def tinyllama(cache: Cache) -> Path:
@@ -69,6 +73,22 @@ def int8_onnx_graphs(cache: Cache, model: Path) -> list[Path]:
     return sorted(exported(cache, f"{model.name}-onnx-int8", "int8", unquantised).glob("*.onnx"))
 
 
+def openvino_graphs(cache: Cache, model: Path) -> list[Path]:
+    """Return the classifier in float32, with plain and with fused attention."""
+    convert = partial(cache.run_python, "-m", "peers.export_openvino", "f32", model)
+    return sorted(cache.entry(f"models/{model.name}-openvino", convert).glob("*.xml"))
+
+
+def int8_openvino_graphs(cache: Cache, model: Path) -> list[Path]:
+    unquantised = openvino_graphs(cache, model)[0].parent
+    calibration = some_texts(cache, "calibration", slice(CALIBRATION_TEXTS))
+
+    def quantise(folder: Path) -> None:
+        cache.run_python("-m", "peers.export_openvino", "int8", model, folder, unquantised, calibration)
+
+    return sorted(cache.entry(f"models/{model.name}-openvino-int8", quantise).glob("*.xml"))
+
+
 def exported(cache: Cache, name: str, action: str, source: str | Path) -> Path:
     return cache.entry(f"models/{name}", lambda path: cache.run_python("-m", "peers.export", action, source, path))
 
@@ -95,6 +115,15 @@ def ik_gguf(cache: Cache, builds: LlamaBuilds, programs: Path, model: Path, weig
 
 def texts(cache: Cache) -> Path:
     return cache.entry("models/texts.txt", write_texts)
+
+
+def trial_texts(cache: Cache) -> Path:
+    return some_texts(cache, "trial", slice(-TRIAL_TEXTS, None))
+
+
+def some_texts(cache: Cache, name: str, part: slice) -> Path:
+    lines = texts(cache).read_bytes().splitlines(keepends=True)
+    return cache.entry(f"models/{name}-texts.txt", lambda path: path.write_bytes(b"".join(lines[part])))
 
 
 def write_texts(path: Path) -> None:

@@ -11,6 +11,7 @@ from peers.cache import say
 from peers.contestants import Sample
 
 Measure = Callable[[], Sample]
+MeasureError = Callable[[], float]
 Limit = Literal["FMA peak", "integer peak", "read bandwidth"]
 # Settings this close to the fastest get a second trial, so that noise does not choose.
 CLOSE = 1.15
@@ -23,6 +24,7 @@ class Peer:
     judged: bool = True  # The row's target is set against the fastest of the judged peers.
     identity: str = ""  # What else, besides the name, its fastest setting depends on.
     target: float | None = None  # A ratio to reach against this peer, beside the row's.
+    errors: Mapping[str, MeasureError] = field(default_factory=dict)  # For each setting, if it is quantised.
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Row:
     limit: Limit | None = None
     tokens: int | None = None  # If set, the row is given in tokens a second.
     share_target: float | None = None  # Of the limit.
+    our_error: MeasureError | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Result:
     measure: Measure
     judged: bool = False
     target: float | None = None
+    error: MeasureError | None = None
     samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -79,10 +83,11 @@ class Tuner:
 
 
 def race(row: Row, tuner: Tuner, rounds: int) -> tuple[Result, list[Result]]:
-    ours, peers = Result("infer", row.ours), []
+    ours, peers = Result("infer", row.ours, error=row.our_error), []
     for peer in row.peers:
         setting = tuner.fastest(row, peer)
-        peers.append(Result(f"{peer.name}, {setting}", peer.settings[setting], peer.judged, peer.target))
+        name = f"{peer.name}, {setting}"
+        peers.append(Result(name, peer.settings[setting], peer.judged, peer.target, peer.errors.get(setting)))
 
     order = [ours, *peers]
     for number in range(1, rounds + 1):

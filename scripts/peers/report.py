@@ -1,4 +1,4 @@
-"""Write the results as Markdown: a table for the docs, and another that holds them to their targets."""
+"""Write the results as Markdown: tables for the docs, and one that holds them to their targets."""
 
 import platform
 import re
@@ -11,9 +11,10 @@ from peers.contestants import Infer, Limits
 from peers.llamacpp import LlamaBench
 from peers.race import Result, Row
 
-PACKAGES = ["torch", "transformers", "sentence-transformers", "onnxruntime"]
+PACKAGES = ["torch", "transformers", "sentence-transformers", "onnxruntime", "openvino", "nncf"]
 PRINT_VERSIONS = "import importlib.metadata as m, sys; print(*(f'{p} {m.version(p)}' for p in sys.argv[1:]), sep=', ')"
 COLUMNS = ["Work", "Peer", "infer", "Peer's", "Ratio (range)", "infer's share of the limit"]
+ERROR_COLUMNS = ["Work", "Engine", "Error of the logits, as a share of their norm in float32"]
 VERDICT_COLUMNS = ["Work", "Measure", "Measured", "Target", "Verdict"]
 
 
@@ -56,6 +57,14 @@ def lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -> str:
         cells.append(describe_share(row, ours, limits) if peer is fastest else "")
         table.append(table_line(cells))
     return "\n".join(table)
+
+
+def error_lines(row: Row, results: list[Result]) -> list[str]:
+    return [table_line([row.work, result.name, f"{result.error():.2%}"]) for result in results if result.error]
+
+
+def error_table(errors: list[str]) -> str:
+    return "\n".join(["", table_head(ERROR_COLUMNS), *errors])
 
 
 def verdict_lines(row: Row, ours: Result, peers: list[Result], limits: Limits) -> list[str]:

@@ -1,5 +1,6 @@
 """The comparisons: each row's work, its peers and its target."""
 
+import itertools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from peers import models, startup
+from peers.accuracy import Accuracy
 from peers.cache import Cache, say
 from peers.contestants import Infer, Sample, Throughput, Worker, llama_bench
 from peers.llamacpp import BF16_DOT, LlamaBench, LlamaBuilds
-from peers.race import Limit, Peer, Row
+from peers.race import Limit, Measure, MeasureError, Peer, Row
 
 PP512 = Throughput(prompt=512)
 TG128 = Throughput(generated=128)
@@ -114,14 +116,22 @@ class Lineup:
 
     def bert_q8(self) -> Row:
         model, tokens = models.bert(self.cache), 128
-        peer = replace(self._onnx(models.int8_onnx_graphs(self.cache, model), tokens), name="ONNX Runtime int8")
+        accuracy = Accuracy(self.cache, self.infer, model, models.trial_texts(self.cache))
+        peers = [
+            self._onnx(models.int8_onnx_graphs(self.cache, model), tokens, "ONNX Runtime int8", accuracy),
+            self._openvino(models.int8_openvino_graphs(self.cache, model), tokens, "OpenVINO int8", accuracy),
+        ]
         ours = partial(self._encode(model, tokens), "--precision", "q8")
-        return Row(f"BERT-base, {tokens} tokens, `q8`", ours, [peer], 1.4, "integer peak")
+        row = Row(f"BERT-base, {tokens} tokens, `q8`", ours, peers, 1.3, "integer peak")
+        return replace(row, our_error=partial(accuracy.of_infer, "q8"))
 
     def bert(self, tokens: int, target: float, limit: Limit) -> Row:
         model = models.bert(self.cache)
-        graphs = models.onnx_graphs(self.cache, model)
-        peers = [self._onnx(graphs, tokens), self._pytorch("torch_classifier", model, tokens)]
+        peers = [
+            self._onnx(models.onnx_graphs(self.cache, model), tokens),
+            self._openvino(models.openvino_graphs(self.cache, model), tokens, "OpenVINO f32"),
+            self._pytorch("torch_classifier", model, tokens),
+        ]
         return Row(f"BERT-base, {tokens} tokens", self._encode(model, tokens), peers, target, limit)
 
     def encoder(self, title: str, model: Path) -> Row:
@@ -154,9 +164,24 @@ class Lineup:
     def _encode(self, model: Path, tokens: int) -> partial[Sample]:
         return partial(self.infer.suite, "bert", "--model", model, "--tokens", str(tokens))
 
-    def _onnx(self, graphs: list[Path], tokens: int) -> Peer:
+    def _onnx(
+        self, graphs: list[Path], tokens: int, name: str = "ONNX Runtime", accuracy: Accuracy | None = None
+    ) -> Peer:
         measure = partial(self.worker.measure, "onnx_encoder")
-        return Peer("ONNX Runtime", {f"{graph.stem} graph": partial(measure, graph, tokens) for graph in graphs})
+        named = {f"{graph.stem} graph": graph for graph in graphs}
+        settings = {setting: partial(measure, graph, tokens) for setting, graph in named.items()}
+        errors = {setting: partial(accuracy.of_graph, graph) for setting, graph in named.items() if accuracy}
+        return Peer(name, settings, errors=errors)
+
+    def _openvino(self, graphs: list[Path], tokens: int, name: str, accuracy: Accuracy | None = None) -> Peer:
+        settings: dict[str, Measure] = {}
+        errors: dict[str, MeasureError] = {}
+        for graph, is_fixed in itertools.product(graphs, [True, False]):
+            setting = f"{graph.stem} graph for {'one' if is_fixed else 'any'} length"
+            settings[setting] = partial(self.worker.measure, "openvino_encoder", graph, tokens, is_fixed)
+            if accuracy:
+                errors[setting] = partial(accuracy.of_graph, graph)
+        return Peer(name, settings, errors=errors)
 
     def _pytorch(self, job: str, *arguments: Path | int | list[int]) -> Peer:
         return Peer("PyTorch", {"f32": partial(self.worker.measure, job, *arguments)})
@@ -228,10 +253,10 @@ FULL_PRECISION: dict[str, Callable[[Lineup], Row | None]] = {
     "tinyllama-start": Lineup.tinyllama_start,
     "smollm2-pp512": lambda lineup: lineup.smollm2(PP512, target=1.5),
     "smollm2-tg128": lambda lineup: lineup.smollm2(TG128, target=1.3),
-    "batchmatmul": lambda lineup: lineup.product("batchmatmul", [128, 256, 256], [128, 256, 256], target=1.2),
+    "batchmatmul": lambda lineup: lineup.product("batchmatmul", [128, 256, 256], [128, 256, 256], target=1.25),
     "matmul": lambda lineup: lineup.product("matmul", [40, 4096], [4096, 4096], target=1.4),
     "bert-8": lambda lineup: lineup.bert(8, target=1.8, limit="read bandwidth"),
-    "bert-128": lambda lineup: lineup.bert(128, target=1.4, limit="FMA peak"),
+    "bert-128": lambda lineup: lineup.bert(128, target=1.3, limit="FMA peak"),
     "mpnet-128": lambda lineup: lineup.encoder("all-mpnet-base-v2", models.mpnet(lineup.cache)),
     "modernbert-128": lambda lineup: lineup.encoder("ModernBERT-base", models.modernbert(lineup.cache)),
     "modernbert-4096": Lineup.modernbert_long,

@@ -10,15 +10,17 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
+
+from peers import runtimes
 
 MIN_SECONDS = 1.0
 Job = Callable[[], object]
@@ -26,13 +28,6 @@ Job = Callable[[], object]
 
 def token_ids(count: int) -> torch.Tensor:
     return torch.randint(1000, 30000, (1, count), generator=torch.Generator().manual_seed(0))
-
-
-def session(graph: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = torch.get_num_threads()
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def torch_matmul(left_shape: list[int], right_shape: list[int]) -> Job:
@@ -57,10 +52,12 @@ def torch_encoder(folder: str, tokens: int) -> Job:
 
 
 def onnx_encoder(graph: str, tokens: int) -> Job:
-    model, ids = session(graph), token_ids(tokens).numpy()
-    offered = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-    inputs = {wanted.name: offered[wanted.name] for wanted in model.get_inputs()}
-    return lambda: model.run(None, inputs)
+    return partial(runtimes.in_onnx_runtime(graph, torch.get_num_threads()), token_ids(tokens).numpy())
+
+
+def openvino_encoder(graph: str, tokens: int, is_fixed: bool) -> Job:
+    encoder = runtimes.in_openvino(graph, torch.get_num_threads(), tokens if is_fixed else 0)
+    return partial(encoder, token_ids(tokens).numpy())
 
 
 def torch_embedder(folder: str, texts_file: str, batch_size: int) -> Job:
@@ -69,7 +66,7 @@ def torch_embedder(folder: str, texts_file: str, batch_size: int) -> Job:
 
 
 def onnx_embedder(graph: str, folder: str, texts_file: str, batch_size: int) -> Job:
-    model, texts = session(graph), Path(texts_file).read_text("utf-8").splitlines()
+    model, texts = runtimes.session(graph, torch.get_num_threads()), Path(texts_file).read_text("utf-8").splitlines()
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.no_padding()
     tokenizer.enable_truncation(json.loads(Path(folder, "sentence_bert_config.json").read_bytes())["max_seq_length"])
@@ -99,6 +96,7 @@ LOADERS: list[Callable[..., Job]] = [
     torch_classifier,
     torch_encoder,
     onnx_encoder,
+    openvino_encoder,
     torch_embedder,
     onnx_embedder,
 ]
