@@ -46,7 +46,7 @@ func (d *tiled) prepare(w *worker, p *Product, prepared ukernel.Strided, a tenso
 	for i := range a.Rows {
 		row := prepared.Data[i*prepared.Stride:]
 		if format != nil {
-			format.Prepare(row, p.Weights.balance.Lowered(&d.table.Math, &w.lowered, a.Row(i)))
+			format.Prepare(row, p.Weights.balance.Lowered(&d.table.Math, &w.lowered, a.Row(i)), &w.transformed)
 		} else {
 			copy(row, offheap.AsBytes(a.Row(i)))
 		}

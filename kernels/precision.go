@@ -18,9 +18,9 @@ const (
 	Exact Precision = iota
 	// BF16 rounds weights and activations to bfloat16, and sums in float32. It needs the CPU's bf16 dot instruction.
 	BF16
-	// Q8 quantises weights to 8.5 bits each and activations to 8, in blocks of 32, and multiplies integers.
+	// Q8 quantises weights and activations to 8 bits, in blocks of 256, and multiplies integers.
 	Q8
-	// Q4 is Q8 with 4.5 bits for each weight of a layer that is not Sensitive.
+	// Q4 is Q8 with 4.4 bits for each weight of a layer that is not Sensitive.
 	Q4
 	// Stored is Exact, except that quantised weights stay as they are, and meet 8-bit activations. So they do at every
 	// precision but Exact.

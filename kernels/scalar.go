@@ -8,17 +8,19 @@ import (
 
 // scalar is the baseline and the oracle: it shares no panels, blocking or micro-kernel with the other variants.
 type scalar struct {
-	table            *ukernel.Table // only for its weights' types, and how it rounds activations
-	a                tensor.Matrix
-	rounded, column  []float32
-	aBlocks, weights []ukernel.QuantBlock
-	sums, gateSums   []float32 // a column of each
+	table                        *ukernel.Table // only for its weights' types, and how it rounds activations
+	a                            tensor.Matrix
+	rounded, transformed, column []float32
+	prepared                     []byte
+	weights                      []ukernel.Part
+	sums, gateSums               []float32 // a column of each
 }
 
 func (s *scalar) layout(format ukernel.Format, _ int) ukernel.Layout {
 	switch {
 	case format == ukernel.Q8 || format == ukernel.Q4:
-		return ukernel.RowQuantLayout(format)
+		layout, _ := s.table.InGo(format)
+		return layout
 	case format.Stored() != nil:
 		return groupRows{format.Stored()}
 	}
@@ -55,11 +57,12 @@ func (s *scalar) prepare(p *Product) func(s *scalar, sums []float32, p *Product,
 			s.table.Entry(format).RoundInGo(s.a.Row(i), p.A.Row(i))
 		}
 	case format == ukernel.Q8 || format == ukernel.Q4:
-		blocks := ukernel.QuantBlocks(p.A.Cols)
-		ukernel.Grow(&s.aBlocks, p.A.Rows*blocks)
+		_, activations := s.table.InGo(format)
+		rowBytes := activations.Bytes(p.A.Cols)
+		ukernel.Grow(&s.prepared, p.A.Rows*rowBytes)
 		for i := range p.A.Rows {
 			row := p.Weights.balance.Lowered(&ukernel.Generic.Math, &s.rounded, p.A.Row(i))
-			s.table.Entry(p.format()).QuantizeInGo(s.aBlocks[i*blocks:], row)
+			activations.Prepare(s.prepared[i*rowBytes:], row, &s.transformed)
 		}
 		return (*scalar).sumIntegers
 	case format == ukernel.BF16Dot:
@@ -90,21 +93,29 @@ func (s *scalar) sumFloats(sums []float32, p *Product, w *Weights, j int) {
 }
 
 func (s *scalar) sumIntegers(sums []float32, p *Product, w *Weights, j int) {
-	column, layout := ukernel.Grow(&s.weights, ukernel.QuantBlocks(p.A.Cols)), w.layout.(ukernel.QuantLayout)
-	for block := range column {
-		layout.Block(&column[block], w.from(j), 0, block)
+	const partsInBlock = ukernel.LongDepth / ukernel.QuantDepth
+	column, layout := ukernel.Grow(&s.weights, ukernel.QuantBlocks(p.A.Cols)), w.layout.(ukernel.LongLayout)
+	for part := range column {
+		layout.Part(&column[part], w.from(j), 0, part)
 	}
 	for i := range sums {
-		var sum float32
-		for block := range column {
-			a, b, dot := &s.aBlocks[i*len(column)+block], &column[block], int32(0)
-			for k := range a.Values {
-				dot += int32(a.Values[k]) * int32(b.Values[k])
+		row := ukernel.AsParts(s.prepared)[i*len(column):]
+		sums[i] = 0
+		for first := 0; first < len(column); first += partsInBlock {
+			var dot int32
+			for part := first; part < min(first+partsInBlock, len(column)); part++ {
+				dot += dotOfParts(&row[part], &column[part])
 			}
-			sum += float32(dot) * b.Scale * a.Scale
+			sums[i] += float32(dot) * column[first].Scale * row[first].Scale
 		}
-		sums[i] = sum
 	}
+}
+
+func dotOfParts(a, b *ukernel.Part) (dot int32) {
+	for k := range a.Values {
+		dot += int32(a.Values[k]) * int32(b.Values[k])
+	}
+	return dot * a.Multiplier() * b.Multiplier()
 }
 
 // rowMajor leaves weights as a checkpoint has them: a panel is one row.

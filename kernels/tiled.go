@@ -27,11 +27,11 @@ type tiled struct {
 
 // worker is one thread's scratch.
 type worker struct {
-	block          ukernel.Block
-	sums, gateSums []float32
-	lowered        []float32 // a row of A
-	prepared       []byte    // one strip of A
-	holds          stripID   // which strip that is
+	block                ukernel.Block
+	sums, gateSums       []float32
+	lowered, transformed []float32 // a row of A
+	prepared             []byte    // one strip of A
+	holds                stripID   // which strip that is
 }
 
 type stripID struct{ call, strip int }

@@ -68,14 +68,17 @@ func readingError(err error) error {
 	return nil
 }
 
-// header is what comes before the first panel.
+// scaleGain brings the usual scales of transformed weights to the middle of an f16's range.
+const scaleGain = 256
+
+// header is what comes before the first panel. Its factors also undo scaleGain, and the gain of the shaders' transform.
 func (s *source) header() []byte {
 	if !s.isTransformed() {
 		return nil
 	}
 	factors := make([]float32, s.blocks()*blockDepth)
 	for i, factor := range s.balance.ActivationFactors {
-		factors[i] = factor * ukernel.ActivationGain
+		factors[i] = factor * float32(1/math.Sqrt(blockDepth)/scaleGain)
 	}
 	return offheap.AsBytes(factors)
 }
@@ -109,11 +112,11 @@ type packer struct {
 	table *ukernel.Table
 	err   error
 
-	stored  []byte
-	widened []float32
+	stored               []byte
+	widened, transformed []float32
 	// The column in hand, block after block.
 	weights, factors []byte
-	quantised        []ukernel.QuantBlock
+	quantised        []ukernel.Part
 	group            quant.Group
 }
 
@@ -173,15 +176,11 @@ func (p *packer) widen(t tensor.Tensor, row int) []float32 {
 }
 
 func (p *packer) quantise(row []float32) {
-	entry := p.table.Entry(ukernel.Q8)
-	if p.bits == 4 {
-		entry = p.table.Entry(ukernel.Q4)
-	}
 	p.table.Mul(row, row, p.balance.WeightFactors)
 	p.quantised = slices.Grow(p.quantised[:0], p.blocks())[:p.blocks()]
-	entry.QuantizeWeights(p.quantised, row)
+	p.table.QuantizeApart(p.quantised, row, p.bits, &p.transformed)
 	for i := range p.quantised {
-		p.appendBlock(p.quantised[i].Values[:], float16.Fromfloat32(p.quantised[i].Scale), 0)
+		p.appendBlock(p.quantised[i].Values[:], float16.Fromfloat32(p.quantised[i].Scale*scaleGain), 0)
 	}
 }
 

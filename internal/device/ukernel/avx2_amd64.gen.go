@@ -185,6 +185,36 @@ func avx2ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx2Vote(x []float32, lo, hi float32) uint64
 
+var avx2Q8LongTiles = []TileFunc{
+	avx2Q8LongTile1x16,
+	avx2Q8LongTile2x16,
+	avx2Q8LongTile3x16,
+	avx2Q8LongTile4x16,
+	avx2Q8LongTile5x16,
+	avx2Q8LongTile6x16,
+}
+
+//go:noescape
+func avx2Q8LongTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile6x16(t *Tile)
+
+//go:noescape
+func avx2Q8LongTile1x64(t *Tile)
+
 var avx2Q8Tiles = []TileFunc{
 	avx2Q8Tile1x16,
 	avx2Q8Tile2x16,
@@ -274,6 +304,36 @@ func avx2Q6HalvesTile6x16(t *Tile)
 
 //go:noescape
 func avx2Q6HalvesTile1x64(t *Tile)
+
+var avx2Q4LongTiles = []TileFunc{
+	avx2Q4LongTile1x16,
+	avx2Q4LongTile2x16,
+	avx2Q4LongTile3x16,
+	avx2Q4LongTile4x16,
+	avx2Q4LongTile5x16,
+	avx2Q4LongTile6x16,
+}
+
+//go:noescape
+func avx2Q4LongTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile6x16(t *Tile)
+
+//go:noescape
+func avx2Q4LongTile1x64(t *Tile)
 
 var avx2Q4Tiles = []TileFunc{
 	avx2Q4Tile1x16,
@@ -365,6 +425,49 @@ func avx2Q4HalvesTile6x16(t *Tile)
 //go:noescape
 func avx2Q4HalvesTile1x64(t *Tile)
 
+var avx2Integers = integerTiles{
+	q8Long:        tileSet{avx2Q8LongTiles, avx2Q8LongTile1x64},
+	q8:            tileSet{avx2Q8Tiles, avx2Q8Tile1x64},
+	q8Halves:      tileSet{avx2Q8HalvesTiles, avx2Q8HalvesTile1x64},
+	q6Halves:      tileSet{avx2Q6HalvesTiles, avx2Q6HalvesTile1x64},
+	q4Long:        tileSet{avx2Q4LongTiles, avx2Q4LongTile1x64},
+	q4:            tileSet{avx2Q4Tiles, avx2Q4Tile1x64},
+	q4Apart:       tileSet{avx2Q4ApartTiles, avx2Q4ApartTile1x64},
+	q4Halves:      tileSet{avx2Q4HalvesTiles, avx2Q4HalvesTile1x64},
+	widenScales:   avx2WidenScales,
+	expandNibbles: nil,
+}
+
+//go:noescape
+func avx2ExpandNibbles(t *Tile)
+
+var avx2Q8DotLongTiles = []TileFunc{
+	avx2Q8DotLongTile1x16,
+	avx2Q8DotLongTile2x16,
+	avx2Q8DotLongTile3x16,
+	avx2Q8DotLongTile4x16,
+	avx2Q8DotLongTile5x16,
+	avx2Q8DotLongTile6x16,
+}
+
+//go:noescape
+func avx2Q8DotLongTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotLongTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotLongTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotLongTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotLongTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q8DotLongTile6x16(t *Tile)
+
 var avx2Q8DotTiles = []TileFunc{
 	avx2Q8DotTile1x16,
 	avx2Q8DotTile2x16,
@@ -445,6 +548,33 @@ func avx2Q6DotHalvesTile5x16(t *Tile)
 
 //go:noescape
 func avx2Q6DotHalvesTile6x16(t *Tile)
+
+var avx2Q4DotLongTiles = []TileFunc{
+	avx2Q4DotLongTile1x16,
+	avx2Q4DotLongTile2x16,
+	avx2Q4DotLongTile3x16,
+	avx2Q4DotLongTile4x16,
+	avx2Q4DotLongTile5x16,
+	avx2Q4DotLongTile6x16,
+}
+
+//go:noescape
+func avx2Q4DotLongTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotLongTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotLongTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotLongTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotLongTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4DotLongTile6x16(t *Tile)
 
 var avx2Q4DotTiles = []TileFunc{
 	avx2Q4DotTile1x16,
@@ -527,20 +657,17 @@ func avx2Q4DotHalvesTile5x16(t *Tile)
 //go:noescape
 func avx2Q4DotHalvesTile6x16(t *Tile)
 
-var avx2Stored = storedTiles{
-	q4:          avx2Q4ApartTiles,
-	widenScales: avx2WidenScales,
-	q6Halves:    avx2Q6HalvesTiles,
-	q4Halves:    avx2Q4HalvesTiles,
-	q8Halves:    avx2Q8HalvesTiles,
-}
-
-var avx2DotStored = storedTiles{
-	q4:          avx2Q4DotApartTiles,
-	widenScales: avx2WidenScales,
-	q6Halves:    avx2Q6DotHalvesTiles,
-	q4Halves:    avx2Q4DotHalvesTiles,
-	q8Halves:    avx2Q8DotHalvesTiles,
+var avx2DotIntegers = integerTiles{
+	q8Long:        tileSet{avx2Q8DotLongTiles, nil},
+	q8:            tileSet{avx2Q8DotTiles, nil},
+	q8Halves:      tileSet{avx2Q8DotHalvesTiles, nil},
+	q6Halves:      tileSet{avx2Q6DotHalvesTiles, nil},
+	q4Long:        tileSet{avx2Q4DotLongTiles, nil},
+	q4:            tileSet{avx2Q4DotTiles, nil},
+	q4Apart:       tileSet{avx2Q4DotApartTiles, nil},
+	q4Halves:      tileSet{avx2Q4DotHalvesTiles, nil},
+	widenScales:   avx2WidenScales,
+	expandNibbles: avx2ExpandNibbles,
 }
 
 //go:noescape
@@ -583,42 +710,68 @@ func avx2TransposeHalves(dst *byte, dstStride int, src *byte, srcStride, blocks 
 //go:noescape
 func avx2WidenBF16(dst *float32, src *byte, blocks int)
 
-var avx2Quantizers = vectorQuantizers{
-	avx2QuantizeActivations,
-	avx2QuantizePlainActivations,
-	avx2QuantizeHalfActivations,
-	avx2QuantizeWeights8,
-	avx2QuantizeWeights4,
+var avx2Quantizers = &quantizers{
+	transform:    avx2Transform,
+	fitNibbles:   avx2FitNibbles,
+	round:        avx2Round,
+	roundNibbles: avx2RoundNibbles,
+	roundInLanes: avx2RoundInLanes,
+	blocks: map[blockRounding]blockQuantizer{
+		{32, pairLimit}: avx2BlocksPairLimit32,
+		{16, pairLimit}: avx2BlocksPairLimit16,
+		{32, noLimit}:   avx2BlocksNoLimit32,
+		{16, noLimit}:   avx2BlocksNoLimit16,
+	},
+	measure: map[sumLimit]partStep{
+		normLimit:             avx2MeasureNormLimit,
+		normLimit | pairLimit: avx2MeasureNormLimitPairLimit,
+		noLimit:               avx2MeasureNoLimit,
+	},
 }
 
-var avx2LimitedQuantizers = vectorQuantizers{
-	avx2QuantizeLimitedActivations,
-	avx2QuantizeLimitedPlainActivations,
-	avx2QuantizeLimitedHalfActivations,
-	avx2QuantizeWeights8,
-	avx2QuantizeWeights4,
-}
+//go:noescape
+func avx2FitNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func avx2QuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2Round(dst *Part, src *float32, count int)
 
 //go:noescape
-func avx2QuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2RoundNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func avx2QuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2BlocksPairLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func avx2QuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2BlocksPairLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func avx2QuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2BlocksNoLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func avx2QuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2BlocksNoLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func avx2QuantizeLimitedPlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2MeasureNormLimit(dst *Part, src *float32, count int)
 
 //go:noescape
-func avx2QuantizeLimitedHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func avx2MeasureNormLimitPairLimit(dst *Part, src *float32, count int)
+
+//go:noescape
+func avx2MeasureNoLimit(dst *Part, src *float32, count int)
+
+//go:noescape
+func avx2RoundInLanes(dst *Part, src *float32, count int)
+
+//go:noescape
+func avx2Transform32(dst, src *float32)
+
+//go:noescape
+func avx2Transform64(dst, src *float32)
+
+//go:noescape
+func avx2Transform128(dst, src *float32)
+
+//go:noescape
+func avx2Transform256(dst, src *float32)
+
+var avx2Transforms = [...]func(dst, src *float32){avx2Transform32, avx2Transform64, avx2Transform128, avx2Transform256}

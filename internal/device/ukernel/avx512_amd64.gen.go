@@ -331,6 +331,65 @@ func avx512ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx512Vote(x []float32, lo, hi float32) uint64
 
+var avx512Q8LongTiles = []TileFunc{
+	avx512Q8LongTile1x32,
+	avx512Q8LongTile2x32,
+	avx512Q8LongTile3x32,
+	avx512Q8LongTile4x32,
+	avx512Q8LongTile5x32,
+	avx512Q8LongTile6x32,
+	avx512Q8LongTile7x32,
+	avx512Q8LongTile8x32,
+	avx512Q8LongTile9x32,
+	avx512Q8LongTile10x32,
+	avx512Q8LongTile11x32,
+	avx512Q8LongTile12x32,
+	avx512Q8LongTile13x32,
+	avx512Q8LongTile14x32,
+}
+
+//go:noescape
+func avx512Q8LongTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8LongTile14x32(t *Tile)
+
 var avx512Q8Tiles = []TileFunc{
 	avx512Q8Tile1x32,
 	avx512Q8Tile2x32,
@@ -507,6 +566,65 @@ func avx512Q6HalvesTile13x32(t *Tile)
 
 //go:noescape
 func avx512Q6HalvesTile14x32(t *Tile)
+
+var avx512Q4LongTiles = []TileFunc{
+	avx512Q4LongTile1x32,
+	avx512Q4LongTile2x32,
+	avx512Q4LongTile3x32,
+	avx512Q4LongTile4x32,
+	avx512Q4LongTile5x32,
+	avx512Q4LongTile6x32,
+	avx512Q4LongTile7x32,
+	avx512Q4LongTile8x32,
+	avx512Q4LongTile9x32,
+	avx512Q4LongTile10x32,
+	avx512Q4LongTile11x32,
+	avx512Q4LongTile12x32,
+	avx512Q4LongTile13x32,
+	avx512Q4LongTile14x32,
+}
+
+//go:noescape
+func avx512Q4LongTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4LongTile14x32(t *Tile)
 
 var avx512Q4Tiles = []TileFunc{
 	avx512Q4Tile1x32,
@@ -685,6 +803,81 @@ func avx512Q4HalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q4HalvesTile14x32(t *Tile)
 
+var avx512Integers = integerTiles{
+	q8Long:        tileSet{avx512Q8LongTiles, nil},
+	q8:            tileSet{avx512Q8Tiles, nil},
+	q8Halves:      tileSet{avx512Q8HalvesTiles, nil},
+	q6Halves:      tileSet{avx512Q6HalvesTiles, nil},
+	q4Long:        tileSet{avx512Q4LongTiles, nil},
+	q4:            tileSet{avx512Q4Tiles, nil},
+	q4Apart:       tileSet{avx512Q4ApartTiles, nil},
+	q4Halves:      tileSet{avx512Q4HalvesTiles, nil},
+	widenScales:   avx512WidenScales,
+	expandNibbles: nil,
+}
+
+//go:noescape
+func avx512ExpandNibbles(t *Tile)
+
+var avx512Q8DotLongTiles = []TileFunc{
+	avx512Q8DotLongTile1x32,
+	avx512Q8DotLongTile2x32,
+	avx512Q8DotLongTile3x32,
+	avx512Q8DotLongTile4x32,
+	avx512Q8DotLongTile5x32,
+	avx512Q8DotLongTile6x32,
+	avx512Q8DotLongTile7x32,
+	avx512Q8DotLongTile8x32,
+	avx512Q8DotLongTile9x32,
+	avx512Q8DotLongTile10x32,
+	avx512Q8DotLongTile11x32,
+	avx512Q8DotLongTile12x32,
+	avx512Q8DotLongTile13x32,
+	avx512Q8DotLongTile14x32,
+}
+
+//go:noescape
+func avx512Q8DotLongTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q8DotLongTile14x32(t *Tile)
+
 var avx512Q8DotTiles = []TileFunc{
 	avx512Q8DotTile1x32,
 	avx512Q8DotTile2x32,
@@ -861,6 +1054,65 @@ func avx512Q6DotHalvesTile13x32(t *Tile)
 
 //go:noescape
 func avx512Q6DotHalvesTile14x32(t *Tile)
+
+var avx512Q4DotLongTiles = []TileFunc{
+	avx512Q4DotLongTile1x32,
+	avx512Q4DotLongTile2x32,
+	avx512Q4DotLongTile3x32,
+	avx512Q4DotLongTile4x32,
+	avx512Q4DotLongTile5x32,
+	avx512Q4DotLongTile6x32,
+	avx512Q4DotLongTile7x32,
+	avx512Q4DotLongTile8x32,
+	avx512Q4DotLongTile9x32,
+	avx512Q4DotLongTile10x32,
+	avx512Q4DotLongTile11x32,
+	avx512Q4DotLongTile12x32,
+	avx512Q4DotLongTile13x32,
+	avx512Q4DotLongTile14x32,
+}
+
+//go:noescape
+func avx512Q4DotLongTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4DotLongTile14x32(t *Tile)
 
 var avx512Q4DotTiles = []TileFunc{
 	avx512Q4DotTile1x32,
@@ -1039,20 +1291,17 @@ func avx512Q4DotHalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q4DotHalvesTile14x32(t *Tile)
 
-var avx512Stored = storedTiles{
-	q4:          avx512Q4ApartTiles,
-	widenScales: avx512WidenScales,
-	q6Halves:    avx512Q6HalvesTiles,
-	q4Halves:    avx512Q4HalvesTiles,
-	q8Halves:    avx512Q8HalvesTiles,
-}
-
-var avx512DotStored = storedTiles{
-	q4:          avx512Q4DotApartTiles,
-	widenScales: avx512WidenScales,
-	q6Halves:    avx512Q6DotHalvesTiles,
-	q4Halves:    avx512Q4DotHalvesTiles,
-	q8Halves:    avx512Q8DotHalvesTiles,
+var avx512DotIntegers = integerTiles{
+	q8Long:        tileSet{avx512Q8DotLongTiles, nil},
+	q8:            tileSet{avx512Q8DotTiles, nil},
+	q8Halves:      tileSet{avx512Q8DotHalvesTiles, nil},
+	q6Halves:      tileSet{avx512Q6DotHalvesTiles, nil},
+	q4Long:        tileSet{avx512Q4DotLongTiles, nil},
+	q4:            tileSet{avx512Q4DotTiles, nil},
+	q4Apart:       tileSet{avx512Q4DotApartTiles, nil},
+	q4Halves:      tileSet{avx512Q4DotHalvesTiles, nil},
+	widenScales:   avx512WidenScales,
+	expandNibbles: avx512ExpandNibbles,
 }
 
 //go:noescape

@@ -43,20 +43,21 @@ func (e *Entry) Multiply(b *Block) {
 	}
 
 	byHeight, expandingRows, readBytes := e.Tiles, 0, panelBytes
-	if e.expanding != nil && rows > e.directRows {
-		byHeight, expandingRows, readBytes = e.plain.Tiles, len(e.Tiles), e.plain.Bytes(b.Depth)
+	expands := e.expanding != nil && rows > e.directRows
+	if expands {
+		byHeight, expandingRows, readBytes = e.plain.Tiles, e.expandingRows, e.plain.Bytes(b.Depth)
 		t.Expanded = unsafe.Pointer(&Grow(&b.expanded, readBytes)[0])
 	}
 	// Tiles of nearly equal height leave no thin, slow one at the edge.
 	tiles := (rows - expandingRows + len(byHeight) - 1) / len(byHeight)
 	height, taller, prefetchShare := (rows-expandingRows)/tiles, (rows-expandingRows)%tiles, panelBytes/tiles
 	t.PrefetchStep = (128*prefetchShare + readBytes - 1) / readBytes
-	if height == rows {
+	if height == rows && !expands {
 		t.PrefetchStep = 0 // a lone tile's own stream runs on into the next panel
 	}
 	for ; panel < b.B.Count; panel++ {
 		t.B = b.panel(panel)
-		if expandingRows > 0 {
+		if expands {
 			b.run(e.expanding, 0, expandingRows, panel*cols, cols)
 			t.B = t.Expanded
 		}
@@ -87,7 +88,7 @@ func (e *Entry) multiplyWide(b *Block) int {
 
 // run computes the part of C that starts at a row and a column.
 func (b *Block) run(tile TileFunc, row, rows, col, cols int) {
-	if d := &b.Destination; d.Rows > 1 { // a single row is still in the cache
+	if d := &b.Destination; d.Rows > 1 && rows > 0 { // a single row is still in the cache
 		prefetchRows(&d.Data[row*d.Stride+col], 4*d.Stride, rows, 4*cols)
 	}
 	b.tile.A, b.tile.C = unsafe.Pointer(&b.A.Data[row*b.A.Stride]), unsafe.Pointer(&b.C.Data[row*b.C.Stride+col])

@@ -33,11 +33,14 @@ type compactHeader struct {
 const compactHeaderBytes = int(unsafe.Sizeof(compactHeader{}))
 
 // Spill owns what compact panels keep outside themselves, so it must stay reachable for as long as they are used.
-// The zero value is ready, for one goroutine at a time.
+// It has any layout's scratch too. The zero value is ready, for one goroutine at a time.
 type Spill struct {
 	slabs [][]byte
 	free  []byte
-	plain []byte // part of a panel, on its way
+	// Parts of a panel, on their way.
+	plain       []byte
+	parts       []Part
+	transformed []float32
 }
 
 // runDepth steps are transposed at a time, and stay in the first-level cache until they are compressed.

@@ -19,11 +19,11 @@ type Entry struct {
 
 	// compact, if not nil, gives the same bits from a compactLayout.
 	compact *Entry
-	// A compact entry decodes a panel once for more than directRows: expanding is its tallest tile, but also writes the
-	// panel out for the tiles of plain.
-	expanding  TileFunc
-	plain      *Entry
-	directRows int
+	// An entry may decode a panel once for more than directRows: expanding computes the first expandingRows, if any, and
+	// writes the panel out for the tiles of plain.
+	expanding                 TileFunc
+	plain                     *Entry
+	directRows, expandingRows int
 	// chunked, if not nil, is how to multiply a layout whose scales lie apart.
 	chunked *chunkedProduct
 }
@@ -41,6 +41,9 @@ func (e *Entry) DepthStep() int {
 	if e.chunked != nil {
 		return e.chunked.chunkDepth()
 	}
+	if _, isLong := e.Layout.(LongLayout); isLong {
+		return LongDepth
+	}
 	return DepthAlign
 }
 
@@ -48,7 +51,8 @@ func (e *Entry) DepthStep() int {
 type Activations interface {
 	// Bytes is the size of a row of that depth.
 	Bytes(depth int) int
-	Prepare(dst []byte, row []float32)
+	// Prepare may grow the scratch, which must not hold the row.
+	Prepare(dst []byte, row []float32, scratch *[]float32)
 }
 
 // DepthAlign divides every depth at which a product may be cut into blocks: see Entry.DepthStep.
@@ -60,7 +64,7 @@ const DepthAlign = 64
 //
 // as one chain from left to right, with the same instructions in every tile of an entry. That is why results do not
 // depend on blocking, batching or threads. With quantised weights, a term is a block's exact integer dot product
-// times its two scales. A tile reads Depth steps of its rows and panels (rounded up to a whole pair or block), writes
+// times its two scales. A tile reads Depth steps of its rows and panels (rounded up to a whole pair or QuantBlock), writes
 // only its part of C, and needs no more alignment than the elements' own.
 type TileFunc func(*Tile)
 

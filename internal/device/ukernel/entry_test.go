@@ -44,7 +44,7 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	o.a.Data = guarded(t, (rows-1)*o.a.Stride+rowBytes)
 	for i := range rows {
 		if dst, row := o.a.Data[i*o.a.Stride:][:rowBytes], o.x[i*depth:][:depth]; e.Activations != nil {
-			e.Activations.Prepare(dst, row)
+			e.Activations.Prepare(dst, row, new([]float32))
 		} else {
 			copy(dst, offheap.AsBytes(row))
 		}
@@ -57,30 +57,30 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	copy(stored.Data, e.Source().Append(nil, o.w))
 	o.b = Strided{guarded(t, panels*e.Bytes(depth)), e.Bytes(depth), panels}
 	for panel := range panels {
-		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, nil)
+		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, new(Spill))
 	}
 	if o.depth = depth; format == Q8 || format == Q4 {
-		o.takeQuantised(e.Layout.(QuantLayout))
+		o.takeQuantised(e.Layout.(LongLayout))
 	}
 	return o
 }
 
 // takeQuantised replaces the values by those of the blocks that the tiles read.
-func (o *operands) takeQuantised(layout QuantLayout) {
+func (o *operands) takeQuantised(layout LongLayout) {
 	blocks := QuantBlocks(o.depth)
 	o.x, o.w, o.depth = nil, nil, blocks*QuantDepth
-	scaled := func(values []float32, b QuantBlock) []float32 {
+	scaled := func(values []float32, b Part) []float32 {
 		for _, level := range b.Values {
-			values = append(values, float32(level)*b.Scale)
+			values = append(values, float32(int32(level)*b.Multiplier())*b.Scale)
 		}
 		return values
 	}
 	for i := range o.a.Count * blocks {
-		o.x = scaled(o.x, AsQuantBlocks(o.a.Data[i/blocks*o.a.Stride:])[i%blocks])
+		o.x = scaled(o.x, AsParts(o.a.Data[i/blocks*o.a.Stride:])[i%blocks])
 	}
 	for i := range o.columns * blocks {
-		var b QuantBlock
-		layout.Block(&b, o.b.Data[i/blocks/layout.cols*o.b.Stride:], i/blocks%layout.cols, i%blocks)
+		var b Part
+		layout.Part(&b, o.b.Data[i/blocks/layout.Cols()*o.b.Stride:], i/blocks%layout.Cols(), i%blocks)
 		o.w = scaled(o.w, b)
 	}
 }
@@ -110,7 +110,7 @@ func TestEveryTileMatchesFloat64(t *testing.T) {
 		depths = []int{1, 2, 3, 4, 7, 8, 37}
 	}
 	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
-		for _, depth := range depths {
+		for _, depth := range append(depths, e.DepthStep()+QuantDepth+1) {
 			checkProduct(t, format, e, 1, 2*e.WidePanels+1, depth)
 			checkProduct(t, format, e, 2*len(e.Tiles)+1, 2, depth)
 			for rows := 1; rows <= len(e.Tiles); rows++ {
@@ -144,17 +144,18 @@ func checkProduct(t *testing.T, format Format, e *Entry, rows, panels, depth int
 }
 
 func TestBitsDoNotDependOnTileOrBlocking(t *testing.T) {
-	const depth = DepthAlign + 37
 	eachEntry(t, func(t *testing.T, format Format, e *Entry) {
-		o := newOperands(t, format, e, len(e.Tiles), e.WidePanels+1, depth)
+		step := e.DepthStep()
+		depth := step + 37
+		o := newOperands(t, format, e, max(len(e.Tiles), e.directRows+1), e.WidePanels+1, depth)
 		whole := o.output(t)
 		e.Multiply(&Block{A: o.a, B: o.b, C: whole, Depth: depth})
-		for rows := 1; rows <= len(e.Tiles); rows++ {
+		for rows := 1; rows <= o.a.Count; rows++ {
 			c := o.output(t)
-			e.Multiply(&Block{A: o.a.Slice(0, rows, 0), B: o.b, C: c, Depth: DepthAlign})
+			e.Multiply(&Block{A: o.a.Slice(0, rows, 0), B: o.b, C: c, Depth: step})
 			e.Multiply(&Block{
-				A: o.a.Slice(0, rows, e.RowBytes(DepthAlign)), B: o.b.Slice(0, o.b.Count, e.Bytes(DepthAlign)),
-				C: c, Depth: depth - DepthAlign, Accumulate: true,
+				A: o.a.Slice(0, rows, e.RowBytes(step)), B: o.b.Slice(0, o.b.Count, e.Bytes(step)),
+				C: c, Depth: depth - step, Accumulate: true,
 			})
 			for i := range rows {
 				if !slices.Equal(c.Row(i), whole.Row(i)) {

@@ -11,15 +11,17 @@ import (
 )
 
 // Generic is the table in portable Go.
-var Generic = &Table{
-	Name: "generic", Math: genericMath, Peak: genericPeak, PeakFlops: genericPeakFlops, stored: genericStoredTiles(),
-	entries: map[Format]*Entry{
+var Generic = genericTable()
+
+func genericTable() *Table {
+	table := &Table{Name: "generic", Math: genericMath, Peak: genericPeak, PeakFlops: genericPeakFlops}
+	table.entries = map[Format]*Entry{
 		F32:  genericEntry(tensor.F32, genericF32Tiles),
 		F16:  genericEntry(tensor.F16, genericF16Tiles),
 		BF16: genericEntry(tensor.BF16, genericBF16Tiles),
-		Q8:   genericQuantEntry(Q8),
-		Q4:   genericQuantEntry(Q4),
-	},
+	}
+	table.useIntegers(genericIntegers())
+	return table
 }
 
 const genericCols = 4

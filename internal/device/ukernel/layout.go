@@ -6,12 +6,11 @@ import "github.com/infer/infer/tensor"
 // layer's weight matrix, in the order that a tile reads them.
 type Layout interface {
 	Cols() int
-	// Bytes is the size of a panel of that depth. At multiples of DepthAlign it is also the offset of that depth.
+	// Bytes is the size of a panel of that depth. At multiples of the entry's DepthStep it is also the offset of that depth.
 	Bytes(depth int) int
 	// Source is the element type that Pack takes.
 	Source() tensor.DType
 	// Pack fills the first rows.Count columns of a panel, each from one row. The others are unspecified.
-	// Only a compact layout needs a spill.
 	Pack(panel []byte, rows Strided, depth int, spill *Spill)
 	// Column reads one column back, for embeddings.
 	Column(dst []float32, panel []byte, col int)

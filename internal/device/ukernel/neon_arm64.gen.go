@@ -239,8 +239,31 @@ func neonExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func neonVote(x []float32, lo, hi float32) uint64
 
+var neonQ8LongTiles = []TileFunc{
+	neonQ8LongTile1x8,
+	neonQ8LongTile2x8,
+	neonQ8LongTile3x8,
+	neonQ8LongTile4x8,
+	neonQ8LongTile5x8,
+}
+
 //go:noescape
-func neonQ8Tile1x32(t *Tile)
+func neonQ8LongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8LongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8LongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8LongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8LongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8LongTile1x32(t *Tile)
 
 var neonQ8Tiles = []TileFunc{
 	neonQ8Tile1x8,
@@ -265,6 +288,9 @@ func neonQ8Tile4x8(t *Tile)
 //go:noescape
 func neonQ8Tile5x8(t *Tile)
 
+//go:noescape
+func neonQ8Tile1x32(t *Tile)
+
 var neonQ8HalvesTiles = []TileFunc{
 	neonQ8HalvesTile1x8,
 	neonQ8HalvesTile2x8,
@@ -288,8 +314,31 @@ func neonQ8HalvesTile4x8(t *Tile)
 //go:noescape
 func neonQ8HalvesTile5x8(t *Tile)
 
+var neonQ4LongTiles = []TileFunc{
+	neonQ4LongTile1x8,
+	neonQ4LongTile2x8,
+	neonQ4LongTile3x8,
+	neonQ4LongTile4x8,
+	neonQ4LongTile5x8,
+}
+
 //go:noescape
-func neonQ4Tile1x32(t *Tile)
+func neonQ4LongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4LongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4LongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4LongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4LongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4LongTile1x32(t *Tile)
 
 var neonQ4Tiles = []TileFunc{
 	neonQ4Tile1x8,
@@ -313,6 +362,9 @@ func neonQ4Tile4x8(t *Tile)
 
 //go:noescape
 func neonQ4Tile5x8(t *Tile)
+
+//go:noescape
+func neonQ4Tile1x32(t *Tile)
 
 var neonQ4ApartTiles = []TileFunc{
 	neonQ4ApartTile1x8,
@@ -360,8 +412,55 @@ func neonQ4HalvesTile4x8(t *Tile)
 //go:noescape
 func neonQ4HalvesTile5x8(t *Tile)
 
+var neonIntegers = integerTiles{
+	q8Long:        tileSet{neonQ8LongTiles, neonQ8LongTile1x32},
+	q8:            tileSet{neonQ8Tiles, neonQ8Tile1x32},
+	q8Halves:      tileSet{neonQ8HalvesTiles, nil},
+	q4Long:        tileSet{neonQ4LongTiles, neonQ4LongTile1x32},
+	q4:            tileSet{neonQ4Tiles, neonQ4Tile1x32},
+	q4Apart:       tileSet{neonQ4ApartTiles, nil},
+	q4Halves:      tileSet{neonQ4HalvesTiles, nil},
+	widenScales:   neonWidenScales,
+	expandNibbles: nil,
+}
+
+var neonQ8DotLongTiles = []TileFunc{
+	neonQ8DotLongTile1x8,
+	neonQ8DotLongTile2x8,
+	neonQ8DotLongTile3x8,
+	neonQ8DotLongTile4x8,
+	neonQ8DotLongTile5x8,
+	neonQ8DotLongTile6x8,
+	neonQ8DotLongTile7x8,
+	neonQ8DotLongTile8x8,
+}
+
 //go:noescape
-func neonQ8DotTile1x32(t *Tile)
+func neonQ8DotLongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile6x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile7x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile8x8(t *Tile)
+
+//go:noescape
+func neonQ8DotLongTile1x32(t *Tile)
 
 var neonQ8DotTiles = []TileFunc{
 	neonQ8DotTile1x8,
@@ -386,6 +485,9 @@ func neonQ8DotTile4x8(t *Tile)
 //go:noescape
 func neonQ8DotTile5x8(t *Tile)
 
+//go:noescape
+func neonQ8DotTile1x32(t *Tile)
+
 var neonQ8DotHalvesTiles = []TileFunc{
 	neonQ8DotHalvesTile1x8,
 	neonQ8DotHalvesTile2x8,
@@ -409,8 +511,31 @@ func neonQ8DotHalvesTile4x8(t *Tile)
 //go:noescape
 func neonQ8DotHalvesTile5x8(t *Tile)
 
+var neonQ4DotLongTiles = []TileFunc{
+	neonQ4DotLongTile1x8,
+	neonQ4DotLongTile2x8,
+	neonQ4DotLongTile3x8,
+	neonQ4DotLongTile4x8,
+	neonQ4DotLongTile5x8,
+}
+
 //go:noescape
-func neonQ4DotTile1x32(t *Tile)
+func neonQ4DotLongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4DotLongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4DotLongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4DotLongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4DotLongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4DotLongTile1x32(t *Tile)
 
 var neonQ4DotTiles = []TileFunc{
 	neonQ4DotTile1x8,
@@ -434,6 +559,9 @@ func neonQ4DotTile4x8(t *Tile)
 
 //go:noescape
 func neonQ4DotTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4DotTile1x32(t *Tile)
 
 var neonQ4DotApartTiles = []TileFunc{
 	neonQ4DotApartTile1x8,
@@ -481,29 +609,47 @@ func neonQ4DotHalvesTile4x8(t *Tile)
 //go:noescape
 func neonQ4DotHalvesTile5x8(t *Tile)
 
-var neonStored = storedTiles{
-	q4:          neonQ4ApartTiles,
-	widenScales: neonWidenScales,
-	q4Halves:    neonQ4HalvesTiles,
-	q8Halves:    neonQ8HalvesTiles,
-}
-
-var neonDotStored = storedTiles{
-	q4:          neonQ4DotApartTiles,
-	widenScales: neonWidenScales,
-	q4Halves:    neonQ4DotHalvesTiles,
-	q8Halves:    neonQ8DotHalvesTiles,
-}
-
-var neonMatrixStored = storedTiles{
-	q4:          neonQ4MatrixApartTiles,
-	widenScales: neonWidenScales,
-	q4Halves:    neonQ4MatrixHalvesTiles,
-	q8Halves:    neonQ8MatrixHalvesTiles,
+var neonDotIntegers = integerTiles{
+	q8Long:        tileSet{neonQ8DotLongTiles, neonQ8DotLongTile1x32},
+	q8:            tileSet{neonQ8DotTiles, neonQ8DotTile1x32},
+	q8Halves:      tileSet{neonQ8DotHalvesTiles, nil},
+	q4Long:        tileSet{neonQ4DotLongTiles, neonQ4DotLongTile1x32},
+	q4:            tileSet{neonQ4DotTiles, neonQ4DotTile1x32},
+	q4Apart:       tileSet{neonQ4DotApartTiles, nil},
+	q4Halves:      tileSet{neonQ4DotHalvesTiles, nil},
+	widenScales:   neonWidenScales,
+	expandNibbles: nil,
 }
 
 //go:noescape
 func neonWidenScales(dst *float32, src *byte, groups, blocks int)
+
+var neonQ8MatrixLongTiles = []TileFunc{
+	neonQ8MatrixLongTile1x8,
+	neonQ8MatrixLongTile2x8,
+	neonQ8MatrixLongTile3x8,
+	neonQ8MatrixLongTile4x8,
+	neonQ8MatrixLongTile5x8,
+	neonQ8MatrixLongTile6x8,
+}
+
+//go:noescape
+func neonQ8MatrixLongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixLongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixLongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixLongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixLongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ8MatrixLongTile6x8(t *Tile)
 
 var neonQ8MatrixTiles = []TileFunc{
 	neonQ8MatrixTile1x8,
@@ -558,6 +704,33 @@ func neonQ8MatrixHalvesTile5x8(t *Tile)
 
 //go:noescape
 func neonQ8MatrixHalvesTile6x8(t *Tile)
+
+var neonQ4MatrixLongTiles = []TileFunc{
+	neonQ4MatrixLongTile1x8,
+	neonQ4MatrixLongTile2x8,
+	neonQ4MatrixLongTile3x8,
+	neonQ4MatrixLongTile4x8,
+	neonQ4MatrixLongTile5x8,
+	neonQ4MatrixLongTile6x8,
+}
+
+//go:noescape
+func neonQ4MatrixLongTile1x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixLongTile2x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixLongTile3x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixLongTile4x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixLongTile5x8(t *Tile)
+
+//go:noescape
+func neonQ4MatrixLongTile6x8(t *Tile)
 
 var neonQ4MatrixTiles = []TileFunc{
 	neonQ4MatrixTile1x8,
@@ -640,25 +813,49 @@ func neonQ4MatrixHalvesTile5x8(t *Tile)
 //go:noescape
 func neonQ4MatrixHalvesTile6x8(t *Tile)
 
-var neonQuantizers = vectorQuantizers{
-	neonQuantizeActivations,
-	neonQuantizePlainActivations,
-	neonQuantizeHalfActivations,
-	neonQuantizeWeights8,
-	neonQuantizeWeights4,
+var neonMatrixIntegers = integerTiles{
+	q8Long:        tileSet{neonQ8MatrixLongTiles, nil},
+	q8:            tileSet{neonQ8MatrixTiles, nil},
+	q8Halves:      tileSet{neonQ8MatrixHalvesTiles, nil},
+	q4Long:        tileSet{neonQ4MatrixLongTiles, nil},
+	q4:            tileSet{neonQ4MatrixTiles, nil},
+	q4Apart:       tileSet{neonQ4MatrixApartTiles, nil},
+	q4Halves:      tileSet{neonQ4MatrixHalvesTiles, nil},
+	widenScales:   neonWidenScales,
+	expandNibbles: nil,
+}
+
+var neonQuantizers = &quantizers{
+	transform:    transformInStages(neonTransformStage, &neonMath),
+	fitNibbles:   neonFitNibbles,
+	round:        neonRound,
+	roundNibbles: neonRoundNibbles,
+	blocks: map[blockRounding]blockQuantizer{
+		{32, noLimit}: neonBlocksNoLimit32,
+		{16, noLimit}: neonBlocksNoLimit16,
+	},
+	measure: map[sumLimit]partStep{
+		noLimit: neonMeasureNoLimit,
+	},
 }
 
 //go:noescape
-func neonQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonFitNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func neonQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonRound(dst *Part, src *float32, count int)
 
 //go:noescape
-func neonQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonRoundNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func neonQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonBlocksNoLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func neonQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func neonBlocksNoLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
+
+//go:noescape
+func neonMeasureNoLimit(dst *Part, src *float32, count int)
+
+//go:noescape
+func neonTransformStage(dst, src *float32, pairs int)

@@ -3,17 +3,871 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func neonQ8Tile1x32(t *Tile)
-TEXT ·neonQ8Tile1x32(SB), NOSPLIT, $0-8
+// func neonQ8LongTile1x8(t *Tile)
+TEXT ·neonQ8LongTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD Tile_A(R0), R1
 	MOVD Tile_B(R0), R11
-	MOVD Tile_BStride(R0), R21
-	ADD R21, R11, R12
-	ADD R21, R12, R13
-	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
 	MOVBU Tile_Accumulate(R0), R21
-	CBNZ R21, resume
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	FMOVD 0(R11), F29
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4223a0 // smlal v0.4s, v29.4h, v2.h[0]
+	WORD $0x4f4223a1 // smlal2 v1.4s, v29.8h, v2.h[0]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f522360 // smlal v0.4s, v27.4h, v2.h[1]
+	WORD $0x4f522361 // smlal2 v1.4s, v27.8h, v2.h[1]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f622320 // smlal v0.4s, v25.4h, v2.h[2]
+	WORD $0x4f622321 // smlal2 v1.4s, v25.8h, v2.h[2]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7223a0 // smlal v0.4s, v29.4h, v2.h[3]
+	WORD $0x4f7223a1 // smlal2 v1.4s, v29.8h, v2.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f422b60 // smlal v0.4s, v27.4h, v2.h[4]
+	WORD $0x4f422b61 // smlal2 v1.4s, v27.8h, v2.h[4]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f522b20 // smlal v0.4s, v25.4h, v2.h[5]
+	WORD $0x4f522b21 // smlal2 v1.4s, v25.8h, v2.h[5]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f622ba0 // smlal v0.4s, v29.4h, v2.h[6]
+	WORD $0x4f622ba1 // smlal2 v1.4s, v29.8h, v2.h[6]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f722b60 // smlal v0.4s, v27.4h, v2.h[7]
+	WORD $0x4f722b61 // smlal2 v1.4s, v27.8h, v2.h[7]
+	FMOVD 8(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f422320 // smlal v0.4s, v25.4h, v2.h[0]
+	WORD $0x4f422321 // smlal2 v1.4s, v25.8h, v2.h[0]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5223a0 // smlal v0.4s, v29.4h, v2.h[1]
+	WORD $0x4f5223a1 // smlal2 v1.4s, v29.8h, v2.h[1]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f622360 // smlal v0.4s, v27.4h, v2.h[2]
+	WORD $0x4f622361 // smlal2 v1.4s, v27.8h, v2.h[2]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f722320 // smlal v0.4s, v25.4h, v2.h[3]
+	WORD $0x4f722321 // smlal2 v1.4s, v25.8h, v2.h[3]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f422ba0 // smlal v0.4s, v29.4h, v2.h[4]
+	WORD $0x4f422ba1 // smlal2 v1.4s, v29.8h, v2.h[4]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f522b60 // smlal v0.4s, v27.4h, v2.h[5]
+	WORD $0x4f522b61 // smlal2 v1.4s, v27.8h, v2.h[5]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f622b20 // smlal v0.4s, v25.4h, v2.h[6]
+	WORD $0x4f622b21 // smlal2 v1.4s, v25.8h, v2.h[6]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f722ba0 // smlal v0.4s, v29.4h, v2.h[7]
+	WORD $0x4f722ba1 // smlal2 v1.4s, v29.8h, v2.h[7]
+	FMOVD 16(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f422360 // smlal v0.4s, v27.4h, v2.h[0]
+	WORD $0x4f422361 // smlal2 v1.4s, v27.8h, v2.h[0]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f522320 // smlal v0.4s, v25.4h, v2.h[1]
+	WORD $0x4f522321 // smlal2 v1.4s, v25.8h, v2.h[1]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6223a0 // smlal v0.4s, v29.4h, v2.h[2]
+	WORD $0x4f6223a1 // smlal2 v1.4s, v29.8h, v2.h[2]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f722360 // smlal v0.4s, v27.4h, v2.h[3]
+	WORD $0x4f722361 // smlal2 v1.4s, v27.8h, v2.h[3]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f422b20 // smlal v0.4s, v25.4h, v2.h[4]
+	WORD $0x4f422b21 // smlal2 v1.4s, v25.8h, v2.h[4]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f522ba0 // smlal v0.4s, v29.4h, v2.h[5]
+	WORD $0x4f522ba1 // smlal2 v1.4s, v29.8h, v2.h[5]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f622b60 // smlal v0.4s, v27.4h, v2.h[6]
+	WORD $0x4f622b61 // smlal2 v1.4s, v27.8h, v2.h[6]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f722b20 // smlal v0.4s, v25.4h, v2.h[7]
+	WORD $0x4f722b21 // smlal2 v1.4s, v25.8h, v2.h[7]
+	FMOVD 24(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4223a0 // smlal v0.4s, v29.4h, v2.h[0]
+	WORD $0x4f4223a1 // smlal2 v1.4s, v29.8h, v2.h[0]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f522360 // smlal v0.4s, v27.4h, v2.h[1]
+	WORD $0x4f522361 // smlal2 v1.4s, v27.8h, v2.h[1]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f622320 // smlal v0.4s, v25.4h, v2.h[2]
+	WORD $0x4f622321 // smlal2 v1.4s, v25.8h, v2.h[2]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7223a0 // smlal v0.4s, v29.4h, v2.h[3]
+	WORD $0x4f7223a1 // smlal2 v1.4s, v29.8h, v2.h[3]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f422b60 // smlal v0.4s, v27.4h, v2.h[4]
+	WORD $0x4f422b61 // smlal2 v1.4s, v27.8h, v2.h[4]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f522b20 // smlal v0.4s, v25.4h, v2.h[5]
+	WORD $0x4f522b21 // smlal2 v1.4s, v25.8h, v2.h[5]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f622ba0 // smlal v0.4s, v29.4h, v2.h[6]
+	WORD $0x4f622ba1 // smlal2 v1.4s, v29.8h, v2.h[6]
+	WORD $0x0f722b60 // smlal v0.4s, v27.4h, v2.h[7]
+	WORD $0x4f722b61 // smlal2 v1.4s, v27.8h, v2.h[7]
+	ADD $48, R1
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F2
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f82101b // fmla v27.4s, v0.4s, v2.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f82103c // fmla v28.4s, v1.4s, v2.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8LongTile2x8(t *Tile)
+TEXT ·neonQ8LongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FMOVD 0(R11), F29
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F4
+	FMOVD 0(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4423a0 // smlal v0.4s, v29.4h, v4.h[0]
+	WORD $0x4f4423a1 // smlal2 v1.4s, v29.8h, v4.h[0]
+	WORD $0x0f4523a2 // smlal v2.4s, v29.4h, v5.h[0]
+	WORD $0x4f4523a3 // smlal2 v3.4s, v29.8h, v5.h[0]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f542360 // smlal v0.4s, v27.4h, v4.h[1]
+	WORD $0x4f542361 // smlal2 v1.4s, v27.8h, v4.h[1]
+	WORD $0x0f552362 // smlal v2.4s, v27.4h, v5.h[1]
+	WORD $0x4f552363 // smlal2 v3.4s, v27.8h, v5.h[1]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f642320 // smlal v0.4s, v25.4h, v4.h[2]
+	WORD $0x4f642321 // smlal2 v1.4s, v25.8h, v4.h[2]
+	WORD $0x0f652322 // smlal v2.4s, v25.4h, v5.h[2]
+	WORD $0x4f652323 // smlal2 v3.4s, v25.8h, v5.h[2]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7423a0 // smlal v0.4s, v29.4h, v4.h[3]
+	WORD $0x4f7423a1 // smlal2 v1.4s, v29.8h, v4.h[3]
+	WORD $0x0f7523a2 // smlal v2.4s, v29.4h, v5.h[3]
+	WORD $0x4f7523a3 // smlal2 v3.4s, v29.8h, v5.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f442b60 // smlal v0.4s, v27.4h, v4.h[4]
+	WORD $0x4f442b61 // smlal2 v1.4s, v27.8h, v4.h[4]
+	WORD $0x0f452b62 // smlal v2.4s, v27.4h, v5.h[4]
+	WORD $0x4f452b63 // smlal2 v3.4s, v27.8h, v5.h[4]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f542b20 // smlal v0.4s, v25.4h, v4.h[5]
+	WORD $0x4f542b21 // smlal2 v1.4s, v25.8h, v4.h[5]
+	WORD $0x0f552b22 // smlal v2.4s, v25.4h, v5.h[5]
+	WORD $0x4f552b23 // smlal2 v3.4s, v25.8h, v5.h[5]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f642ba0 // smlal v0.4s, v29.4h, v4.h[6]
+	WORD $0x4f642ba1 // smlal2 v1.4s, v29.8h, v4.h[6]
+	WORD $0x0f652ba2 // smlal v2.4s, v29.4h, v5.h[6]
+	WORD $0x4f652ba3 // smlal2 v3.4s, v29.8h, v5.h[6]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f742b60 // smlal v0.4s, v27.4h, v4.h[7]
+	WORD $0x4f742b61 // smlal2 v1.4s, v27.8h, v4.h[7]
+	WORD $0x0f752b62 // smlal v2.4s, v27.4h, v5.h[7]
+	WORD $0x4f752b63 // smlal2 v3.4s, v27.8h, v5.h[7]
+	FMOVD 8(R1), F4
+	FMOVD 8(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f442320 // smlal v0.4s, v25.4h, v4.h[0]
+	WORD $0x4f442321 // smlal2 v1.4s, v25.8h, v4.h[0]
+	WORD $0x0f452322 // smlal v2.4s, v25.4h, v5.h[0]
+	WORD $0x4f452323 // smlal2 v3.4s, v25.8h, v5.h[0]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5423a0 // smlal v0.4s, v29.4h, v4.h[1]
+	WORD $0x4f5423a1 // smlal2 v1.4s, v29.8h, v4.h[1]
+	WORD $0x0f5523a2 // smlal v2.4s, v29.4h, v5.h[1]
+	WORD $0x4f5523a3 // smlal2 v3.4s, v29.8h, v5.h[1]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f642360 // smlal v0.4s, v27.4h, v4.h[2]
+	WORD $0x4f642361 // smlal2 v1.4s, v27.8h, v4.h[2]
+	WORD $0x0f652362 // smlal v2.4s, v27.4h, v5.h[2]
+	WORD $0x4f652363 // smlal2 v3.4s, v27.8h, v5.h[2]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f742320 // smlal v0.4s, v25.4h, v4.h[3]
+	WORD $0x4f742321 // smlal2 v1.4s, v25.8h, v4.h[3]
+	WORD $0x0f752322 // smlal v2.4s, v25.4h, v5.h[3]
+	WORD $0x4f752323 // smlal2 v3.4s, v25.8h, v5.h[3]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f442ba0 // smlal v0.4s, v29.4h, v4.h[4]
+	WORD $0x4f442ba1 // smlal2 v1.4s, v29.8h, v4.h[4]
+	WORD $0x0f452ba2 // smlal v2.4s, v29.4h, v5.h[4]
+	WORD $0x4f452ba3 // smlal2 v3.4s, v29.8h, v5.h[4]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f542b60 // smlal v0.4s, v27.4h, v4.h[5]
+	WORD $0x4f542b61 // smlal2 v1.4s, v27.8h, v4.h[5]
+	WORD $0x0f552b62 // smlal v2.4s, v27.4h, v5.h[5]
+	WORD $0x4f552b63 // smlal2 v3.4s, v27.8h, v5.h[5]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f642b20 // smlal v0.4s, v25.4h, v4.h[6]
+	WORD $0x4f642b21 // smlal2 v1.4s, v25.8h, v4.h[6]
+	WORD $0x0f652b22 // smlal v2.4s, v25.4h, v5.h[6]
+	WORD $0x4f652b23 // smlal2 v3.4s, v25.8h, v5.h[6]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f742ba0 // smlal v0.4s, v29.4h, v4.h[7]
+	WORD $0x4f742ba1 // smlal2 v1.4s, v29.8h, v4.h[7]
+	WORD $0x0f752ba2 // smlal v2.4s, v29.4h, v5.h[7]
+	WORD $0x4f752ba3 // smlal2 v3.4s, v29.8h, v5.h[7]
+	FMOVD 16(R1), F4
+	FMOVD 16(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f442360 // smlal v0.4s, v27.4h, v4.h[0]
+	WORD $0x4f442361 // smlal2 v1.4s, v27.8h, v4.h[0]
+	WORD $0x0f452362 // smlal v2.4s, v27.4h, v5.h[0]
+	WORD $0x4f452363 // smlal2 v3.4s, v27.8h, v5.h[0]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f542320 // smlal v0.4s, v25.4h, v4.h[1]
+	WORD $0x4f542321 // smlal2 v1.4s, v25.8h, v4.h[1]
+	WORD $0x0f552322 // smlal v2.4s, v25.4h, v5.h[1]
+	WORD $0x4f552323 // smlal2 v3.4s, v25.8h, v5.h[1]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6423a0 // smlal v0.4s, v29.4h, v4.h[2]
+	WORD $0x4f6423a1 // smlal2 v1.4s, v29.8h, v4.h[2]
+	WORD $0x0f6523a2 // smlal v2.4s, v29.4h, v5.h[2]
+	WORD $0x4f6523a3 // smlal2 v3.4s, v29.8h, v5.h[2]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f742360 // smlal v0.4s, v27.4h, v4.h[3]
+	WORD $0x4f742361 // smlal2 v1.4s, v27.8h, v4.h[3]
+	WORD $0x0f752362 // smlal v2.4s, v27.4h, v5.h[3]
+	WORD $0x4f752363 // smlal2 v3.4s, v27.8h, v5.h[3]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f442b20 // smlal v0.4s, v25.4h, v4.h[4]
+	WORD $0x4f442b21 // smlal2 v1.4s, v25.8h, v4.h[4]
+	WORD $0x0f452b22 // smlal v2.4s, v25.4h, v5.h[4]
+	WORD $0x4f452b23 // smlal2 v3.4s, v25.8h, v5.h[4]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f542ba0 // smlal v0.4s, v29.4h, v4.h[5]
+	WORD $0x4f542ba1 // smlal2 v1.4s, v29.8h, v4.h[5]
+	WORD $0x0f552ba2 // smlal v2.4s, v29.4h, v5.h[5]
+	WORD $0x4f552ba3 // smlal2 v3.4s, v29.8h, v5.h[5]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f642b60 // smlal v0.4s, v27.4h, v4.h[6]
+	WORD $0x4f642b61 // smlal2 v1.4s, v27.8h, v4.h[6]
+	WORD $0x0f652b62 // smlal v2.4s, v27.4h, v5.h[6]
+	WORD $0x4f652b63 // smlal2 v3.4s, v27.8h, v5.h[6]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f742b20 // smlal v0.4s, v25.4h, v4.h[7]
+	WORD $0x4f742b21 // smlal2 v1.4s, v25.8h, v4.h[7]
+	WORD $0x0f752b22 // smlal v2.4s, v25.4h, v5.h[7]
+	WORD $0x4f752b23 // smlal2 v3.4s, v25.8h, v5.h[7]
+	FMOVD 24(R1), F4
+	FMOVD 24(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4423a0 // smlal v0.4s, v29.4h, v4.h[0]
+	WORD $0x4f4423a1 // smlal2 v1.4s, v29.8h, v4.h[0]
+	WORD $0x0f4523a2 // smlal v2.4s, v29.4h, v5.h[0]
+	WORD $0x4f4523a3 // smlal2 v3.4s, v29.8h, v5.h[0]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f542360 // smlal v0.4s, v27.4h, v4.h[1]
+	WORD $0x4f542361 // smlal2 v1.4s, v27.8h, v4.h[1]
+	WORD $0x0f552362 // smlal v2.4s, v27.4h, v5.h[1]
+	WORD $0x4f552363 // smlal2 v3.4s, v27.8h, v5.h[1]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f642320 // smlal v0.4s, v25.4h, v4.h[2]
+	WORD $0x4f642321 // smlal2 v1.4s, v25.8h, v4.h[2]
+	WORD $0x0f652322 // smlal v2.4s, v25.4h, v5.h[2]
+	WORD $0x4f652323 // smlal2 v3.4s, v25.8h, v5.h[2]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7423a0 // smlal v0.4s, v29.4h, v4.h[3]
+	WORD $0x4f7423a1 // smlal2 v1.4s, v29.8h, v4.h[3]
+	WORD $0x0f7523a2 // smlal v2.4s, v29.4h, v5.h[3]
+	WORD $0x4f7523a3 // smlal2 v3.4s, v29.8h, v5.h[3]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f442b60 // smlal v0.4s, v27.4h, v4.h[4]
+	WORD $0x4f442b61 // smlal2 v1.4s, v27.8h, v4.h[4]
+	WORD $0x0f452b62 // smlal v2.4s, v27.4h, v5.h[4]
+	WORD $0x4f452b63 // smlal2 v3.4s, v27.8h, v5.h[4]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f542b20 // smlal v0.4s, v25.4h, v4.h[5]
+	WORD $0x4f542b21 // smlal2 v1.4s, v25.8h, v4.h[5]
+	WORD $0x0f552b22 // smlal v2.4s, v25.4h, v5.h[5]
+	WORD $0x4f552b23 // smlal2 v3.4s, v25.8h, v5.h[5]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f642ba0 // smlal v0.4s, v29.4h, v4.h[6]
+	WORD $0x4f642ba1 // smlal2 v1.4s, v29.8h, v4.h[6]
+	WORD $0x0f652ba2 // smlal v2.4s, v29.4h, v5.h[6]
+	WORD $0x4f652ba3 // smlal2 v3.4s, v29.8h, v5.h[6]
+	WORD $0x0f742b60 // smlal v0.4s, v27.4h, v4.h[7]
+	WORD $0x4f742b61 // smlal2 v1.4s, v27.8h, v4.h[7]
+	WORD $0x0f752b62 // smlal v2.4s, v27.4h, v5.h[7]
+	WORD $0x4f752b63 // smlal2 v3.4s, v27.8h, v5.h[7]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F4
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f84101b // fmla v27.4s, v0.4s, v4.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f84103c // fmla v28.4s, v1.4s, v4.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F5
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f85105b // fmla v27.4s, v2.4s, v5.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f85107c // fmla v28.4s, v3.4s, v5.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8LongTile3x8(t *Tile)
+TEXT ·neonQ8LongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FMOVD 0(R11), F29
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F6
+	FMOVD 0(R2), F7
+	FMOVD 0(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4623a0 // smlal v0.4s, v29.4h, v6.h[0]
+	WORD $0x4f4623a1 // smlal2 v1.4s, v29.8h, v6.h[0]
+	WORD $0x0f4723a2 // smlal v2.4s, v29.4h, v7.h[0]
+	WORD $0x4f4723a3 // smlal2 v3.4s, v29.8h, v7.h[0]
+	WORD $0x0f4823a4 // smlal v4.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a5 // smlal2 v5.4s, v29.8h, v8.h[0]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f562360 // smlal v0.4s, v27.4h, v6.h[1]
+	WORD $0x4f562361 // smlal2 v1.4s, v27.8h, v6.h[1]
+	WORD $0x0f572362 // smlal v2.4s, v27.4h, v7.h[1]
+	WORD $0x4f572363 // smlal2 v3.4s, v27.8h, v7.h[1]
+	WORD $0x0f582364 // smlal v4.4s, v27.4h, v8.h[1]
+	WORD $0x4f582365 // smlal2 v5.4s, v27.8h, v8.h[1]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f662320 // smlal v0.4s, v25.4h, v6.h[2]
+	WORD $0x4f662321 // smlal2 v1.4s, v25.8h, v6.h[2]
+	WORD $0x0f672322 // smlal v2.4s, v25.4h, v7.h[2]
+	WORD $0x4f672323 // smlal2 v3.4s, v25.8h, v7.h[2]
+	WORD $0x0f682324 // smlal v4.4s, v25.4h, v8.h[2]
+	WORD $0x4f682325 // smlal2 v5.4s, v25.8h, v8.h[2]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7623a0 // smlal v0.4s, v29.4h, v6.h[3]
+	WORD $0x4f7623a1 // smlal2 v1.4s, v29.8h, v6.h[3]
+	WORD $0x0f7723a2 // smlal v2.4s, v29.4h, v7.h[3]
+	WORD $0x4f7723a3 // smlal2 v3.4s, v29.8h, v7.h[3]
+	WORD $0x0f7823a4 // smlal v4.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a5 // smlal2 v5.4s, v29.8h, v8.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f462b60 // smlal v0.4s, v27.4h, v6.h[4]
+	WORD $0x4f462b61 // smlal2 v1.4s, v27.8h, v6.h[4]
+	WORD $0x0f472b62 // smlal v2.4s, v27.4h, v7.h[4]
+	WORD $0x4f472b63 // smlal2 v3.4s, v27.8h, v7.h[4]
+	WORD $0x0f482b64 // smlal v4.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b65 // smlal2 v5.4s, v27.8h, v8.h[4]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f562b20 // smlal v0.4s, v25.4h, v6.h[5]
+	WORD $0x4f562b21 // smlal2 v1.4s, v25.8h, v6.h[5]
+	WORD $0x0f572b22 // smlal v2.4s, v25.4h, v7.h[5]
+	WORD $0x4f572b23 // smlal2 v3.4s, v25.8h, v7.h[5]
+	WORD $0x0f582b24 // smlal v4.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b25 // smlal2 v5.4s, v25.8h, v8.h[5]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f662ba0 // smlal v0.4s, v29.4h, v6.h[6]
+	WORD $0x4f662ba1 // smlal2 v1.4s, v29.8h, v6.h[6]
+	WORD $0x0f672ba2 // smlal v2.4s, v29.4h, v7.h[6]
+	WORD $0x4f672ba3 // smlal2 v3.4s, v29.8h, v7.h[6]
+	WORD $0x0f682ba4 // smlal v4.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba5 // smlal2 v5.4s, v29.8h, v8.h[6]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f762b60 // smlal v0.4s, v27.4h, v6.h[7]
+	WORD $0x4f762b61 // smlal2 v1.4s, v27.8h, v6.h[7]
+	WORD $0x0f772b62 // smlal v2.4s, v27.4h, v7.h[7]
+	WORD $0x4f772b63 // smlal2 v3.4s, v27.8h, v7.h[7]
+	WORD $0x0f782b64 // smlal v4.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b65 // smlal2 v5.4s, v27.8h, v8.h[7]
+	FMOVD 8(R1), F6
+	FMOVD 8(R2), F7
+	FMOVD 8(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f462320 // smlal v0.4s, v25.4h, v6.h[0]
+	WORD $0x4f462321 // smlal2 v1.4s, v25.8h, v6.h[0]
+	WORD $0x0f472322 // smlal v2.4s, v25.4h, v7.h[0]
+	WORD $0x4f472323 // smlal2 v3.4s, v25.8h, v7.h[0]
+	WORD $0x0f482324 // smlal v4.4s, v25.4h, v8.h[0]
+	WORD $0x4f482325 // smlal2 v5.4s, v25.8h, v8.h[0]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5623a0 // smlal v0.4s, v29.4h, v6.h[1]
+	WORD $0x4f5623a1 // smlal2 v1.4s, v29.8h, v6.h[1]
+	WORD $0x0f5723a2 // smlal v2.4s, v29.4h, v7.h[1]
+	WORD $0x4f5723a3 // smlal2 v3.4s, v29.8h, v7.h[1]
+	WORD $0x0f5823a4 // smlal v4.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a5 // smlal2 v5.4s, v29.8h, v8.h[1]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f662360 // smlal v0.4s, v27.4h, v6.h[2]
+	WORD $0x4f662361 // smlal2 v1.4s, v27.8h, v6.h[2]
+	WORD $0x0f672362 // smlal v2.4s, v27.4h, v7.h[2]
+	WORD $0x4f672363 // smlal2 v3.4s, v27.8h, v7.h[2]
+	WORD $0x0f682364 // smlal v4.4s, v27.4h, v8.h[2]
+	WORD $0x4f682365 // smlal2 v5.4s, v27.8h, v8.h[2]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f762320 // smlal v0.4s, v25.4h, v6.h[3]
+	WORD $0x4f762321 // smlal2 v1.4s, v25.8h, v6.h[3]
+	WORD $0x0f772322 // smlal v2.4s, v25.4h, v7.h[3]
+	WORD $0x4f772323 // smlal2 v3.4s, v25.8h, v7.h[3]
+	WORD $0x0f782324 // smlal v4.4s, v25.4h, v8.h[3]
+	WORD $0x4f782325 // smlal2 v5.4s, v25.8h, v8.h[3]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f462ba0 // smlal v0.4s, v29.4h, v6.h[4]
+	WORD $0x4f462ba1 // smlal2 v1.4s, v29.8h, v6.h[4]
+	WORD $0x0f472ba2 // smlal v2.4s, v29.4h, v7.h[4]
+	WORD $0x4f472ba3 // smlal2 v3.4s, v29.8h, v7.h[4]
+	WORD $0x0f482ba4 // smlal v4.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba5 // smlal2 v5.4s, v29.8h, v8.h[4]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f562b60 // smlal v0.4s, v27.4h, v6.h[5]
+	WORD $0x4f562b61 // smlal2 v1.4s, v27.8h, v6.h[5]
+	WORD $0x0f572b62 // smlal v2.4s, v27.4h, v7.h[5]
+	WORD $0x4f572b63 // smlal2 v3.4s, v27.8h, v7.h[5]
+	WORD $0x0f582b64 // smlal v4.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b65 // smlal2 v5.4s, v27.8h, v8.h[5]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f662b20 // smlal v0.4s, v25.4h, v6.h[6]
+	WORD $0x4f662b21 // smlal2 v1.4s, v25.8h, v6.h[6]
+	WORD $0x0f672b22 // smlal v2.4s, v25.4h, v7.h[6]
+	WORD $0x4f672b23 // smlal2 v3.4s, v25.8h, v7.h[6]
+	WORD $0x0f682b24 // smlal v4.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b25 // smlal2 v5.4s, v25.8h, v8.h[6]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f762ba0 // smlal v0.4s, v29.4h, v6.h[7]
+	WORD $0x4f762ba1 // smlal2 v1.4s, v29.8h, v6.h[7]
+	WORD $0x0f772ba2 // smlal v2.4s, v29.4h, v7.h[7]
+	WORD $0x4f772ba3 // smlal2 v3.4s, v29.8h, v7.h[7]
+	WORD $0x0f782ba4 // smlal v4.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba5 // smlal2 v5.4s, v29.8h, v8.h[7]
+	FMOVD 16(R1), F6
+	FMOVD 16(R2), F7
+	FMOVD 16(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f462360 // smlal v0.4s, v27.4h, v6.h[0]
+	WORD $0x4f462361 // smlal2 v1.4s, v27.8h, v6.h[0]
+	WORD $0x0f472362 // smlal v2.4s, v27.4h, v7.h[0]
+	WORD $0x4f472363 // smlal2 v3.4s, v27.8h, v7.h[0]
+	WORD $0x0f482364 // smlal v4.4s, v27.4h, v8.h[0]
+	WORD $0x4f482365 // smlal2 v5.4s, v27.8h, v8.h[0]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f562320 // smlal v0.4s, v25.4h, v6.h[1]
+	WORD $0x4f562321 // smlal2 v1.4s, v25.8h, v6.h[1]
+	WORD $0x0f572322 // smlal v2.4s, v25.4h, v7.h[1]
+	WORD $0x4f572323 // smlal2 v3.4s, v25.8h, v7.h[1]
+	WORD $0x0f582324 // smlal v4.4s, v25.4h, v8.h[1]
+	WORD $0x4f582325 // smlal2 v5.4s, v25.8h, v8.h[1]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6623a0 // smlal v0.4s, v29.4h, v6.h[2]
+	WORD $0x4f6623a1 // smlal2 v1.4s, v29.8h, v6.h[2]
+	WORD $0x0f6723a2 // smlal v2.4s, v29.4h, v7.h[2]
+	WORD $0x4f6723a3 // smlal2 v3.4s, v29.8h, v7.h[2]
+	WORD $0x0f6823a4 // smlal v4.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a5 // smlal2 v5.4s, v29.8h, v8.h[2]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f762360 // smlal v0.4s, v27.4h, v6.h[3]
+	WORD $0x4f762361 // smlal2 v1.4s, v27.8h, v6.h[3]
+	WORD $0x0f772362 // smlal v2.4s, v27.4h, v7.h[3]
+	WORD $0x4f772363 // smlal2 v3.4s, v27.8h, v7.h[3]
+	WORD $0x0f782364 // smlal v4.4s, v27.4h, v8.h[3]
+	WORD $0x4f782365 // smlal2 v5.4s, v27.8h, v8.h[3]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f462b20 // smlal v0.4s, v25.4h, v6.h[4]
+	WORD $0x4f462b21 // smlal2 v1.4s, v25.8h, v6.h[4]
+	WORD $0x0f472b22 // smlal v2.4s, v25.4h, v7.h[4]
+	WORD $0x4f472b23 // smlal2 v3.4s, v25.8h, v7.h[4]
+	WORD $0x0f482b24 // smlal v4.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b25 // smlal2 v5.4s, v25.8h, v8.h[4]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f562ba0 // smlal v0.4s, v29.4h, v6.h[5]
+	WORD $0x4f562ba1 // smlal2 v1.4s, v29.8h, v6.h[5]
+	WORD $0x0f572ba2 // smlal v2.4s, v29.4h, v7.h[5]
+	WORD $0x4f572ba3 // smlal2 v3.4s, v29.8h, v7.h[5]
+	WORD $0x0f582ba4 // smlal v4.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba5 // smlal2 v5.4s, v29.8h, v8.h[5]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f662b60 // smlal v0.4s, v27.4h, v6.h[6]
+	WORD $0x4f662b61 // smlal2 v1.4s, v27.8h, v6.h[6]
+	WORD $0x0f672b62 // smlal v2.4s, v27.4h, v7.h[6]
+	WORD $0x4f672b63 // smlal2 v3.4s, v27.8h, v7.h[6]
+	WORD $0x0f682b64 // smlal v4.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b65 // smlal2 v5.4s, v27.8h, v8.h[6]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f762b20 // smlal v0.4s, v25.4h, v6.h[7]
+	WORD $0x4f762b21 // smlal2 v1.4s, v25.8h, v6.h[7]
+	WORD $0x0f772b22 // smlal v2.4s, v25.4h, v7.h[7]
+	WORD $0x4f772b23 // smlal2 v3.4s, v25.8h, v7.h[7]
+	WORD $0x0f782b24 // smlal v4.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b25 // smlal2 v5.4s, v25.8h, v8.h[7]
+	FMOVD 24(R1), F6
+	FMOVD 24(R2), F7
+	FMOVD 24(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4623a0 // smlal v0.4s, v29.4h, v6.h[0]
+	WORD $0x4f4623a1 // smlal2 v1.4s, v29.8h, v6.h[0]
+	WORD $0x0f4723a2 // smlal v2.4s, v29.4h, v7.h[0]
+	WORD $0x4f4723a3 // smlal2 v3.4s, v29.8h, v7.h[0]
+	WORD $0x0f4823a4 // smlal v4.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a5 // smlal2 v5.4s, v29.8h, v8.h[0]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f562360 // smlal v0.4s, v27.4h, v6.h[1]
+	WORD $0x4f562361 // smlal2 v1.4s, v27.8h, v6.h[1]
+	WORD $0x0f572362 // smlal v2.4s, v27.4h, v7.h[1]
+	WORD $0x4f572363 // smlal2 v3.4s, v27.8h, v7.h[1]
+	WORD $0x0f582364 // smlal v4.4s, v27.4h, v8.h[1]
+	WORD $0x4f582365 // smlal2 v5.4s, v27.8h, v8.h[1]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f662320 // smlal v0.4s, v25.4h, v6.h[2]
+	WORD $0x4f662321 // smlal2 v1.4s, v25.8h, v6.h[2]
+	WORD $0x0f672322 // smlal v2.4s, v25.4h, v7.h[2]
+	WORD $0x4f672323 // smlal2 v3.4s, v25.8h, v7.h[2]
+	WORD $0x0f682324 // smlal v4.4s, v25.4h, v8.h[2]
+	WORD $0x4f682325 // smlal2 v5.4s, v25.8h, v8.h[2]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7623a0 // smlal v0.4s, v29.4h, v6.h[3]
+	WORD $0x4f7623a1 // smlal2 v1.4s, v29.8h, v6.h[3]
+	WORD $0x0f7723a2 // smlal v2.4s, v29.4h, v7.h[3]
+	WORD $0x4f7723a3 // smlal2 v3.4s, v29.8h, v7.h[3]
+	WORD $0x0f7823a4 // smlal v4.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a5 // smlal2 v5.4s, v29.8h, v8.h[3]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f462b60 // smlal v0.4s, v27.4h, v6.h[4]
+	WORD $0x4f462b61 // smlal2 v1.4s, v27.8h, v6.h[4]
+	WORD $0x0f472b62 // smlal v2.4s, v27.4h, v7.h[4]
+	WORD $0x4f472b63 // smlal2 v3.4s, v27.8h, v7.h[4]
+	WORD $0x0f482b64 // smlal v4.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b65 // smlal2 v5.4s, v27.8h, v8.h[4]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f562b20 // smlal v0.4s, v25.4h, v6.h[5]
+	WORD $0x4f562b21 // smlal2 v1.4s, v25.8h, v6.h[5]
+	WORD $0x0f572b22 // smlal v2.4s, v25.4h, v7.h[5]
+	WORD $0x4f572b23 // smlal2 v3.4s, v25.8h, v7.h[5]
+	WORD $0x0f582b24 // smlal v4.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b25 // smlal2 v5.4s, v25.8h, v8.h[5]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f662ba0 // smlal v0.4s, v29.4h, v6.h[6]
+	WORD $0x4f662ba1 // smlal2 v1.4s, v29.8h, v6.h[6]
+	WORD $0x0f672ba2 // smlal v2.4s, v29.4h, v7.h[6]
+	WORD $0x4f672ba3 // smlal2 v3.4s, v29.8h, v7.h[6]
+	WORD $0x0f682ba4 // smlal v4.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba5 // smlal2 v5.4s, v29.8h, v8.h[6]
+	WORD $0x0f762b60 // smlal v0.4s, v27.4h, v6.h[7]
+	WORD $0x4f762b61 // smlal2 v1.4s, v27.8h, v6.h[7]
+	WORD $0x0f772b62 // smlal v2.4s, v27.4h, v7.h[7]
+	WORD $0x4f772b63 // smlal2 v3.4s, v27.8h, v7.h[7]
+	WORD $0x0f782b64 // smlal v4.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b65 // smlal2 v5.4s, v27.8h, v8.h[7]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F6
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f86101b // fmla v27.4s, v0.4s, v6.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f86103c // fmla v28.4s, v1.4s, v6.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F7
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f87105b // fmla v27.4s, v2.4s, v7.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f87107c // fmla v28.4s, v3.4s, v7.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8LongTile4x8(t *Tile)
+TEXT ·neonQ8LongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -22,613 +876,8 @@ TEXT ·neonQ8Tile1x32(SB), NOSPLIT, $0-8
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	JMP start
-resume:
-	MOVD Tile_C(R0), R21
-	MOVD Tile_CStride(R0), R22
-	FLDPQ (R21), (F0, F1)
-	ADD R22, R21
-	FLDPQ (R21), (F2, F3)
-	ADD R22, R21
-	FLDPQ (R21), (F4, F5)
-	ADD R22, R21
-	FLDPQ (R21), (F6, F7)
-start:
-	MOVD Tile_Depth(R0), R15
-	MOVD Tile_Scales(R0), R25
-block:
-	PRFM 512(R11), PLDL1KEEP
-	PRFM 576(R11), PLDL1KEEP
-	PRFM 640(R11), PLDL1KEEP
-	PRFM 704(R11), PLDL1KEEP
-	PRFM 768(R11), PLDL1KEEP
-	PRFM 512(R12), PLDL1KEEP
-	PRFM 576(R12), PLDL1KEEP
-	PRFM 640(R12), PLDL1KEEP
-	PRFM 704(R12), PLDL1KEEP
-	PRFM 768(R12), PLDL1KEEP
-	PRFM 512(R13), PLDL1KEEP
-	PRFM 576(R13), PLDL1KEEP
-	PRFM 640(R13), PLDL1KEEP
-	PRFM 704(R13), PLDL1KEEP
-	PRFM 768(R13), PLDL1KEEP
-	PRFM 512(R14), PLDL1KEEP
-	PRFM 576(R14), PLDL1KEEP
-	PRFM 640(R14), PLDL1KEEP
-	PRFM 704(R14), PLDL1KEEP
-	PRFM 768(R14), PLDL1KEEP
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	FMOVD 16(R11), F29
-	FMOVD 16(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	FMOVD 0(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 16(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823a9 // smlal v9.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823aa // smlal2 v10.4s, v29.8h, v8.h[0]
-	FMOVD 16(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f48236b // smlal v11.4s, v27.4h, v8.h[0]
-	WORD $0x4f48236c // smlal2 v12.4s, v27.8h, v8.h[0]
-	FMOVD 24(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f48232d // smlal v13.4s, v25.4h, v8.h[0]
-	WORD $0x4f48232e // smlal2 v14.4s, v25.8h, v8.h[0]
-	FMOVD 24(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823af // smlal v15.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823b0 // smlal2 v16.4s, v29.8h, v8.h[0]
-	FMOVD 24(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582369 // smlal v9.4s, v27.4h, v8.h[1]
-	WORD $0x4f58236a // smlal2 v10.4s, v27.8h, v8.h[1]
-	FMOVD 24(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f58232b // smlal v11.4s, v25.4h, v8.h[1]
-	WORD $0x4f58232c // smlal2 v12.4s, v25.8h, v8.h[1]
-	FMOVD 32(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f5823ad // smlal v13.4s, v29.4h, v8.h[1]
-	WORD $0x4f5823ae // smlal2 v14.4s, v29.8h, v8.h[1]
-	FMOVD 32(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f58236f // smlal v15.4s, v27.4h, v8.h[1]
-	WORD $0x4f582370 // smlal2 v16.4s, v27.8h, v8.h[1]
-	FMOVD 32(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682329 // smlal v9.4s, v25.4h, v8.h[2]
-	WORD $0x4f68232a // smlal2 v10.4s, v25.8h, v8.h[2]
-	FMOVD 32(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f6823ab // smlal v11.4s, v29.4h, v8.h[2]
-	WORD $0x4f6823ac // smlal2 v12.4s, v29.8h, v8.h[2]
-	FMOVD 40(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f68236d // smlal v13.4s, v27.4h, v8.h[2]
-	WORD $0x4f68236e // smlal2 v14.4s, v27.8h, v8.h[2]
-	FMOVD 40(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f68232f // smlal v15.4s, v25.4h, v8.h[2]
-	WORD $0x4f682330 // smlal2 v16.4s, v25.8h, v8.h[2]
-	FMOVD 40(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823a9 // smlal v9.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823aa // smlal2 v10.4s, v29.8h, v8.h[3]
-	FMOVD 40(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f78236b // smlal v11.4s, v27.4h, v8.h[3]
-	WORD $0x4f78236c // smlal2 v12.4s, v27.8h, v8.h[3]
-	FMOVD 48(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f78232d // smlal v13.4s, v25.4h, v8.h[3]
-	WORD $0x4f78232e // smlal2 v14.4s, v25.8h, v8.h[3]
-	FMOVD 48(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823af // smlal v15.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823b0 // smlal2 v16.4s, v29.8h, v8.h[3]
-	FMOVD 48(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b69 // smlal v9.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b6a // smlal2 v10.4s, v27.8h, v8.h[4]
-	FMOVD 48(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482b2b // smlal v11.4s, v25.4h, v8.h[4]
-	WORD $0x4f482b2c // smlal2 v12.4s, v25.8h, v8.h[4]
-	FMOVD 56(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f482bad // smlal v13.4s, v29.4h, v8.h[4]
-	WORD $0x4f482bae // smlal2 v14.4s, v29.8h, v8.h[4]
-	FMOVD 56(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b6f // smlal v15.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b70 // smlal2 v16.4s, v27.8h, v8.h[4]
-	FMOVD 56(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b29 // smlal v9.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b2a // smlal2 v10.4s, v25.8h, v8.h[5]
-	FMOVD 56(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f582bab // smlal v11.4s, v29.4h, v8.h[5]
-	WORD $0x4f582bac // smlal2 v12.4s, v29.8h, v8.h[5]
-	FMOVD 64(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582b6d // smlal v13.4s, v27.4h, v8.h[5]
-	WORD $0x4f582b6e // smlal2 v14.4s, v27.8h, v8.h[5]
-	FMOVD 64(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b2f // smlal v15.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b30 // smlal2 v16.4s, v25.8h, v8.h[5]
-	FMOVD 64(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682ba9 // smlal v9.4s, v29.4h, v8.h[6]
-	WORD $0x4f682baa // smlal2 v10.4s, v29.8h, v8.h[6]
-	FMOVD 64(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682b6b // smlal v11.4s, v27.4h, v8.h[6]
-	WORD $0x4f682b6c // smlal2 v12.4s, v27.8h, v8.h[6]
-	FMOVD 72(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682b2d // smlal v13.4s, v25.4h, v8.h[6]
-	WORD $0x4f682b2e // smlal2 v14.4s, v25.8h, v8.h[6]
-	FMOVD 72(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682baf // smlal v15.4s, v29.4h, v8.h[6]
-	WORD $0x4f682bb0 // smlal2 v16.4s, v29.8h, v8.h[6]
-	FMOVD 72(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782b69 // smlal v9.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b6a // smlal2 v10.4s, v27.8h, v8.h[7]
-	FMOVD 72(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782b2b // smlal v11.4s, v25.4h, v8.h[7]
-	WORD $0x4f782b2c // smlal2 v12.4s, v25.8h, v8.h[7]
-	FMOVD 80(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f782bad // smlal v13.4s, v29.4h, v8.h[7]
-	WORD $0x4f782bae // smlal2 v14.4s, v29.8h, v8.h[7]
-	FMOVD 80(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782b6f // smlal v15.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b70 // smlal2 v16.4s, v27.8h, v8.h[7]
-	FMOVD 8(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 80(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482329 // smlal v9.4s, v25.4h, v8.h[0]
-	WORD $0x4f48232a // smlal2 v10.4s, v25.8h, v8.h[0]
-	FMOVD 80(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823ab // smlal v11.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823ac // smlal2 v12.4s, v29.8h, v8.h[0]
-	FMOVD 88(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f48236d // smlal v13.4s, v27.4h, v8.h[0]
-	WORD $0x4f48236e // smlal2 v14.4s, v27.8h, v8.h[0]
-	FMOVD 88(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f48232f // smlal v15.4s, v25.4h, v8.h[0]
-	WORD $0x4f482330 // smlal2 v16.4s, v25.8h, v8.h[0]
-	FMOVD 88(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f5823a9 // smlal v9.4s, v29.4h, v8.h[1]
-	WORD $0x4f5823aa // smlal2 v10.4s, v29.8h, v8.h[1]
-	FMOVD 88(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f58236b // smlal v11.4s, v27.4h, v8.h[1]
-	WORD $0x4f58236c // smlal2 v12.4s, v27.8h, v8.h[1]
-	FMOVD 96(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f58232d // smlal v13.4s, v25.4h, v8.h[1]
-	WORD $0x4f58232e // smlal2 v14.4s, v25.8h, v8.h[1]
-	FMOVD 96(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f5823af // smlal v15.4s, v29.4h, v8.h[1]
-	WORD $0x4f5823b0 // smlal2 v16.4s, v29.8h, v8.h[1]
-	FMOVD 96(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682369 // smlal v9.4s, v27.4h, v8.h[2]
-	WORD $0x4f68236a // smlal2 v10.4s, v27.8h, v8.h[2]
-	FMOVD 96(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f68232b // smlal v11.4s, v25.4h, v8.h[2]
-	WORD $0x4f68232c // smlal2 v12.4s, v25.8h, v8.h[2]
-	FMOVD 104(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f6823ad // smlal v13.4s, v29.4h, v8.h[2]
-	WORD $0x4f6823ae // smlal2 v14.4s, v29.8h, v8.h[2]
-	FMOVD 104(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f68236f // smlal v15.4s, v27.4h, v8.h[2]
-	WORD $0x4f682370 // smlal2 v16.4s, v27.8h, v8.h[2]
-	FMOVD 104(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782329 // smlal v9.4s, v25.4h, v8.h[3]
-	WORD $0x4f78232a // smlal2 v10.4s, v25.8h, v8.h[3]
-	FMOVD 104(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823ab // smlal v11.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823ac // smlal2 v12.4s, v29.8h, v8.h[3]
-	FMOVD 112(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f78236d // smlal v13.4s, v27.4h, v8.h[3]
-	WORD $0x4f78236e // smlal2 v14.4s, v27.8h, v8.h[3]
-	FMOVD 112(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f78232f // smlal v15.4s, v25.4h, v8.h[3]
-	WORD $0x4f782330 // smlal2 v16.4s, v25.8h, v8.h[3]
-	FMOVD 112(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f482ba9 // smlal v9.4s, v29.4h, v8.h[4]
-	WORD $0x4f482baa // smlal2 v10.4s, v29.8h, v8.h[4]
-	FMOVD 112(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b6b // smlal v11.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b6c // smlal2 v12.4s, v27.8h, v8.h[4]
-	FMOVD 120(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482b2d // smlal v13.4s, v25.4h, v8.h[4]
-	WORD $0x4f482b2e // smlal2 v14.4s, v25.8h, v8.h[4]
-	FMOVD 120(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f482baf // smlal v15.4s, v29.4h, v8.h[4]
-	WORD $0x4f482bb0 // smlal2 v16.4s, v29.8h, v8.h[4]
-	FMOVD 120(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582b69 // smlal v9.4s, v27.4h, v8.h[5]
-	WORD $0x4f582b6a // smlal2 v10.4s, v27.8h, v8.h[5]
-	FMOVD 120(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b2b // smlal v11.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b2c // smlal2 v12.4s, v25.8h, v8.h[5]
-	FMOVD 128(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f582bad // smlal v13.4s, v29.4h, v8.h[5]
-	WORD $0x4f582bae // smlal2 v14.4s, v29.8h, v8.h[5]
-	FMOVD 128(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582b6f // smlal v15.4s, v27.4h, v8.h[5]
-	WORD $0x4f582b70 // smlal2 v16.4s, v27.8h, v8.h[5]
-	FMOVD 128(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682b29 // smlal v9.4s, v25.4h, v8.h[6]
-	WORD $0x4f682b2a // smlal2 v10.4s, v25.8h, v8.h[6]
-	FMOVD 128(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682bab // smlal v11.4s, v29.4h, v8.h[6]
-	WORD $0x4f682bac // smlal2 v12.4s, v29.8h, v8.h[6]
-	FMOVD 136(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682b6d // smlal v13.4s, v27.4h, v8.h[6]
-	WORD $0x4f682b6e // smlal2 v14.4s, v27.8h, v8.h[6]
-	FMOVD 136(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682b2f // smlal v15.4s, v25.4h, v8.h[6]
-	WORD $0x4f682b30 // smlal2 v16.4s, v25.8h, v8.h[6]
-	FMOVD 136(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f782ba9 // smlal v9.4s, v29.4h, v8.h[7]
-	WORD $0x4f782baa // smlal2 v10.4s, v29.8h, v8.h[7]
-	FMOVD 136(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782b6b // smlal v11.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b6c // smlal2 v12.4s, v27.8h, v8.h[7]
-	FMOVD 144(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782b2d // smlal v13.4s, v25.4h, v8.h[7]
-	WORD $0x4f782b2e // smlal2 v14.4s, v25.8h, v8.h[7]
-	FMOVD 144(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f782baf // smlal v15.4s, v29.4h, v8.h[7]
-	WORD $0x4f782bb0 // smlal2 v16.4s, v29.8h, v8.h[7]
-	FMOVD 16(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 144(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482369 // smlal v9.4s, v27.4h, v8.h[0]
-	WORD $0x4f48236a // smlal2 v10.4s, v27.8h, v8.h[0]
-	FMOVD 144(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f48232b // smlal v11.4s, v25.4h, v8.h[0]
-	WORD $0x4f48232c // smlal2 v12.4s, v25.8h, v8.h[0]
-	FMOVD 152(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823ad // smlal v13.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823ae // smlal2 v14.4s, v29.8h, v8.h[0]
-	FMOVD 152(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f48236f // smlal v15.4s, v27.4h, v8.h[0]
-	WORD $0x4f482370 // smlal2 v16.4s, v27.8h, v8.h[0]
-	FMOVD 152(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582329 // smlal v9.4s, v25.4h, v8.h[1]
-	WORD $0x4f58232a // smlal2 v10.4s, v25.8h, v8.h[1]
-	FMOVD 152(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f5823ab // smlal v11.4s, v29.4h, v8.h[1]
-	WORD $0x4f5823ac // smlal2 v12.4s, v29.8h, v8.h[1]
-	FMOVD 160(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f58236d // smlal v13.4s, v27.4h, v8.h[1]
-	WORD $0x4f58236e // smlal2 v14.4s, v27.8h, v8.h[1]
-	FMOVD 160(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f58232f // smlal v15.4s, v25.4h, v8.h[1]
-	WORD $0x4f582330 // smlal2 v16.4s, v25.8h, v8.h[1]
-	FMOVD 160(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f6823a9 // smlal v9.4s, v29.4h, v8.h[2]
-	WORD $0x4f6823aa // smlal2 v10.4s, v29.8h, v8.h[2]
-	FMOVD 160(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f68236b // smlal v11.4s, v27.4h, v8.h[2]
-	WORD $0x4f68236c // smlal2 v12.4s, v27.8h, v8.h[2]
-	FMOVD 168(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f68232d // smlal v13.4s, v25.4h, v8.h[2]
-	WORD $0x4f68232e // smlal2 v14.4s, v25.8h, v8.h[2]
-	FMOVD 168(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f6823af // smlal v15.4s, v29.4h, v8.h[2]
-	WORD $0x4f6823b0 // smlal2 v16.4s, v29.8h, v8.h[2]
-	FMOVD 168(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782369 // smlal v9.4s, v27.4h, v8.h[3]
-	WORD $0x4f78236a // smlal2 v10.4s, v27.8h, v8.h[3]
-	FMOVD 168(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f78232b // smlal v11.4s, v25.4h, v8.h[3]
-	WORD $0x4f78232c // smlal2 v12.4s, v25.8h, v8.h[3]
-	FMOVD 176(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823ad // smlal v13.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823ae // smlal2 v14.4s, v29.8h, v8.h[3]
-	FMOVD 176(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f78236f // smlal v15.4s, v27.4h, v8.h[3]
-	WORD $0x4f782370 // smlal2 v16.4s, v27.8h, v8.h[3]
-	FMOVD 176(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482b29 // smlal v9.4s, v25.4h, v8.h[4]
-	WORD $0x4f482b2a // smlal2 v10.4s, v25.8h, v8.h[4]
-	FMOVD 176(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f482bab // smlal v11.4s, v29.4h, v8.h[4]
-	WORD $0x4f482bac // smlal2 v12.4s, v29.8h, v8.h[4]
-	FMOVD 184(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b6d // smlal v13.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b6e // smlal2 v14.4s, v27.8h, v8.h[4]
-	FMOVD 184(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482b2f // smlal v15.4s, v25.4h, v8.h[4]
-	WORD $0x4f482b30 // smlal2 v16.4s, v25.8h, v8.h[4]
-	FMOVD 184(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f582ba9 // smlal v9.4s, v29.4h, v8.h[5]
-	WORD $0x4f582baa // smlal2 v10.4s, v29.8h, v8.h[5]
-	FMOVD 184(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582b6b // smlal v11.4s, v27.4h, v8.h[5]
-	WORD $0x4f582b6c // smlal2 v12.4s, v27.8h, v8.h[5]
-	FMOVD 192(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b2d // smlal v13.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b2e // smlal2 v14.4s, v25.8h, v8.h[5]
-	FMOVD 192(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f582baf // smlal v15.4s, v29.4h, v8.h[5]
-	WORD $0x4f582bb0 // smlal2 v16.4s, v29.8h, v8.h[5]
-	FMOVD 192(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682b69 // smlal v9.4s, v27.4h, v8.h[6]
-	WORD $0x4f682b6a // smlal2 v10.4s, v27.8h, v8.h[6]
-	FMOVD 192(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682b2b // smlal v11.4s, v25.4h, v8.h[6]
-	WORD $0x4f682b2c // smlal2 v12.4s, v25.8h, v8.h[6]
-	FMOVD 200(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682bad // smlal v13.4s, v29.4h, v8.h[6]
-	WORD $0x4f682bae // smlal2 v14.4s, v29.8h, v8.h[6]
-	FMOVD 200(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682b6f // smlal v15.4s, v27.4h, v8.h[6]
-	WORD $0x4f682b70 // smlal2 v16.4s, v27.8h, v8.h[6]
-	FMOVD 200(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782b29 // smlal v9.4s, v25.4h, v8.h[7]
-	WORD $0x4f782b2a // smlal2 v10.4s, v25.8h, v8.h[7]
-	FMOVD 200(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f782bab // smlal v11.4s, v29.4h, v8.h[7]
-	WORD $0x4f782bac // smlal2 v12.4s, v29.8h, v8.h[7]
-	FMOVD 208(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782b6d // smlal v13.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b6e // smlal2 v14.4s, v27.8h, v8.h[7]
-	FMOVD 208(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782b2f // smlal v15.4s, v25.4h, v8.h[7]
-	WORD $0x4f782b30 // smlal2 v16.4s, v25.8h, v8.h[7]
-	FMOVD 24(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 208(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823a9 // smlal v9.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823aa // smlal2 v10.4s, v29.8h, v8.h[0]
-	FMOVD 208(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f48236b // smlal v11.4s, v27.4h, v8.h[0]
-	WORD $0x4f48236c // smlal2 v12.4s, v27.8h, v8.h[0]
-	FMOVD 216(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f48232d // smlal v13.4s, v25.4h, v8.h[0]
-	WORD $0x4f48232e // smlal2 v14.4s, v25.8h, v8.h[0]
-	FMOVD 216(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f4823af // smlal v15.4s, v29.4h, v8.h[0]
-	WORD $0x4f4823b0 // smlal2 v16.4s, v29.8h, v8.h[0]
-	FMOVD 216(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582369 // smlal v9.4s, v27.4h, v8.h[1]
-	WORD $0x4f58236a // smlal2 v10.4s, v27.8h, v8.h[1]
-	FMOVD 216(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f58232b // smlal v11.4s, v25.4h, v8.h[1]
-	WORD $0x4f58232c // smlal2 v12.4s, v25.8h, v8.h[1]
-	FMOVD 224(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f5823ad // smlal v13.4s, v29.4h, v8.h[1]
-	WORD $0x4f5823ae // smlal2 v14.4s, v29.8h, v8.h[1]
-	FMOVD 224(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f58236f // smlal v15.4s, v27.4h, v8.h[1]
-	WORD $0x4f582370 // smlal2 v16.4s, v27.8h, v8.h[1]
-	FMOVD 224(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682329 // smlal v9.4s, v25.4h, v8.h[2]
-	WORD $0x4f68232a // smlal2 v10.4s, v25.8h, v8.h[2]
-	FMOVD 224(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f6823ab // smlal v11.4s, v29.4h, v8.h[2]
-	WORD $0x4f6823ac // smlal2 v12.4s, v29.8h, v8.h[2]
-	FMOVD 232(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f68236d // smlal v13.4s, v27.4h, v8.h[2]
-	WORD $0x4f68236e // smlal2 v14.4s, v27.8h, v8.h[2]
-	FMOVD 232(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f68232f // smlal v15.4s, v25.4h, v8.h[2]
-	WORD $0x4f682330 // smlal2 v16.4s, v25.8h, v8.h[2]
-	FMOVD 232(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823a9 // smlal v9.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823aa // smlal2 v10.4s, v29.8h, v8.h[3]
-	FMOVD 232(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f78236b // smlal v11.4s, v27.4h, v8.h[3]
-	WORD $0x4f78236c // smlal2 v12.4s, v27.8h, v8.h[3]
-	FMOVD 240(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f78232d // smlal v13.4s, v25.4h, v8.h[3]
-	WORD $0x4f78232e // smlal2 v14.4s, v25.8h, v8.h[3]
-	FMOVD 240(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f7823af // smlal v15.4s, v29.4h, v8.h[3]
-	WORD $0x4f7823b0 // smlal2 v16.4s, v29.8h, v8.h[3]
-	FMOVD 240(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b69 // smlal v9.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b6a // smlal2 v10.4s, v27.8h, v8.h[4]
-	FMOVD 240(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f482b2b // smlal v11.4s, v25.4h, v8.h[4]
-	WORD $0x4f482b2c // smlal2 v12.4s, v25.8h, v8.h[4]
-	FMOVD 248(R11), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f482bad // smlal v13.4s, v29.4h, v8.h[4]
-	WORD $0x4f482bae // smlal2 v14.4s, v29.8h, v8.h[4]
-	FMOVD 248(R12), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f482b6f // smlal v15.4s, v27.4h, v8.h[4]
-	WORD $0x4f482b70 // smlal2 v16.4s, v27.8h, v8.h[4]
-	FMOVD 248(R13), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b29 // smlal v9.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b2a // smlal2 v10.4s, v25.8h, v8.h[5]
-	FMOVD 248(R14), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f582bab // smlal v11.4s, v29.4h, v8.h[5]
-	WORD $0x4f582bac // smlal2 v12.4s, v29.8h, v8.h[5]
-	FMOVD 256(R11), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f582b6d // smlal v13.4s, v27.4h, v8.h[5]
-	WORD $0x4f582b6e // smlal2 v14.4s, v27.8h, v8.h[5]
-	FMOVD 256(R12), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f582b2f // smlal v15.4s, v25.4h, v8.h[5]
-	WORD $0x4f582b30 // smlal2 v16.4s, v25.8h, v8.h[5]
-	FMOVD 256(R13), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682ba9 // smlal v9.4s, v29.4h, v8.h[6]
-	WORD $0x4f682baa // smlal2 v10.4s, v29.8h, v8.h[6]
-	FMOVD 256(R14), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f682b6b // smlal v11.4s, v27.4h, v8.h[6]
-	WORD $0x4f682b6c // smlal2 v12.4s, v27.8h, v8.h[6]
-	FMOVD 264(R11), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f682b2d // smlal v13.4s, v25.4h, v8.h[6]
-	WORD $0x4f682b2e // smlal2 v14.4s, v25.8h, v8.h[6]
-	FMOVD 264(R12), F25
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f682baf // smlal v15.4s, v29.4h, v8.h[6]
-	WORD $0x4f682bb0 // smlal2 v16.4s, v29.8h, v8.h[6]
-	FMOVD 264(R13), F29
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x0f782b69 // smlal v9.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b6a // smlal2 v10.4s, v27.8h, v8.h[7]
-	FMOVD 264(R14), F27
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x0f782b2b // smlal v11.4s, v25.4h, v8.h[7]
-	WORD $0x4f782b2c // smlal2 v12.4s, v25.8h, v8.h[7]
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x0f782bad // smlal v13.4s, v29.4h, v8.h[7]
-	WORD $0x4f782bae // smlal2 v14.4s, v29.8h, v8.h[7]
-	WORD $0x0f782b6f // smlal v15.4s, v27.4h, v8.h[7]
-	WORD $0x4f782b70 // smlal2 v16.4s, v27.8h, v8.h[7]
-	FMOVQ (R11), F30
-	FMOVS QuantBlock_Scale(R1), F8
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	ADD $272, R11
-	FMOVQ (R12), F28
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
-	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
-	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
-	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
-	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
-	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
-	ADD $272, R12
-	FMOVQ (R13), F26
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
-	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
-	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
-	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
-	ADD $272, R13
-	FMOVQ (R14), F30
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
-	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
-	ADD $272, R14
-	ADD $40, R1
-	SUBS $32, R15
-	BGT block
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
 	FSTPQ (F0, F1), (R21)
@@ -638,6 +887,1651 @@ block:
 	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
 	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FMOVD 0(R11), F29
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	FMOVD 0(R2), F9
+	FMOVD 0(R3), F10
+	FMOVD 0(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a0 // smlal v0.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a1 // smlal2 v1.4s, v29.8h, v8.h[0]
+	WORD $0x0f4923a2 // smlal v2.4s, v29.4h, v9.h[0]
+	WORD $0x4f4923a3 // smlal2 v3.4s, v29.8h, v9.h[0]
+	WORD $0x0f4a23a4 // smlal v4.4s, v29.4h, v10.h[0]
+	WORD $0x4f4a23a5 // smlal2 v5.4s, v29.8h, v10.h[0]
+	WORD $0x0f4b23a6 // smlal v6.4s, v29.4h, v11.h[0]
+	WORD $0x4f4b23a7 // smlal2 v7.4s, v29.8h, v11.h[0]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582360 // smlal v0.4s, v27.4h, v8.h[1]
+	WORD $0x4f582361 // smlal2 v1.4s, v27.8h, v8.h[1]
+	WORD $0x0f592362 // smlal v2.4s, v27.4h, v9.h[1]
+	WORD $0x4f592363 // smlal2 v3.4s, v27.8h, v9.h[1]
+	WORD $0x0f5a2364 // smlal v4.4s, v27.4h, v10.h[1]
+	WORD $0x4f5a2365 // smlal2 v5.4s, v27.8h, v10.h[1]
+	WORD $0x0f5b2366 // smlal v6.4s, v27.4h, v11.h[1]
+	WORD $0x4f5b2367 // smlal2 v7.4s, v27.8h, v11.h[1]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682320 // smlal v0.4s, v25.4h, v8.h[2]
+	WORD $0x4f682321 // smlal2 v1.4s, v25.8h, v8.h[2]
+	WORD $0x0f692322 // smlal v2.4s, v25.4h, v9.h[2]
+	WORD $0x4f692323 // smlal2 v3.4s, v25.8h, v9.h[2]
+	WORD $0x0f6a2324 // smlal v4.4s, v25.4h, v10.h[2]
+	WORD $0x4f6a2325 // smlal2 v5.4s, v25.8h, v10.h[2]
+	WORD $0x0f6b2326 // smlal v6.4s, v25.4h, v11.h[2]
+	WORD $0x4f6b2327 // smlal2 v7.4s, v25.8h, v11.h[2]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a0 // smlal v0.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a1 // smlal2 v1.4s, v29.8h, v8.h[3]
+	WORD $0x0f7923a2 // smlal v2.4s, v29.4h, v9.h[3]
+	WORD $0x4f7923a3 // smlal2 v3.4s, v29.8h, v9.h[3]
+	WORD $0x0f7a23a4 // smlal v4.4s, v29.4h, v10.h[3]
+	WORD $0x4f7a23a5 // smlal2 v5.4s, v29.8h, v10.h[3]
+	WORD $0x0f7b23a6 // smlal v6.4s, v29.4h, v11.h[3]
+	WORD $0x4f7b23a7 // smlal2 v7.4s, v29.8h, v11.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b60 // smlal v0.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b61 // smlal2 v1.4s, v27.8h, v8.h[4]
+	WORD $0x0f492b62 // smlal v2.4s, v27.4h, v9.h[4]
+	WORD $0x4f492b63 // smlal2 v3.4s, v27.8h, v9.h[4]
+	WORD $0x0f4a2b64 // smlal v4.4s, v27.4h, v10.h[4]
+	WORD $0x4f4a2b65 // smlal2 v5.4s, v27.8h, v10.h[4]
+	WORD $0x0f4b2b66 // smlal v6.4s, v27.4h, v11.h[4]
+	WORD $0x4f4b2b67 // smlal2 v7.4s, v27.8h, v11.h[4]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b20 // smlal v0.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b21 // smlal2 v1.4s, v25.8h, v8.h[5]
+	WORD $0x0f592b22 // smlal v2.4s, v25.4h, v9.h[5]
+	WORD $0x4f592b23 // smlal2 v3.4s, v25.8h, v9.h[5]
+	WORD $0x0f5a2b24 // smlal v4.4s, v25.4h, v10.h[5]
+	WORD $0x4f5a2b25 // smlal2 v5.4s, v25.8h, v10.h[5]
+	WORD $0x0f5b2b26 // smlal v6.4s, v25.4h, v11.h[5]
+	WORD $0x4f5b2b27 // smlal2 v7.4s, v25.8h, v11.h[5]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba0 // smlal v0.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba1 // smlal2 v1.4s, v29.8h, v8.h[6]
+	WORD $0x0f692ba2 // smlal v2.4s, v29.4h, v9.h[6]
+	WORD $0x4f692ba3 // smlal2 v3.4s, v29.8h, v9.h[6]
+	WORD $0x0f6a2ba4 // smlal v4.4s, v29.4h, v10.h[6]
+	WORD $0x4f6a2ba5 // smlal2 v5.4s, v29.8h, v10.h[6]
+	WORD $0x0f6b2ba6 // smlal v6.4s, v29.4h, v11.h[6]
+	WORD $0x4f6b2ba7 // smlal2 v7.4s, v29.8h, v11.h[6]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b60 // smlal v0.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b61 // smlal2 v1.4s, v27.8h, v8.h[7]
+	WORD $0x0f792b62 // smlal v2.4s, v27.4h, v9.h[7]
+	WORD $0x4f792b63 // smlal2 v3.4s, v27.8h, v9.h[7]
+	WORD $0x0f7a2b64 // smlal v4.4s, v27.4h, v10.h[7]
+	WORD $0x4f7a2b65 // smlal2 v5.4s, v27.8h, v10.h[7]
+	WORD $0x0f7b2b66 // smlal v6.4s, v27.4h, v11.h[7]
+	WORD $0x4f7b2b67 // smlal2 v7.4s, v27.8h, v11.h[7]
+	FMOVD 8(R1), F8
+	FMOVD 8(R2), F9
+	FMOVD 8(R3), F10
+	FMOVD 8(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482320 // smlal v0.4s, v25.4h, v8.h[0]
+	WORD $0x4f482321 // smlal2 v1.4s, v25.8h, v8.h[0]
+	WORD $0x0f492322 // smlal v2.4s, v25.4h, v9.h[0]
+	WORD $0x4f492323 // smlal2 v3.4s, v25.8h, v9.h[0]
+	WORD $0x0f4a2324 // smlal v4.4s, v25.4h, v10.h[0]
+	WORD $0x4f4a2325 // smlal2 v5.4s, v25.8h, v10.h[0]
+	WORD $0x0f4b2326 // smlal v6.4s, v25.4h, v11.h[0]
+	WORD $0x4f4b2327 // smlal2 v7.4s, v25.8h, v11.h[0]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a0 // smlal v0.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a1 // smlal2 v1.4s, v29.8h, v8.h[1]
+	WORD $0x0f5923a2 // smlal v2.4s, v29.4h, v9.h[1]
+	WORD $0x4f5923a3 // smlal2 v3.4s, v29.8h, v9.h[1]
+	WORD $0x0f5a23a4 // smlal v4.4s, v29.4h, v10.h[1]
+	WORD $0x4f5a23a5 // smlal2 v5.4s, v29.8h, v10.h[1]
+	WORD $0x0f5b23a6 // smlal v6.4s, v29.4h, v11.h[1]
+	WORD $0x4f5b23a7 // smlal2 v7.4s, v29.8h, v11.h[1]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682360 // smlal v0.4s, v27.4h, v8.h[2]
+	WORD $0x4f682361 // smlal2 v1.4s, v27.8h, v8.h[2]
+	WORD $0x0f692362 // smlal v2.4s, v27.4h, v9.h[2]
+	WORD $0x4f692363 // smlal2 v3.4s, v27.8h, v9.h[2]
+	WORD $0x0f6a2364 // smlal v4.4s, v27.4h, v10.h[2]
+	WORD $0x4f6a2365 // smlal2 v5.4s, v27.8h, v10.h[2]
+	WORD $0x0f6b2366 // smlal v6.4s, v27.4h, v11.h[2]
+	WORD $0x4f6b2367 // smlal2 v7.4s, v27.8h, v11.h[2]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782320 // smlal v0.4s, v25.4h, v8.h[3]
+	WORD $0x4f782321 // smlal2 v1.4s, v25.8h, v8.h[3]
+	WORD $0x0f792322 // smlal v2.4s, v25.4h, v9.h[3]
+	WORD $0x4f792323 // smlal2 v3.4s, v25.8h, v9.h[3]
+	WORD $0x0f7a2324 // smlal v4.4s, v25.4h, v10.h[3]
+	WORD $0x4f7a2325 // smlal2 v5.4s, v25.8h, v10.h[3]
+	WORD $0x0f7b2326 // smlal v6.4s, v25.4h, v11.h[3]
+	WORD $0x4f7b2327 // smlal2 v7.4s, v25.8h, v11.h[3]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba0 // smlal v0.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba1 // smlal2 v1.4s, v29.8h, v8.h[4]
+	WORD $0x0f492ba2 // smlal v2.4s, v29.4h, v9.h[4]
+	WORD $0x4f492ba3 // smlal2 v3.4s, v29.8h, v9.h[4]
+	WORD $0x0f4a2ba4 // smlal v4.4s, v29.4h, v10.h[4]
+	WORD $0x4f4a2ba5 // smlal2 v5.4s, v29.8h, v10.h[4]
+	WORD $0x0f4b2ba6 // smlal v6.4s, v29.4h, v11.h[4]
+	WORD $0x4f4b2ba7 // smlal2 v7.4s, v29.8h, v11.h[4]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b60 // smlal v0.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b61 // smlal2 v1.4s, v27.8h, v8.h[5]
+	WORD $0x0f592b62 // smlal v2.4s, v27.4h, v9.h[5]
+	WORD $0x4f592b63 // smlal2 v3.4s, v27.8h, v9.h[5]
+	WORD $0x0f5a2b64 // smlal v4.4s, v27.4h, v10.h[5]
+	WORD $0x4f5a2b65 // smlal2 v5.4s, v27.8h, v10.h[5]
+	WORD $0x0f5b2b66 // smlal v6.4s, v27.4h, v11.h[5]
+	WORD $0x4f5b2b67 // smlal2 v7.4s, v27.8h, v11.h[5]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b20 // smlal v0.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b21 // smlal2 v1.4s, v25.8h, v8.h[6]
+	WORD $0x0f692b22 // smlal v2.4s, v25.4h, v9.h[6]
+	WORD $0x4f692b23 // smlal2 v3.4s, v25.8h, v9.h[6]
+	WORD $0x0f6a2b24 // smlal v4.4s, v25.4h, v10.h[6]
+	WORD $0x4f6a2b25 // smlal2 v5.4s, v25.8h, v10.h[6]
+	WORD $0x0f6b2b26 // smlal v6.4s, v25.4h, v11.h[6]
+	WORD $0x4f6b2b27 // smlal2 v7.4s, v25.8h, v11.h[6]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba0 // smlal v0.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba1 // smlal2 v1.4s, v29.8h, v8.h[7]
+	WORD $0x0f792ba2 // smlal v2.4s, v29.4h, v9.h[7]
+	WORD $0x4f792ba3 // smlal2 v3.4s, v29.8h, v9.h[7]
+	WORD $0x0f7a2ba4 // smlal v4.4s, v29.4h, v10.h[7]
+	WORD $0x4f7a2ba5 // smlal2 v5.4s, v29.8h, v10.h[7]
+	WORD $0x0f7b2ba6 // smlal v6.4s, v29.4h, v11.h[7]
+	WORD $0x4f7b2ba7 // smlal2 v7.4s, v29.8h, v11.h[7]
+	FMOVD 16(R1), F8
+	FMOVD 16(R2), F9
+	FMOVD 16(R3), F10
+	FMOVD 16(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482360 // smlal v0.4s, v27.4h, v8.h[0]
+	WORD $0x4f482361 // smlal2 v1.4s, v27.8h, v8.h[0]
+	WORD $0x0f492362 // smlal v2.4s, v27.4h, v9.h[0]
+	WORD $0x4f492363 // smlal2 v3.4s, v27.8h, v9.h[0]
+	WORD $0x0f4a2364 // smlal v4.4s, v27.4h, v10.h[0]
+	WORD $0x4f4a2365 // smlal2 v5.4s, v27.8h, v10.h[0]
+	WORD $0x0f4b2366 // smlal v6.4s, v27.4h, v11.h[0]
+	WORD $0x4f4b2367 // smlal2 v7.4s, v27.8h, v11.h[0]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582320 // smlal v0.4s, v25.4h, v8.h[1]
+	WORD $0x4f582321 // smlal2 v1.4s, v25.8h, v8.h[1]
+	WORD $0x0f592322 // smlal v2.4s, v25.4h, v9.h[1]
+	WORD $0x4f592323 // smlal2 v3.4s, v25.8h, v9.h[1]
+	WORD $0x0f5a2324 // smlal v4.4s, v25.4h, v10.h[1]
+	WORD $0x4f5a2325 // smlal2 v5.4s, v25.8h, v10.h[1]
+	WORD $0x0f5b2326 // smlal v6.4s, v25.4h, v11.h[1]
+	WORD $0x4f5b2327 // smlal2 v7.4s, v25.8h, v11.h[1]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a0 // smlal v0.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a1 // smlal2 v1.4s, v29.8h, v8.h[2]
+	WORD $0x0f6923a2 // smlal v2.4s, v29.4h, v9.h[2]
+	WORD $0x4f6923a3 // smlal2 v3.4s, v29.8h, v9.h[2]
+	WORD $0x0f6a23a4 // smlal v4.4s, v29.4h, v10.h[2]
+	WORD $0x4f6a23a5 // smlal2 v5.4s, v29.8h, v10.h[2]
+	WORD $0x0f6b23a6 // smlal v6.4s, v29.4h, v11.h[2]
+	WORD $0x4f6b23a7 // smlal2 v7.4s, v29.8h, v11.h[2]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782360 // smlal v0.4s, v27.4h, v8.h[3]
+	WORD $0x4f782361 // smlal2 v1.4s, v27.8h, v8.h[3]
+	WORD $0x0f792362 // smlal v2.4s, v27.4h, v9.h[3]
+	WORD $0x4f792363 // smlal2 v3.4s, v27.8h, v9.h[3]
+	WORD $0x0f7a2364 // smlal v4.4s, v27.4h, v10.h[3]
+	WORD $0x4f7a2365 // smlal2 v5.4s, v27.8h, v10.h[3]
+	WORD $0x0f7b2366 // smlal v6.4s, v27.4h, v11.h[3]
+	WORD $0x4f7b2367 // smlal2 v7.4s, v27.8h, v11.h[3]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b20 // smlal v0.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b21 // smlal2 v1.4s, v25.8h, v8.h[4]
+	WORD $0x0f492b22 // smlal v2.4s, v25.4h, v9.h[4]
+	WORD $0x4f492b23 // smlal2 v3.4s, v25.8h, v9.h[4]
+	WORD $0x0f4a2b24 // smlal v4.4s, v25.4h, v10.h[4]
+	WORD $0x4f4a2b25 // smlal2 v5.4s, v25.8h, v10.h[4]
+	WORD $0x0f4b2b26 // smlal v6.4s, v25.4h, v11.h[4]
+	WORD $0x4f4b2b27 // smlal2 v7.4s, v25.8h, v11.h[4]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba0 // smlal v0.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba1 // smlal2 v1.4s, v29.8h, v8.h[5]
+	WORD $0x0f592ba2 // smlal v2.4s, v29.4h, v9.h[5]
+	WORD $0x4f592ba3 // smlal2 v3.4s, v29.8h, v9.h[5]
+	WORD $0x0f5a2ba4 // smlal v4.4s, v29.4h, v10.h[5]
+	WORD $0x4f5a2ba5 // smlal2 v5.4s, v29.8h, v10.h[5]
+	WORD $0x0f5b2ba6 // smlal v6.4s, v29.4h, v11.h[5]
+	WORD $0x4f5b2ba7 // smlal2 v7.4s, v29.8h, v11.h[5]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b60 // smlal v0.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b61 // smlal2 v1.4s, v27.8h, v8.h[6]
+	WORD $0x0f692b62 // smlal v2.4s, v27.4h, v9.h[6]
+	WORD $0x4f692b63 // smlal2 v3.4s, v27.8h, v9.h[6]
+	WORD $0x0f6a2b64 // smlal v4.4s, v27.4h, v10.h[6]
+	WORD $0x4f6a2b65 // smlal2 v5.4s, v27.8h, v10.h[6]
+	WORD $0x0f6b2b66 // smlal v6.4s, v27.4h, v11.h[6]
+	WORD $0x4f6b2b67 // smlal2 v7.4s, v27.8h, v11.h[6]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b20 // smlal v0.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b21 // smlal2 v1.4s, v25.8h, v8.h[7]
+	WORD $0x0f792b22 // smlal v2.4s, v25.4h, v9.h[7]
+	WORD $0x4f792b23 // smlal2 v3.4s, v25.8h, v9.h[7]
+	WORD $0x0f7a2b24 // smlal v4.4s, v25.4h, v10.h[7]
+	WORD $0x4f7a2b25 // smlal2 v5.4s, v25.8h, v10.h[7]
+	WORD $0x0f7b2b26 // smlal v6.4s, v25.4h, v11.h[7]
+	WORD $0x4f7b2b27 // smlal2 v7.4s, v25.8h, v11.h[7]
+	FMOVD 24(R1), F8
+	FMOVD 24(R2), F9
+	FMOVD 24(R3), F10
+	FMOVD 24(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a0 // smlal v0.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a1 // smlal2 v1.4s, v29.8h, v8.h[0]
+	WORD $0x0f4923a2 // smlal v2.4s, v29.4h, v9.h[0]
+	WORD $0x4f4923a3 // smlal2 v3.4s, v29.8h, v9.h[0]
+	WORD $0x0f4a23a4 // smlal v4.4s, v29.4h, v10.h[0]
+	WORD $0x4f4a23a5 // smlal2 v5.4s, v29.8h, v10.h[0]
+	WORD $0x0f4b23a6 // smlal v6.4s, v29.4h, v11.h[0]
+	WORD $0x4f4b23a7 // smlal2 v7.4s, v29.8h, v11.h[0]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582360 // smlal v0.4s, v27.4h, v8.h[1]
+	WORD $0x4f582361 // smlal2 v1.4s, v27.8h, v8.h[1]
+	WORD $0x0f592362 // smlal v2.4s, v27.4h, v9.h[1]
+	WORD $0x4f592363 // smlal2 v3.4s, v27.8h, v9.h[1]
+	WORD $0x0f5a2364 // smlal v4.4s, v27.4h, v10.h[1]
+	WORD $0x4f5a2365 // smlal2 v5.4s, v27.8h, v10.h[1]
+	WORD $0x0f5b2366 // smlal v6.4s, v27.4h, v11.h[1]
+	WORD $0x4f5b2367 // smlal2 v7.4s, v27.8h, v11.h[1]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682320 // smlal v0.4s, v25.4h, v8.h[2]
+	WORD $0x4f682321 // smlal2 v1.4s, v25.8h, v8.h[2]
+	WORD $0x0f692322 // smlal v2.4s, v25.4h, v9.h[2]
+	WORD $0x4f692323 // smlal2 v3.4s, v25.8h, v9.h[2]
+	WORD $0x0f6a2324 // smlal v4.4s, v25.4h, v10.h[2]
+	WORD $0x4f6a2325 // smlal2 v5.4s, v25.8h, v10.h[2]
+	WORD $0x0f6b2326 // smlal v6.4s, v25.4h, v11.h[2]
+	WORD $0x4f6b2327 // smlal2 v7.4s, v25.8h, v11.h[2]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a0 // smlal v0.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a1 // smlal2 v1.4s, v29.8h, v8.h[3]
+	WORD $0x0f7923a2 // smlal v2.4s, v29.4h, v9.h[3]
+	WORD $0x4f7923a3 // smlal2 v3.4s, v29.8h, v9.h[3]
+	WORD $0x0f7a23a4 // smlal v4.4s, v29.4h, v10.h[3]
+	WORD $0x4f7a23a5 // smlal2 v5.4s, v29.8h, v10.h[3]
+	WORD $0x0f7b23a6 // smlal v6.4s, v29.4h, v11.h[3]
+	WORD $0x4f7b23a7 // smlal2 v7.4s, v29.8h, v11.h[3]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b60 // smlal v0.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b61 // smlal2 v1.4s, v27.8h, v8.h[4]
+	WORD $0x0f492b62 // smlal v2.4s, v27.4h, v9.h[4]
+	WORD $0x4f492b63 // smlal2 v3.4s, v27.8h, v9.h[4]
+	WORD $0x0f4a2b64 // smlal v4.4s, v27.4h, v10.h[4]
+	WORD $0x4f4a2b65 // smlal2 v5.4s, v27.8h, v10.h[4]
+	WORD $0x0f4b2b66 // smlal v6.4s, v27.4h, v11.h[4]
+	WORD $0x4f4b2b67 // smlal2 v7.4s, v27.8h, v11.h[4]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b20 // smlal v0.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b21 // smlal2 v1.4s, v25.8h, v8.h[5]
+	WORD $0x0f592b22 // smlal v2.4s, v25.4h, v9.h[5]
+	WORD $0x4f592b23 // smlal2 v3.4s, v25.8h, v9.h[5]
+	WORD $0x0f5a2b24 // smlal v4.4s, v25.4h, v10.h[5]
+	WORD $0x4f5a2b25 // smlal2 v5.4s, v25.8h, v10.h[5]
+	WORD $0x0f5b2b26 // smlal v6.4s, v25.4h, v11.h[5]
+	WORD $0x4f5b2b27 // smlal2 v7.4s, v25.8h, v11.h[5]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba0 // smlal v0.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba1 // smlal2 v1.4s, v29.8h, v8.h[6]
+	WORD $0x0f692ba2 // smlal v2.4s, v29.4h, v9.h[6]
+	WORD $0x4f692ba3 // smlal2 v3.4s, v29.8h, v9.h[6]
+	WORD $0x0f6a2ba4 // smlal v4.4s, v29.4h, v10.h[6]
+	WORD $0x4f6a2ba5 // smlal2 v5.4s, v29.8h, v10.h[6]
+	WORD $0x0f6b2ba6 // smlal v6.4s, v29.4h, v11.h[6]
+	WORD $0x4f6b2ba7 // smlal2 v7.4s, v29.8h, v11.h[6]
+	WORD $0x0f782b60 // smlal v0.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b61 // smlal2 v1.4s, v27.8h, v8.h[7]
+	WORD $0x0f792b62 // smlal v2.4s, v27.4h, v9.h[7]
+	WORD $0x4f792b63 // smlal2 v3.4s, v27.8h, v9.h[7]
+	WORD $0x0f7a2b64 // smlal v4.4s, v27.4h, v10.h[7]
+	WORD $0x4f7a2b65 // smlal2 v5.4s, v27.8h, v10.h[7]
+	WORD $0x0f7b2b66 // smlal v6.4s, v27.4h, v11.h[7]
+	WORD $0x4f7b2b67 // smlal2 v7.4s, v27.8h, v11.h[7]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F9
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f89105b // fmla v27.4s, v2.4s, v9.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f89107c // fmla v28.4s, v3.4s, v9.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8a109b // fmla v27.4s, v4.4s, v10.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8a10bc // fmla v28.4s, v5.4s, v10.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8b10db // fmla v27.4s, v6.4s, v11.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8b10fc // fmla v28.4s, v7.4s, v11.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8LongTile5x8(t *Tile)
+TEXT ·neonQ8LongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FMOVD 0(R11), F29
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F10
+	FMOVD 0(R2), F11
+	FMOVD 0(R3), F12
+	FMOVD 0(R4), F13
+	FMOVD 0(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4a23a0 // smlal v0.4s, v29.4h, v10.h[0]
+	WORD $0x4f4a23a1 // smlal2 v1.4s, v29.8h, v10.h[0]
+	WORD $0x0f4b23a2 // smlal v2.4s, v29.4h, v11.h[0]
+	WORD $0x4f4b23a3 // smlal2 v3.4s, v29.8h, v11.h[0]
+	WORD $0x0f4c23a4 // smlal v4.4s, v29.4h, v12.h[0]
+	WORD $0x4f4c23a5 // smlal2 v5.4s, v29.8h, v12.h[0]
+	WORD $0x0f4d23a6 // smlal v6.4s, v29.4h, v13.h[0]
+	WORD $0x4f4d23a7 // smlal2 v7.4s, v29.8h, v13.h[0]
+	WORD $0x0f4e23a8 // smlal v8.4s, v29.4h, v14.h[0]
+	WORD $0x4f4e23a9 // smlal2 v9.4s, v29.8h, v14.h[0]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f5a2360 // smlal v0.4s, v27.4h, v10.h[1]
+	WORD $0x4f5a2361 // smlal2 v1.4s, v27.8h, v10.h[1]
+	WORD $0x0f5b2362 // smlal v2.4s, v27.4h, v11.h[1]
+	WORD $0x4f5b2363 // smlal2 v3.4s, v27.8h, v11.h[1]
+	WORD $0x0f5c2364 // smlal v4.4s, v27.4h, v12.h[1]
+	WORD $0x4f5c2365 // smlal2 v5.4s, v27.8h, v12.h[1]
+	WORD $0x0f5d2366 // smlal v6.4s, v27.4h, v13.h[1]
+	WORD $0x4f5d2367 // smlal2 v7.4s, v27.8h, v13.h[1]
+	WORD $0x0f5e2368 // smlal v8.4s, v27.4h, v14.h[1]
+	WORD $0x4f5e2369 // smlal2 v9.4s, v27.8h, v14.h[1]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f6a2320 // smlal v0.4s, v25.4h, v10.h[2]
+	WORD $0x4f6a2321 // smlal2 v1.4s, v25.8h, v10.h[2]
+	WORD $0x0f6b2322 // smlal v2.4s, v25.4h, v11.h[2]
+	WORD $0x4f6b2323 // smlal2 v3.4s, v25.8h, v11.h[2]
+	WORD $0x0f6c2324 // smlal v4.4s, v25.4h, v12.h[2]
+	WORD $0x4f6c2325 // smlal2 v5.4s, v25.8h, v12.h[2]
+	WORD $0x0f6d2326 // smlal v6.4s, v25.4h, v13.h[2]
+	WORD $0x4f6d2327 // smlal2 v7.4s, v25.8h, v13.h[2]
+	WORD $0x0f6e2328 // smlal v8.4s, v25.4h, v14.h[2]
+	WORD $0x4f6e2329 // smlal2 v9.4s, v25.8h, v14.h[2]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7a23a0 // smlal v0.4s, v29.4h, v10.h[3]
+	WORD $0x4f7a23a1 // smlal2 v1.4s, v29.8h, v10.h[3]
+	WORD $0x0f7b23a2 // smlal v2.4s, v29.4h, v11.h[3]
+	WORD $0x4f7b23a3 // smlal2 v3.4s, v29.8h, v11.h[3]
+	WORD $0x0f7c23a4 // smlal v4.4s, v29.4h, v12.h[3]
+	WORD $0x4f7c23a5 // smlal2 v5.4s, v29.8h, v12.h[3]
+	WORD $0x0f7d23a6 // smlal v6.4s, v29.4h, v13.h[3]
+	WORD $0x4f7d23a7 // smlal2 v7.4s, v29.8h, v13.h[3]
+	WORD $0x0f7e23a8 // smlal v8.4s, v29.4h, v14.h[3]
+	WORD $0x4f7e23a9 // smlal2 v9.4s, v29.8h, v14.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f4a2b60 // smlal v0.4s, v27.4h, v10.h[4]
+	WORD $0x4f4a2b61 // smlal2 v1.4s, v27.8h, v10.h[4]
+	WORD $0x0f4b2b62 // smlal v2.4s, v27.4h, v11.h[4]
+	WORD $0x4f4b2b63 // smlal2 v3.4s, v27.8h, v11.h[4]
+	WORD $0x0f4c2b64 // smlal v4.4s, v27.4h, v12.h[4]
+	WORD $0x4f4c2b65 // smlal2 v5.4s, v27.8h, v12.h[4]
+	WORD $0x0f4d2b66 // smlal v6.4s, v27.4h, v13.h[4]
+	WORD $0x4f4d2b67 // smlal2 v7.4s, v27.8h, v13.h[4]
+	WORD $0x0f4e2b68 // smlal v8.4s, v27.4h, v14.h[4]
+	WORD $0x4f4e2b69 // smlal2 v9.4s, v27.8h, v14.h[4]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f5a2b20 // smlal v0.4s, v25.4h, v10.h[5]
+	WORD $0x4f5a2b21 // smlal2 v1.4s, v25.8h, v10.h[5]
+	WORD $0x0f5b2b22 // smlal v2.4s, v25.4h, v11.h[5]
+	WORD $0x4f5b2b23 // smlal2 v3.4s, v25.8h, v11.h[5]
+	WORD $0x0f5c2b24 // smlal v4.4s, v25.4h, v12.h[5]
+	WORD $0x4f5c2b25 // smlal2 v5.4s, v25.8h, v12.h[5]
+	WORD $0x0f5d2b26 // smlal v6.4s, v25.4h, v13.h[5]
+	WORD $0x4f5d2b27 // smlal2 v7.4s, v25.8h, v13.h[5]
+	WORD $0x0f5e2b28 // smlal v8.4s, v25.4h, v14.h[5]
+	WORD $0x4f5e2b29 // smlal2 v9.4s, v25.8h, v14.h[5]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6a2ba0 // smlal v0.4s, v29.4h, v10.h[6]
+	WORD $0x4f6a2ba1 // smlal2 v1.4s, v29.8h, v10.h[6]
+	WORD $0x0f6b2ba2 // smlal v2.4s, v29.4h, v11.h[6]
+	WORD $0x4f6b2ba3 // smlal2 v3.4s, v29.8h, v11.h[6]
+	WORD $0x0f6c2ba4 // smlal v4.4s, v29.4h, v12.h[6]
+	WORD $0x4f6c2ba5 // smlal2 v5.4s, v29.8h, v12.h[6]
+	WORD $0x0f6d2ba6 // smlal v6.4s, v29.4h, v13.h[6]
+	WORD $0x4f6d2ba7 // smlal2 v7.4s, v29.8h, v13.h[6]
+	WORD $0x0f6e2ba8 // smlal v8.4s, v29.4h, v14.h[6]
+	WORD $0x4f6e2ba9 // smlal2 v9.4s, v29.8h, v14.h[6]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f7a2b60 // smlal v0.4s, v27.4h, v10.h[7]
+	WORD $0x4f7a2b61 // smlal2 v1.4s, v27.8h, v10.h[7]
+	WORD $0x0f7b2b62 // smlal v2.4s, v27.4h, v11.h[7]
+	WORD $0x4f7b2b63 // smlal2 v3.4s, v27.8h, v11.h[7]
+	WORD $0x0f7c2b64 // smlal v4.4s, v27.4h, v12.h[7]
+	WORD $0x4f7c2b65 // smlal2 v5.4s, v27.8h, v12.h[7]
+	WORD $0x0f7d2b66 // smlal v6.4s, v27.4h, v13.h[7]
+	WORD $0x4f7d2b67 // smlal2 v7.4s, v27.8h, v13.h[7]
+	WORD $0x0f7e2b68 // smlal v8.4s, v27.4h, v14.h[7]
+	WORD $0x4f7e2b69 // smlal2 v9.4s, v27.8h, v14.h[7]
+	FMOVD 8(R1), F10
+	FMOVD 8(R2), F11
+	FMOVD 8(R3), F12
+	FMOVD 8(R4), F13
+	FMOVD 8(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f4a2320 // smlal v0.4s, v25.4h, v10.h[0]
+	WORD $0x4f4a2321 // smlal2 v1.4s, v25.8h, v10.h[0]
+	WORD $0x0f4b2322 // smlal v2.4s, v25.4h, v11.h[0]
+	WORD $0x4f4b2323 // smlal2 v3.4s, v25.8h, v11.h[0]
+	WORD $0x0f4c2324 // smlal v4.4s, v25.4h, v12.h[0]
+	WORD $0x4f4c2325 // smlal2 v5.4s, v25.8h, v12.h[0]
+	WORD $0x0f4d2326 // smlal v6.4s, v25.4h, v13.h[0]
+	WORD $0x4f4d2327 // smlal2 v7.4s, v25.8h, v13.h[0]
+	WORD $0x0f4e2328 // smlal v8.4s, v25.4h, v14.h[0]
+	WORD $0x4f4e2329 // smlal2 v9.4s, v25.8h, v14.h[0]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5a23a0 // smlal v0.4s, v29.4h, v10.h[1]
+	WORD $0x4f5a23a1 // smlal2 v1.4s, v29.8h, v10.h[1]
+	WORD $0x0f5b23a2 // smlal v2.4s, v29.4h, v11.h[1]
+	WORD $0x4f5b23a3 // smlal2 v3.4s, v29.8h, v11.h[1]
+	WORD $0x0f5c23a4 // smlal v4.4s, v29.4h, v12.h[1]
+	WORD $0x4f5c23a5 // smlal2 v5.4s, v29.8h, v12.h[1]
+	WORD $0x0f5d23a6 // smlal v6.4s, v29.4h, v13.h[1]
+	WORD $0x4f5d23a7 // smlal2 v7.4s, v29.8h, v13.h[1]
+	WORD $0x0f5e23a8 // smlal v8.4s, v29.4h, v14.h[1]
+	WORD $0x4f5e23a9 // smlal2 v9.4s, v29.8h, v14.h[1]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f6a2360 // smlal v0.4s, v27.4h, v10.h[2]
+	WORD $0x4f6a2361 // smlal2 v1.4s, v27.8h, v10.h[2]
+	WORD $0x0f6b2362 // smlal v2.4s, v27.4h, v11.h[2]
+	WORD $0x4f6b2363 // smlal2 v3.4s, v27.8h, v11.h[2]
+	WORD $0x0f6c2364 // smlal v4.4s, v27.4h, v12.h[2]
+	WORD $0x4f6c2365 // smlal2 v5.4s, v27.8h, v12.h[2]
+	WORD $0x0f6d2366 // smlal v6.4s, v27.4h, v13.h[2]
+	WORD $0x4f6d2367 // smlal2 v7.4s, v27.8h, v13.h[2]
+	WORD $0x0f6e2368 // smlal v8.4s, v27.4h, v14.h[2]
+	WORD $0x4f6e2369 // smlal2 v9.4s, v27.8h, v14.h[2]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f7a2320 // smlal v0.4s, v25.4h, v10.h[3]
+	WORD $0x4f7a2321 // smlal2 v1.4s, v25.8h, v10.h[3]
+	WORD $0x0f7b2322 // smlal v2.4s, v25.4h, v11.h[3]
+	WORD $0x4f7b2323 // smlal2 v3.4s, v25.8h, v11.h[3]
+	WORD $0x0f7c2324 // smlal v4.4s, v25.4h, v12.h[3]
+	WORD $0x4f7c2325 // smlal2 v5.4s, v25.8h, v12.h[3]
+	WORD $0x0f7d2326 // smlal v6.4s, v25.4h, v13.h[3]
+	WORD $0x4f7d2327 // smlal2 v7.4s, v25.8h, v13.h[3]
+	WORD $0x0f7e2328 // smlal v8.4s, v25.4h, v14.h[3]
+	WORD $0x4f7e2329 // smlal2 v9.4s, v25.8h, v14.h[3]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4a2ba0 // smlal v0.4s, v29.4h, v10.h[4]
+	WORD $0x4f4a2ba1 // smlal2 v1.4s, v29.8h, v10.h[4]
+	WORD $0x0f4b2ba2 // smlal v2.4s, v29.4h, v11.h[4]
+	WORD $0x4f4b2ba3 // smlal2 v3.4s, v29.8h, v11.h[4]
+	WORD $0x0f4c2ba4 // smlal v4.4s, v29.4h, v12.h[4]
+	WORD $0x4f4c2ba5 // smlal2 v5.4s, v29.8h, v12.h[4]
+	WORD $0x0f4d2ba6 // smlal v6.4s, v29.4h, v13.h[4]
+	WORD $0x4f4d2ba7 // smlal2 v7.4s, v29.8h, v13.h[4]
+	WORD $0x0f4e2ba8 // smlal v8.4s, v29.4h, v14.h[4]
+	WORD $0x4f4e2ba9 // smlal2 v9.4s, v29.8h, v14.h[4]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f5a2b60 // smlal v0.4s, v27.4h, v10.h[5]
+	WORD $0x4f5a2b61 // smlal2 v1.4s, v27.8h, v10.h[5]
+	WORD $0x0f5b2b62 // smlal v2.4s, v27.4h, v11.h[5]
+	WORD $0x4f5b2b63 // smlal2 v3.4s, v27.8h, v11.h[5]
+	WORD $0x0f5c2b64 // smlal v4.4s, v27.4h, v12.h[5]
+	WORD $0x4f5c2b65 // smlal2 v5.4s, v27.8h, v12.h[5]
+	WORD $0x0f5d2b66 // smlal v6.4s, v27.4h, v13.h[5]
+	WORD $0x4f5d2b67 // smlal2 v7.4s, v27.8h, v13.h[5]
+	WORD $0x0f5e2b68 // smlal v8.4s, v27.4h, v14.h[5]
+	WORD $0x4f5e2b69 // smlal2 v9.4s, v27.8h, v14.h[5]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f6a2b20 // smlal v0.4s, v25.4h, v10.h[6]
+	WORD $0x4f6a2b21 // smlal2 v1.4s, v25.8h, v10.h[6]
+	WORD $0x0f6b2b22 // smlal v2.4s, v25.4h, v11.h[6]
+	WORD $0x4f6b2b23 // smlal2 v3.4s, v25.8h, v11.h[6]
+	WORD $0x0f6c2b24 // smlal v4.4s, v25.4h, v12.h[6]
+	WORD $0x4f6c2b25 // smlal2 v5.4s, v25.8h, v12.h[6]
+	WORD $0x0f6d2b26 // smlal v6.4s, v25.4h, v13.h[6]
+	WORD $0x4f6d2b27 // smlal2 v7.4s, v25.8h, v13.h[6]
+	WORD $0x0f6e2b28 // smlal v8.4s, v25.4h, v14.h[6]
+	WORD $0x4f6e2b29 // smlal2 v9.4s, v25.8h, v14.h[6]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7a2ba0 // smlal v0.4s, v29.4h, v10.h[7]
+	WORD $0x4f7a2ba1 // smlal2 v1.4s, v29.8h, v10.h[7]
+	WORD $0x0f7b2ba2 // smlal v2.4s, v29.4h, v11.h[7]
+	WORD $0x4f7b2ba3 // smlal2 v3.4s, v29.8h, v11.h[7]
+	WORD $0x0f7c2ba4 // smlal v4.4s, v29.4h, v12.h[7]
+	WORD $0x4f7c2ba5 // smlal2 v5.4s, v29.8h, v12.h[7]
+	WORD $0x0f7d2ba6 // smlal v6.4s, v29.4h, v13.h[7]
+	WORD $0x4f7d2ba7 // smlal2 v7.4s, v29.8h, v13.h[7]
+	WORD $0x0f7e2ba8 // smlal v8.4s, v29.4h, v14.h[7]
+	WORD $0x4f7e2ba9 // smlal2 v9.4s, v29.8h, v14.h[7]
+	FMOVD 16(R1), F10
+	FMOVD 16(R2), F11
+	FMOVD 16(R3), F12
+	FMOVD 16(R4), F13
+	FMOVD 16(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f4a2360 // smlal v0.4s, v27.4h, v10.h[0]
+	WORD $0x4f4a2361 // smlal2 v1.4s, v27.8h, v10.h[0]
+	WORD $0x0f4b2362 // smlal v2.4s, v27.4h, v11.h[0]
+	WORD $0x4f4b2363 // smlal2 v3.4s, v27.8h, v11.h[0]
+	WORD $0x0f4c2364 // smlal v4.4s, v27.4h, v12.h[0]
+	WORD $0x4f4c2365 // smlal2 v5.4s, v27.8h, v12.h[0]
+	WORD $0x0f4d2366 // smlal v6.4s, v27.4h, v13.h[0]
+	WORD $0x4f4d2367 // smlal2 v7.4s, v27.8h, v13.h[0]
+	WORD $0x0f4e2368 // smlal v8.4s, v27.4h, v14.h[0]
+	WORD $0x4f4e2369 // smlal2 v9.4s, v27.8h, v14.h[0]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f5a2320 // smlal v0.4s, v25.4h, v10.h[1]
+	WORD $0x4f5a2321 // smlal2 v1.4s, v25.8h, v10.h[1]
+	WORD $0x0f5b2322 // smlal v2.4s, v25.4h, v11.h[1]
+	WORD $0x4f5b2323 // smlal2 v3.4s, v25.8h, v11.h[1]
+	WORD $0x0f5c2324 // smlal v4.4s, v25.4h, v12.h[1]
+	WORD $0x4f5c2325 // smlal2 v5.4s, v25.8h, v12.h[1]
+	WORD $0x0f5d2326 // smlal v6.4s, v25.4h, v13.h[1]
+	WORD $0x4f5d2327 // smlal2 v7.4s, v25.8h, v13.h[1]
+	WORD $0x0f5e2328 // smlal v8.4s, v25.4h, v14.h[1]
+	WORD $0x4f5e2329 // smlal2 v9.4s, v25.8h, v14.h[1]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6a23a0 // smlal v0.4s, v29.4h, v10.h[2]
+	WORD $0x4f6a23a1 // smlal2 v1.4s, v29.8h, v10.h[2]
+	WORD $0x0f6b23a2 // smlal v2.4s, v29.4h, v11.h[2]
+	WORD $0x4f6b23a3 // smlal2 v3.4s, v29.8h, v11.h[2]
+	WORD $0x0f6c23a4 // smlal v4.4s, v29.4h, v12.h[2]
+	WORD $0x4f6c23a5 // smlal2 v5.4s, v29.8h, v12.h[2]
+	WORD $0x0f6d23a6 // smlal v6.4s, v29.4h, v13.h[2]
+	WORD $0x4f6d23a7 // smlal2 v7.4s, v29.8h, v13.h[2]
+	WORD $0x0f6e23a8 // smlal v8.4s, v29.4h, v14.h[2]
+	WORD $0x4f6e23a9 // smlal2 v9.4s, v29.8h, v14.h[2]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f7a2360 // smlal v0.4s, v27.4h, v10.h[3]
+	WORD $0x4f7a2361 // smlal2 v1.4s, v27.8h, v10.h[3]
+	WORD $0x0f7b2362 // smlal v2.4s, v27.4h, v11.h[3]
+	WORD $0x4f7b2363 // smlal2 v3.4s, v27.8h, v11.h[3]
+	WORD $0x0f7c2364 // smlal v4.4s, v27.4h, v12.h[3]
+	WORD $0x4f7c2365 // smlal2 v5.4s, v27.8h, v12.h[3]
+	WORD $0x0f7d2366 // smlal v6.4s, v27.4h, v13.h[3]
+	WORD $0x4f7d2367 // smlal2 v7.4s, v27.8h, v13.h[3]
+	WORD $0x0f7e2368 // smlal v8.4s, v27.4h, v14.h[3]
+	WORD $0x4f7e2369 // smlal2 v9.4s, v27.8h, v14.h[3]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f4a2b20 // smlal v0.4s, v25.4h, v10.h[4]
+	WORD $0x4f4a2b21 // smlal2 v1.4s, v25.8h, v10.h[4]
+	WORD $0x0f4b2b22 // smlal v2.4s, v25.4h, v11.h[4]
+	WORD $0x4f4b2b23 // smlal2 v3.4s, v25.8h, v11.h[4]
+	WORD $0x0f4c2b24 // smlal v4.4s, v25.4h, v12.h[4]
+	WORD $0x4f4c2b25 // smlal2 v5.4s, v25.8h, v12.h[4]
+	WORD $0x0f4d2b26 // smlal v6.4s, v25.4h, v13.h[4]
+	WORD $0x4f4d2b27 // smlal2 v7.4s, v25.8h, v13.h[4]
+	WORD $0x0f4e2b28 // smlal v8.4s, v25.4h, v14.h[4]
+	WORD $0x4f4e2b29 // smlal2 v9.4s, v25.8h, v14.h[4]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5a2ba0 // smlal v0.4s, v29.4h, v10.h[5]
+	WORD $0x4f5a2ba1 // smlal2 v1.4s, v29.8h, v10.h[5]
+	WORD $0x0f5b2ba2 // smlal v2.4s, v29.4h, v11.h[5]
+	WORD $0x4f5b2ba3 // smlal2 v3.4s, v29.8h, v11.h[5]
+	WORD $0x0f5c2ba4 // smlal v4.4s, v29.4h, v12.h[5]
+	WORD $0x4f5c2ba5 // smlal2 v5.4s, v29.8h, v12.h[5]
+	WORD $0x0f5d2ba6 // smlal v6.4s, v29.4h, v13.h[5]
+	WORD $0x4f5d2ba7 // smlal2 v7.4s, v29.8h, v13.h[5]
+	WORD $0x0f5e2ba8 // smlal v8.4s, v29.4h, v14.h[5]
+	WORD $0x4f5e2ba9 // smlal2 v9.4s, v29.8h, v14.h[5]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f6a2b60 // smlal v0.4s, v27.4h, v10.h[6]
+	WORD $0x4f6a2b61 // smlal2 v1.4s, v27.8h, v10.h[6]
+	WORD $0x0f6b2b62 // smlal v2.4s, v27.4h, v11.h[6]
+	WORD $0x4f6b2b63 // smlal2 v3.4s, v27.8h, v11.h[6]
+	WORD $0x0f6c2b64 // smlal v4.4s, v27.4h, v12.h[6]
+	WORD $0x4f6c2b65 // smlal2 v5.4s, v27.8h, v12.h[6]
+	WORD $0x0f6d2b66 // smlal v6.4s, v27.4h, v13.h[6]
+	WORD $0x4f6d2b67 // smlal2 v7.4s, v27.8h, v13.h[6]
+	WORD $0x0f6e2b68 // smlal v8.4s, v27.4h, v14.h[6]
+	WORD $0x4f6e2b69 // smlal2 v9.4s, v27.8h, v14.h[6]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f7a2b20 // smlal v0.4s, v25.4h, v10.h[7]
+	WORD $0x4f7a2b21 // smlal2 v1.4s, v25.8h, v10.h[7]
+	WORD $0x0f7b2b22 // smlal v2.4s, v25.4h, v11.h[7]
+	WORD $0x4f7b2b23 // smlal2 v3.4s, v25.8h, v11.h[7]
+	WORD $0x0f7c2b24 // smlal v4.4s, v25.4h, v12.h[7]
+	WORD $0x4f7c2b25 // smlal2 v5.4s, v25.8h, v12.h[7]
+	WORD $0x0f7d2b26 // smlal v6.4s, v25.4h, v13.h[7]
+	WORD $0x4f7d2b27 // smlal2 v7.4s, v25.8h, v13.h[7]
+	WORD $0x0f7e2b28 // smlal v8.4s, v25.4h, v14.h[7]
+	WORD $0x4f7e2b29 // smlal2 v9.4s, v25.8h, v14.h[7]
+	FMOVD 24(R1), F10
+	FMOVD 24(R2), F11
+	FMOVD 24(R3), F12
+	FMOVD 24(R4), F13
+	FMOVD 24(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4a23a0 // smlal v0.4s, v29.4h, v10.h[0]
+	WORD $0x4f4a23a1 // smlal2 v1.4s, v29.8h, v10.h[0]
+	WORD $0x0f4b23a2 // smlal v2.4s, v29.4h, v11.h[0]
+	WORD $0x4f4b23a3 // smlal2 v3.4s, v29.8h, v11.h[0]
+	WORD $0x0f4c23a4 // smlal v4.4s, v29.4h, v12.h[0]
+	WORD $0x4f4c23a5 // smlal2 v5.4s, v29.8h, v12.h[0]
+	WORD $0x0f4d23a6 // smlal v6.4s, v29.4h, v13.h[0]
+	WORD $0x4f4d23a7 // smlal2 v7.4s, v29.8h, v13.h[0]
+	WORD $0x0f4e23a8 // smlal v8.4s, v29.4h, v14.h[0]
+	WORD $0x4f4e23a9 // smlal2 v9.4s, v29.8h, v14.h[0]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f5a2360 // smlal v0.4s, v27.4h, v10.h[1]
+	WORD $0x4f5a2361 // smlal2 v1.4s, v27.8h, v10.h[1]
+	WORD $0x0f5b2362 // smlal v2.4s, v27.4h, v11.h[1]
+	WORD $0x4f5b2363 // smlal2 v3.4s, v27.8h, v11.h[1]
+	WORD $0x0f5c2364 // smlal v4.4s, v27.4h, v12.h[1]
+	WORD $0x4f5c2365 // smlal2 v5.4s, v27.8h, v12.h[1]
+	WORD $0x0f5d2366 // smlal v6.4s, v27.4h, v13.h[1]
+	WORD $0x4f5d2367 // smlal2 v7.4s, v27.8h, v13.h[1]
+	WORD $0x0f5e2368 // smlal v8.4s, v27.4h, v14.h[1]
+	WORD $0x4f5e2369 // smlal2 v9.4s, v27.8h, v14.h[1]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f6a2320 // smlal v0.4s, v25.4h, v10.h[2]
+	WORD $0x4f6a2321 // smlal2 v1.4s, v25.8h, v10.h[2]
+	WORD $0x0f6b2322 // smlal v2.4s, v25.4h, v11.h[2]
+	WORD $0x4f6b2323 // smlal2 v3.4s, v25.8h, v11.h[2]
+	WORD $0x0f6c2324 // smlal v4.4s, v25.4h, v12.h[2]
+	WORD $0x4f6c2325 // smlal2 v5.4s, v25.8h, v12.h[2]
+	WORD $0x0f6d2326 // smlal v6.4s, v25.4h, v13.h[2]
+	WORD $0x4f6d2327 // smlal2 v7.4s, v25.8h, v13.h[2]
+	WORD $0x0f6e2328 // smlal v8.4s, v25.4h, v14.h[2]
+	WORD $0x4f6e2329 // smlal2 v9.4s, v25.8h, v14.h[2]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7a23a0 // smlal v0.4s, v29.4h, v10.h[3]
+	WORD $0x4f7a23a1 // smlal2 v1.4s, v29.8h, v10.h[3]
+	WORD $0x0f7b23a2 // smlal v2.4s, v29.4h, v11.h[3]
+	WORD $0x4f7b23a3 // smlal2 v3.4s, v29.8h, v11.h[3]
+	WORD $0x0f7c23a4 // smlal v4.4s, v29.4h, v12.h[3]
+	WORD $0x4f7c23a5 // smlal2 v5.4s, v29.8h, v12.h[3]
+	WORD $0x0f7d23a6 // smlal v6.4s, v29.4h, v13.h[3]
+	WORD $0x4f7d23a7 // smlal2 v7.4s, v29.8h, v13.h[3]
+	WORD $0x0f7e23a8 // smlal v8.4s, v29.4h, v14.h[3]
+	WORD $0x4f7e23a9 // smlal2 v9.4s, v29.8h, v14.h[3]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f4a2b60 // smlal v0.4s, v27.4h, v10.h[4]
+	WORD $0x4f4a2b61 // smlal2 v1.4s, v27.8h, v10.h[4]
+	WORD $0x0f4b2b62 // smlal v2.4s, v27.4h, v11.h[4]
+	WORD $0x4f4b2b63 // smlal2 v3.4s, v27.8h, v11.h[4]
+	WORD $0x0f4c2b64 // smlal v4.4s, v27.4h, v12.h[4]
+	WORD $0x4f4c2b65 // smlal2 v5.4s, v27.8h, v12.h[4]
+	WORD $0x0f4d2b66 // smlal v6.4s, v27.4h, v13.h[4]
+	WORD $0x4f4d2b67 // smlal2 v7.4s, v27.8h, v13.h[4]
+	WORD $0x0f4e2b68 // smlal v8.4s, v27.4h, v14.h[4]
+	WORD $0x4f4e2b69 // smlal2 v9.4s, v27.8h, v14.h[4]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f5a2b20 // smlal v0.4s, v25.4h, v10.h[5]
+	WORD $0x4f5a2b21 // smlal2 v1.4s, v25.8h, v10.h[5]
+	WORD $0x0f5b2b22 // smlal v2.4s, v25.4h, v11.h[5]
+	WORD $0x4f5b2b23 // smlal2 v3.4s, v25.8h, v11.h[5]
+	WORD $0x0f5c2b24 // smlal v4.4s, v25.4h, v12.h[5]
+	WORD $0x4f5c2b25 // smlal2 v5.4s, v25.8h, v12.h[5]
+	WORD $0x0f5d2b26 // smlal v6.4s, v25.4h, v13.h[5]
+	WORD $0x4f5d2b27 // smlal2 v7.4s, v25.8h, v13.h[5]
+	WORD $0x0f5e2b28 // smlal v8.4s, v25.4h, v14.h[5]
+	WORD $0x4f5e2b29 // smlal2 v9.4s, v25.8h, v14.h[5]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6a2ba0 // smlal v0.4s, v29.4h, v10.h[6]
+	WORD $0x4f6a2ba1 // smlal2 v1.4s, v29.8h, v10.h[6]
+	WORD $0x0f6b2ba2 // smlal v2.4s, v29.4h, v11.h[6]
+	WORD $0x4f6b2ba3 // smlal2 v3.4s, v29.8h, v11.h[6]
+	WORD $0x0f6c2ba4 // smlal v4.4s, v29.4h, v12.h[6]
+	WORD $0x4f6c2ba5 // smlal2 v5.4s, v29.8h, v12.h[6]
+	WORD $0x0f6d2ba6 // smlal v6.4s, v29.4h, v13.h[6]
+	WORD $0x4f6d2ba7 // smlal2 v7.4s, v29.8h, v13.h[6]
+	WORD $0x0f6e2ba8 // smlal v8.4s, v29.4h, v14.h[6]
+	WORD $0x4f6e2ba9 // smlal2 v9.4s, v29.8h, v14.h[6]
+	WORD $0x0f7a2b60 // smlal v0.4s, v27.4h, v10.h[7]
+	WORD $0x4f7a2b61 // smlal2 v1.4s, v27.8h, v10.h[7]
+	WORD $0x0f7b2b62 // smlal v2.4s, v27.4h, v11.h[7]
+	WORD $0x4f7b2b63 // smlal2 v3.4s, v27.8h, v11.h[7]
+	WORD $0x0f7c2b64 // smlal v4.4s, v27.4h, v12.h[7]
+	WORD $0x4f7c2b65 // smlal2 v5.4s, v27.8h, v12.h[7]
+	WORD $0x0f7d2b66 // smlal v6.4s, v27.4h, v13.h[7]
+	WORD $0x4f7d2b67 // smlal2 v7.4s, v27.8h, v13.h[7]
+	WORD $0x0f7e2b68 // smlal v8.4s, v27.4h, v14.h[7]
+	WORD $0x4f7e2b69 // smlal2 v9.4s, v27.8h, v14.h[7]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8a101b // fmla v27.4s, v0.4s, v10.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8a103c // fmla v28.4s, v1.4s, v10.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8b105b // fmla v27.4s, v2.4s, v11.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8b107c // fmla v28.4s, v3.4s, v11.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F12
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8c109b // fmla v27.4s, v4.4s, v12.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8c10bc // fmla v28.4s, v5.4s, v12.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F13
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8d10db // fmla v27.4s, v6.4s, v13.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8d10fc // fmla v28.4s, v7.4s, v13.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f8e111b // fmla v27.4s, v8.4s, v14.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f8e113c // fmla v28.4s, v9.4s, v14.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8LongTile1x32(t *Tile)
+TEXT ·neonQ8LongTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	MOVD R11, R2
+	ADD $32, R11
+	MOVD R12, R3
+	ADD $32, R12
+	MOVD R13, R4
+	ADD $32, R13
+	MOVD R14, R5
+	ADD $32, R14
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 704(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 704(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	PRFM 704(R14), PLDL1KEEP
+	FMOVD 0(R11), F29
+	FMOVD 0(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 0(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a0 // smlal v0.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a1 // smlal2 v1.4s, v29.8h, v8.h[0]
+	FMOVD 0(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482362 // smlal v2.4s, v27.4h, v8.h[0]
+	WORD $0x4f482363 // smlal2 v3.4s, v27.8h, v8.h[0]
+	FMOVD 8(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482324 // smlal v4.4s, v25.4h, v8.h[0]
+	WORD $0x4f482325 // smlal2 v5.4s, v25.8h, v8.h[0]
+	FMOVD 8(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a6 // smlal v6.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a7 // smlal2 v7.4s, v29.8h, v8.h[0]
+	FMOVD 8(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582360 // smlal v0.4s, v27.4h, v8.h[1]
+	WORD $0x4f582361 // smlal2 v1.4s, v27.8h, v8.h[1]
+	FMOVD 8(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582322 // smlal v2.4s, v25.4h, v8.h[1]
+	WORD $0x4f582323 // smlal2 v3.4s, v25.8h, v8.h[1]
+	FMOVD 16(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a4 // smlal v4.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a5 // smlal2 v5.4s, v29.8h, v8.h[1]
+	FMOVD 16(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582366 // smlal v6.4s, v27.4h, v8.h[1]
+	WORD $0x4f582367 // smlal2 v7.4s, v27.8h, v8.h[1]
+	FMOVD 16(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682320 // smlal v0.4s, v25.4h, v8.h[2]
+	WORD $0x4f682321 // smlal2 v1.4s, v25.8h, v8.h[2]
+	FMOVD 16(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a2 // smlal v2.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a3 // smlal2 v3.4s, v29.8h, v8.h[2]
+	FMOVD 24(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682364 // smlal v4.4s, v27.4h, v8.h[2]
+	WORD $0x4f682365 // smlal2 v5.4s, v27.8h, v8.h[2]
+	FMOVD 24(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682326 // smlal v6.4s, v25.4h, v8.h[2]
+	WORD $0x4f682327 // smlal2 v7.4s, v25.8h, v8.h[2]
+	FMOVD 24(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a0 // smlal v0.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a1 // smlal2 v1.4s, v29.8h, v8.h[3]
+	FMOVD 24(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782362 // smlal v2.4s, v27.4h, v8.h[3]
+	WORD $0x4f782363 // smlal2 v3.4s, v27.8h, v8.h[3]
+	FMOVD 32(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782324 // smlal v4.4s, v25.4h, v8.h[3]
+	WORD $0x4f782325 // smlal2 v5.4s, v25.8h, v8.h[3]
+	FMOVD 32(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a6 // smlal v6.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a7 // smlal2 v7.4s, v29.8h, v8.h[3]
+	FMOVD 32(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b60 // smlal v0.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b61 // smlal2 v1.4s, v27.8h, v8.h[4]
+	FMOVD 32(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b22 // smlal v2.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b23 // smlal2 v3.4s, v25.8h, v8.h[4]
+	FMOVD 40(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba4 // smlal v4.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba5 // smlal2 v5.4s, v29.8h, v8.h[4]
+	FMOVD 40(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b66 // smlal v6.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b67 // smlal2 v7.4s, v27.8h, v8.h[4]
+	FMOVD 40(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b20 // smlal v0.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b21 // smlal2 v1.4s, v25.8h, v8.h[5]
+	FMOVD 40(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba2 // smlal v2.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba3 // smlal2 v3.4s, v29.8h, v8.h[5]
+	FMOVD 48(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b64 // smlal v4.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b65 // smlal2 v5.4s, v27.8h, v8.h[5]
+	FMOVD 48(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b26 // smlal v6.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b27 // smlal2 v7.4s, v25.8h, v8.h[5]
+	FMOVD 48(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba0 // smlal v0.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba1 // smlal2 v1.4s, v29.8h, v8.h[6]
+	FMOVD 48(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b62 // smlal v2.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b63 // smlal2 v3.4s, v27.8h, v8.h[6]
+	FMOVD 56(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b24 // smlal v4.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b25 // smlal2 v5.4s, v25.8h, v8.h[6]
+	FMOVD 56(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba6 // smlal v6.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba7 // smlal2 v7.4s, v29.8h, v8.h[6]
+	FMOVD 56(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b60 // smlal v0.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b61 // smlal2 v1.4s, v27.8h, v8.h[7]
+	FMOVD 56(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b22 // smlal v2.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b23 // smlal2 v3.4s, v25.8h, v8.h[7]
+	FMOVD 64(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba4 // smlal v4.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba5 // smlal2 v5.4s, v29.8h, v8.h[7]
+	FMOVD 64(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b66 // smlal v6.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b67 // smlal2 v7.4s, v27.8h, v8.h[7]
+	FMOVD 8(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 64(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482320 // smlal v0.4s, v25.4h, v8.h[0]
+	WORD $0x4f482321 // smlal2 v1.4s, v25.8h, v8.h[0]
+	FMOVD 64(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a2 // smlal v2.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a3 // smlal2 v3.4s, v29.8h, v8.h[0]
+	FMOVD 72(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482364 // smlal v4.4s, v27.4h, v8.h[0]
+	WORD $0x4f482365 // smlal2 v5.4s, v27.8h, v8.h[0]
+	FMOVD 72(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482326 // smlal v6.4s, v25.4h, v8.h[0]
+	WORD $0x4f482327 // smlal2 v7.4s, v25.8h, v8.h[0]
+	FMOVD 72(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a0 // smlal v0.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a1 // smlal2 v1.4s, v29.8h, v8.h[1]
+	FMOVD 72(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582362 // smlal v2.4s, v27.4h, v8.h[1]
+	WORD $0x4f582363 // smlal2 v3.4s, v27.8h, v8.h[1]
+	FMOVD 80(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582324 // smlal v4.4s, v25.4h, v8.h[1]
+	WORD $0x4f582325 // smlal2 v5.4s, v25.8h, v8.h[1]
+	FMOVD 80(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a6 // smlal v6.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a7 // smlal2 v7.4s, v29.8h, v8.h[1]
+	FMOVD 80(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682360 // smlal v0.4s, v27.4h, v8.h[2]
+	WORD $0x4f682361 // smlal2 v1.4s, v27.8h, v8.h[2]
+	FMOVD 80(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682322 // smlal v2.4s, v25.4h, v8.h[2]
+	WORD $0x4f682323 // smlal2 v3.4s, v25.8h, v8.h[2]
+	FMOVD 88(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a4 // smlal v4.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a5 // smlal2 v5.4s, v29.8h, v8.h[2]
+	FMOVD 88(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682366 // smlal v6.4s, v27.4h, v8.h[2]
+	WORD $0x4f682367 // smlal2 v7.4s, v27.8h, v8.h[2]
+	FMOVD 88(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782320 // smlal v0.4s, v25.4h, v8.h[3]
+	WORD $0x4f782321 // smlal2 v1.4s, v25.8h, v8.h[3]
+	FMOVD 88(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a2 // smlal v2.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a3 // smlal2 v3.4s, v29.8h, v8.h[3]
+	FMOVD 96(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782364 // smlal v4.4s, v27.4h, v8.h[3]
+	WORD $0x4f782365 // smlal2 v5.4s, v27.8h, v8.h[3]
+	FMOVD 96(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782326 // smlal v6.4s, v25.4h, v8.h[3]
+	WORD $0x4f782327 // smlal2 v7.4s, v25.8h, v8.h[3]
+	FMOVD 96(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba0 // smlal v0.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba1 // smlal2 v1.4s, v29.8h, v8.h[4]
+	FMOVD 96(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b62 // smlal v2.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b63 // smlal2 v3.4s, v27.8h, v8.h[4]
+	FMOVD 104(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b24 // smlal v4.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b25 // smlal2 v5.4s, v25.8h, v8.h[4]
+	FMOVD 104(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba6 // smlal v6.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba7 // smlal2 v7.4s, v29.8h, v8.h[4]
+	FMOVD 104(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b60 // smlal v0.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b61 // smlal2 v1.4s, v27.8h, v8.h[5]
+	FMOVD 104(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b22 // smlal v2.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b23 // smlal2 v3.4s, v25.8h, v8.h[5]
+	FMOVD 112(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba4 // smlal v4.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba5 // smlal2 v5.4s, v29.8h, v8.h[5]
+	FMOVD 112(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b66 // smlal v6.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b67 // smlal2 v7.4s, v27.8h, v8.h[5]
+	FMOVD 112(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b20 // smlal v0.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b21 // smlal2 v1.4s, v25.8h, v8.h[6]
+	FMOVD 112(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba2 // smlal v2.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba3 // smlal2 v3.4s, v29.8h, v8.h[6]
+	FMOVD 120(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b64 // smlal v4.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b65 // smlal2 v5.4s, v27.8h, v8.h[6]
+	FMOVD 120(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b26 // smlal v6.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b27 // smlal2 v7.4s, v25.8h, v8.h[6]
+	FMOVD 120(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba0 // smlal v0.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba1 // smlal2 v1.4s, v29.8h, v8.h[7]
+	FMOVD 120(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b62 // smlal v2.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b63 // smlal2 v3.4s, v27.8h, v8.h[7]
+	FMOVD 128(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b24 // smlal v4.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b25 // smlal2 v5.4s, v25.8h, v8.h[7]
+	FMOVD 128(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba6 // smlal v6.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba7 // smlal2 v7.4s, v29.8h, v8.h[7]
+	FMOVD 16(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 128(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482360 // smlal v0.4s, v27.4h, v8.h[0]
+	WORD $0x4f482361 // smlal2 v1.4s, v27.8h, v8.h[0]
+	FMOVD 128(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482322 // smlal v2.4s, v25.4h, v8.h[0]
+	WORD $0x4f482323 // smlal2 v3.4s, v25.8h, v8.h[0]
+	FMOVD 136(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a4 // smlal v4.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a5 // smlal2 v5.4s, v29.8h, v8.h[0]
+	FMOVD 136(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482366 // smlal v6.4s, v27.4h, v8.h[0]
+	WORD $0x4f482367 // smlal2 v7.4s, v27.8h, v8.h[0]
+	FMOVD 136(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582320 // smlal v0.4s, v25.4h, v8.h[1]
+	WORD $0x4f582321 // smlal2 v1.4s, v25.8h, v8.h[1]
+	FMOVD 136(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a2 // smlal v2.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a3 // smlal2 v3.4s, v29.8h, v8.h[1]
+	FMOVD 144(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582364 // smlal v4.4s, v27.4h, v8.h[1]
+	WORD $0x4f582365 // smlal2 v5.4s, v27.8h, v8.h[1]
+	FMOVD 144(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582326 // smlal v6.4s, v25.4h, v8.h[1]
+	WORD $0x4f582327 // smlal2 v7.4s, v25.8h, v8.h[1]
+	FMOVD 144(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a0 // smlal v0.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a1 // smlal2 v1.4s, v29.8h, v8.h[2]
+	FMOVD 144(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682362 // smlal v2.4s, v27.4h, v8.h[2]
+	WORD $0x4f682363 // smlal2 v3.4s, v27.8h, v8.h[2]
+	FMOVD 152(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682324 // smlal v4.4s, v25.4h, v8.h[2]
+	WORD $0x4f682325 // smlal2 v5.4s, v25.8h, v8.h[2]
+	FMOVD 152(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a6 // smlal v6.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a7 // smlal2 v7.4s, v29.8h, v8.h[2]
+	FMOVD 152(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782360 // smlal v0.4s, v27.4h, v8.h[3]
+	WORD $0x4f782361 // smlal2 v1.4s, v27.8h, v8.h[3]
+	FMOVD 152(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782322 // smlal v2.4s, v25.4h, v8.h[3]
+	WORD $0x4f782323 // smlal2 v3.4s, v25.8h, v8.h[3]
+	FMOVD 160(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a4 // smlal v4.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a5 // smlal2 v5.4s, v29.8h, v8.h[3]
+	FMOVD 160(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782366 // smlal v6.4s, v27.4h, v8.h[3]
+	WORD $0x4f782367 // smlal2 v7.4s, v27.8h, v8.h[3]
+	FMOVD 160(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b20 // smlal v0.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b21 // smlal2 v1.4s, v25.8h, v8.h[4]
+	FMOVD 160(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba2 // smlal v2.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba3 // smlal2 v3.4s, v29.8h, v8.h[4]
+	FMOVD 168(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b64 // smlal v4.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b65 // smlal2 v5.4s, v27.8h, v8.h[4]
+	FMOVD 168(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b26 // smlal v6.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b27 // smlal2 v7.4s, v25.8h, v8.h[4]
+	FMOVD 168(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba0 // smlal v0.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba1 // smlal2 v1.4s, v29.8h, v8.h[5]
+	FMOVD 168(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b62 // smlal v2.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b63 // smlal2 v3.4s, v27.8h, v8.h[5]
+	FMOVD 176(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b24 // smlal v4.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b25 // smlal2 v5.4s, v25.8h, v8.h[5]
+	FMOVD 176(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba6 // smlal v6.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba7 // smlal2 v7.4s, v29.8h, v8.h[5]
+	FMOVD 176(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b60 // smlal v0.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b61 // smlal2 v1.4s, v27.8h, v8.h[6]
+	FMOVD 176(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b22 // smlal v2.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b23 // smlal2 v3.4s, v25.8h, v8.h[6]
+	FMOVD 184(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba4 // smlal v4.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba5 // smlal2 v5.4s, v29.8h, v8.h[6]
+	FMOVD 184(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b66 // smlal v6.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b67 // smlal2 v7.4s, v27.8h, v8.h[6]
+	FMOVD 184(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b20 // smlal v0.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b21 // smlal2 v1.4s, v25.8h, v8.h[7]
+	FMOVD 184(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba2 // smlal v2.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba3 // smlal2 v3.4s, v29.8h, v8.h[7]
+	FMOVD 192(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b64 // smlal v4.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b65 // smlal2 v5.4s, v27.8h, v8.h[7]
+	FMOVD 192(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b26 // smlal v6.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b27 // smlal2 v7.4s, v25.8h, v8.h[7]
+	FMOVD 24(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 192(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a0 // smlal v0.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a1 // smlal2 v1.4s, v29.8h, v8.h[0]
+	FMOVD 192(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482362 // smlal v2.4s, v27.4h, v8.h[0]
+	WORD $0x4f482363 // smlal2 v3.4s, v27.8h, v8.h[0]
+	FMOVD 200(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482324 // smlal v4.4s, v25.4h, v8.h[0]
+	WORD $0x4f482325 // smlal2 v5.4s, v25.8h, v8.h[0]
+	FMOVD 200(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a6 // smlal v6.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823a7 // smlal2 v7.4s, v29.8h, v8.h[0]
+	FMOVD 200(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582360 // smlal v0.4s, v27.4h, v8.h[1]
+	WORD $0x4f582361 // smlal2 v1.4s, v27.8h, v8.h[1]
+	FMOVD 200(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582322 // smlal v2.4s, v25.4h, v8.h[1]
+	WORD $0x4f582323 // smlal2 v3.4s, v25.8h, v8.h[1]
+	FMOVD 208(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a4 // smlal v4.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823a5 // smlal2 v5.4s, v29.8h, v8.h[1]
+	FMOVD 208(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582366 // smlal v6.4s, v27.4h, v8.h[1]
+	WORD $0x4f582367 // smlal2 v7.4s, v27.8h, v8.h[1]
+	FMOVD 208(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682320 // smlal v0.4s, v25.4h, v8.h[2]
+	WORD $0x4f682321 // smlal2 v1.4s, v25.8h, v8.h[2]
+	FMOVD 208(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a2 // smlal v2.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823a3 // smlal2 v3.4s, v29.8h, v8.h[2]
+	FMOVD 216(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682364 // smlal v4.4s, v27.4h, v8.h[2]
+	WORD $0x4f682365 // smlal2 v5.4s, v27.8h, v8.h[2]
+	FMOVD 216(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682326 // smlal v6.4s, v25.4h, v8.h[2]
+	WORD $0x4f682327 // smlal2 v7.4s, v25.8h, v8.h[2]
+	FMOVD 216(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a0 // smlal v0.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a1 // smlal2 v1.4s, v29.8h, v8.h[3]
+	FMOVD 216(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782362 // smlal v2.4s, v27.4h, v8.h[3]
+	WORD $0x4f782363 // smlal2 v3.4s, v27.8h, v8.h[3]
+	FMOVD 224(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782324 // smlal v4.4s, v25.4h, v8.h[3]
+	WORD $0x4f782325 // smlal2 v5.4s, v25.8h, v8.h[3]
+	FMOVD 224(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a6 // smlal v6.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823a7 // smlal2 v7.4s, v29.8h, v8.h[3]
+	FMOVD 224(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b60 // smlal v0.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b61 // smlal2 v1.4s, v27.8h, v8.h[4]
+	FMOVD 224(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b22 // smlal v2.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b23 // smlal2 v3.4s, v25.8h, v8.h[4]
+	FMOVD 232(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba4 // smlal v4.4s, v29.4h, v8.h[4]
+	WORD $0x4f482ba5 // smlal2 v5.4s, v29.8h, v8.h[4]
+	FMOVD 232(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b66 // smlal v6.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b67 // smlal2 v7.4s, v27.8h, v8.h[4]
+	FMOVD 232(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b20 // smlal v0.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b21 // smlal2 v1.4s, v25.8h, v8.h[5]
+	FMOVD 232(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba2 // smlal v2.4s, v29.4h, v8.h[5]
+	WORD $0x4f582ba3 // smlal2 v3.4s, v29.8h, v8.h[5]
+	FMOVD 240(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b64 // smlal v4.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b65 // smlal2 v5.4s, v27.8h, v8.h[5]
+	FMOVD 240(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b26 // smlal v6.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b27 // smlal2 v7.4s, v25.8h, v8.h[5]
+	FMOVD 240(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba0 // smlal v0.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba1 // smlal2 v1.4s, v29.8h, v8.h[6]
+	FMOVD 240(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b62 // smlal v2.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b63 // smlal2 v3.4s, v27.8h, v8.h[6]
+	FMOVD 248(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b24 // smlal v4.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b25 // smlal2 v5.4s, v25.8h, v8.h[6]
+	FMOVD 248(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba6 // smlal v6.4s, v29.4h, v8.h[6]
+	WORD $0x4f682ba7 // smlal2 v7.4s, v29.8h, v8.h[6]
+	FMOVD 248(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b60 // smlal v0.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b61 // smlal2 v1.4s, v27.8h, v8.h[7]
+	FMOVD 248(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b22 // smlal v2.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b23 // smlal2 v3.4s, v25.8h, v8.h[7]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba4 // smlal v4.4s, v29.4h, v8.h[7]
+	WORD $0x4f782ba5 // smlal2 v5.4s, v29.8h, v8.h[7]
+	WORD $0x0f782b66 // smlal v6.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b67 // smlal2 v7.4s, v27.8h, v8.h[7]
+	ADD $48, R1
+	ADD $256, R11
+	ADD $256, R12
+	ADD $256, R13
+	ADD $256, R14
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R2), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R3), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f88105b // fmla v27.4s, v2.4s, v8.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f88107c // fmla v28.4s, v3.4s, v8.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R4), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R5), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8810db // fmla v27.4s, v6.4s, v8.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8810fc // fmla v28.4s, v7.4s, v8.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
 	RET
 
 // func neonQ8Tile1x8(t *Tile)
@@ -2482,6 +4376,643 @@ block:
 	FSTPQ (F8, F9), (R21)
 	RET
 
+// func neonQ8Tile1x32(t *Tile)
+TEXT ·neonQ8Tile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, resume
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	JMP start
+resume:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
+start:
+	MOVD Tile_Depth(R0), R15
+	MOVD Tile_Scales(R0), R25
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	PRFM 768(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 704(R12), PLDL1KEEP
+	PRFM 768(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 704(R13), PLDL1KEEP
+	PRFM 768(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	PRFM 704(R14), PLDL1KEEP
+	PRFM 768(R14), PLDL1KEEP
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	FMOVD 16(R11), F29
+	FMOVD 16(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 16(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a9 // smlal v9.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823aa // smlal2 v10.4s, v29.8h, v8.h[0]
+	FMOVD 16(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f48236b // smlal v11.4s, v27.4h, v8.h[0]
+	WORD $0x4f48236c // smlal2 v12.4s, v27.8h, v8.h[0]
+	FMOVD 24(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f48232d // smlal v13.4s, v25.4h, v8.h[0]
+	WORD $0x4f48232e // smlal2 v14.4s, v25.8h, v8.h[0]
+	FMOVD 24(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823af // smlal v15.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823b0 // smlal2 v16.4s, v29.8h, v8.h[0]
+	FMOVD 24(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582369 // smlal v9.4s, v27.4h, v8.h[1]
+	WORD $0x4f58236a // smlal2 v10.4s, v27.8h, v8.h[1]
+	FMOVD 24(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f58232b // smlal v11.4s, v25.4h, v8.h[1]
+	WORD $0x4f58232c // smlal2 v12.4s, v25.8h, v8.h[1]
+	FMOVD 32(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823ad // smlal v13.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823ae // smlal2 v14.4s, v29.8h, v8.h[1]
+	FMOVD 32(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f58236f // smlal v15.4s, v27.4h, v8.h[1]
+	WORD $0x4f582370 // smlal2 v16.4s, v27.8h, v8.h[1]
+	FMOVD 32(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682329 // smlal v9.4s, v25.4h, v8.h[2]
+	WORD $0x4f68232a // smlal2 v10.4s, v25.8h, v8.h[2]
+	FMOVD 32(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823ab // smlal v11.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823ac // smlal2 v12.4s, v29.8h, v8.h[2]
+	FMOVD 40(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f68236d // smlal v13.4s, v27.4h, v8.h[2]
+	WORD $0x4f68236e // smlal2 v14.4s, v27.8h, v8.h[2]
+	FMOVD 40(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f68232f // smlal v15.4s, v25.4h, v8.h[2]
+	WORD $0x4f682330 // smlal2 v16.4s, v25.8h, v8.h[2]
+	FMOVD 40(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a9 // smlal v9.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823aa // smlal2 v10.4s, v29.8h, v8.h[3]
+	FMOVD 40(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f78236b // smlal v11.4s, v27.4h, v8.h[3]
+	WORD $0x4f78236c // smlal2 v12.4s, v27.8h, v8.h[3]
+	FMOVD 48(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f78232d // smlal v13.4s, v25.4h, v8.h[3]
+	WORD $0x4f78232e // smlal2 v14.4s, v25.8h, v8.h[3]
+	FMOVD 48(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823af // smlal v15.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823b0 // smlal2 v16.4s, v29.8h, v8.h[3]
+	FMOVD 48(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b69 // smlal v9.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b6a // smlal2 v10.4s, v27.8h, v8.h[4]
+	FMOVD 48(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b2b // smlal v11.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b2c // smlal2 v12.4s, v25.8h, v8.h[4]
+	FMOVD 56(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482bad // smlal v13.4s, v29.4h, v8.h[4]
+	WORD $0x4f482bae // smlal2 v14.4s, v29.8h, v8.h[4]
+	FMOVD 56(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b6f // smlal v15.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b70 // smlal2 v16.4s, v27.8h, v8.h[4]
+	FMOVD 56(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b29 // smlal v9.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b2a // smlal2 v10.4s, v25.8h, v8.h[5]
+	FMOVD 56(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582bab // smlal v11.4s, v29.4h, v8.h[5]
+	WORD $0x4f582bac // smlal2 v12.4s, v29.8h, v8.h[5]
+	FMOVD 64(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b6d // smlal v13.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b6e // smlal2 v14.4s, v27.8h, v8.h[5]
+	FMOVD 64(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b2f // smlal v15.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b30 // smlal2 v16.4s, v25.8h, v8.h[5]
+	FMOVD 64(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba9 // smlal v9.4s, v29.4h, v8.h[6]
+	WORD $0x4f682baa // smlal2 v10.4s, v29.8h, v8.h[6]
+	FMOVD 64(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b6b // smlal v11.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b6c // smlal2 v12.4s, v27.8h, v8.h[6]
+	FMOVD 72(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b2d // smlal v13.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b2e // smlal2 v14.4s, v25.8h, v8.h[6]
+	FMOVD 72(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682baf // smlal v15.4s, v29.4h, v8.h[6]
+	WORD $0x4f682bb0 // smlal2 v16.4s, v29.8h, v8.h[6]
+	FMOVD 72(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b69 // smlal v9.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b6a // smlal2 v10.4s, v27.8h, v8.h[7]
+	FMOVD 72(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b2b // smlal v11.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b2c // smlal2 v12.4s, v25.8h, v8.h[7]
+	FMOVD 80(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782bad // smlal v13.4s, v29.4h, v8.h[7]
+	WORD $0x4f782bae // smlal2 v14.4s, v29.8h, v8.h[7]
+	FMOVD 80(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b6f // smlal v15.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b70 // smlal2 v16.4s, v27.8h, v8.h[7]
+	FMOVD 8(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 80(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482329 // smlal v9.4s, v25.4h, v8.h[0]
+	WORD $0x4f48232a // smlal2 v10.4s, v25.8h, v8.h[0]
+	FMOVD 80(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823ab // smlal v11.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823ac // smlal2 v12.4s, v29.8h, v8.h[0]
+	FMOVD 88(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f48236d // smlal v13.4s, v27.4h, v8.h[0]
+	WORD $0x4f48236e // smlal2 v14.4s, v27.8h, v8.h[0]
+	FMOVD 88(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f48232f // smlal v15.4s, v25.4h, v8.h[0]
+	WORD $0x4f482330 // smlal2 v16.4s, v25.8h, v8.h[0]
+	FMOVD 88(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823a9 // smlal v9.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823aa // smlal2 v10.4s, v29.8h, v8.h[1]
+	FMOVD 88(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f58236b // smlal v11.4s, v27.4h, v8.h[1]
+	WORD $0x4f58236c // smlal2 v12.4s, v27.8h, v8.h[1]
+	FMOVD 96(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f58232d // smlal v13.4s, v25.4h, v8.h[1]
+	WORD $0x4f58232e // smlal2 v14.4s, v25.8h, v8.h[1]
+	FMOVD 96(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823af // smlal v15.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823b0 // smlal2 v16.4s, v29.8h, v8.h[1]
+	FMOVD 96(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682369 // smlal v9.4s, v27.4h, v8.h[2]
+	WORD $0x4f68236a // smlal2 v10.4s, v27.8h, v8.h[2]
+	FMOVD 96(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f68232b // smlal v11.4s, v25.4h, v8.h[2]
+	WORD $0x4f68232c // smlal2 v12.4s, v25.8h, v8.h[2]
+	FMOVD 104(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823ad // smlal v13.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823ae // smlal2 v14.4s, v29.8h, v8.h[2]
+	FMOVD 104(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f68236f // smlal v15.4s, v27.4h, v8.h[2]
+	WORD $0x4f682370 // smlal2 v16.4s, v27.8h, v8.h[2]
+	FMOVD 104(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782329 // smlal v9.4s, v25.4h, v8.h[3]
+	WORD $0x4f78232a // smlal2 v10.4s, v25.8h, v8.h[3]
+	FMOVD 104(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823ab // smlal v11.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823ac // smlal2 v12.4s, v29.8h, v8.h[3]
+	FMOVD 112(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f78236d // smlal v13.4s, v27.4h, v8.h[3]
+	WORD $0x4f78236e // smlal2 v14.4s, v27.8h, v8.h[3]
+	FMOVD 112(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f78232f // smlal v15.4s, v25.4h, v8.h[3]
+	WORD $0x4f782330 // smlal2 v16.4s, v25.8h, v8.h[3]
+	FMOVD 112(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482ba9 // smlal v9.4s, v29.4h, v8.h[4]
+	WORD $0x4f482baa // smlal2 v10.4s, v29.8h, v8.h[4]
+	FMOVD 112(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b6b // smlal v11.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b6c // smlal2 v12.4s, v27.8h, v8.h[4]
+	FMOVD 120(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b2d // smlal v13.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b2e // smlal2 v14.4s, v25.8h, v8.h[4]
+	FMOVD 120(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482baf // smlal v15.4s, v29.4h, v8.h[4]
+	WORD $0x4f482bb0 // smlal2 v16.4s, v29.8h, v8.h[4]
+	FMOVD 120(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b69 // smlal v9.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b6a // smlal2 v10.4s, v27.8h, v8.h[5]
+	FMOVD 120(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b2b // smlal v11.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b2c // smlal2 v12.4s, v25.8h, v8.h[5]
+	FMOVD 128(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582bad // smlal v13.4s, v29.4h, v8.h[5]
+	WORD $0x4f582bae // smlal2 v14.4s, v29.8h, v8.h[5]
+	FMOVD 128(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b6f // smlal v15.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b70 // smlal2 v16.4s, v27.8h, v8.h[5]
+	FMOVD 128(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b29 // smlal v9.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b2a // smlal2 v10.4s, v25.8h, v8.h[6]
+	FMOVD 128(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682bab // smlal v11.4s, v29.4h, v8.h[6]
+	WORD $0x4f682bac // smlal2 v12.4s, v29.8h, v8.h[6]
+	FMOVD 136(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b6d // smlal v13.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b6e // smlal2 v14.4s, v27.8h, v8.h[6]
+	FMOVD 136(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b2f // smlal v15.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b30 // smlal2 v16.4s, v25.8h, v8.h[6]
+	FMOVD 136(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782ba9 // smlal v9.4s, v29.4h, v8.h[7]
+	WORD $0x4f782baa // smlal2 v10.4s, v29.8h, v8.h[7]
+	FMOVD 136(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b6b // smlal v11.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b6c // smlal2 v12.4s, v27.8h, v8.h[7]
+	FMOVD 144(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b2d // smlal v13.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b2e // smlal2 v14.4s, v25.8h, v8.h[7]
+	FMOVD 144(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782baf // smlal v15.4s, v29.4h, v8.h[7]
+	WORD $0x4f782bb0 // smlal2 v16.4s, v29.8h, v8.h[7]
+	FMOVD 16(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 144(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482369 // smlal v9.4s, v27.4h, v8.h[0]
+	WORD $0x4f48236a // smlal2 v10.4s, v27.8h, v8.h[0]
+	FMOVD 144(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f48232b // smlal v11.4s, v25.4h, v8.h[0]
+	WORD $0x4f48232c // smlal2 v12.4s, v25.8h, v8.h[0]
+	FMOVD 152(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823ad // smlal v13.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823ae // smlal2 v14.4s, v29.8h, v8.h[0]
+	FMOVD 152(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f48236f // smlal v15.4s, v27.4h, v8.h[0]
+	WORD $0x4f482370 // smlal2 v16.4s, v27.8h, v8.h[0]
+	FMOVD 152(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582329 // smlal v9.4s, v25.4h, v8.h[1]
+	WORD $0x4f58232a // smlal2 v10.4s, v25.8h, v8.h[1]
+	FMOVD 152(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823ab // smlal v11.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823ac // smlal2 v12.4s, v29.8h, v8.h[1]
+	FMOVD 160(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f58236d // smlal v13.4s, v27.4h, v8.h[1]
+	WORD $0x4f58236e // smlal2 v14.4s, v27.8h, v8.h[1]
+	FMOVD 160(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f58232f // smlal v15.4s, v25.4h, v8.h[1]
+	WORD $0x4f582330 // smlal2 v16.4s, v25.8h, v8.h[1]
+	FMOVD 160(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823a9 // smlal v9.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823aa // smlal2 v10.4s, v29.8h, v8.h[2]
+	FMOVD 160(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f68236b // smlal v11.4s, v27.4h, v8.h[2]
+	WORD $0x4f68236c // smlal2 v12.4s, v27.8h, v8.h[2]
+	FMOVD 168(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f68232d // smlal v13.4s, v25.4h, v8.h[2]
+	WORD $0x4f68232e // smlal2 v14.4s, v25.8h, v8.h[2]
+	FMOVD 168(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823af // smlal v15.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823b0 // smlal2 v16.4s, v29.8h, v8.h[2]
+	FMOVD 168(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782369 // smlal v9.4s, v27.4h, v8.h[3]
+	WORD $0x4f78236a // smlal2 v10.4s, v27.8h, v8.h[3]
+	FMOVD 168(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f78232b // smlal v11.4s, v25.4h, v8.h[3]
+	WORD $0x4f78232c // smlal2 v12.4s, v25.8h, v8.h[3]
+	FMOVD 176(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823ad // smlal v13.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823ae // smlal2 v14.4s, v29.8h, v8.h[3]
+	FMOVD 176(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f78236f // smlal v15.4s, v27.4h, v8.h[3]
+	WORD $0x4f782370 // smlal2 v16.4s, v27.8h, v8.h[3]
+	FMOVD 176(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b29 // smlal v9.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b2a // smlal2 v10.4s, v25.8h, v8.h[4]
+	FMOVD 176(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482bab // smlal v11.4s, v29.4h, v8.h[4]
+	WORD $0x4f482bac // smlal2 v12.4s, v29.8h, v8.h[4]
+	FMOVD 184(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b6d // smlal v13.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b6e // smlal2 v14.4s, v27.8h, v8.h[4]
+	FMOVD 184(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b2f // smlal v15.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b30 // smlal2 v16.4s, v25.8h, v8.h[4]
+	FMOVD 184(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582ba9 // smlal v9.4s, v29.4h, v8.h[5]
+	WORD $0x4f582baa // smlal2 v10.4s, v29.8h, v8.h[5]
+	FMOVD 184(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b6b // smlal v11.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b6c // smlal2 v12.4s, v27.8h, v8.h[5]
+	FMOVD 192(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b2d // smlal v13.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b2e // smlal2 v14.4s, v25.8h, v8.h[5]
+	FMOVD 192(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582baf // smlal v15.4s, v29.4h, v8.h[5]
+	WORD $0x4f582bb0 // smlal2 v16.4s, v29.8h, v8.h[5]
+	FMOVD 192(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b69 // smlal v9.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b6a // smlal2 v10.4s, v27.8h, v8.h[6]
+	FMOVD 192(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b2b // smlal v11.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b2c // smlal2 v12.4s, v25.8h, v8.h[6]
+	FMOVD 200(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682bad // smlal v13.4s, v29.4h, v8.h[6]
+	WORD $0x4f682bae // smlal2 v14.4s, v29.8h, v8.h[6]
+	FMOVD 200(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b6f // smlal v15.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b70 // smlal2 v16.4s, v27.8h, v8.h[6]
+	FMOVD 200(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b29 // smlal v9.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b2a // smlal2 v10.4s, v25.8h, v8.h[7]
+	FMOVD 200(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782bab // smlal v11.4s, v29.4h, v8.h[7]
+	WORD $0x4f782bac // smlal2 v12.4s, v29.8h, v8.h[7]
+	FMOVD 208(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b6d // smlal v13.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b6e // smlal2 v14.4s, v27.8h, v8.h[7]
+	FMOVD 208(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b2f // smlal v15.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b30 // smlal2 v16.4s, v25.8h, v8.h[7]
+	FMOVD 24(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 208(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823a9 // smlal v9.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823aa // smlal2 v10.4s, v29.8h, v8.h[0]
+	FMOVD 208(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f48236b // smlal v11.4s, v27.4h, v8.h[0]
+	WORD $0x4f48236c // smlal2 v12.4s, v27.8h, v8.h[0]
+	FMOVD 216(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f48232d // smlal v13.4s, v25.4h, v8.h[0]
+	WORD $0x4f48232e // smlal2 v14.4s, v25.8h, v8.h[0]
+	FMOVD 216(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f4823af // smlal v15.4s, v29.4h, v8.h[0]
+	WORD $0x4f4823b0 // smlal2 v16.4s, v29.8h, v8.h[0]
+	FMOVD 216(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582369 // smlal v9.4s, v27.4h, v8.h[1]
+	WORD $0x4f58236a // smlal2 v10.4s, v27.8h, v8.h[1]
+	FMOVD 216(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f58232b // smlal v11.4s, v25.4h, v8.h[1]
+	WORD $0x4f58232c // smlal2 v12.4s, v25.8h, v8.h[1]
+	FMOVD 224(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f5823ad // smlal v13.4s, v29.4h, v8.h[1]
+	WORD $0x4f5823ae // smlal2 v14.4s, v29.8h, v8.h[1]
+	FMOVD 224(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f58236f // smlal v15.4s, v27.4h, v8.h[1]
+	WORD $0x4f582370 // smlal2 v16.4s, v27.8h, v8.h[1]
+	FMOVD 224(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682329 // smlal v9.4s, v25.4h, v8.h[2]
+	WORD $0x4f68232a // smlal2 v10.4s, v25.8h, v8.h[2]
+	FMOVD 224(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f6823ab // smlal v11.4s, v29.4h, v8.h[2]
+	WORD $0x4f6823ac // smlal2 v12.4s, v29.8h, v8.h[2]
+	FMOVD 232(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f68236d // smlal v13.4s, v27.4h, v8.h[2]
+	WORD $0x4f68236e // smlal2 v14.4s, v27.8h, v8.h[2]
+	FMOVD 232(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f68232f // smlal v15.4s, v25.4h, v8.h[2]
+	WORD $0x4f682330 // smlal2 v16.4s, v25.8h, v8.h[2]
+	FMOVD 232(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823a9 // smlal v9.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823aa // smlal2 v10.4s, v29.8h, v8.h[3]
+	FMOVD 232(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f78236b // smlal v11.4s, v27.4h, v8.h[3]
+	WORD $0x4f78236c // smlal2 v12.4s, v27.8h, v8.h[3]
+	FMOVD 240(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f78232d // smlal v13.4s, v25.4h, v8.h[3]
+	WORD $0x4f78232e // smlal2 v14.4s, v25.8h, v8.h[3]
+	FMOVD 240(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f7823af // smlal v15.4s, v29.4h, v8.h[3]
+	WORD $0x4f7823b0 // smlal2 v16.4s, v29.8h, v8.h[3]
+	FMOVD 240(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b69 // smlal v9.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b6a // smlal2 v10.4s, v27.8h, v8.h[4]
+	FMOVD 240(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f482b2b // smlal v11.4s, v25.4h, v8.h[4]
+	WORD $0x4f482b2c // smlal2 v12.4s, v25.8h, v8.h[4]
+	FMOVD 248(R11), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f482bad // smlal v13.4s, v29.4h, v8.h[4]
+	WORD $0x4f482bae // smlal2 v14.4s, v29.8h, v8.h[4]
+	FMOVD 248(R12), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f482b6f // smlal v15.4s, v27.4h, v8.h[4]
+	WORD $0x4f482b70 // smlal2 v16.4s, v27.8h, v8.h[4]
+	FMOVD 248(R13), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b29 // smlal v9.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b2a // smlal2 v10.4s, v25.8h, v8.h[5]
+	FMOVD 248(R14), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f582bab // smlal v11.4s, v29.4h, v8.h[5]
+	WORD $0x4f582bac // smlal2 v12.4s, v29.8h, v8.h[5]
+	FMOVD 256(R11), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f582b6d // smlal v13.4s, v27.4h, v8.h[5]
+	WORD $0x4f582b6e // smlal2 v14.4s, v27.8h, v8.h[5]
+	FMOVD 256(R12), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f582b2f // smlal v15.4s, v25.4h, v8.h[5]
+	WORD $0x4f582b30 // smlal2 v16.4s, v25.8h, v8.h[5]
+	FMOVD 256(R13), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682ba9 // smlal v9.4s, v29.4h, v8.h[6]
+	WORD $0x4f682baa // smlal2 v10.4s, v29.8h, v8.h[6]
+	FMOVD 256(R14), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f682b6b // smlal v11.4s, v27.4h, v8.h[6]
+	WORD $0x4f682b6c // smlal2 v12.4s, v27.8h, v8.h[6]
+	FMOVD 264(R11), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f682b2d // smlal v13.4s, v25.4h, v8.h[6]
+	WORD $0x4f682b2e // smlal2 v14.4s, v25.8h, v8.h[6]
+	FMOVD 264(R12), F25
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f682baf // smlal v15.4s, v29.4h, v8.h[6]
+	WORD $0x4f682bb0 // smlal2 v16.4s, v29.8h, v8.h[6]
+	FMOVD 264(R13), F29
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f782b69 // smlal v9.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b6a // smlal2 v10.4s, v27.8h, v8.h[7]
+	FMOVD 264(R14), F27
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0f782b2b // smlal v11.4s, v25.4h, v8.h[7]
+	WORD $0x4f782b2c // smlal2 v12.4s, v25.8h, v8.h[7]
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f782bad // smlal v13.4s, v29.4h, v8.h[7]
+	WORD $0x4f782bae // smlal2 v14.4s, v29.8h, v8.h[7]
+	WORD $0x0f782b6f // smlal v15.4s, v27.4h, v8.h[7]
+	WORD $0x4f782b70 // smlal2 v16.4s, v27.8h, v8.h[7]
+	FMOVQ (R11), F30
+	FMOVS QuantBlock_Scale(R1), F8
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	ADD $272, R11
+	FMOVQ (R12), F28
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
+	ADD $272, R12
+	FMOVQ (R13), F26
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
+	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
+	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
+	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
+	ADD $272, R13
+	FMOVQ (R14), F30
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
+	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
+	ADD $272, R14
+	ADD $40, R1
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	RET
+
 // func neonQ8HalvesTile1x8(t *Tile)
 TEXT ·neonQ8HalvesTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -3575,17 +6106,843 @@ block:
 	FSTPQ (F8, F9), (R21)
 	RET
 
-// func neonQ4Tile1x32(t *Tile)
-TEXT ·neonQ4Tile1x32(SB), NOSPLIT, $0-8
+// func neonQ4LongTile1x8(t *Tile)
+TEXT ·neonQ4LongTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD Tile_A(R0), R1
 	MOVD Tile_B(R0), R11
-	MOVD Tile_BStride(R0), R21
-	ADD R21, R11, R12
-	ADD R21, R12, R13
-	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
 	MOVBU Tile_Accumulate(R0), R21
-	CBNZ R21, resume
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	VMOVI $0, V3.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4203a3 // mla v3.8h, v29.8h, v2.h[0]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f520363 // mla v3.8h, v27.8h, v2.h[1]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f620323 // mla v3.8h, v25.8h, v2.h[2]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7203a3 // mla v3.8h, v29.8h, v2.h[3]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f420b63 // mla v3.8h, v27.8h, v2.h[4]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f520b23 // mla v3.8h, v25.8h, v2.h[5]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f620ba3 // mla v3.8h, v29.8h, v2.h[6]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f720b63 // mla v3.8h, v27.8h, v2.h[7]
+	FMOVD 8(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f420323 // mla v3.8h, v25.8h, v2.h[0]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5203a3 // mla v3.8h, v29.8h, v2.h[1]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f620363 // mla v3.8h, v27.8h, v2.h[2]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f720323 // mla v3.8h, v25.8h, v2.h[3]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f420ba3 // mla v3.8h, v29.8h, v2.h[4]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f520b63 // mla v3.8h, v27.8h, v2.h[5]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f620b23 // mla v3.8h, v25.8h, v2.h[6]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f720ba3 // mla v3.8h, v29.8h, v2.h[7]
+	FMOVD 16(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f420363 // mla v3.8h, v27.8h, v2.h[0]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f520323 // mla v3.8h, v25.8h, v2.h[1]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6203a3 // mla v3.8h, v29.8h, v2.h[2]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f720363 // mla v3.8h, v27.8h, v2.h[3]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f420b23 // mla v3.8h, v25.8h, v2.h[4]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f520ba3 // mla v3.8h, v29.8h, v2.h[5]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f620b63 // mla v3.8h, v27.8h, v2.h[6]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f720b23 // mla v3.8h, v25.8h, v2.h[7]
+	FMOVD 24(R1), F2
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4203a3 // mla v3.8h, v29.8h, v2.h[0]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f520363 // mla v3.8h, v27.8h, v2.h[1]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f620323 // mla v3.8h, v25.8h, v2.h[2]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7203a3 // mla v3.8h, v29.8h, v2.h[3]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f420b63 // mla v3.8h, v27.8h, v2.h[4]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f520b23 // mla v3.8h, v25.8h, v2.h[5]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f620ba3 // mla v3.8h, v29.8h, v2.h[6]
+	WORD $0x6f720b63 // mla v3.8h, v27.8h, v2.h[7]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d8060 // smlal v0.4s, v3.4h, v29.4h
+	WORD $0x4e7d8061 // smlal2 v1.4s, v3.8h, v29.8h
+	ADD $48, R1
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F2
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f82101b // fmla v27.4s, v0.4s, v2.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f82103c // fmla v28.4s, v1.4s, v2.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4LongTile2x8(t *Tile)
+TEXT ·neonQ4LongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V6.B16
+	VMOVI $0, V8.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F4
+	FMOVD 0(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4403a6 // mla v6.8h, v29.8h, v4.h[0]
+	WORD $0x6f4503a8 // mla v8.8h, v29.8h, v5.h[0]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f540366 // mla v6.8h, v27.8h, v4.h[1]
+	WORD $0x6f550368 // mla v8.8h, v27.8h, v5.h[1]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f640326 // mla v6.8h, v25.8h, v4.h[2]
+	WORD $0x6f650328 // mla v8.8h, v25.8h, v5.h[2]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7403a6 // mla v6.8h, v29.8h, v4.h[3]
+	WORD $0x6f7503a8 // mla v8.8h, v29.8h, v5.h[3]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f440b66 // mla v6.8h, v27.8h, v4.h[4]
+	WORD $0x6f450b68 // mla v8.8h, v27.8h, v5.h[4]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f540b26 // mla v6.8h, v25.8h, v4.h[5]
+	WORD $0x6f550b28 // mla v8.8h, v25.8h, v5.h[5]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f640ba6 // mla v6.8h, v29.8h, v4.h[6]
+	WORD $0x6f650ba8 // mla v8.8h, v29.8h, v5.h[6]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f740b66 // mla v6.8h, v27.8h, v4.h[7]
+	WORD $0x6f750b68 // mla v8.8h, v27.8h, v5.h[7]
+	FMOVD 8(R1), F4
+	FMOVD 8(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f440326 // mla v6.8h, v25.8h, v4.h[0]
+	WORD $0x6f450328 // mla v8.8h, v25.8h, v5.h[0]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5403a6 // mla v6.8h, v29.8h, v4.h[1]
+	WORD $0x6f5503a8 // mla v8.8h, v29.8h, v5.h[1]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f640366 // mla v6.8h, v27.8h, v4.h[2]
+	WORD $0x6f650368 // mla v8.8h, v27.8h, v5.h[2]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f740326 // mla v6.8h, v25.8h, v4.h[3]
+	WORD $0x6f750328 // mla v8.8h, v25.8h, v5.h[3]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f440ba6 // mla v6.8h, v29.8h, v4.h[4]
+	WORD $0x6f450ba8 // mla v8.8h, v29.8h, v5.h[4]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f540b66 // mla v6.8h, v27.8h, v4.h[5]
+	WORD $0x6f550b68 // mla v8.8h, v27.8h, v5.h[5]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f640b26 // mla v6.8h, v25.8h, v4.h[6]
+	WORD $0x6f650b28 // mla v8.8h, v25.8h, v5.h[6]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f740ba6 // mla v6.8h, v29.8h, v4.h[7]
+	WORD $0x6f750ba8 // mla v8.8h, v29.8h, v5.h[7]
+	FMOVD 16(R1), F4
+	FMOVD 16(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f440366 // mla v6.8h, v27.8h, v4.h[0]
+	WORD $0x6f450368 // mla v8.8h, v27.8h, v5.h[0]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f540326 // mla v6.8h, v25.8h, v4.h[1]
+	WORD $0x6f550328 // mla v8.8h, v25.8h, v5.h[1]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6403a6 // mla v6.8h, v29.8h, v4.h[2]
+	WORD $0x6f6503a8 // mla v8.8h, v29.8h, v5.h[2]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f740366 // mla v6.8h, v27.8h, v4.h[3]
+	WORD $0x6f750368 // mla v8.8h, v27.8h, v5.h[3]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f440b26 // mla v6.8h, v25.8h, v4.h[4]
+	WORD $0x6f450b28 // mla v8.8h, v25.8h, v5.h[4]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f540ba6 // mla v6.8h, v29.8h, v4.h[5]
+	WORD $0x6f550ba8 // mla v8.8h, v29.8h, v5.h[5]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f640b66 // mla v6.8h, v27.8h, v4.h[6]
+	WORD $0x6f650b68 // mla v8.8h, v27.8h, v5.h[6]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f740b26 // mla v6.8h, v25.8h, v4.h[7]
+	WORD $0x6f750b28 // mla v8.8h, v25.8h, v5.h[7]
+	FMOVD 24(R1), F4
+	FMOVD 24(R2), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4403a6 // mla v6.8h, v29.8h, v4.h[0]
+	WORD $0x6f4503a8 // mla v8.8h, v29.8h, v5.h[0]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f540366 // mla v6.8h, v27.8h, v4.h[1]
+	WORD $0x6f550368 // mla v8.8h, v27.8h, v5.h[1]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f640326 // mla v6.8h, v25.8h, v4.h[2]
+	WORD $0x6f650328 // mla v8.8h, v25.8h, v5.h[2]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7403a6 // mla v6.8h, v29.8h, v4.h[3]
+	WORD $0x6f7503a8 // mla v8.8h, v29.8h, v5.h[3]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f440b66 // mla v6.8h, v27.8h, v4.h[4]
+	WORD $0x6f450b68 // mla v8.8h, v27.8h, v5.h[4]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f540b26 // mla v6.8h, v25.8h, v4.h[5]
+	WORD $0x6f550b28 // mla v8.8h, v25.8h, v5.h[5]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f640ba6 // mla v6.8h, v29.8h, v4.h[6]
+	WORD $0x6f650ba8 // mla v8.8h, v29.8h, v5.h[6]
+	WORD $0x6f740b66 // mla v6.8h, v27.8h, v4.h[7]
+	WORD $0x6f750b68 // mla v8.8h, v27.8h, v5.h[7]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d80c0 // smlal v0.4s, v6.4h, v29.4h
+	WORD $0x4e7d80c1 // smlal2 v1.4s, v6.8h, v29.8h
+	WORD $0x0e7d8102 // smlal v2.4s, v8.4h, v29.4h
+	WORD $0x4e7d8103 // smlal2 v3.4s, v8.8h, v29.8h
+	ADD $48, R1
+	ADD $48, R2
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F4
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f84101b // fmla v27.4s, v0.4s, v4.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f84103c // fmla v28.4s, v1.4s, v4.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F5
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f85105b // fmla v27.4s, v2.4s, v5.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f85107c // fmla v28.4s, v3.4s, v5.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4LongTile3x8(t *Tile)
+TEXT ·neonQ4LongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F6
+	FMOVD 0(R2), F7
+	FMOVD 0(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4603a9 // mla v9.8h, v29.8h, v6.h[0]
+	WORD $0x6f4703ab // mla v11.8h, v29.8h, v7.h[0]
+	WORD $0x6f4803ad // mla v13.8h, v29.8h, v8.h[0]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f560369 // mla v9.8h, v27.8h, v6.h[1]
+	WORD $0x6f57036b // mla v11.8h, v27.8h, v7.h[1]
+	WORD $0x6f58036d // mla v13.8h, v27.8h, v8.h[1]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f660329 // mla v9.8h, v25.8h, v6.h[2]
+	WORD $0x6f67032b // mla v11.8h, v25.8h, v7.h[2]
+	WORD $0x6f68032d // mla v13.8h, v25.8h, v8.h[2]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7603a9 // mla v9.8h, v29.8h, v6.h[3]
+	WORD $0x6f7703ab // mla v11.8h, v29.8h, v7.h[3]
+	WORD $0x6f7803ad // mla v13.8h, v29.8h, v8.h[3]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f460b69 // mla v9.8h, v27.8h, v6.h[4]
+	WORD $0x6f470b6b // mla v11.8h, v27.8h, v7.h[4]
+	WORD $0x6f480b6d // mla v13.8h, v27.8h, v8.h[4]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f560b29 // mla v9.8h, v25.8h, v6.h[5]
+	WORD $0x6f570b2b // mla v11.8h, v25.8h, v7.h[5]
+	WORD $0x6f580b2d // mla v13.8h, v25.8h, v8.h[5]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f660ba9 // mla v9.8h, v29.8h, v6.h[6]
+	WORD $0x6f670bab // mla v11.8h, v29.8h, v7.h[6]
+	WORD $0x6f680bad // mla v13.8h, v29.8h, v8.h[6]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f760b69 // mla v9.8h, v27.8h, v6.h[7]
+	WORD $0x6f770b6b // mla v11.8h, v27.8h, v7.h[7]
+	WORD $0x6f780b6d // mla v13.8h, v27.8h, v8.h[7]
+	FMOVD 8(R1), F6
+	FMOVD 8(R2), F7
+	FMOVD 8(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f460329 // mla v9.8h, v25.8h, v6.h[0]
+	WORD $0x6f47032b // mla v11.8h, v25.8h, v7.h[0]
+	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5603a9 // mla v9.8h, v29.8h, v6.h[1]
+	WORD $0x6f5703ab // mla v11.8h, v29.8h, v7.h[1]
+	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f660369 // mla v9.8h, v27.8h, v6.h[2]
+	WORD $0x6f67036b // mla v11.8h, v27.8h, v7.h[2]
+	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f760329 // mla v9.8h, v25.8h, v6.h[3]
+	WORD $0x6f77032b // mla v11.8h, v25.8h, v7.h[3]
+	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f460ba9 // mla v9.8h, v29.8h, v6.h[4]
+	WORD $0x6f470bab // mla v11.8h, v29.8h, v7.h[4]
+	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f560b69 // mla v9.8h, v27.8h, v6.h[5]
+	WORD $0x6f570b6b // mla v11.8h, v27.8h, v7.h[5]
+	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f660b29 // mla v9.8h, v25.8h, v6.h[6]
+	WORD $0x6f670b2b // mla v11.8h, v25.8h, v7.h[6]
+	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f760ba9 // mla v9.8h, v29.8h, v6.h[7]
+	WORD $0x6f770bab // mla v11.8h, v29.8h, v7.h[7]
+	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
+	FMOVD 16(R1), F6
+	FMOVD 16(R2), F7
+	FMOVD 16(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f460369 // mla v9.8h, v27.8h, v6.h[0]
+	WORD $0x6f47036b // mla v11.8h, v27.8h, v7.h[0]
+	WORD $0x6f48036d // mla v13.8h, v27.8h, v8.h[0]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f560329 // mla v9.8h, v25.8h, v6.h[1]
+	WORD $0x6f57032b // mla v11.8h, v25.8h, v7.h[1]
+	WORD $0x6f58032d // mla v13.8h, v25.8h, v8.h[1]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6603a9 // mla v9.8h, v29.8h, v6.h[2]
+	WORD $0x6f6703ab // mla v11.8h, v29.8h, v7.h[2]
+	WORD $0x6f6803ad // mla v13.8h, v29.8h, v8.h[2]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f760369 // mla v9.8h, v27.8h, v6.h[3]
+	WORD $0x6f77036b // mla v11.8h, v27.8h, v7.h[3]
+	WORD $0x6f78036d // mla v13.8h, v27.8h, v8.h[3]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f460b29 // mla v9.8h, v25.8h, v6.h[4]
+	WORD $0x6f470b2b // mla v11.8h, v25.8h, v7.h[4]
+	WORD $0x6f480b2d // mla v13.8h, v25.8h, v8.h[4]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f560ba9 // mla v9.8h, v29.8h, v6.h[5]
+	WORD $0x6f570bab // mla v11.8h, v29.8h, v7.h[5]
+	WORD $0x6f580bad // mla v13.8h, v29.8h, v8.h[5]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f660b69 // mla v9.8h, v27.8h, v6.h[6]
+	WORD $0x6f670b6b // mla v11.8h, v27.8h, v7.h[6]
+	WORD $0x6f680b6d // mla v13.8h, v27.8h, v8.h[6]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f760b29 // mla v9.8h, v25.8h, v6.h[7]
+	WORD $0x6f770b2b // mla v11.8h, v25.8h, v7.h[7]
+	WORD $0x6f780b2d // mla v13.8h, v25.8h, v8.h[7]
+	FMOVD 24(R1), F6
+	FMOVD 24(R2), F7
+	FMOVD 24(R3), F8
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4603a9 // mla v9.8h, v29.8h, v6.h[0]
+	WORD $0x6f4703ab // mla v11.8h, v29.8h, v7.h[0]
+	WORD $0x6f4803ad // mla v13.8h, v29.8h, v8.h[0]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f560369 // mla v9.8h, v27.8h, v6.h[1]
+	WORD $0x6f57036b // mla v11.8h, v27.8h, v7.h[1]
+	WORD $0x6f58036d // mla v13.8h, v27.8h, v8.h[1]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f660329 // mla v9.8h, v25.8h, v6.h[2]
+	WORD $0x6f67032b // mla v11.8h, v25.8h, v7.h[2]
+	WORD $0x6f68032d // mla v13.8h, v25.8h, v8.h[2]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7603a9 // mla v9.8h, v29.8h, v6.h[3]
+	WORD $0x6f7703ab // mla v11.8h, v29.8h, v7.h[3]
+	WORD $0x6f7803ad // mla v13.8h, v29.8h, v8.h[3]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f460b69 // mla v9.8h, v27.8h, v6.h[4]
+	WORD $0x6f470b6b // mla v11.8h, v27.8h, v7.h[4]
+	WORD $0x6f480b6d // mla v13.8h, v27.8h, v8.h[4]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f560b29 // mla v9.8h, v25.8h, v6.h[5]
+	WORD $0x6f570b2b // mla v11.8h, v25.8h, v7.h[5]
+	WORD $0x6f580b2d // mla v13.8h, v25.8h, v8.h[5]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f660ba9 // mla v9.8h, v29.8h, v6.h[6]
+	WORD $0x6f670bab // mla v11.8h, v29.8h, v7.h[6]
+	WORD $0x6f680bad // mla v13.8h, v29.8h, v8.h[6]
+	WORD $0x6f760b69 // mla v9.8h, v27.8h, v6.h[7]
+	WORD $0x6f770b6b // mla v11.8h, v27.8h, v7.h[7]
+	WORD $0x6f780b6d // mla v13.8h, v27.8h, v8.h[7]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d8120 // smlal v0.4s, v9.4h, v29.4h
+	WORD $0x4e7d8121 // smlal2 v1.4s, v9.8h, v29.8h
+	WORD $0x0e7d8162 // smlal v2.4s, v11.4h, v29.4h
+	WORD $0x4e7d8163 // smlal2 v3.4s, v11.8h, v29.8h
+	WORD $0x0e7d81a4 // smlal v4.4s, v13.4h, v29.4h
+	WORD $0x4e7d81a5 // smlal2 v5.4s, v13.8h, v29.8h
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F6
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f86101b // fmla v27.4s, v0.4s, v6.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f86103c // fmla v28.4s, v1.4s, v6.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F7
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f87105b // fmla v27.4s, v2.4s, v7.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f87107c // fmla v28.4s, v3.4s, v7.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4LongTile4x8(t *Tile)
+TEXT ·neonQ4LongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3594,673 +6951,8 @@ TEXT ·neonQ4Tile1x32(SB), NOSPLIT, $0-8
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	JMP start
-resume:
-	MOVD Tile_C(R0), R21
-	MOVD Tile_CStride(R0), R22
-	FLDPQ (R21), (F0, F1)
-	ADD R22, R21
-	FLDPQ (R21), (F2, F3)
-	ADD R22, R21
-	FLDPQ (R21), (F4, F5)
-	ADD R22, R21
-	FLDPQ (R21), (F6, F7)
-start:
-	MOVD Tile_Depth(R0), R15
-	MOVD Tile_Scales(R0), R25
-block:
-	PRFM 512(R11), PLDL1KEEP
-	PRFM 576(R11), PLDL1KEEP
-	PRFM 640(R11), PLDL1KEEP
-	PRFM 512(R12), PLDL1KEEP
-	PRFM 576(R12), PLDL1KEEP
-	PRFM 640(R12), PLDL1KEEP
-	PRFM 512(R13), PLDL1KEEP
-	PRFM 576(R13), PLDL1KEEP
-	PRFM 640(R13), PLDL1KEEP
-	PRFM 512(R14), PLDL1KEEP
-	PRFM 576(R14), PLDL1KEEP
-	PRFM 640(R14), PLDL1KEEP
-	VMOVI $0, V9.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	FMOVD 16(R11), F29
-	FMOVD 16(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	FMOVD 0(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 16(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
-	FMOVD 16(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
-	FMOVD 16(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
-	FMOVD 16(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
-	FMOVD 16(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
-	FMOVD 16(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
-	FMOVD 24(R11), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
-	FMOVD 24(R12), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
-	FMOVD 24(R13), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
-	FMOVD 24(R14), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
-	FMOVD 24(R11), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
-	FMOVD 24(R12), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
-	FMOVD 24(R13), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
-	FMOVD 24(R14), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
-	FMOVD 32(R11), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
-	FMOVD 32(R12), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
-	FMOVD 32(R13), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
-	FMOVD 32(R14), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
-	FMOVD 32(R11), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
-	FMOVD 32(R12), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
-	FMOVD 32(R13), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
-	FMOVD 32(R14), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
-	FMOVD 40(R11), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
-	FMOVD 40(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
-	FMOVD 40(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
-	FMOVD 40(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
-	FMOVD 40(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
-	FMOVD 40(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
-	FMOVD 40(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
-	FMOVD 40(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
-	FMOVD 48(R11), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
-	FMOVD 48(R12), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
-	FMOVD 8(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 48(R13), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480329 // mla v9.8h, v25.8h, v8.h[0]
-	FMOVD 48(R14), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803ab // mla v11.8h, v29.8h, v8.h[0]
-	FMOVD 48(R11), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f48036d // mla v13.8h, v27.8h, v8.h[0]
-	FMOVD 48(R12), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f48032f // mla v15.8h, v25.8h, v8.h[0]
-	FMOVD 48(R13), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f5803a9 // mla v9.8h, v29.8h, v8.h[1]
-	FMOVD 48(R14), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f58036b // mla v11.8h, v27.8h, v8.h[1]
-	FMOVD 56(R11), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f58032d // mla v13.8h, v25.8h, v8.h[1]
-	FMOVD 56(R12), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f5803af // mla v15.8h, v29.8h, v8.h[1]
-	FMOVD 56(R13), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680369 // mla v9.8h, v27.8h, v8.h[2]
-	FMOVD 56(R14), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f68032b // mla v11.8h, v25.8h, v8.h[2]
-	FMOVD 56(R11), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f6803ad // mla v13.8h, v29.8h, v8.h[2]
-	FMOVD 56(R12), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f68036f // mla v15.8h, v27.8h, v8.h[2]
-	FMOVD 56(R13), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780329 // mla v9.8h, v25.8h, v8.h[3]
-	FMOVD 56(R14), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803ab // mla v11.8h, v29.8h, v8.h[3]
-	FMOVD 64(R11), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f78036d // mla v13.8h, v27.8h, v8.h[3]
-	FMOVD 64(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f78032f // mla v15.8h, v25.8h, v8.h[3]
-	FMOVD 64(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f480ba9 // mla v9.8h, v29.8h, v8.h[4]
-	FMOVD 64(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b6b // mla v11.8h, v27.8h, v8.h[4]
-	FMOVD 64(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480b2d // mla v13.8h, v25.8h, v8.h[4]
-	FMOVD 64(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f480baf // mla v15.8h, v29.8h, v8.h[4]
-	FMOVD 64(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580b69 // mla v9.8h, v27.8h, v8.h[5]
-	FMOVD 64(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b2b // mla v11.8h, v25.8h, v8.h[5]
-	FMOVD 72(R11), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f580bad // mla v13.8h, v29.8h, v8.h[5]
-	FMOVD 72(R12), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580b6f // mla v15.8h, v27.8h, v8.h[5]
-	FMOVD 72(R13), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680b29 // mla v9.8h, v25.8h, v8.h[6]
-	FMOVD 72(R14), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680bab // mla v11.8h, v29.8h, v8.h[6]
-	FMOVD 72(R11), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680b6d // mla v13.8h, v27.8h, v8.h[6]
-	FMOVD 72(R12), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680b2f // mla v15.8h, v25.8h, v8.h[6]
-	FMOVD 72(R13), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f780ba9 // mla v9.8h, v29.8h, v8.h[7]
-	FMOVD 72(R14), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780b6b // mla v11.8h, v27.8h, v8.h[7]
-	FMOVD 80(R11), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780b2d // mla v13.8h, v25.8h, v8.h[7]
-	FMOVD 80(R12), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f780baf // mla v15.8h, v29.8h, v8.h[7]
-	FMOVD 16(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 80(R13), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480369 // mla v9.8h, v27.8h, v8.h[0]
-	FMOVD 80(R14), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f48032b // mla v11.8h, v25.8h, v8.h[0]
-	FMOVD 80(R11), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803ad // mla v13.8h, v29.8h, v8.h[0]
-	FMOVD 80(R12), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f48036f // mla v15.8h, v27.8h, v8.h[0]
-	FMOVD 80(R13), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580329 // mla v9.8h, v25.8h, v8.h[1]
-	FMOVD 80(R14), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f5803ab // mla v11.8h, v29.8h, v8.h[1]
-	FMOVD 88(R11), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f58036d // mla v13.8h, v27.8h, v8.h[1]
-	FMOVD 88(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f58032f // mla v15.8h, v25.8h, v8.h[1]
-	FMOVD 88(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f6803a9 // mla v9.8h, v29.8h, v8.h[2]
-	FMOVD 88(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f68036b // mla v11.8h, v27.8h, v8.h[2]
-	FMOVD 88(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f68032d // mla v13.8h, v25.8h, v8.h[2]
-	FMOVD 88(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f6803af // mla v15.8h, v29.8h, v8.h[2]
-	FMOVD 88(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780369 // mla v9.8h, v27.8h, v8.h[3]
-	FMOVD 88(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f78032b // mla v11.8h, v25.8h, v8.h[3]
-	FMOVD 96(R11), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803ad // mla v13.8h, v29.8h, v8.h[3]
-	FMOVD 96(R12), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f78036f // mla v15.8h, v27.8h, v8.h[3]
-	FMOVD 96(R13), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480b29 // mla v9.8h, v25.8h, v8.h[4]
-	FMOVD 96(R14), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f480bab // mla v11.8h, v29.8h, v8.h[4]
-	FMOVD 96(R11), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b6d // mla v13.8h, v27.8h, v8.h[4]
-	FMOVD 96(R12), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480b2f // mla v15.8h, v25.8h, v8.h[4]
-	FMOVD 96(R13), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f580ba9 // mla v9.8h, v29.8h, v8.h[5]
-	FMOVD 96(R14), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580b6b // mla v11.8h, v27.8h, v8.h[5]
-	FMOVD 104(R11), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b2d // mla v13.8h, v25.8h, v8.h[5]
-	FMOVD 104(R12), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f580baf // mla v15.8h, v29.8h, v8.h[5]
-	FMOVD 104(R13), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680b69 // mla v9.8h, v27.8h, v8.h[6]
-	FMOVD 104(R14), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680b2b // mla v11.8h, v25.8h, v8.h[6]
-	FMOVD 104(R11), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680bad // mla v13.8h, v29.8h, v8.h[6]
-	FMOVD 104(R12), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680b6f // mla v15.8h, v27.8h, v8.h[6]
-	FMOVD 104(R13), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780b29 // mla v9.8h, v25.8h, v8.h[7]
-	FMOVD 104(R14), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f780bab // mla v11.8h, v29.8h, v8.h[7]
-	FMOVD 112(R11), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780b6d // mla v13.8h, v27.8h, v8.h[7]
-	FMOVD 112(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780b2f // mla v15.8h, v25.8h, v8.h[7]
-	FMOVD 24(R1), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	FMOVD 112(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
-	FMOVD 112(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
-	FMOVD 112(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
-	FMOVD 112(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
-	FMOVD 112(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
-	FMOVD 112(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
-	FMOVD 120(R11), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
-	FMOVD 120(R12), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
-	FMOVD 120(R13), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
-	FMOVD 120(R14), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
-	FMOVD 120(R11), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
-	FMOVD 120(R12), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
-	FMOVD 120(R13), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
-	FMOVD 120(R14), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
-	FMOVD 128(R11), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
-	FMOVD 128(R12), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
-	FMOVD 128(R13), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
-	FMOVD 128(R14), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
-	FMOVD 128(R11), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
-	FMOVD 128(R12), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
-	FMOVD 128(R13), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
-	FMOVD 128(R14), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
-	FMOVD 136(R11), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
-	FMOVD 136(R12), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
-	FMOVD 136(R13), F25
-	VSHL $4, V27.B8, V27.B8
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
-	FMOVD 136(R14), F29
-	VSHL $4, V25.B8, V25.B8
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
-	FMOVD 136(R11), F27
-	VSHL $4, V29.B8, V29.B8
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
-	FMOVD 136(R12), F25
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
-	FMOVD 136(R13), F29
-	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
-	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
-	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
-	FMOVD 136(R14), F27
-	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
-	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
-	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
-	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
-	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
-	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
-	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
-	FMOVQ (R11), F30
-	FMOVS QuantBlock_Scale(R1), F8
-	WORD $0x4f10a52a // sxtl2 v10.4s, v9.8h
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	ADD $144, R11
-	FMOVQ (R12), F28
-	WORD $0x4f10a56c // sxtl2 v12.4s, v11.8h
-	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
-	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
-	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
-	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
-	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
-	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
-	ADD $144, R12
-	FMOVQ (R13), F26
-	WORD $0x4f10a5ae // sxtl2 v14.4s, v13.8h
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
-	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
-	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
-	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
-	ADD $144, R13
-	FMOVQ (R14), F30
-	WORD $0x4f10a5f0 // sxtl2 v16.4s, v15.8h
-	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
-	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
-	ADD $144, R14
-	ADD $40, R1
-	SUBS $32, R15
-	BGT block
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
 	FSTPQ (F0, F1), (R21)
@@ -4270,6 +6962,1570 @@ block:
 	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
 	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V12.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V18.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	FMOVD 0(R2), F9
+	FMOVD 0(R3), F10
+	FMOVD 0(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ac // mla v12.8h, v29.8h, v8.h[0]
+	WORD $0x6f4903ae // mla v14.8h, v29.8h, v9.h[0]
+	WORD $0x6f4a03b0 // mla v16.8h, v29.8h, v10.h[0]
+	WORD $0x6f4b03b2 // mla v18.8h, v29.8h, v11.h[0]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036c // mla v12.8h, v27.8h, v8.h[1]
+	WORD $0x6f59036e // mla v14.8h, v27.8h, v9.h[1]
+	WORD $0x6f5a0370 // mla v16.8h, v27.8h, v10.h[1]
+	WORD $0x6f5b0372 // mla v18.8h, v27.8h, v11.h[1]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032c // mla v12.8h, v25.8h, v8.h[2]
+	WORD $0x6f69032e // mla v14.8h, v25.8h, v9.h[2]
+	WORD $0x6f6a0330 // mla v16.8h, v25.8h, v10.h[2]
+	WORD $0x6f6b0332 // mla v18.8h, v25.8h, v11.h[2]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ac // mla v12.8h, v29.8h, v8.h[3]
+	WORD $0x6f7903ae // mla v14.8h, v29.8h, v9.h[3]
+	WORD $0x6f7a03b0 // mla v16.8h, v29.8h, v10.h[3]
+	WORD $0x6f7b03b2 // mla v18.8h, v29.8h, v11.h[3]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6c // mla v12.8h, v27.8h, v8.h[4]
+	WORD $0x6f490b6e // mla v14.8h, v27.8h, v9.h[4]
+	WORD $0x6f4a0b70 // mla v16.8h, v27.8h, v10.h[4]
+	WORD $0x6f4b0b72 // mla v18.8h, v27.8h, v11.h[4]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2c // mla v12.8h, v25.8h, v8.h[5]
+	WORD $0x6f590b2e // mla v14.8h, v25.8h, v9.h[5]
+	WORD $0x6f5a0b30 // mla v16.8h, v25.8h, v10.h[5]
+	WORD $0x6f5b0b32 // mla v18.8h, v25.8h, v11.h[5]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bac // mla v12.8h, v29.8h, v8.h[6]
+	WORD $0x6f690bae // mla v14.8h, v29.8h, v9.h[6]
+	WORD $0x6f6a0bb0 // mla v16.8h, v29.8h, v10.h[6]
+	WORD $0x6f6b0bb2 // mla v18.8h, v29.8h, v11.h[6]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6c // mla v12.8h, v27.8h, v8.h[7]
+	WORD $0x6f790b6e // mla v14.8h, v27.8h, v9.h[7]
+	WORD $0x6f7a0b70 // mla v16.8h, v27.8h, v10.h[7]
+	WORD $0x6f7b0b72 // mla v18.8h, v27.8h, v11.h[7]
+	FMOVD 8(R1), F8
+	FMOVD 8(R2), F9
+	FMOVD 8(R3), F10
+	FMOVD 8(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032c // mla v12.8h, v25.8h, v8.h[0]
+	WORD $0x6f49032e // mla v14.8h, v25.8h, v9.h[0]
+	WORD $0x6f4a0330 // mla v16.8h, v25.8h, v10.h[0]
+	WORD $0x6f4b0332 // mla v18.8h, v25.8h, v11.h[0]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ac // mla v12.8h, v29.8h, v8.h[1]
+	WORD $0x6f5903ae // mla v14.8h, v29.8h, v9.h[1]
+	WORD $0x6f5a03b0 // mla v16.8h, v29.8h, v10.h[1]
+	WORD $0x6f5b03b2 // mla v18.8h, v29.8h, v11.h[1]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036c // mla v12.8h, v27.8h, v8.h[2]
+	WORD $0x6f69036e // mla v14.8h, v27.8h, v9.h[2]
+	WORD $0x6f6a0370 // mla v16.8h, v27.8h, v10.h[2]
+	WORD $0x6f6b0372 // mla v18.8h, v27.8h, v11.h[2]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032c // mla v12.8h, v25.8h, v8.h[3]
+	WORD $0x6f79032e // mla v14.8h, v25.8h, v9.h[3]
+	WORD $0x6f7a0330 // mla v16.8h, v25.8h, v10.h[3]
+	WORD $0x6f7b0332 // mla v18.8h, v25.8h, v11.h[3]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bac // mla v12.8h, v29.8h, v8.h[4]
+	WORD $0x6f490bae // mla v14.8h, v29.8h, v9.h[4]
+	WORD $0x6f4a0bb0 // mla v16.8h, v29.8h, v10.h[4]
+	WORD $0x6f4b0bb2 // mla v18.8h, v29.8h, v11.h[4]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6c // mla v12.8h, v27.8h, v8.h[5]
+	WORD $0x6f590b6e // mla v14.8h, v27.8h, v9.h[5]
+	WORD $0x6f5a0b70 // mla v16.8h, v27.8h, v10.h[5]
+	WORD $0x6f5b0b72 // mla v18.8h, v27.8h, v11.h[5]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2c // mla v12.8h, v25.8h, v8.h[6]
+	WORD $0x6f690b2e // mla v14.8h, v25.8h, v9.h[6]
+	WORD $0x6f6a0b30 // mla v16.8h, v25.8h, v10.h[6]
+	WORD $0x6f6b0b32 // mla v18.8h, v25.8h, v11.h[6]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bac // mla v12.8h, v29.8h, v8.h[7]
+	WORD $0x6f790bae // mla v14.8h, v29.8h, v9.h[7]
+	WORD $0x6f7a0bb0 // mla v16.8h, v29.8h, v10.h[7]
+	WORD $0x6f7b0bb2 // mla v18.8h, v29.8h, v11.h[7]
+	FMOVD 16(R1), F8
+	FMOVD 16(R2), F9
+	FMOVD 16(R3), F10
+	FMOVD 16(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036c // mla v12.8h, v27.8h, v8.h[0]
+	WORD $0x6f49036e // mla v14.8h, v27.8h, v9.h[0]
+	WORD $0x6f4a0370 // mla v16.8h, v27.8h, v10.h[0]
+	WORD $0x6f4b0372 // mla v18.8h, v27.8h, v11.h[0]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032c // mla v12.8h, v25.8h, v8.h[1]
+	WORD $0x6f59032e // mla v14.8h, v25.8h, v9.h[1]
+	WORD $0x6f5a0330 // mla v16.8h, v25.8h, v10.h[1]
+	WORD $0x6f5b0332 // mla v18.8h, v25.8h, v11.h[1]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ac // mla v12.8h, v29.8h, v8.h[2]
+	WORD $0x6f6903ae // mla v14.8h, v29.8h, v9.h[2]
+	WORD $0x6f6a03b0 // mla v16.8h, v29.8h, v10.h[2]
+	WORD $0x6f6b03b2 // mla v18.8h, v29.8h, v11.h[2]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036c // mla v12.8h, v27.8h, v8.h[3]
+	WORD $0x6f79036e // mla v14.8h, v27.8h, v9.h[3]
+	WORD $0x6f7a0370 // mla v16.8h, v27.8h, v10.h[3]
+	WORD $0x6f7b0372 // mla v18.8h, v27.8h, v11.h[3]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2c // mla v12.8h, v25.8h, v8.h[4]
+	WORD $0x6f490b2e // mla v14.8h, v25.8h, v9.h[4]
+	WORD $0x6f4a0b30 // mla v16.8h, v25.8h, v10.h[4]
+	WORD $0x6f4b0b32 // mla v18.8h, v25.8h, v11.h[4]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bac // mla v12.8h, v29.8h, v8.h[5]
+	WORD $0x6f590bae // mla v14.8h, v29.8h, v9.h[5]
+	WORD $0x6f5a0bb0 // mla v16.8h, v29.8h, v10.h[5]
+	WORD $0x6f5b0bb2 // mla v18.8h, v29.8h, v11.h[5]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6c // mla v12.8h, v27.8h, v8.h[6]
+	WORD $0x6f690b6e // mla v14.8h, v27.8h, v9.h[6]
+	WORD $0x6f6a0b70 // mla v16.8h, v27.8h, v10.h[6]
+	WORD $0x6f6b0b72 // mla v18.8h, v27.8h, v11.h[6]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2c // mla v12.8h, v25.8h, v8.h[7]
+	WORD $0x6f790b2e // mla v14.8h, v25.8h, v9.h[7]
+	WORD $0x6f7a0b30 // mla v16.8h, v25.8h, v10.h[7]
+	WORD $0x6f7b0b32 // mla v18.8h, v25.8h, v11.h[7]
+	FMOVD 24(R1), F8
+	FMOVD 24(R2), F9
+	FMOVD 24(R3), F10
+	FMOVD 24(R4), F11
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ac // mla v12.8h, v29.8h, v8.h[0]
+	WORD $0x6f4903ae // mla v14.8h, v29.8h, v9.h[0]
+	WORD $0x6f4a03b0 // mla v16.8h, v29.8h, v10.h[0]
+	WORD $0x6f4b03b2 // mla v18.8h, v29.8h, v11.h[0]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036c // mla v12.8h, v27.8h, v8.h[1]
+	WORD $0x6f59036e // mla v14.8h, v27.8h, v9.h[1]
+	WORD $0x6f5a0370 // mla v16.8h, v27.8h, v10.h[1]
+	WORD $0x6f5b0372 // mla v18.8h, v27.8h, v11.h[1]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032c // mla v12.8h, v25.8h, v8.h[2]
+	WORD $0x6f69032e // mla v14.8h, v25.8h, v9.h[2]
+	WORD $0x6f6a0330 // mla v16.8h, v25.8h, v10.h[2]
+	WORD $0x6f6b0332 // mla v18.8h, v25.8h, v11.h[2]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ac // mla v12.8h, v29.8h, v8.h[3]
+	WORD $0x6f7903ae // mla v14.8h, v29.8h, v9.h[3]
+	WORD $0x6f7a03b0 // mla v16.8h, v29.8h, v10.h[3]
+	WORD $0x6f7b03b2 // mla v18.8h, v29.8h, v11.h[3]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6c // mla v12.8h, v27.8h, v8.h[4]
+	WORD $0x6f490b6e // mla v14.8h, v27.8h, v9.h[4]
+	WORD $0x6f4a0b70 // mla v16.8h, v27.8h, v10.h[4]
+	WORD $0x6f4b0b72 // mla v18.8h, v27.8h, v11.h[4]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2c // mla v12.8h, v25.8h, v8.h[5]
+	WORD $0x6f590b2e // mla v14.8h, v25.8h, v9.h[5]
+	WORD $0x6f5a0b30 // mla v16.8h, v25.8h, v10.h[5]
+	WORD $0x6f5b0b32 // mla v18.8h, v25.8h, v11.h[5]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bac // mla v12.8h, v29.8h, v8.h[6]
+	WORD $0x6f690bae // mla v14.8h, v29.8h, v9.h[6]
+	WORD $0x6f6a0bb0 // mla v16.8h, v29.8h, v10.h[6]
+	WORD $0x6f6b0bb2 // mla v18.8h, v29.8h, v11.h[6]
+	WORD $0x6f780b6c // mla v12.8h, v27.8h, v8.h[7]
+	WORD $0x6f790b6e // mla v14.8h, v27.8h, v9.h[7]
+	WORD $0x6f7a0b70 // mla v16.8h, v27.8h, v10.h[7]
+	WORD $0x6f7b0b72 // mla v18.8h, v27.8h, v11.h[7]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d8180 // smlal v0.4s, v12.4h, v29.4h
+	WORD $0x4e7d8181 // smlal2 v1.4s, v12.8h, v29.8h
+	WORD $0x0e7d81c2 // smlal v2.4s, v14.4h, v29.4h
+	WORD $0x4e7d81c3 // smlal2 v3.4s, v14.8h, v29.8h
+	WORD $0x0e7d8204 // smlal v4.4s, v16.4h, v29.4h
+	WORD $0x4e7d8205 // smlal2 v5.4s, v16.8h, v29.8h
+	WORD $0x0e7d8246 // smlal v6.4s, v18.4h, v29.4h
+	WORD $0x4e7d8247 // smlal2 v7.4s, v18.8h, v29.8h
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F9
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f89105b // fmla v27.4s, v2.4s, v9.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f89107c // fmla v28.4s, v3.4s, v9.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8a109b // fmla v27.4s, v4.4s, v10.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8a10bc // fmla v28.4s, v5.4s, v10.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8b10db // fmla v27.4s, v6.4s, v11.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8b10fc // fmla v28.4s, v7.4s, v11.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4LongTile5x8(t *Tile)
+TEXT ·neonQ4LongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V15.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V23.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F10
+	FMOVD 0(R2), F11
+	FMOVD 0(R3), F12
+	FMOVD 0(R4), F13
+	FMOVD 0(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4a03af // mla v15.8h, v29.8h, v10.h[0]
+	WORD $0x6f4b03b1 // mla v17.8h, v29.8h, v11.h[0]
+	WORD $0x6f4c03b3 // mla v19.8h, v29.8h, v12.h[0]
+	WORD $0x6f4d03b5 // mla v21.8h, v29.8h, v13.h[0]
+	WORD $0x6f4e03b7 // mla v23.8h, v29.8h, v14.h[0]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f5a036f // mla v15.8h, v27.8h, v10.h[1]
+	WORD $0x6f5b0371 // mla v17.8h, v27.8h, v11.h[1]
+	WORD $0x6f5c0373 // mla v19.8h, v27.8h, v12.h[1]
+	WORD $0x6f5d0375 // mla v21.8h, v27.8h, v13.h[1]
+	WORD $0x6f5e0377 // mla v23.8h, v27.8h, v14.h[1]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f6a032f // mla v15.8h, v25.8h, v10.h[2]
+	WORD $0x6f6b0331 // mla v17.8h, v25.8h, v11.h[2]
+	WORD $0x6f6c0333 // mla v19.8h, v25.8h, v12.h[2]
+	WORD $0x6f6d0335 // mla v21.8h, v25.8h, v13.h[2]
+	WORD $0x6f6e0337 // mla v23.8h, v25.8h, v14.h[2]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7a03af // mla v15.8h, v29.8h, v10.h[3]
+	WORD $0x6f7b03b1 // mla v17.8h, v29.8h, v11.h[3]
+	WORD $0x6f7c03b3 // mla v19.8h, v29.8h, v12.h[3]
+	WORD $0x6f7d03b5 // mla v21.8h, v29.8h, v13.h[3]
+	WORD $0x6f7e03b7 // mla v23.8h, v29.8h, v14.h[3]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f4a0b6f // mla v15.8h, v27.8h, v10.h[4]
+	WORD $0x6f4b0b71 // mla v17.8h, v27.8h, v11.h[4]
+	WORD $0x6f4c0b73 // mla v19.8h, v27.8h, v12.h[4]
+	WORD $0x6f4d0b75 // mla v21.8h, v27.8h, v13.h[4]
+	WORD $0x6f4e0b77 // mla v23.8h, v27.8h, v14.h[4]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f5a0b2f // mla v15.8h, v25.8h, v10.h[5]
+	WORD $0x6f5b0b31 // mla v17.8h, v25.8h, v11.h[5]
+	WORD $0x6f5c0b33 // mla v19.8h, v25.8h, v12.h[5]
+	WORD $0x6f5d0b35 // mla v21.8h, v25.8h, v13.h[5]
+	WORD $0x6f5e0b37 // mla v23.8h, v25.8h, v14.h[5]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6a0baf // mla v15.8h, v29.8h, v10.h[6]
+	WORD $0x6f6b0bb1 // mla v17.8h, v29.8h, v11.h[6]
+	WORD $0x6f6c0bb3 // mla v19.8h, v29.8h, v12.h[6]
+	WORD $0x6f6d0bb5 // mla v21.8h, v29.8h, v13.h[6]
+	WORD $0x6f6e0bb7 // mla v23.8h, v29.8h, v14.h[6]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f7a0b6f // mla v15.8h, v27.8h, v10.h[7]
+	WORD $0x6f7b0b71 // mla v17.8h, v27.8h, v11.h[7]
+	WORD $0x6f7c0b73 // mla v19.8h, v27.8h, v12.h[7]
+	WORD $0x6f7d0b75 // mla v21.8h, v27.8h, v13.h[7]
+	WORD $0x6f7e0b77 // mla v23.8h, v27.8h, v14.h[7]
+	FMOVD 8(R1), F10
+	FMOVD 8(R2), F11
+	FMOVD 8(R3), F12
+	FMOVD 8(R4), F13
+	FMOVD 8(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f4a032f // mla v15.8h, v25.8h, v10.h[0]
+	WORD $0x6f4b0331 // mla v17.8h, v25.8h, v11.h[0]
+	WORD $0x6f4c0333 // mla v19.8h, v25.8h, v12.h[0]
+	WORD $0x6f4d0335 // mla v21.8h, v25.8h, v13.h[0]
+	WORD $0x6f4e0337 // mla v23.8h, v25.8h, v14.h[0]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5a03af // mla v15.8h, v29.8h, v10.h[1]
+	WORD $0x6f5b03b1 // mla v17.8h, v29.8h, v11.h[1]
+	WORD $0x6f5c03b3 // mla v19.8h, v29.8h, v12.h[1]
+	WORD $0x6f5d03b5 // mla v21.8h, v29.8h, v13.h[1]
+	WORD $0x6f5e03b7 // mla v23.8h, v29.8h, v14.h[1]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f6a036f // mla v15.8h, v27.8h, v10.h[2]
+	WORD $0x6f6b0371 // mla v17.8h, v27.8h, v11.h[2]
+	WORD $0x6f6c0373 // mla v19.8h, v27.8h, v12.h[2]
+	WORD $0x6f6d0375 // mla v21.8h, v27.8h, v13.h[2]
+	WORD $0x6f6e0377 // mla v23.8h, v27.8h, v14.h[2]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f7a032f // mla v15.8h, v25.8h, v10.h[3]
+	WORD $0x6f7b0331 // mla v17.8h, v25.8h, v11.h[3]
+	WORD $0x6f7c0333 // mla v19.8h, v25.8h, v12.h[3]
+	WORD $0x6f7d0335 // mla v21.8h, v25.8h, v13.h[3]
+	WORD $0x6f7e0337 // mla v23.8h, v25.8h, v14.h[3]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4a0baf // mla v15.8h, v29.8h, v10.h[4]
+	WORD $0x6f4b0bb1 // mla v17.8h, v29.8h, v11.h[4]
+	WORD $0x6f4c0bb3 // mla v19.8h, v29.8h, v12.h[4]
+	WORD $0x6f4d0bb5 // mla v21.8h, v29.8h, v13.h[4]
+	WORD $0x6f4e0bb7 // mla v23.8h, v29.8h, v14.h[4]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f5a0b6f // mla v15.8h, v27.8h, v10.h[5]
+	WORD $0x6f5b0b71 // mla v17.8h, v27.8h, v11.h[5]
+	WORD $0x6f5c0b73 // mla v19.8h, v27.8h, v12.h[5]
+	WORD $0x6f5d0b75 // mla v21.8h, v27.8h, v13.h[5]
+	WORD $0x6f5e0b77 // mla v23.8h, v27.8h, v14.h[5]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f6a0b2f // mla v15.8h, v25.8h, v10.h[6]
+	WORD $0x6f6b0b31 // mla v17.8h, v25.8h, v11.h[6]
+	WORD $0x6f6c0b33 // mla v19.8h, v25.8h, v12.h[6]
+	WORD $0x6f6d0b35 // mla v21.8h, v25.8h, v13.h[6]
+	WORD $0x6f6e0b37 // mla v23.8h, v25.8h, v14.h[6]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7a0baf // mla v15.8h, v29.8h, v10.h[7]
+	WORD $0x6f7b0bb1 // mla v17.8h, v29.8h, v11.h[7]
+	WORD $0x6f7c0bb3 // mla v19.8h, v29.8h, v12.h[7]
+	WORD $0x6f7d0bb5 // mla v21.8h, v29.8h, v13.h[7]
+	WORD $0x6f7e0bb7 // mla v23.8h, v29.8h, v14.h[7]
+	FMOVD 16(R1), F10
+	FMOVD 16(R2), F11
+	FMOVD 16(R3), F12
+	FMOVD 16(R4), F13
+	FMOVD 16(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f4a036f // mla v15.8h, v27.8h, v10.h[0]
+	WORD $0x6f4b0371 // mla v17.8h, v27.8h, v11.h[0]
+	WORD $0x6f4c0373 // mla v19.8h, v27.8h, v12.h[0]
+	WORD $0x6f4d0375 // mla v21.8h, v27.8h, v13.h[0]
+	WORD $0x6f4e0377 // mla v23.8h, v27.8h, v14.h[0]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f5a032f // mla v15.8h, v25.8h, v10.h[1]
+	WORD $0x6f5b0331 // mla v17.8h, v25.8h, v11.h[1]
+	WORD $0x6f5c0333 // mla v19.8h, v25.8h, v12.h[1]
+	WORD $0x6f5d0335 // mla v21.8h, v25.8h, v13.h[1]
+	WORD $0x6f5e0337 // mla v23.8h, v25.8h, v14.h[1]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6a03af // mla v15.8h, v29.8h, v10.h[2]
+	WORD $0x6f6b03b1 // mla v17.8h, v29.8h, v11.h[2]
+	WORD $0x6f6c03b3 // mla v19.8h, v29.8h, v12.h[2]
+	WORD $0x6f6d03b5 // mla v21.8h, v29.8h, v13.h[2]
+	WORD $0x6f6e03b7 // mla v23.8h, v29.8h, v14.h[2]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f7a036f // mla v15.8h, v27.8h, v10.h[3]
+	WORD $0x6f7b0371 // mla v17.8h, v27.8h, v11.h[3]
+	WORD $0x6f7c0373 // mla v19.8h, v27.8h, v12.h[3]
+	WORD $0x6f7d0375 // mla v21.8h, v27.8h, v13.h[3]
+	WORD $0x6f7e0377 // mla v23.8h, v27.8h, v14.h[3]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f4a0b2f // mla v15.8h, v25.8h, v10.h[4]
+	WORD $0x6f4b0b31 // mla v17.8h, v25.8h, v11.h[4]
+	WORD $0x6f4c0b33 // mla v19.8h, v25.8h, v12.h[4]
+	WORD $0x6f4d0b35 // mla v21.8h, v25.8h, v13.h[4]
+	WORD $0x6f4e0b37 // mla v23.8h, v25.8h, v14.h[4]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5a0baf // mla v15.8h, v29.8h, v10.h[5]
+	WORD $0x6f5b0bb1 // mla v17.8h, v29.8h, v11.h[5]
+	WORD $0x6f5c0bb3 // mla v19.8h, v29.8h, v12.h[5]
+	WORD $0x6f5d0bb5 // mla v21.8h, v29.8h, v13.h[5]
+	WORD $0x6f5e0bb7 // mla v23.8h, v29.8h, v14.h[5]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f6a0b6f // mla v15.8h, v27.8h, v10.h[6]
+	WORD $0x6f6b0b71 // mla v17.8h, v27.8h, v11.h[6]
+	WORD $0x6f6c0b73 // mla v19.8h, v27.8h, v12.h[6]
+	WORD $0x6f6d0b75 // mla v21.8h, v27.8h, v13.h[6]
+	WORD $0x6f6e0b77 // mla v23.8h, v27.8h, v14.h[6]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f7a0b2f // mla v15.8h, v25.8h, v10.h[7]
+	WORD $0x6f7b0b31 // mla v17.8h, v25.8h, v11.h[7]
+	WORD $0x6f7c0b33 // mla v19.8h, v25.8h, v12.h[7]
+	WORD $0x6f7d0b35 // mla v21.8h, v25.8h, v13.h[7]
+	WORD $0x6f7e0b37 // mla v23.8h, v25.8h, v14.h[7]
+	FMOVD 24(R1), F10
+	FMOVD 24(R2), F11
+	FMOVD 24(R3), F12
+	FMOVD 24(R4), F13
+	FMOVD 24(R5), F14
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4a03af // mla v15.8h, v29.8h, v10.h[0]
+	WORD $0x6f4b03b1 // mla v17.8h, v29.8h, v11.h[0]
+	WORD $0x6f4c03b3 // mla v19.8h, v29.8h, v12.h[0]
+	WORD $0x6f4d03b5 // mla v21.8h, v29.8h, v13.h[0]
+	WORD $0x6f4e03b7 // mla v23.8h, v29.8h, v14.h[0]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f5a036f // mla v15.8h, v27.8h, v10.h[1]
+	WORD $0x6f5b0371 // mla v17.8h, v27.8h, v11.h[1]
+	WORD $0x6f5c0373 // mla v19.8h, v27.8h, v12.h[1]
+	WORD $0x6f5d0375 // mla v21.8h, v27.8h, v13.h[1]
+	WORD $0x6f5e0377 // mla v23.8h, v27.8h, v14.h[1]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f6a032f // mla v15.8h, v25.8h, v10.h[2]
+	WORD $0x6f6b0331 // mla v17.8h, v25.8h, v11.h[2]
+	WORD $0x6f6c0333 // mla v19.8h, v25.8h, v12.h[2]
+	WORD $0x6f6d0335 // mla v21.8h, v25.8h, v13.h[2]
+	WORD $0x6f6e0337 // mla v23.8h, v25.8h, v14.h[2]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7a03af // mla v15.8h, v29.8h, v10.h[3]
+	WORD $0x6f7b03b1 // mla v17.8h, v29.8h, v11.h[3]
+	WORD $0x6f7c03b3 // mla v19.8h, v29.8h, v12.h[3]
+	WORD $0x6f7d03b5 // mla v21.8h, v29.8h, v13.h[3]
+	WORD $0x6f7e03b7 // mla v23.8h, v29.8h, v14.h[3]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f4a0b6f // mla v15.8h, v27.8h, v10.h[4]
+	WORD $0x6f4b0b71 // mla v17.8h, v27.8h, v11.h[4]
+	WORD $0x6f4c0b73 // mla v19.8h, v27.8h, v12.h[4]
+	WORD $0x6f4d0b75 // mla v21.8h, v27.8h, v13.h[4]
+	WORD $0x6f4e0b77 // mla v23.8h, v27.8h, v14.h[4]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f5a0b2f // mla v15.8h, v25.8h, v10.h[5]
+	WORD $0x6f5b0b31 // mla v17.8h, v25.8h, v11.h[5]
+	WORD $0x6f5c0b33 // mla v19.8h, v25.8h, v12.h[5]
+	WORD $0x6f5d0b35 // mla v21.8h, v25.8h, v13.h[5]
+	WORD $0x6f5e0b37 // mla v23.8h, v25.8h, v14.h[5]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6a0baf // mla v15.8h, v29.8h, v10.h[6]
+	WORD $0x6f6b0bb1 // mla v17.8h, v29.8h, v11.h[6]
+	WORD $0x6f6c0bb3 // mla v19.8h, v29.8h, v12.h[6]
+	WORD $0x6f6d0bb5 // mla v21.8h, v29.8h, v13.h[6]
+	WORD $0x6f6e0bb7 // mla v23.8h, v29.8h, v14.h[6]
+	WORD $0x6f7a0b6f // mla v15.8h, v27.8h, v10.h[7]
+	WORD $0x6f7b0b71 // mla v17.8h, v27.8h, v11.h[7]
+	WORD $0x6f7c0b73 // mla v19.8h, v27.8h, v12.h[7]
+	WORD $0x6f7d0b75 // mla v21.8h, v27.8h, v13.h[7]
+	WORD $0x6f7e0b77 // mla v23.8h, v27.8h, v14.h[7]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d81e0 // smlal v0.4s, v15.4h, v29.4h
+	WORD $0x4e7d81e1 // smlal2 v1.4s, v15.8h, v29.8h
+	WORD $0x0e7d8222 // smlal v2.4s, v17.4h, v29.4h
+	WORD $0x4e7d8223 // smlal2 v3.4s, v17.8h, v29.8h
+	WORD $0x0e7d8264 // smlal v4.4s, v19.4h, v29.4h
+	WORD $0x4e7d8265 // smlal2 v5.4s, v19.8h, v29.8h
+	WORD $0x0e7d82a6 // smlal v6.4s, v21.4h, v29.4h
+	WORD $0x4e7d82a7 // smlal2 v7.4s, v21.8h, v29.8h
+	WORD $0x0e7d82e8 // smlal v8.4s, v23.4h, v29.4h
+	WORD $0x4e7d82e9 // smlal2 v9.4s, v23.8h, v29.8h
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8a101b // fmla v27.4s, v0.4s, v10.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8a103c // fmla v28.4s, v1.4s, v10.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8b105b // fmla v27.4s, v2.4s, v11.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8b107c // fmla v28.4s, v3.4s, v11.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F12
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8c109b // fmla v27.4s, v4.4s, v12.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8c10bc // fmla v28.4s, v5.4s, v12.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F13
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8d10db // fmla v27.4s, v6.4s, v13.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8d10fc // fmla v28.4s, v7.4s, v13.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f8e111b // fmla v27.4s, v8.4s, v14.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f8e113c // fmla v28.4s, v9.4s, v14.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4LongTile1x32(t *Tile)
+TEXT ·neonQ4LongTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	MOVD R11, R2
+	ADD $96, R11
+	MOVD R12, R3
+	ADD $96, R12
+	MOVD R13, R4
+	ADD $96, R13
+	MOVD R14, R5
+	ADD $96, R14
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V15.B16
+	FMOVD 0(R11), F29
+	FMOVD 0(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 0(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
+	FMOVD 0(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
+	FMOVD 0(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
+	FMOVD 0(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
+	FMOVD 0(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
+	FMOVD 0(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
+	FMOVD 8(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
+	FMOVD 8(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
+	FMOVD 8(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
+	FMOVD 8(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
+	FMOVD 8(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
+	FMOVD 8(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
+	FMOVD 8(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
+	FMOVD 8(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
+	FMOVD 16(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
+	FMOVD 16(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
+	FMOVD 16(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
+	FMOVD 16(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
+	FMOVD 16(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
+	FMOVD 16(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
+	FMOVD 16(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
+	FMOVD 16(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
+	FMOVD 24(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
+	FMOVD 24(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
+	FMOVD 24(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
+	FMOVD 24(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
+	FMOVD 24(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
+	FMOVD 24(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
+	FMOVD 24(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
+	FMOVD 24(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
+	FMOVD 32(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
+	FMOVD 32(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
+	FMOVD 8(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 32(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480329 // mla v9.8h, v25.8h, v8.h[0]
+	FMOVD 32(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ab // mla v11.8h, v29.8h, v8.h[0]
+	FMOVD 32(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036d // mla v13.8h, v27.8h, v8.h[0]
+	FMOVD 32(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032f // mla v15.8h, v25.8h, v8.h[0]
+	FMOVD 32(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803a9 // mla v9.8h, v29.8h, v8.h[1]
+	FMOVD 32(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036b // mla v11.8h, v27.8h, v8.h[1]
+	FMOVD 40(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032d // mla v13.8h, v25.8h, v8.h[1]
+	FMOVD 40(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803af // mla v15.8h, v29.8h, v8.h[1]
+	FMOVD 40(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680369 // mla v9.8h, v27.8h, v8.h[2]
+	FMOVD 40(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032b // mla v11.8h, v25.8h, v8.h[2]
+	FMOVD 40(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ad // mla v13.8h, v29.8h, v8.h[2]
+	FMOVD 40(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036f // mla v15.8h, v27.8h, v8.h[2]
+	FMOVD 40(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780329 // mla v9.8h, v25.8h, v8.h[3]
+	FMOVD 40(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ab // mla v11.8h, v29.8h, v8.h[3]
+	FMOVD 48(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036d // mla v13.8h, v27.8h, v8.h[3]
+	FMOVD 48(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032f // mla v15.8h, v25.8h, v8.h[3]
+	FMOVD 48(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480ba9 // mla v9.8h, v29.8h, v8.h[4]
+	FMOVD 48(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6b // mla v11.8h, v27.8h, v8.h[4]
+	FMOVD 48(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2d // mla v13.8h, v25.8h, v8.h[4]
+	FMOVD 48(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480baf // mla v15.8h, v29.8h, v8.h[4]
+	FMOVD 48(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b69 // mla v9.8h, v27.8h, v8.h[5]
+	FMOVD 48(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2b // mla v11.8h, v25.8h, v8.h[5]
+	FMOVD 56(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bad // mla v13.8h, v29.8h, v8.h[5]
+	FMOVD 56(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6f // mla v15.8h, v27.8h, v8.h[5]
+	FMOVD 56(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b29 // mla v9.8h, v25.8h, v8.h[6]
+	FMOVD 56(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bab // mla v11.8h, v29.8h, v8.h[6]
+	FMOVD 56(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6d // mla v13.8h, v27.8h, v8.h[6]
+	FMOVD 56(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2f // mla v15.8h, v25.8h, v8.h[6]
+	FMOVD 56(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780ba9 // mla v9.8h, v29.8h, v8.h[7]
+	FMOVD 56(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6b // mla v11.8h, v27.8h, v8.h[7]
+	FMOVD 64(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2d // mla v13.8h, v25.8h, v8.h[7]
+	FMOVD 64(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780baf // mla v15.8h, v29.8h, v8.h[7]
+	FMOVD 16(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 64(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480369 // mla v9.8h, v27.8h, v8.h[0]
+	FMOVD 64(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032b // mla v11.8h, v25.8h, v8.h[0]
+	FMOVD 64(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ad // mla v13.8h, v29.8h, v8.h[0]
+	FMOVD 64(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036f // mla v15.8h, v27.8h, v8.h[0]
+	FMOVD 64(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580329 // mla v9.8h, v25.8h, v8.h[1]
+	FMOVD 64(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ab // mla v11.8h, v29.8h, v8.h[1]
+	FMOVD 72(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036d // mla v13.8h, v27.8h, v8.h[1]
+	FMOVD 72(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032f // mla v15.8h, v25.8h, v8.h[1]
+	FMOVD 72(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803a9 // mla v9.8h, v29.8h, v8.h[2]
+	FMOVD 72(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036b // mla v11.8h, v27.8h, v8.h[2]
+	FMOVD 72(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032d // mla v13.8h, v25.8h, v8.h[2]
+	FMOVD 72(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803af // mla v15.8h, v29.8h, v8.h[2]
+	FMOVD 72(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780369 // mla v9.8h, v27.8h, v8.h[3]
+	FMOVD 72(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032b // mla v11.8h, v25.8h, v8.h[3]
+	FMOVD 80(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ad // mla v13.8h, v29.8h, v8.h[3]
+	FMOVD 80(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036f // mla v15.8h, v27.8h, v8.h[3]
+	FMOVD 80(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b29 // mla v9.8h, v25.8h, v8.h[4]
+	FMOVD 80(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bab // mla v11.8h, v29.8h, v8.h[4]
+	FMOVD 80(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6d // mla v13.8h, v27.8h, v8.h[4]
+	FMOVD 80(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2f // mla v15.8h, v25.8h, v8.h[4]
+	FMOVD 80(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580ba9 // mla v9.8h, v29.8h, v8.h[5]
+	FMOVD 80(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6b // mla v11.8h, v27.8h, v8.h[5]
+	FMOVD 88(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2d // mla v13.8h, v25.8h, v8.h[5]
+	FMOVD 88(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580baf // mla v15.8h, v29.8h, v8.h[5]
+	FMOVD 88(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b69 // mla v9.8h, v27.8h, v8.h[6]
+	FMOVD 88(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2b // mla v11.8h, v25.8h, v8.h[6]
+	FMOVD 88(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bad // mla v13.8h, v29.8h, v8.h[6]
+	FMOVD 88(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6f // mla v15.8h, v27.8h, v8.h[6]
+	FMOVD 88(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b29 // mla v9.8h, v25.8h, v8.h[7]
+	FMOVD 88(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bab // mla v11.8h, v29.8h, v8.h[7]
+	FMOVD 96(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6d // mla v13.8h, v27.8h, v8.h[7]
+	FMOVD 96(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2f // mla v15.8h, v25.8h, v8.h[7]
+	FMOVD 24(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 96(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
+	FMOVD 96(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
+	FMOVD 96(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
+	FMOVD 96(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
+	FMOVD 96(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
+	FMOVD 96(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
+	FMOVD 104(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
+	FMOVD 104(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
+	FMOVD 104(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
+	FMOVD 104(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
+	FMOVD 104(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
+	FMOVD 104(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
+	FMOVD 104(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
+	FMOVD 104(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
+	FMOVD 112(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
+	FMOVD 112(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
+	FMOVD 112(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
+	FMOVD 112(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
+	FMOVD 112(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
+	FMOVD 112(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
+	FMOVD 112(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
+	FMOVD 112(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
+	FMOVD 120(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
+	FMOVD 120(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
+	FMOVD 120(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
+	FMOVD 120(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
+	FMOVD 120(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
+	FMOVD 120(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
+	FMOVD 120(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
+	FMOVD 120(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
+	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
+	ADD R25, R2, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d8120 // smlal v0.4s, v9.4h, v29.4h
+	WORD $0x4e7d8121 // smlal2 v1.4s, v9.8h, v29.8h
+	ADD R25, R3, R21
+	FMOVD 32(R21), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0e7b8162 // smlal v2.4s, v11.4h, v27.4h
+	WORD $0x4e7b8163 // smlal2 v3.4s, v11.8h, v27.8h
+	ADD R25, R4, R21
+	FMOVD 32(R21), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0e7981a4 // smlal v4.4s, v13.4h, v25.4h
+	WORD $0x4e7981a5 // smlal2 v5.4s, v13.8h, v25.8h
+	ADD R25, R5, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x0e7d81e6 // smlal v6.4s, v15.4h, v29.4h
+	WORD $0x4e7d81e7 // smlal2 v7.4s, v15.8h, v29.8h
+	ADD $48, R1
+	ADD $128, R11
+	ADD $128, R12
+	ADD $128, R13
+	ADD $128, R14
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R2), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R3), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f88105b // fmla v27.4s, v2.4s, v8.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f88107c // fmla v28.4s, v3.4s, v8.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R4), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R5), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8810db // fmla v27.4s, v6.4s, v8.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8810fc // fmla v28.4s, v7.4s, v8.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
 	RET
 
 // func neonQ4Tile1x8(t *Tile)
@@ -5861,6 +10117,703 @@ block:
 	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
 	FSTPQ (F8, F9), (R21)
+	RET
+
+// func neonQ4Tile1x32(t *Tile)
+TEXT ·neonQ4Tile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, resume
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	JMP start
+resume:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
+start:
+	MOVD Tile_Depth(R0), R15
+	MOVD Tile_Scales(R0), R25
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V15.B16
+	FMOVD 16(R11), F29
+	FMOVD 16(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	FMOVD 0(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 16(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
+	FMOVD 16(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
+	FMOVD 16(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
+	FMOVD 16(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
+	FMOVD 16(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
+	FMOVD 16(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
+	FMOVD 24(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
+	FMOVD 24(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
+	FMOVD 24(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
+	FMOVD 24(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
+	FMOVD 24(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
+	FMOVD 24(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
+	FMOVD 24(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
+	FMOVD 24(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
+	FMOVD 32(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
+	FMOVD 32(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
+	FMOVD 32(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
+	FMOVD 32(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
+	FMOVD 32(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
+	FMOVD 32(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
+	FMOVD 32(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
+	FMOVD 32(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
+	FMOVD 40(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
+	FMOVD 40(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
+	FMOVD 40(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
+	FMOVD 40(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
+	FMOVD 40(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
+	FMOVD 40(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
+	FMOVD 40(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
+	FMOVD 40(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
+	FMOVD 48(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
+	FMOVD 48(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
+	FMOVD 8(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 48(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480329 // mla v9.8h, v25.8h, v8.h[0]
+	FMOVD 48(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ab // mla v11.8h, v29.8h, v8.h[0]
+	FMOVD 48(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036d // mla v13.8h, v27.8h, v8.h[0]
+	FMOVD 48(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032f // mla v15.8h, v25.8h, v8.h[0]
+	FMOVD 48(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803a9 // mla v9.8h, v29.8h, v8.h[1]
+	FMOVD 48(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036b // mla v11.8h, v27.8h, v8.h[1]
+	FMOVD 56(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032d // mla v13.8h, v25.8h, v8.h[1]
+	FMOVD 56(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803af // mla v15.8h, v29.8h, v8.h[1]
+	FMOVD 56(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680369 // mla v9.8h, v27.8h, v8.h[2]
+	FMOVD 56(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032b // mla v11.8h, v25.8h, v8.h[2]
+	FMOVD 56(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ad // mla v13.8h, v29.8h, v8.h[2]
+	FMOVD 56(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036f // mla v15.8h, v27.8h, v8.h[2]
+	FMOVD 56(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780329 // mla v9.8h, v25.8h, v8.h[3]
+	FMOVD 56(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ab // mla v11.8h, v29.8h, v8.h[3]
+	FMOVD 64(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036d // mla v13.8h, v27.8h, v8.h[3]
+	FMOVD 64(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032f // mla v15.8h, v25.8h, v8.h[3]
+	FMOVD 64(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480ba9 // mla v9.8h, v29.8h, v8.h[4]
+	FMOVD 64(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6b // mla v11.8h, v27.8h, v8.h[4]
+	FMOVD 64(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2d // mla v13.8h, v25.8h, v8.h[4]
+	FMOVD 64(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480baf // mla v15.8h, v29.8h, v8.h[4]
+	FMOVD 64(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b69 // mla v9.8h, v27.8h, v8.h[5]
+	FMOVD 64(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2b // mla v11.8h, v25.8h, v8.h[5]
+	FMOVD 72(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bad // mla v13.8h, v29.8h, v8.h[5]
+	FMOVD 72(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6f // mla v15.8h, v27.8h, v8.h[5]
+	FMOVD 72(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b29 // mla v9.8h, v25.8h, v8.h[6]
+	FMOVD 72(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bab // mla v11.8h, v29.8h, v8.h[6]
+	FMOVD 72(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6d // mla v13.8h, v27.8h, v8.h[6]
+	FMOVD 72(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2f // mla v15.8h, v25.8h, v8.h[6]
+	FMOVD 72(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780ba9 // mla v9.8h, v29.8h, v8.h[7]
+	FMOVD 72(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6b // mla v11.8h, v27.8h, v8.h[7]
+	FMOVD 80(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2d // mla v13.8h, v25.8h, v8.h[7]
+	FMOVD 80(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780baf // mla v15.8h, v29.8h, v8.h[7]
+	FMOVD 16(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 80(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480369 // mla v9.8h, v27.8h, v8.h[0]
+	FMOVD 80(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032b // mla v11.8h, v25.8h, v8.h[0]
+	FMOVD 80(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803ad // mla v13.8h, v29.8h, v8.h[0]
+	FMOVD 80(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036f // mla v15.8h, v27.8h, v8.h[0]
+	FMOVD 80(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580329 // mla v9.8h, v25.8h, v8.h[1]
+	FMOVD 80(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ab // mla v11.8h, v29.8h, v8.h[1]
+	FMOVD 88(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036d // mla v13.8h, v27.8h, v8.h[1]
+	FMOVD 88(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032f // mla v15.8h, v25.8h, v8.h[1]
+	FMOVD 88(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803a9 // mla v9.8h, v29.8h, v8.h[2]
+	FMOVD 88(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036b // mla v11.8h, v27.8h, v8.h[2]
+	FMOVD 88(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032d // mla v13.8h, v25.8h, v8.h[2]
+	FMOVD 88(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803af // mla v15.8h, v29.8h, v8.h[2]
+	FMOVD 88(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780369 // mla v9.8h, v27.8h, v8.h[3]
+	FMOVD 88(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032b // mla v11.8h, v25.8h, v8.h[3]
+	FMOVD 96(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803ad // mla v13.8h, v29.8h, v8.h[3]
+	FMOVD 96(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036f // mla v15.8h, v27.8h, v8.h[3]
+	FMOVD 96(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b29 // mla v9.8h, v25.8h, v8.h[4]
+	FMOVD 96(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bab // mla v11.8h, v29.8h, v8.h[4]
+	FMOVD 96(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6d // mla v13.8h, v27.8h, v8.h[4]
+	FMOVD 96(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2f // mla v15.8h, v25.8h, v8.h[4]
+	FMOVD 96(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580ba9 // mla v9.8h, v29.8h, v8.h[5]
+	FMOVD 96(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6b // mla v11.8h, v27.8h, v8.h[5]
+	FMOVD 104(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2d // mla v13.8h, v25.8h, v8.h[5]
+	FMOVD 104(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580baf // mla v15.8h, v29.8h, v8.h[5]
+	FMOVD 104(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b69 // mla v9.8h, v27.8h, v8.h[6]
+	FMOVD 104(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2b // mla v11.8h, v25.8h, v8.h[6]
+	FMOVD 104(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680bad // mla v13.8h, v29.8h, v8.h[6]
+	FMOVD 104(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6f // mla v15.8h, v27.8h, v8.h[6]
+	FMOVD 104(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b29 // mla v9.8h, v25.8h, v8.h[7]
+	FMOVD 104(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bab // mla v11.8h, v29.8h, v8.h[7]
+	FMOVD 112(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b6d // mla v13.8h, v27.8h, v8.h[7]
+	FMOVD 112(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2f // mla v15.8h, v25.8h, v8.h[7]
+	FMOVD 24(R1), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	FMOVD 112(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803a9 // mla v9.8h, v29.8h, v8.h[0]
+	FMOVD 112(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f48036b // mla v11.8h, v27.8h, v8.h[0]
+	FMOVD 112(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f48032d // mla v13.8h, v25.8h, v8.h[0]
+	FMOVD 112(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f4803af // mla v15.8h, v29.8h, v8.h[0]
+	FMOVD 112(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580369 // mla v9.8h, v27.8h, v8.h[1]
+	FMOVD 112(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f58032b // mla v11.8h, v25.8h, v8.h[1]
+	FMOVD 120(R11), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f5803ad // mla v13.8h, v29.8h, v8.h[1]
+	FMOVD 120(R12), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f58036f // mla v15.8h, v27.8h, v8.h[1]
+	FMOVD 120(R13), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680329 // mla v9.8h, v25.8h, v8.h[2]
+	FMOVD 120(R14), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f6803ab // mla v11.8h, v29.8h, v8.h[2]
+	FMOVD 120(R11), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f68036d // mla v13.8h, v27.8h, v8.h[2]
+	FMOVD 120(R12), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f68032f // mla v15.8h, v25.8h, v8.h[2]
+	FMOVD 120(R13), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803a9 // mla v9.8h, v29.8h, v8.h[3]
+	FMOVD 120(R14), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f78036b // mla v11.8h, v27.8h, v8.h[3]
+	FMOVD 128(R11), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f78032d // mla v13.8h, v25.8h, v8.h[3]
+	FMOVD 128(R12), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f7803af // mla v15.8h, v29.8h, v8.h[3]
+	FMOVD 128(R13), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b69 // mla v9.8h, v27.8h, v8.h[4]
+	FMOVD 128(R14), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f480b2b // mla v11.8h, v25.8h, v8.h[4]
+	FMOVD 128(R11), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f480bad // mla v13.8h, v29.8h, v8.h[4]
+	FMOVD 128(R12), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f480b6f // mla v15.8h, v27.8h, v8.h[4]
+	FMOVD 128(R13), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b29 // mla v9.8h, v25.8h, v8.h[5]
+	FMOVD 128(R14), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f580bab // mla v11.8h, v29.8h, v8.h[5]
+	FMOVD 136(R11), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f580b6d // mla v13.8h, v27.8h, v8.h[5]
+	FMOVD 136(R12), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f580b2f // mla v15.8h, v25.8h, v8.h[5]
+	FMOVD 136(R13), F25
+	VSHL $4, V27.B8, V27.B8
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680ba9 // mla v9.8h, v29.8h, v8.h[6]
+	FMOVD 136(R14), F29
+	VSHL $4, V25.B8, V25.B8
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f680b6b // mla v11.8h, v27.8h, v8.h[6]
+	FMOVD 136(R11), F27
+	VSHL $4, V29.B8, V29.B8
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f680b2d // mla v13.8h, v25.8h, v8.h[6]
+	FMOVD 136(R12), F25
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f680baf // mla v15.8h, v29.8h, v8.h[6]
+	FMOVD 136(R13), F29
+	WORD $0x0f0c0739 // sshr v25.8b, v25.8b, #4
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x6f780b69 // mla v9.8h, v27.8h, v8.h[7]
+	FMOVD 136(R14), F27
+	WORD $0x0f0c07bd // sshr v29.8b, v29.8b, #4
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x6f780b2b // mla v11.8h, v25.8h, v8.h[7]
+	WORD $0x0f0c077b // sshr v27.8b, v27.8b, #4
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x6f780bad // mla v13.8h, v29.8h, v8.h[7]
+	WORD $0x6f780b6f // mla v15.8h, v27.8h, v8.h[7]
+	FMOVQ (R11), F30
+	FMOVS QuantBlock_Scale(R1), F8
+	WORD $0x4f10a52a // sxtl2 v10.4s, v9.8h
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	ADD $144, R11
+	FMOVQ (R12), F28
+	WORD $0x4f10a56c // sxtl2 v12.4s, v11.8h
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
+	ADD $144, R12
+	FMOVQ (R13), F26
+	WORD $0x4f10a5ae // sxtl2 v14.4s, v13.8h
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
+	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
+	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
+	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
+	ADD $144, R13
+	FMOVQ (R14), F30
+	WORD $0x4f10a5f0 // sxtl2 v16.4s, v15.8h
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
+	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
+	ADD $144, R14
+	ADD $40, R1
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4ApartTile1x8(t *Tile)
@@ -8406,17 +13359,379 @@ block:
 	FSTPQ (F8, F9), (R21)
 	RET
 
-// func neonQ8DotTile1x32(t *Tile)
-TEXT ·neonQ8DotTile1x32(SB), NOSPLIT, $0-8
+// func neonQ8DotLongTile1x8(t *Tile)
+TEXT ·neonQ8DotLongTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD Tile_A(R0), R1
 	MOVD Tile_B(R0), R11
-	MOVD Tile_BStride(R0), R21
-	ADD R21, R11, R12
-	ADD R21, R12, R13
-	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
 	MOVBU Tile_Accumulate(R0), R21
-	CBNZ R21, resume
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F2
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f82e3a0 // sdot v0.4s, v29.16b, v2.4b[0]
+	WORD $0x4f82e3c1 // sdot v1.4s, v30.16b, v2.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4fa2e360 // sdot v0.4s, v27.16b, v2.4b[1]
+	WORD $0x4fa2e381 // sdot v1.4s, v28.16b, v2.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f82eb20 // sdot v0.4s, v25.16b, v2.4b[2]
+	WORD $0x4f82eb41 // sdot v1.4s, v26.16b, v2.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4fa2eba0 // sdot v0.4s, v29.16b, v2.4b[3]
+	WORD $0x4fa2ebc1 // sdot v1.4s, v30.16b, v2.4b[3]
+	FMOVQ 16(R1), F2
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f82e360 // sdot v0.4s, v27.16b, v2.4b[0]
+	WORD $0x4f82e381 // sdot v1.4s, v28.16b, v2.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4fa2e320 // sdot v0.4s, v25.16b, v2.4b[1]
+	WORD $0x4fa2e341 // sdot v1.4s, v26.16b, v2.4b[1]
+	WORD $0x4f82eba0 // sdot v0.4s, v29.16b, v2.4b[2]
+	WORD $0x4f82ebc1 // sdot v1.4s, v30.16b, v2.4b[2]
+	WORD $0x4fa2eb60 // sdot v0.4s, v27.16b, v2.4b[3]
+	WORD $0x4fa2eb81 // sdot v1.4s, v28.16b, v2.4b[3]
+	ADD $48, R1
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F2
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f82101b // fmla v27.4s, v0.4s, v2.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f82103c // fmla v28.4s, v1.4s, v2.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile2x8(t *Tile)
+TEXT ·neonQ8DotLongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F4
+	FMOVQ 0(R2), F5
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f84e3a0 // sdot v0.4s, v29.16b, v4.4b[0]
+	WORD $0x4f84e3c1 // sdot v1.4s, v30.16b, v4.4b[0]
+	WORD $0x4f85e3a2 // sdot v2.4s, v29.16b, v5.4b[0]
+	WORD $0x4f85e3c3 // sdot v3.4s, v30.16b, v5.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4fa4e360 // sdot v0.4s, v27.16b, v4.4b[1]
+	WORD $0x4fa4e381 // sdot v1.4s, v28.16b, v4.4b[1]
+	WORD $0x4fa5e362 // sdot v2.4s, v27.16b, v5.4b[1]
+	WORD $0x4fa5e383 // sdot v3.4s, v28.16b, v5.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f84eb20 // sdot v0.4s, v25.16b, v4.4b[2]
+	WORD $0x4f84eb41 // sdot v1.4s, v26.16b, v4.4b[2]
+	WORD $0x4f85eb22 // sdot v2.4s, v25.16b, v5.4b[2]
+	WORD $0x4f85eb43 // sdot v3.4s, v26.16b, v5.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4fa4eba0 // sdot v0.4s, v29.16b, v4.4b[3]
+	WORD $0x4fa4ebc1 // sdot v1.4s, v30.16b, v4.4b[3]
+	WORD $0x4fa5eba2 // sdot v2.4s, v29.16b, v5.4b[3]
+	WORD $0x4fa5ebc3 // sdot v3.4s, v30.16b, v5.4b[3]
+	FMOVQ 16(R1), F4
+	FMOVQ 16(R2), F5
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f84e360 // sdot v0.4s, v27.16b, v4.4b[0]
+	WORD $0x4f84e381 // sdot v1.4s, v28.16b, v4.4b[0]
+	WORD $0x4f85e362 // sdot v2.4s, v27.16b, v5.4b[0]
+	WORD $0x4f85e383 // sdot v3.4s, v28.16b, v5.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4fa4e320 // sdot v0.4s, v25.16b, v4.4b[1]
+	WORD $0x4fa4e341 // sdot v1.4s, v26.16b, v4.4b[1]
+	WORD $0x4fa5e322 // sdot v2.4s, v25.16b, v5.4b[1]
+	WORD $0x4fa5e343 // sdot v3.4s, v26.16b, v5.4b[1]
+	WORD $0x4f84eba0 // sdot v0.4s, v29.16b, v4.4b[2]
+	WORD $0x4f84ebc1 // sdot v1.4s, v30.16b, v4.4b[2]
+	WORD $0x4f85eba2 // sdot v2.4s, v29.16b, v5.4b[2]
+	WORD $0x4f85ebc3 // sdot v3.4s, v30.16b, v5.4b[2]
+	WORD $0x4fa4eb60 // sdot v0.4s, v27.16b, v4.4b[3]
+	WORD $0x4fa4eb81 // sdot v1.4s, v28.16b, v4.4b[3]
+	WORD $0x4fa5eb62 // sdot v2.4s, v27.16b, v5.4b[3]
+	WORD $0x4fa5eb83 // sdot v3.4s, v28.16b, v5.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F4
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f84101b // fmla v27.4s, v0.4s, v4.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f84103c // fmla v28.4s, v1.4s, v4.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F5
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f85105b // fmla v27.4s, v2.4s, v5.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f85107c // fmla v28.4s, v3.4s, v5.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile3x8(t *Tile)
+TEXT ·neonQ8DotLongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 0(R3), F8
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f86e3a0 // sdot v0.4s, v29.16b, v6.4b[0]
+	WORD $0x4f86e3c1 // sdot v1.4s, v30.16b, v6.4b[0]
+	WORD $0x4f87e3a2 // sdot v2.4s, v29.16b, v7.4b[0]
+	WORD $0x4f87e3c3 // sdot v3.4s, v30.16b, v7.4b[0]
+	WORD $0x4f88e3a4 // sdot v4.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3c5 // sdot v5.4s, v30.16b, v8.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4fa6e360 // sdot v0.4s, v27.16b, v6.4b[1]
+	WORD $0x4fa6e381 // sdot v1.4s, v28.16b, v6.4b[1]
+	WORD $0x4fa7e362 // sdot v2.4s, v27.16b, v7.4b[1]
+	WORD $0x4fa7e383 // sdot v3.4s, v28.16b, v7.4b[1]
+	WORD $0x4fa8e364 // sdot v4.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e385 // sdot v5.4s, v28.16b, v8.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f86eb20 // sdot v0.4s, v25.16b, v6.4b[2]
+	WORD $0x4f86eb41 // sdot v1.4s, v26.16b, v6.4b[2]
+	WORD $0x4f87eb22 // sdot v2.4s, v25.16b, v7.4b[2]
+	WORD $0x4f87eb43 // sdot v3.4s, v26.16b, v7.4b[2]
+	WORD $0x4f88eb24 // sdot v4.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb45 // sdot v5.4s, v26.16b, v8.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4fa6eba0 // sdot v0.4s, v29.16b, v6.4b[3]
+	WORD $0x4fa6ebc1 // sdot v1.4s, v30.16b, v6.4b[3]
+	WORD $0x4fa7eba2 // sdot v2.4s, v29.16b, v7.4b[3]
+	WORD $0x4fa7ebc3 // sdot v3.4s, v30.16b, v7.4b[3]
+	WORD $0x4fa8eba4 // sdot v4.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebc5 // sdot v5.4s, v30.16b, v8.4b[3]
+	FMOVQ 16(R1), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 16(R3), F8
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f86e360 // sdot v0.4s, v27.16b, v6.4b[0]
+	WORD $0x4f86e381 // sdot v1.4s, v28.16b, v6.4b[0]
+	WORD $0x4f87e362 // sdot v2.4s, v27.16b, v7.4b[0]
+	WORD $0x4f87e383 // sdot v3.4s, v28.16b, v7.4b[0]
+	WORD $0x4f88e364 // sdot v4.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e385 // sdot v5.4s, v28.16b, v8.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4fa6e320 // sdot v0.4s, v25.16b, v6.4b[1]
+	WORD $0x4fa6e341 // sdot v1.4s, v26.16b, v6.4b[1]
+	WORD $0x4fa7e322 // sdot v2.4s, v25.16b, v7.4b[1]
+	WORD $0x4fa7e343 // sdot v3.4s, v26.16b, v7.4b[1]
+	WORD $0x4fa8e324 // sdot v4.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e345 // sdot v5.4s, v26.16b, v8.4b[1]
+	WORD $0x4f86eba0 // sdot v0.4s, v29.16b, v6.4b[2]
+	WORD $0x4f86ebc1 // sdot v1.4s, v30.16b, v6.4b[2]
+	WORD $0x4f87eba2 // sdot v2.4s, v29.16b, v7.4b[2]
+	WORD $0x4f87ebc3 // sdot v3.4s, v30.16b, v7.4b[2]
+	WORD $0x4f88eba4 // sdot v4.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebc5 // sdot v5.4s, v30.16b, v8.4b[2]
+	WORD $0x4fa6eb60 // sdot v0.4s, v27.16b, v6.4b[3]
+	WORD $0x4fa6eb81 // sdot v1.4s, v28.16b, v6.4b[3]
+	WORD $0x4fa7eb62 // sdot v2.4s, v27.16b, v7.4b[3]
+	WORD $0x4fa7eb83 // sdot v3.4s, v28.16b, v7.4b[3]
+	WORD $0x4fa8eb64 // sdot v4.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb85 // sdot v5.4s, v28.16b, v8.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F6
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f86101b // fmla v27.4s, v0.4s, v6.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f86103c // fmla v28.4s, v1.4s, v6.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F7
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f87105b // fmla v27.4s, v2.4s, v7.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f87107c // fmla v28.4s, v3.4s, v7.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile4x8(t *Tile)
+TEXT ·neonQ8DotLongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -8425,191 +13740,8 @@ TEXT ·neonQ8DotTile1x32(SB), NOSPLIT, $0-8
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	JMP start
-resume:
-	MOVD Tile_C(R0), R21
-	MOVD Tile_CStride(R0), R22
-	FLDPQ (R21), (F0, F1)
-	ADD R22, R21
-	FLDPQ (R21), (F2, F3)
-	ADD R22, R21
-	FLDPQ (R21), (F4, F5)
-	ADD R22, R21
-	FLDPQ (R21), (F6, F7)
-start:
-	MOVD Tile_Depth(R0), R15
-	MOVD Tile_Scales(R0), R25
-block:
-	PRFM 512(R11), PLDL1KEEP
-	PRFM 576(R11), PLDL1KEEP
-	PRFM 640(R11), PLDL1KEEP
-	PRFM 704(R11), PLDL1KEEP
-	PRFM 768(R11), PLDL1KEEP
-	PRFM 512(R12), PLDL1KEEP
-	PRFM 576(R12), PLDL1KEEP
-	PRFM 640(R12), PLDL1KEEP
-	PRFM 704(R12), PLDL1KEEP
-	PRFM 768(R12), PLDL1KEEP
-	PRFM 512(R13), PLDL1KEEP
-	PRFM 576(R13), PLDL1KEEP
-	PRFM 640(R13), PLDL1KEEP
-	PRFM 704(R13), PLDL1KEEP
-	PRFM 768(R13), PLDL1KEEP
-	PRFM 512(R14), PLDL1KEEP
-	PRFM 576(R14), PLDL1KEEP
-	PRFM 640(R14), PLDL1KEEP
-	PRFM 704(R14), PLDL1KEEP
-	PRFM 768(R14), PLDL1KEEP
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	FLDPQ 16(R11), (F29, F30)
-	FLDPQ 16(R12), (F27, F28)
-	FMOVQ 0(R1), F8
-	FLDPQ 16(R13), (F25, F26)
-	WORD $0x4f88e3a9 // sdot v9.4s, v29.16b, v8.4b[0]
-	WORD $0x4f88e3ca // sdot v10.4s, v30.16b, v8.4b[0]
-	FLDPQ 16(R14), (F29, F30)
-	WORD $0x4f88e36b // sdot v11.4s, v27.16b, v8.4b[0]
-	WORD $0x4f88e38c // sdot v12.4s, v28.16b, v8.4b[0]
-	FLDPQ 48(R11), (F27, F28)
-	WORD $0x4f88e32d // sdot v13.4s, v25.16b, v8.4b[0]
-	WORD $0x4f88e34e // sdot v14.4s, v26.16b, v8.4b[0]
-	FLDPQ 48(R12), (F25, F26)
-	WORD $0x4f88e3af // sdot v15.4s, v29.16b, v8.4b[0]
-	WORD $0x4f88e3d0 // sdot v16.4s, v30.16b, v8.4b[0]
-	FLDPQ 48(R13), (F29, F30)
-	WORD $0x4fa8e369 // sdot v9.4s, v27.16b, v8.4b[1]
-	WORD $0x4fa8e38a // sdot v10.4s, v28.16b, v8.4b[1]
-	FLDPQ 48(R14), (F27, F28)
-	WORD $0x4fa8e32b // sdot v11.4s, v25.16b, v8.4b[1]
-	WORD $0x4fa8e34c // sdot v12.4s, v26.16b, v8.4b[1]
-	FLDPQ 80(R11), (F25, F26)
-	WORD $0x4fa8e3ad // sdot v13.4s, v29.16b, v8.4b[1]
-	WORD $0x4fa8e3ce // sdot v14.4s, v30.16b, v8.4b[1]
-	FLDPQ 80(R12), (F29, F30)
-	WORD $0x4fa8e36f // sdot v15.4s, v27.16b, v8.4b[1]
-	WORD $0x4fa8e390 // sdot v16.4s, v28.16b, v8.4b[1]
-	FLDPQ 80(R13), (F27, F28)
-	WORD $0x4f88eb29 // sdot v9.4s, v25.16b, v8.4b[2]
-	WORD $0x4f88eb4a // sdot v10.4s, v26.16b, v8.4b[2]
-	FLDPQ 80(R14), (F25, F26)
-	WORD $0x4f88ebab // sdot v11.4s, v29.16b, v8.4b[2]
-	WORD $0x4f88ebcc // sdot v12.4s, v30.16b, v8.4b[2]
-	FLDPQ 112(R11), (F29, F30)
-	WORD $0x4f88eb6d // sdot v13.4s, v27.16b, v8.4b[2]
-	WORD $0x4f88eb8e // sdot v14.4s, v28.16b, v8.4b[2]
-	FLDPQ 112(R12), (F27, F28)
-	WORD $0x4f88eb2f // sdot v15.4s, v25.16b, v8.4b[2]
-	WORD $0x4f88eb50 // sdot v16.4s, v26.16b, v8.4b[2]
-	FLDPQ 112(R13), (F25, F26)
-	WORD $0x4fa8eba9 // sdot v9.4s, v29.16b, v8.4b[3]
-	WORD $0x4fa8ebca // sdot v10.4s, v30.16b, v8.4b[3]
-	FLDPQ 112(R14), (F29, F30)
-	WORD $0x4fa8eb6b // sdot v11.4s, v27.16b, v8.4b[3]
-	WORD $0x4fa8eb8c // sdot v12.4s, v28.16b, v8.4b[3]
-	FLDPQ 144(R11), (F27, F28)
-	WORD $0x4fa8eb2d // sdot v13.4s, v25.16b, v8.4b[3]
-	WORD $0x4fa8eb4e // sdot v14.4s, v26.16b, v8.4b[3]
-	FLDPQ 144(R12), (F25, F26)
-	WORD $0x4fa8ebaf // sdot v15.4s, v29.16b, v8.4b[3]
-	WORD $0x4fa8ebd0 // sdot v16.4s, v30.16b, v8.4b[3]
-	FMOVQ 16(R1), F8
-	FLDPQ 144(R13), (F29, F30)
-	WORD $0x4f88e369 // sdot v9.4s, v27.16b, v8.4b[0]
-	WORD $0x4f88e38a // sdot v10.4s, v28.16b, v8.4b[0]
-	FLDPQ 144(R14), (F27, F28)
-	WORD $0x4f88e32b // sdot v11.4s, v25.16b, v8.4b[0]
-	WORD $0x4f88e34c // sdot v12.4s, v26.16b, v8.4b[0]
-	FLDPQ 176(R11), (F25, F26)
-	WORD $0x4f88e3ad // sdot v13.4s, v29.16b, v8.4b[0]
-	WORD $0x4f88e3ce // sdot v14.4s, v30.16b, v8.4b[0]
-	FLDPQ 176(R12), (F29, F30)
-	WORD $0x4f88e36f // sdot v15.4s, v27.16b, v8.4b[0]
-	WORD $0x4f88e390 // sdot v16.4s, v28.16b, v8.4b[0]
-	FLDPQ 176(R13), (F27, F28)
-	WORD $0x4fa8e329 // sdot v9.4s, v25.16b, v8.4b[1]
-	WORD $0x4fa8e34a // sdot v10.4s, v26.16b, v8.4b[1]
-	FLDPQ 176(R14), (F25, F26)
-	WORD $0x4fa8e3ab // sdot v11.4s, v29.16b, v8.4b[1]
-	WORD $0x4fa8e3cc // sdot v12.4s, v30.16b, v8.4b[1]
-	FLDPQ 208(R11), (F29, F30)
-	WORD $0x4fa8e36d // sdot v13.4s, v27.16b, v8.4b[1]
-	WORD $0x4fa8e38e // sdot v14.4s, v28.16b, v8.4b[1]
-	FLDPQ 208(R12), (F27, F28)
-	WORD $0x4fa8e32f // sdot v15.4s, v25.16b, v8.4b[1]
-	WORD $0x4fa8e350 // sdot v16.4s, v26.16b, v8.4b[1]
-	FLDPQ 208(R13), (F25, F26)
-	WORD $0x4f88eba9 // sdot v9.4s, v29.16b, v8.4b[2]
-	WORD $0x4f88ebca // sdot v10.4s, v30.16b, v8.4b[2]
-	FLDPQ 208(R14), (F29, F30)
-	WORD $0x4f88eb6b // sdot v11.4s, v27.16b, v8.4b[2]
-	WORD $0x4f88eb8c // sdot v12.4s, v28.16b, v8.4b[2]
-	FLDPQ 240(R11), (F27, F28)
-	WORD $0x4f88eb2d // sdot v13.4s, v25.16b, v8.4b[2]
-	WORD $0x4f88eb4e // sdot v14.4s, v26.16b, v8.4b[2]
-	FLDPQ 240(R12), (F25, F26)
-	WORD $0x4f88ebaf // sdot v15.4s, v29.16b, v8.4b[2]
-	WORD $0x4f88ebd0 // sdot v16.4s, v30.16b, v8.4b[2]
-	FLDPQ 240(R13), (F29, F30)
-	WORD $0x4fa8eb69 // sdot v9.4s, v27.16b, v8.4b[3]
-	WORD $0x4fa8eb8a // sdot v10.4s, v28.16b, v8.4b[3]
-	FLDPQ 240(R14), (F27, F28)
-	WORD $0x4fa8eb2b // sdot v11.4s, v25.16b, v8.4b[3]
-	WORD $0x4fa8eb4c // sdot v12.4s, v26.16b, v8.4b[3]
-	WORD $0x4fa8ebad // sdot v13.4s, v29.16b, v8.4b[3]
-	WORD $0x4fa8ebce // sdot v14.4s, v30.16b, v8.4b[3]
-	WORD $0x4fa8eb6f // sdot v15.4s, v27.16b, v8.4b[3]
-	WORD $0x4fa8eb90 // sdot v16.4s, v28.16b, v8.4b[3]
-	FMOVQ (R11), F30
-	FMOVS QuantBlock_Scale(R1), F8
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	ADD $272, R11
-	FMOVQ (R12), F28
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
-	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
-	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
-	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
-	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
-	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
-	ADD $272, R12
-	FMOVQ (R13), F26
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
-	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
-	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
-	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
-	ADD $272, R13
-	FMOVQ (R14), F30
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
-	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
-	ADD $272, R14
-	ADD $40, R1
-	SUBS $32, R15
-	BGT block
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
 	FSTPQ (F0, F1), (R21)
@@ -8619,6 +13751,1546 @@ block:
 	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
 	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 0(R3), F10
+	FMOVQ 0(R4), F11
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f88e3a0 // sdot v0.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3c1 // sdot v1.4s, v30.16b, v8.4b[0]
+	WORD $0x4f89e3a2 // sdot v2.4s, v29.16b, v9.4b[0]
+	WORD $0x4f89e3c3 // sdot v3.4s, v30.16b, v9.4b[0]
+	WORD $0x4f8ae3a4 // sdot v4.4s, v29.16b, v10.4b[0]
+	WORD $0x4f8ae3c5 // sdot v5.4s, v30.16b, v10.4b[0]
+	WORD $0x4f8be3a6 // sdot v6.4s, v29.16b, v11.4b[0]
+	WORD $0x4f8be3c7 // sdot v7.4s, v30.16b, v11.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4fa8e360 // sdot v0.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e381 // sdot v1.4s, v28.16b, v8.4b[1]
+	WORD $0x4fa9e362 // sdot v2.4s, v27.16b, v9.4b[1]
+	WORD $0x4fa9e383 // sdot v3.4s, v28.16b, v9.4b[1]
+	WORD $0x4faae364 // sdot v4.4s, v27.16b, v10.4b[1]
+	WORD $0x4faae385 // sdot v5.4s, v28.16b, v10.4b[1]
+	WORD $0x4fabe366 // sdot v6.4s, v27.16b, v11.4b[1]
+	WORD $0x4fabe387 // sdot v7.4s, v28.16b, v11.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f88eb20 // sdot v0.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb41 // sdot v1.4s, v26.16b, v8.4b[2]
+	WORD $0x4f89eb22 // sdot v2.4s, v25.16b, v9.4b[2]
+	WORD $0x4f89eb43 // sdot v3.4s, v26.16b, v9.4b[2]
+	WORD $0x4f8aeb24 // sdot v4.4s, v25.16b, v10.4b[2]
+	WORD $0x4f8aeb45 // sdot v5.4s, v26.16b, v10.4b[2]
+	WORD $0x4f8beb26 // sdot v6.4s, v25.16b, v11.4b[2]
+	WORD $0x4f8beb47 // sdot v7.4s, v26.16b, v11.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4fa8eba0 // sdot v0.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebc1 // sdot v1.4s, v30.16b, v8.4b[3]
+	WORD $0x4fa9eba2 // sdot v2.4s, v29.16b, v9.4b[3]
+	WORD $0x4fa9ebc3 // sdot v3.4s, v30.16b, v9.4b[3]
+	WORD $0x4faaeba4 // sdot v4.4s, v29.16b, v10.4b[3]
+	WORD $0x4faaebc5 // sdot v5.4s, v30.16b, v10.4b[3]
+	WORD $0x4fabeba6 // sdot v6.4s, v29.16b, v11.4b[3]
+	WORD $0x4fabebc7 // sdot v7.4s, v30.16b, v11.4b[3]
+	FMOVQ 16(R1), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	FMOVQ 16(R4), F11
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f88e360 // sdot v0.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e381 // sdot v1.4s, v28.16b, v8.4b[0]
+	WORD $0x4f89e362 // sdot v2.4s, v27.16b, v9.4b[0]
+	WORD $0x4f89e383 // sdot v3.4s, v28.16b, v9.4b[0]
+	WORD $0x4f8ae364 // sdot v4.4s, v27.16b, v10.4b[0]
+	WORD $0x4f8ae385 // sdot v5.4s, v28.16b, v10.4b[0]
+	WORD $0x4f8be366 // sdot v6.4s, v27.16b, v11.4b[0]
+	WORD $0x4f8be387 // sdot v7.4s, v28.16b, v11.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4fa8e320 // sdot v0.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e341 // sdot v1.4s, v26.16b, v8.4b[1]
+	WORD $0x4fa9e322 // sdot v2.4s, v25.16b, v9.4b[1]
+	WORD $0x4fa9e343 // sdot v3.4s, v26.16b, v9.4b[1]
+	WORD $0x4faae324 // sdot v4.4s, v25.16b, v10.4b[1]
+	WORD $0x4faae345 // sdot v5.4s, v26.16b, v10.4b[1]
+	WORD $0x4fabe326 // sdot v6.4s, v25.16b, v11.4b[1]
+	WORD $0x4fabe347 // sdot v7.4s, v26.16b, v11.4b[1]
+	WORD $0x4f88eba0 // sdot v0.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebc1 // sdot v1.4s, v30.16b, v8.4b[2]
+	WORD $0x4f89eba2 // sdot v2.4s, v29.16b, v9.4b[2]
+	WORD $0x4f89ebc3 // sdot v3.4s, v30.16b, v9.4b[2]
+	WORD $0x4f8aeba4 // sdot v4.4s, v29.16b, v10.4b[2]
+	WORD $0x4f8aebc5 // sdot v5.4s, v30.16b, v10.4b[2]
+	WORD $0x4f8beba6 // sdot v6.4s, v29.16b, v11.4b[2]
+	WORD $0x4f8bebc7 // sdot v7.4s, v30.16b, v11.4b[2]
+	WORD $0x4fa8eb60 // sdot v0.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb81 // sdot v1.4s, v28.16b, v8.4b[3]
+	WORD $0x4fa9eb62 // sdot v2.4s, v27.16b, v9.4b[3]
+	WORD $0x4fa9eb83 // sdot v3.4s, v28.16b, v9.4b[3]
+	WORD $0x4faaeb64 // sdot v4.4s, v27.16b, v10.4b[3]
+	WORD $0x4faaeb85 // sdot v5.4s, v28.16b, v10.4b[3]
+	WORD $0x4fabeb66 // sdot v6.4s, v27.16b, v11.4b[3]
+	WORD $0x4fabeb87 // sdot v7.4s, v28.16b, v11.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F9
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f89105b // fmla v27.4s, v2.4s, v9.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f89107c // fmla v28.4s, v3.4s, v9.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8a109b // fmla v27.4s, v4.4s, v10.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8a10bc // fmla v28.4s, v5.4s, v10.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8b10db // fmla v27.4s, v6.4s, v11.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8b10fc // fmla v28.4s, v7.4s, v11.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile5x8(t *Tile)
+TEXT ·neonQ8DotLongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F10
+	FMOVQ 0(R2), F11
+	FMOVQ 0(R3), F12
+	FMOVQ 0(R4), F13
+	FMOVQ 0(R5), F14
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f8ae3a0 // sdot v0.4s, v29.16b, v10.4b[0]
+	WORD $0x4f8ae3c1 // sdot v1.4s, v30.16b, v10.4b[0]
+	WORD $0x4f8be3a2 // sdot v2.4s, v29.16b, v11.4b[0]
+	WORD $0x4f8be3c3 // sdot v3.4s, v30.16b, v11.4b[0]
+	WORD $0x4f8ce3a4 // sdot v4.4s, v29.16b, v12.4b[0]
+	WORD $0x4f8ce3c5 // sdot v5.4s, v30.16b, v12.4b[0]
+	WORD $0x4f8de3a6 // sdot v6.4s, v29.16b, v13.4b[0]
+	WORD $0x4f8de3c7 // sdot v7.4s, v30.16b, v13.4b[0]
+	WORD $0x4f8ee3a8 // sdot v8.4s, v29.16b, v14.4b[0]
+	WORD $0x4f8ee3c9 // sdot v9.4s, v30.16b, v14.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4faae360 // sdot v0.4s, v27.16b, v10.4b[1]
+	WORD $0x4faae381 // sdot v1.4s, v28.16b, v10.4b[1]
+	WORD $0x4fabe362 // sdot v2.4s, v27.16b, v11.4b[1]
+	WORD $0x4fabe383 // sdot v3.4s, v28.16b, v11.4b[1]
+	WORD $0x4face364 // sdot v4.4s, v27.16b, v12.4b[1]
+	WORD $0x4face385 // sdot v5.4s, v28.16b, v12.4b[1]
+	WORD $0x4fade366 // sdot v6.4s, v27.16b, v13.4b[1]
+	WORD $0x4fade387 // sdot v7.4s, v28.16b, v13.4b[1]
+	WORD $0x4faee368 // sdot v8.4s, v27.16b, v14.4b[1]
+	WORD $0x4faee389 // sdot v9.4s, v28.16b, v14.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f8aeb20 // sdot v0.4s, v25.16b, v10.4b[2]
+	WORD $0x4f8aeb41 // sdot v1.4s, v26.16b, v10.4b[2]
+	WORD $0x4f8beb22 // sdot v2.4s, v25.16b, v11.4b[2]
+	WORD $0x4f8beb43 // sdot v3.4s, v26.16b, v11.4b[2]
+	WORD $0x4f8ceb24 // sdot v4.4s, v25.16b, v12.4b[2]
+	WORD $0x4f8ceb45 // sdot v5.4s, v26.16b, v12.4b[2]
+	WORD $0x4f8deb26 // sdot v6.4s, v25.16b, v13.4b[2]
+	WORD $0x4f8deb47 // sdot v7.4s, v26.16b, v13.4b[2]
+	WORD $0x4f8eeb28 // sdot v8.4s, v25.16b, v14.4b[2]
+	WORD $0x4f8eeb49 // sdot v9.4s, v26.16b, v14.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4faaeba0 // sdot v0.4s, v29.16b, v10.4b[3]
+	WORD $0x4faaebc1 // sdot v1.4s, v30.16b, v10.4b[3]
+	WORD $0x4fabeba2 // sdot v2.4s, v29.16b, v11.4b[3]
+	WORD $0x4fabebc3 // sdot v3.4s, v30.16b, v11.4b[3]
+	WORD $0x4faceba4 // sdot v4.4s, v29.16b, v12.4b[3]
+	WORD $0x4facebc5 // sdot v5.4s, v30.16b, v12.4b[3]
+	WORD $0x4fadeba6 // sdot v6.4s, v29.16b, v13.4b[3]
+	WORD $0x4fadebc7 // sdot v7.4s, v30.16b, v13.4b[3]
+	WORD $0x4faeeba8 // sdot v8.4s, v29.16b, v14.4b[3]
+	WORD $0x4faeebc9 // sdot v9.4s, v30.16b, v14.4b[3]
+	FMOVQ 16(R1), F10
+	FMOVQ 16(R2), F11
+	FMOVQ 16(R3), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 16(R5), F14
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f8ae360 // sdot v0.4s, v27.16b, v10.4b[0]
+	WORD $0x4f8ae381 // sdot v1.4s, v28.16b, v10.4b[0]
+	WORD $0x4f8be362 // sdot v2.4s, v27.16b, v11.4b[0]
+	WORD $0x4f8be383 // sdot v3.4s, v28.16b, v11.4b[0]
+	WORD $0x4f8ce364 // sdot v4.4s, v27.16b, v12.4b[0]
+	WORD $0x4f8ce385 // sdot v5.4s, v28.16b, v12.4b[0]
+	WORD $0x4f8de366 // sdot v6.4s, v27.16b, v13.4b[0]
+	WORD $0x4f8de387 // sdot v7.4s, v28.16b, v13.4b[0]
+	WORD $0x4f8ee368 // sdot v8.4s, v27.16b, v14.4b[0]
+	WORD $0x4f8ee389 // sdot v9.4s, v28.16b, v14.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4faae320 // sdot v0.4s, v25.16b, v10.4b[1]
+	WORD $0x4faae341 // sdot v1.4s, v26.16b, v10.4b[1]
+	WORD $0x4fabe322 // sdot v2.4s, v25.16b, v11.4b[1]
+	WORD $0x4fabe343 // sdot v3.4s, v26.16b, v11.4b[1]
+	WORD $0x4face324 // sdot v4.4s, v25.16b, v12.4b[1]
+	WORD $0x4face345 // sdot v5.4s, v26.16b, v12.4b[1]
+	WORD $0x4fade326 // sdot v6.4s, v25.16b, v13.4b[1]
+	WORD $0x4fade347 // sdot v7.4s, v26.16b, v13.4b[1]
+	WORD $0x4faee328 // sdot v8.4s, v25.16b, v14.4b[1]
+	WORD $0x4faee349 // sdot v9.4s, v26.16b, v14.4b[1]
+	WORD $0x4f8aeba0 // sdot v0.4s, v29.16b, v10.4b[2]
+	WORD $0x4f8aebc1 // sdot v1.4s, v30.16b, v10.4b[2]
+	WORD $0x4f8beba2 // sdot v2.4s, v29.16b, v11.4b[2]
+	WORD $0x4f8bebc3 // sdot v3.4s, v30.16b, v11.4b[2]
+	WORD $0x4f8ceba4 // sdot v4.4s, v29.16b, v12.4b[2]
+	WORD $0x4f8cebc5 // sdot v5.4s, v30.16b, v12.4b[2]
+	WORD $0x4f8deba6 // sdot v6.4s, v29.16b, v13.4b[2]
+	WORD $0x4f8debc7 // sdot v7.4s, v30.16b, v13.4b[2]
+	WORD $0x4f8eeba8 // sdot v8.4s, v29.16b, v14.4b[2]
+	WORD $0x4f8eebc9 // sdot v9.4s, v30.16b, v14.4b[2]
+	WORD $0x4faaeb60 // sdot v0.4s, v27.16b, v10.4b[3]
+	WORD $0x4faaeb81 // sdot v1.4s, v28.16b, v10.4b[3]
+	WORD $0x4fabeb62 // sdot v2.4s, v27.16b, v11.4b[3]
+	WORD $0x4fabeb83 // sdot v3.4s, v28.16b, v11.4b[3]
+	WORD $0x4faceb64 // sdot v4.4s, v27.16b, v12.4b[3]
+	WORD $0x4faceb85 // sdot v5.4s, v28.16b, v12.4b[3]
+	WORD $0x4fadeb66 // sdot v6.4s, v27.16b, v13.4b[3]
+	WORD $0x4fadeb87 // sdot v7.4s, v28.16b, v13.4b[3]
+	WORD $0x4faeeb68 // sdot v8.4s, v27.16b, v14.4b[3]
+	WORD $0x4faeeb89 // sdot v9.4s, v28.16b, v14.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8a101b // fmla v27.4s, v0.4s, v10.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8a103c // fmla v28.4s, v1.4s, v10.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8b105b // fmla v27.4s, v2.4s, v11.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8b107c // fmla v28.4s, v3.4s, v11.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F12
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8c109b // fmla v27.4s, v4.4s, v12.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8c10bc // fmla v28.4s, v5.4s, v12.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F13
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8d10db // fmla v27.4s, v6.4s, v13.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8d10fc // fmla v28.4s, v7.4s, v13.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f8e111b // fmla v27.4s, v8.4s, v14.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f8e113c // fmla v28.4s, v9.4s, v14.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile6x8(t *Tile)
+TEXT ·neonQ8DotLongTile6x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+	ADD R22, R21
+	FSTPQ (F10, F11), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F12
+	FMOVQ 0(R2), F13
+	FMOVQ 0(R3), F14
+	FMOVQ 0(R4), F15
+	FMOVQ 0(R5), F16
+	FMOVQ 0(R6), F17
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f8ce3a0 // sdot v0.4s, v29.16b, v12.4b[0]
+	WORD $0x4f8ce3c1 // sdot v1.4s, v30.16b, v12.4b[0]
+	WORD $0x4f8de3a2 // sdot v2.4s, v29.16b, v13.4b[0]
+	WORD $0x4f8de3c3 // sdot v3.4s, v30.16b, v13.4b[0]
+	WORD $0x4f8ee3a4 // sdot v4.4s, v29.16b, v14.4b[0]
+	WORD $0x4f8ee3c5 // sdot v5.4s, v30.16b, v14.4b[0]
+	WORD $0x4f8fe3a6 // sdot v6.4s, v29.16b, v15.4b[0]
+	WORD $0x4f8fe3c7 // sdot v7.4s, v30.16b, v15.4b[0]
+	WORD $0x4f90e3a8 // sdot v8.4s, v29.16b, v16.4b[0]
+	WORD $0x4f90e3c9 // sdot v9.4s, v30.16b, v16.4b[0]
+	WORD $0x4f91e3aa // sdot v10.4s, v29.16b, v17.4b[0]
+	WORD $0x4f91e3cb // sdot v11.4s, v30.16b, v17.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4face360 // sdot v0.4s, v27.16b, v12.4b[1]
+	WORD $0x4face381 // sdot v1.4s, v28.16b, v12.4b[1]
+	WORD $0x4fade362 // sdot v2.4s, v27.16b, v13.4b[1]
+	WORD $0x4fade383 // sdot v3.4s, v28.16b, v13.4b[1]
+	WORD $0x4faee364 // sdot v4.4s, v27.16b, v14.4b[1]
+	WORD $0x4faee385 // sdot v5.4s, v28.16b, v14.4b[1]
+	WORD $0x4fafe366 // sdot v6.4s, v27.16b, v15.4b[1]
+	WORD $0x4fafe387 // sdot v7.4s, v28.16b, v15.4b[1]
+	WORD $0x4fb0e368 // sdot v8.4s, v27.16b, v16.4b[1]
+	WORD $0x4fb0e389 // sdot v9.4s, v28.16b, v16.4b[1]
+	WORD $0x4fb1e36a // sdot v10.4s, v27.16b, v17.4b[1]
+	WORD $0x4fb1e38b // sdot v11.4s, v28.16b, v17.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f8ceb20 // sdot v0.4s, v25.16b, v12.4b[2]
+	WORD $0x4f8ceb41 // sdot v1.4s, v26.16b, v12.4b[2]
+	WORD $0x4f8deb22 // sdot v2.4s, v25.16b, v13.4b[2]
+	WORD $0x4f8deb43 // sdot v3.4s, v26.16b, v13.4b[2]
+	WORD $0x4f8eeb24 // sdot v4.4s, v25.16b, v14.4b[2]
+	WORD $0x4f8eeb45 // sdot v5.4s, v26.16b, v14.4b[2]
+	WORD $0x4f8feb26 // sdot v6.4s, v25.16b, v15.4b[2]
+	WORD $0x4f8feb47 // sdot v7.4s, v26.16b, v15.4b[2]
+	WORD $0x4f90eb28 // sdot v8.4s, v25.16b, v16.4b[2]
+	WORD $0x4f90eb49 // sdot v9.4s, v26.16b, v16.4b[2]
+	WORD $0x4f91eb2a // sdot v10.4s, v25.16b, v17.4b[2]
+	WORD $0x4f91eb4b // sdot v11.4s, v26.16b, v17.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4faceba0 // sdot v0.4s, v29.16b, v12.4b[3]
+	WORD $0x4facebc1 // sdot v1.4s, v30.16b, v12.4b[3]
+	WORD $0x4fadeba2 // sdot v2.4s, v29.16b, v13.4b[3]
+	WORD $0x4fadebc3 // sdot v3.4s, v30.16b, v13.4b[3]
+	WORD $0x4faeeba4 // sdot v4.4s, v29.16b, v14.4b[3]
+	WORD $0x4faeebc5 // sdot v5.4s, v30.16b, v14.4b[3]
+	WORD $0x4fafeba6 // sdot v6.4s, v29.16b, v15.4b[3]
+	WORD $0x4fafebc7 // sdot v7.4s, v30.16b, v15.4b[3]
+	WORD $0x4fb0eba8 // sdot v8.4s, v29.16b, v16.4b[3]
+	WORD $0x4fb0ebc9 // sdot v9.4s, v30.16b, v16.4b[3]
+	WORD $0x4fb1ebaa // sdot v10.4s, v29.16b, v17.4b[3]
+	WORD $0x4fb1ebcb // sdot v11.4s, v30.16b, v17.4b[3]
+	FMOVQ 16(R1), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 16(R3), F14
+	FMOVQ 16(R4), F15
+	FMOVQ 16(R5), F16
+	FMOVQ 16(R6), F17
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f8ce360 // sdot v0.4s, v27.16b, v12.4b[0]
+	WORD $0x4f8ce381 // sdot v1.4s, v28.16b, v12.4b[0]
+	WORD $0x4f8de362 // sdot v2.4s, v27.16b, v13.4b[0]
+	WORD $0x4f8de383 // sdot v3.4s, v28.16b, v13.4b[0]
+	WORD $0x4f8ee364 // sdot v4.4s, v27.16b, v14.4b[0]
+	WORD $0x4f8ee385 // sdot v5.4s, v28.16b, v14.4b[0]
+	WORD $0x4f8fe366 // sdot v6.4s, v27.16b, v15.4b[0]
+	WORD $0x4f8fe387 // sdot v7.4s, v28.16b, v15.4b[0]
+	WORD $0x4f90e368 // sdot v8.4s, v27.16b, v16.4b[0]
+	WORD $0x4f90e389 // sdot v9.4s, v28.16b, v16.4b[0]
+	WORD $0x4f91e36a // sdot v10.4s, v27.16b, v17.4b[0]
+	WORD $0x4f91e38b // sdot v11.4s, v28.16b, v17.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4face320 // sdot v0.4s, v25.16b, v12.4b[1]
+	WORD $0x4face341 // sdot v1.4s, v26.16b, v12.4b[1]
+	WORD $0x4fade322 // sdot v2.4s, v25.16b, v13.4b[1]
+	WORD $0x4fade343 // sdot v3.4s, v26.16b, v13.4b[1]
+	WORD $0x4faee324 // sdot v4.4s, v25.16b, v14.4b[1]
+	WORD $0x4faee345 // sdot v5.4s, v26.16b, v14.4b[1]
+	WORD $0x4fafe326 // sdot v6.4s, v25.16b, v15.4b[1]
+	WORD $0x4fafe347 // sdot v7.4s, v26.16b, v15.4b[1]
+	WORD $0x4fb0e328 // sdot v8.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb0e349 // sdot v9.4s, v26.16b, v16.4b[1]
+	WORD $0x4fb1e32a // sdot v10.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb1e34b // sdot v11.4s, v26.16b, v17.4b[1]
+	WORD $0x4f8ceba0 // sdot v0.4s, v29.16b, v12.4b[2]
+	WORD $0x4f8cebc1 // sdot v1.4s, v30.16b, v12.4b[2]
+	WORD $0x4f8deba2 // sdot v2.4s, v29.16b, v13.4b[2]
+	WORD $0x4f8debc3 // sdot v3.4s, v30.16b, v13.4b[2]
+	WORD $0x4f8eeba4 // sdot v4.4s, v29.16b, v14.4b[2]
+	WORD $0x4f8eebc5 // sdot v5.4s, v30.16b, v14.4b[2]
+	WORD $0x4f8feba6 // sdot v6.4s, v29.16b, v15.4b[2]
+	WORD $0x4f8febc7 // sdot v7.4s, v30.16b, v15.4b[2]
+	WORD $0x4f90eba8 // sdot v8.4s, v29.16b, v16.4b[2]
+	WORD $0x4f90ebc9 // sdot v9.4s, v30.16b, v16.4b[2]
+	WORD $0x4f91ebaa // sdot v10.4s, v29.16b, v17.4b[2]
+	WORD $0x4f91ebcb // sdot v11.4s, v30.16b, v17.4b[2]
+	WORD $0x4faceb60 // sdot v0.4s, v27.16b, v12.4b[3]
+	WORD $0x4faceb81 // sdot v1.4s, v28.16b, v12.4b[3]
+	WORD $0x4fadeb62 // sdot v2.4s, v27.16b, v13.4b[3]
+	WORD $0x4fadeb83 // sdot v3.4s, v28.16b, v13.4b[3]
+	WORD $0x4faeeb64 // sdot v4.4s, v27.16b, v14.4b[3]
+	WORD $0x4faeeb85 // sdot v5.4s, v28.16b, v14.4b[3]
+	WORD $0x4fafeb66 // sdot v6.4s, v27.16b, v15.4b[3]
+	WORD $0x4fafeb87 // sdot v7.4s, v28.16b, v15.4b[3]
+	WORD $0x4fb0eb68 // sdot v8.4s, v27.16b, v16.4b[3]
+	WORD $0x4fb0eb89 // sdot v9.4s, v28.16b, v16.4b[3]
+	WORD $0x4fb1eb6a // sdot v10.4s, v27.16b, v17.4b[3]
+	WORD $0x4fb1eb8b // sdot v11.4s, v28.16b, v17.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $48, R6
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F12
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8c101b // fmla v27.4s, v0.4s, v12.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8c103c // fmla v28.4s, v1.4s, v12.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F13
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8d105b // fmla v27.4s, v2.4s, v13.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8d107c // fmla v28.4s, v3.4s, v13.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8e109b // fmla v27.4s, v4.4s, v14.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8e10bc // fmla v28.4s, v5.4s, v14.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F15
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8f10db // fmla v27.4s, v6.4s, v15.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8f10fc // fmla v28.4s, v7.4s, v15.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F16
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f90111b // fmla v27.4s, v8.4s, v16.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f90113c // fmla v28.4s, v9.4s, v16.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R6), F17
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	WORD $0x4f91115b // fmla v27.4s, v10.4s, v17.s[0]
+	VMOVI $0, V10.B16
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x4f91117c // fmla v28.4s, v11.4s, v17.s[0]
+	VMOVI $0, V11.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile7x8(t *Tile)
+TEXT ·neonQ8DotLongTile7x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	ADD R21, R6, R7
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+	ADD R22, R21
+	FSTPQ (F10, F11), (R21)
+	ADD R22, R21
+	FSTPQ (F12, F13), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F14
+	FMOVQ 0(R2), F15
+	FMOVQ 0(R3), F16
+	FMOVQ 0(R4), F17
+	FMOVQ 0(R5), F18
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F20
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f8ee3a0 // sdot v0.4s, v29.16b, v14.4b[0]
+	WORD $0x4f8ee3c1 // sdot v1.4s, v30.16b, v14.4b[0]
+	WORD $0x4f8fe3a2 // sdot v2.4s, v29.16b, v15.4b[0]
+	WORD $0x4f8fe3c3 // sdot v3.4s, v30.16b, v15.4b[0]
+	WORD $0x4f90e3a4 // sdot v4.4s, v29.16b, v16.4b[0]
+	WORD $0x4f90e3c5 // sdot v5.4s, v30.16b, v16.4b[0]
+	WORD $0x4f91e3a6 // sdot v6.4s, v29.16b, v17.4b[0]
+	WORD $0x4f91e3c7 // sdot v7.4s, v30.16b, v17.4b[0]
+	WORD $0x4f92e3a8 // sdot v8.4s, v29.16b, v18.4b[0]
+	WORD $0x4f92e3c9 // sdot v9.4s, v30.16b, v18.4b[0]
+	WORD $0x4f93e3aa // sdot v10.4s, v29.16b, v19.4b[0]
+	WORD $0x4f93e3cb // sdot v11.4s, v30.16b, v19.4b[0]
+	WORD $0x4f94e3ac // sdot v12.4s, v29.16b, v20.4b[0]
+	WORD $0x4f94e3cd // sdot v13.4s, v30.16b, v20.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4faee360 // sdot v0.4s, v27.16b, v14.4b[1]
+	WORD $0x4faee381 // sdot v1.4s, v28.16b, v14.4b[1]
+	WORD $0x4fafe362 // sdot v2.4s, v27.16b, v15.4b[1]
+	WORD $0x4fafe383 // sdot v3.4s, v28.16b, v15.4b[1]
+	WORD $0x4fb0e364 // sdot v4.4s, v27.16b, v16.4b[1]
+	WORD $0x4fb0e385 // sdot v5.4s, v28.16b, v16.4b[1]
+	WORD $0x4fb1e366 // sdot v6.4s, v27.16b, v17.4b[1]
+	WORD $0x4fb1e387 // sdot v7.4s, v28.16b, v17.4b[1]
+	WORD $0x4fb2e368 // sdot v8.4s, v27.16b, v18.4b[1]
+	WORD $0x4fb2e389 // sdot v9.4s, v28.16b, v18.4b[1]
+	WORD $0x4fb3e36a // sdot v10.4s, v27.16b, v19.4b[1]
+	WORD $0x4fb3e38b // sdot v11.4s, v28.16b, v19.4b[1]
+	WORD $0x4fb4e36c // sdot v12.4s, v27.16b, v20.4b[1]
+	WORD $0x4fb4e38d // sdot v13.4s, v28.16b, v20.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f8eeb20 // sdot v0.4s, v25.16b, v14.4b[2]
+	WORD $0x4f8eeb41 // sdot v1.4s, v26.16b, v14.4b[2]
+	WORD $0x4f8feb22 // sdot v2.4s, v25.16b, v15.4b[2]
+	WORD $0x4f8feb43 // sdot v3.4s, v26.16b, v15.4b[2]
+	WORD $0x4f90eb24 // sdot v4.4s, v25.16b, v16.4b[2]
+	WORD $0x4f90eb45 // sdot v5.4s, v26.16b, v16.4b[2]
+	WORD $0x4f91eb26 // sdot v6.4s, v25.16b, v17.4b[2]
+	WORD $0x4f91eb47 // sdot v7.4s, v26.16b, v17.4b[2]
+	WORD $0x4f92eb28 // sdot v8.4s, v25.16b, v18.4b[2]
+	WORD $0x4f92eb49 // sdot v9.4s, v26.16b, v18.4b[2]
+	WORD $0x4f93eb2a // sdot v10.4s, v25.16b, v19.4b[2]
+	WORD $0x4f93eb4b // sdot v11.4s, v26.16b, v19.4b[2]
+	WORD $0x4f94eb2c // sdot v12.4s, v25.16b, v20.4b[2]
+	WORD $0x4f94eb4d // sdot v13.4s, v26.16b, v20.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4faeeba0 // sdot v0.4s, v29.16b, v14.4b[3]
+	WORD $0x4faeebc1 // sdot v1.4s, v30.16b, v14.4b[3]
+	WORD $0x4fafeba2 // sdot v2.4s, v29.16b, v15.4b[3]
+	WORD $0x4fafebc3 // sdot v3.4s, v30.16b, v15.4b[3]
+	WORD $0x4fb0eba4 // sdot v4.4s, v29.16b, v16.4b[3]
+	WORD $0x4fb0ebc5 // sdot v5.4s, v30.16b, v16.4b[3]
+	WORD $0x4fb1eba6 // sdot v6.4s, v29.16b, v17.4b[3]
+	WORD $0x4fb1ebc7 // sdot v7.4s, v30.16b, v17.4b[3]
+	WORD $0x4fb2eba8 // sdot v8.4s, v29.16b, v18.4b[3]
+	WORD $0x4fb2ebc9 // sdot v9.4s, v30.16b, v18.4b[3]
+	WORD $0x4fb3ebaa // sdot v10.4s, v29.16b, v19.4b[3]
+	WORD $0x4fb3ebcb // sdot v11.4s, v30.16b, v19.4b[3]
+	WORD $0x4fb4ebac // sdot v12.4s, v29.16b, v20.4b[3]
+	WORD $0x4fb4ebcd // sdot v13.4s, v30.16b, v20.4b[3]
+	FMOVQ 16(R1), F14
+	FMOVQ 16(R2), F15
+	FMOVQ 16(R3), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 16(R6), F19
+	FMOVQ 16(R7), F20
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f8ee360 // sdot v0.4s, v27.16b, v14.4b[0]
+	WORD $0x4f8ee381 // sdot v1.4s, v28.16b, v14.4b[0]
+	WORD $0x4f8fe362 // sdot v2.4s, v27.16b, v15.4b[0]
+	WORD $0x4f8fe383 // sdot v3.4s, v28.16b, v15.4b[0]
+	WORD $0x4f90e364 // sdot v4.4s, v27.16b, v16.4b[0]
+	WORD $0x4f90e385 // sdot v5.4s, v28.16b, v16.4b[0]
+	WORD $0x4f91e366 // sdot v6.4s, v27.16b, v17.4b[0]
+	WORD $0x4f91e387 // sdot v7.4s, v28.16b, v17.4b[0]
+	WORD $0x4f92e368 // sdot v8.4s, v27.16b, v18.4b[0]
+	WORD $0x4f92e389 // sdot v9.4s, v28.16b, v18.4b[0]
+	WORD $0x4f93e36a // sdot v10.4s, v27.16b, v19.4b[0]
+	WORD $0x4f93e38b // sdot v11.4s, v28.16b, v19.4b[0]
+	WORD $0x4f94e36c // sdot v12.4s, v27.16b, v20.4b[0]
+	WORD $0x4f94e38d // sdot v13.4s, v28.16b, v20.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4faee320 // sdot v0.4s, v25.16b, v14.4b[1]
+	WORD $0x4faee341 // sdot v1.4s, v26.16b, v14.4b[1]
+	WORD $0x4fafe322 // sdot v2.4s, v25.16b, v15.4b[1]
+	WORD $0x4fafe343 // sdot v3.4s, v26.16b, v15.4b[1]
+	WORD $0x4fb0e324 // sdot v4.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb0e345 // sdot v5.4s, v26.16b, v16.4b[1]
+	WORD $0x4fb1e326 // sdot v6.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb1e347 // sdot v7.4s, v26.16b, v17.4b[1]
+	WORD $0x4fb2e328 // sdot v8.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb2e349 // sdot v9.4s, v26.16b, v18.4b[1]
+	WORD $0x4fb3e32a // sdot v10.4s, v25.16b, v19.4b[1]
+	WORD $0x4fb3e34b // sdot v11.4s, v26.16b, v19.4b[1]
+	WORD $0x4fb4e32c // sdot v12.4s, v25.16b, v20.4b[1]
+	WORD $0x4fb4e34d // sdot v13.4s, v26.16b, v20.4b[1]
+	WORD $0x4f8eeba0 // sdot v0.4s, v29.16b, v14.4b[2]
+	WORD $0x4f8eebc1 // sdot v1.4s, v30.16b, v14.4b[2]
+	WORD $0x4f8feba2 // sdot v2.4s, v29.16b, v15.4b[2]
+	WORD $0x4f8febc3 // sdot v3.4s, v30.16b, v15.4b[2]
+	WORD $0x4f90eba4 // sdot v4.4s, v29.16b, v16.4b[2]
+	WORD $0x4f90ebc5 // sdot v5.4s, v30.16b, v16.4b[2]
+	WORD $0x4f91eba6 // sdot v6.4s, v29.16b, v17.4b[2]
+	WORD $0x4f91ebc7 // sdot v7.4s, v30.16b, v17.4b[2]
+	WORD $0x4f92eba8 // sdot v8.4s, v29.16b, v18.4b[2]
+	WORD $0x4f92ebc9 // sdot v9.4s, v30.16b, v18.4b[2]
+	WORD $0x4f93ebaa // sdot v10.4s, v29.16b, v19.4b[2]
+	WORD $0x4f93ebcb // sdot v11.4s, v30.16b, v19.4b[2]
+	WORD $0x4f94ebac // sdot v12.4s, v29.16b, v20.4b[2]
+	WORD $0x4f94ebcd // sdot v13.4s, v30.16b, v20.4b[2]
+	WORD $0x4faeeb60 // sdot v0.4s, v27.16b, v14.4b[3]
+	WORD $0x4faeeb81 // sdot v1.4s, v28.16b, v14.4b[3]
+	WORD $0x4fafeb62 // sdot v2.4s, v27.16b, v15.4b[3]
+	WORD $0x4fafeb83 // sdot v3.4s, v28.16b, v15.4b[3]
+	WORD $0x4fb0eb64 // sdot v4.4s, v27.16b, v16.4b[3]
+	WORD $0x4fb0eb85 // sdot v5.4s, v28.16b, v16.4b[3]
+	WORD $0x4fb1eb66 // sdot v6.4s, v27.16b, v17.4b[3]
+	WORD $0x4fb1eb87 // sdot v7.4s, v28.16b, v17.4b[3]
+	WORD $0x4fb2eb68 // sdot v8.4s, v27.16b, v18.4b[3]
+	WORD $0x4fb2eb89 // sdot v9.4s, v28.16b, v18.4b[3]
+	WORD $0x4fb3eb6a // sdot v10.4s, v27.16b, v19.4b[3]
+	WORD $0x4fb3eb8b // sdot v11.4s, v28.16b, v19.4b[3]
+	WORD $0x4fb4eb6c // sdot v12.4s, v27.16b, v20.4b[3]
+	WORD $0x4fb4eb8d // sdot v13.4s, v28.16b, v20.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $48, R6
+	ADD $48, R7
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8e101b // fmla v27.4s, v0.4s, v14.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8e103c // fmla v28.4s, v1.4s, v14.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F15
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8f105b // fmla v27.4s, v2.4s, v15.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8f107c // fmla v28.4s, v3.4s, v15.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F16
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f90109b // fmla v27.4s, v4.4s, v16.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f9010bc // fmla v28.4s, v5.4s, v16.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F17
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f9110db // fmla v27.4s, v6.4s, v17.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f9110fc // fmla v28.4s, v7.4s, v17.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F18
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f92111b // fmla v27.4s, v8.4s, v18.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f92113c // fmla v28.4s, v9.4s, v18.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R6), F19
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	WORD $0x4f93115b // fmla v27.4s, v10.4s, v19.s[0]
+	VMOVI $0, V10.B16
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x4f93117c // fmla v28.4s, v11.4s, v19.s[0]
+	VMOVI $0, V11.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R7), F20
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
+	WORD $0x4f94119b // fmla v27.4s, v12.4s, v20.s[0]
+	VMOVI $0, V12.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
+	WORD $0x4f9411bc // fmla v28.4s, v13.4s, v20.s[0]
+	VMOVI $0, V13.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile8x8(t *Tile)
+TEXT ·neonQ8DotLongTile8x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	ADD R21, R6, R7
+	ADD R21, R7, R8
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+	ADD R22, R21
+	FSTPQ (F10, F11), (R21)
+	ADD R22, R21
+	FSTPQ (F12, F13), (R21)
+	ADD R22, R21
+	FSTPQ (F14, F15), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 32(R11), (F27, F28)
+	FMOVQ 0(R1), F16
+	FMOVQ 0(R2), F17
+	FMOVQ 0(R3), F18
+	FMOVQ 0(R4), F19
+	FMOVQ 0(R5), F20
+	FMOVQ 0(R6), F21
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F23
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4f90e3a0 // sdot v0.4s, v29.16b, v16.4b[0]
+	WORD $0x4f90e3c1 // sdot v1.4s, v30.16b, v16.4b[0]
+	WORD $0x4f91e3a2 // sdot v2.4s, v29.16b, v17.4b[0]
+	WORD $0x4f91e3c3 // sdot v3.4s, v30.16b, v17.4b[0]
+	WORD $0x4f92e3a4 // sdot v4.4s, v29.16b, v18.4b[0]
+	WORD $0x4f92e3c5 // sdot v5.4s, v30.16b, v18.4b[0]
+	WORD $0x4f93e3a6 // sdot v6.4s, v29.16b, v19.4b[0]
+	WORD $0x4f93e3c7 // sdot v7.4s, v30.16b, v19.4b[0]
+	WORD $0x4f94e3a8 // sdot v8.4s, v29.16b, v20.4b[0]
+	WORD $0x4f94e3c9 // sdot v9.4s, v30.16b, v20.4b[0]
+	WORD $0x4f95e3aa // sdot v10.4s, v29.16b, v21.4b[0]
+	WORD $0x4f95e3cb // sdot v11.4s, v30.16b, v21.4b[0]
+	WORD $0x4f96e3ac // sdot v12.4s, v29.16b, v22.4b[0]
+	WORD $0x4f96e3cd // sdot v13.4s, v30.16b, v22.4b[0]
+	WORD $0x4f97e3ae // sdot v14.4s, v29.16b, v23.4b[0]
+	WORD $0x4f97e3cf // sdot v15.4s, v30.16b, v23.4b[0]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4fb0e360 // sdot v0.4s, v27.16b, v16.4b[1]
+	WORD $0x4fb0e381 // sdot v1.4s, v28.16b, v16.4b[1]
+	WORD $0x4fb1e362 // sdot v2.4s, v27.16b, v17.4b[1]
+	WORD $0x4fb1e383 // sdot v3.4s, v28.16b, v17.4b[1]
+	WORD $0x4fb2e364 // sdot v4.4s, v27.16b, v18.4b[1]
+	WORD $0x4fb2e385 // sdot v5.4s, v28.16b, v18.4b[1]
+	WORD $0x4fb3e366 // sdot v6.4s, v27.16b, v19.4b[1]
+	WORD $0x4fb3e387 // sdot v7.4s, v28.16b, v19.4b[1]
+	WORD $0x4fb4e368 // sdot v8.4s, v27.16b, v20.4b[1]
+	WORD $0x4fb4e389 // sdot v9.4s, v28.16b, v20.4b[1]
+	WORD $0x4fb5e36a // sdot v10.4s, v27.16b, v21.4b[1]
+	WORD $0x4fb5e38b // sdot v11.4s, v28.16b, v21.4b[1]
+	WORD $0x4fb6e36c // sdot v12.4s, v27.16b, v22.4b[1]
+	WORD $0x4fb6e38d // sdot v13.4s, v28.16b, v22.4b[1]
+	WORD $0x4fb7e36e // sdot v14.4s, v27.16b, v23.4b[1]
+	WORD $0x4fb7e38f // sdot v15.4s, v28.16b, v23.4b[1]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4f90eb20 // sdot v0.4s, v25.16b, v16.4b[2]
+	WORD $0x4f90eb41 // sdot v1.4s, v26.16b, v16.4b[2]
+	WORD $0x4f91eb22 // sdot v2.4s, v25.16b, v17.4b[2]
+	WORD $0x4f91eb43 // sdot v3.4s, v26.16b, v17.4b[2]
+	WORD $0x4f92eb24 // sdot v4.4s, v25.16b, v18.4b[2]
+	WORD $0x4f92eb45 // sdot v5.4s, v26.16b, v18.4b[2]
+	WORD $0x4f93eb26 // sdot v6.4s, v25.16b, v19.4b[2]
+	WORD $0x4f93eb47 // sdot v7.4s, v26.16b, v19.4b[2]
+	WORD $0x4f94eb28 // sdot v8.4s, v25.16b, v20.4b[2]
+	WORD $0x4f94eb49 // sdot v9.4s, v26.16b, v20.4b[2]
+	WORD $0x4f95eb2a // sdot v10.4s, v25.16b, v21.4b[2]
+	WORD $0x4f95eb4b // sdot v11.4s, v26.16b, v21.4b[2]
+	WORD $0x4f96eb2c // sdot v12.4s, v25.16b, v22.4b[2]
+	WORD $0x4f96eb4d // sdot v13.4s, v26.16b, v22.4b[2]
+	WORD $0x4f97eb2e // sdot v14.4s, v25.16b, v23.4b[2]
+	WORD $0x4f97eb4f // sdot v15.4s, v26.16b, v23.4b[2]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4fb0eba0 // sdot v0.4s, v29.16b, v16.4b[3]
+	WORD $0x4fb0ebc1 // sdot v1.4s, v30.16b, v16.4b[3]
+	WORD $0x4fb1eba2 // sdot v2.4s, v29.16b, v17.4b[3]
+	WORD $0x4fb1ebc3 // sdot v3.4s, v30.16b, v17.4b[3]
+	WORD $0x4fb2eba4 // sdot v4.4s, v29.16b, v18.4b[3]
+	WORD $0x4fb2ebc5 // sdot v5.4s, v30.16b, v18.4b[3]
+	WORD $0x4fb3eba6 // sdot v6.4s, v29.16b, v19.4b[3]
+	WORD $0x4fb3ebc7 // sdot v7.4s, v30.16b, v19.4b[3]
+	WORD $0x4fb4eba8 // sdot v8.4s, v29.16b, v20.4b[3]
+	WORD $0x4fb4ebc9 // sdot v9.4s, v30.16b, v20.4b[3]
+	WORD $0x4fb5ebaa // sdot v10.4s, v29.16b, v21.4b[3]
+	WORD $0x4fb5ebcb // sdot v11.4s, v30.16b, v21.4b[3]
+	WORD $0x4fb6ebac // sdot v12.4s, v29.16b, v22.4b[3]
+	WORD $0x4fb6ebcd // sdot v13.4s, v30.16b, v22.4b[3]
+	WORD $0x4fb7ebae // sdot v14.4s, v29.16b, v23.4b[3]
+	WORD $0x4fb7ebcf // sdot v15.4s, v30.16b, v23.4b[3]
+	FMOVQ 16(R1), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 16(R3), F18
+	FMOVQ 16(R4), F19
+	FMOVQ 16(R5), F20
+	FMOVQ 16(R6), F21
+	FMOVQ 16(R7), F22
+	FMOVQ 16(R8), F23
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4f90e360 // sdot v0.4s, v27.16b, v16.4b[0]
+	WORD $0x4f90e381 // sdot v1.4s, v28.16b, v16.4b[0]
+	WORD $0x4f91e362 // sdot v2.4s, v27.16b, v17.4b[0]
+	WORD $0x4f91e383 // sdot v3.4s, v28.16b, v17.4b[0]
+	WORD $0x4f92e364 // sdot v4.4s, v27.16b, v18.4b[0]
+	WORD $0x4f92e385 // sdot v5.4s, v28.16b, v18.4b[0]
+	WORD $0x4f93e366 // sdot v6.4s, v27.16b, v19.4b[0]
+	WORD $0x4f93e387 // sdot v7.4s, v28.16b, v19.4b[0]
+	WORD $0x4f94e368 // sdot v8.4s, v27.16b, v20.4b[0]
+	WORD $0x4f94e389 // sdot v9.4s, v28.16b, v20.4b[0]
+	WORD $0x4f95e36a // sdot v10.4s, v27.16b, v21.4b[0]
+	WORD $0x4f95e38b // sdot v11.4s, v28.16b, v21.4b[0]
+	WORD $0x4f96e36c // sdot v12.4s, v27.16b, v22.4b[0]
+	WORD $0x4f96e38d // sdot v13.4s, v28.16b, v22.4b[0]
+	WORD $0x4f97e36e // sdot v14.4s, v27.16b, v23.4b[0]
+	WORD $0x4f97e38f // sdot v15.4s, v28.16b, v23.4b[0]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4fb0e320 // sdot v0.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb0e341 // sdot v1.4s, v26.16b, v16.4b[1]
+	WORD $0x4fb1e322 // sdot v2.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb1e343 // sdot v3.4s, v26.16b, v17.4b[1]
+	WORD $0x4fb2e324 // sdot v4.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb2e345 // sdot v5.4s, v26.16b, v18.4b[1]
+	WORD $0x4fb3e326 // sdot v6.4s, v25.16b, v19.4b[1]
+	WORD $0x4fb3e347 // sdot v7.4s, v26.16b, v19.4b[1]
+	WORD $0x4fb4e328 // sdot v8.4s, v25.16b, v20.4b[1]
+	WORD $0x4fb4e349 // sdot v9.4s, v26.16b, v20.4b[1]
+	WORD $0x4fb5e32a // sdot v10.4s, v25.16b, v21.4b[1]
+	WORD $0x4fb5e34b // sdot v11.4s, v26.16b, v21.4b[1]
+	WORD $0x4fb6e32c // sdot v12.4s, v25.16b, v22.4b[1]
+	WORD $0x4fb6e34d // sdot v13.4s, v26.16b, v22.4b[1]
+	WORD $0x4fb7e32e // sdot v14.4s, v25.16b, v23.4b[1]
+	WORD $0x4fb7e34f // sdot v15.4s, v26.16b, v23.4b[1]
+	WORD $0x4f90eba0 // sdot v0.4s, v29.16b, v16.4b[2]
+	WORD $0x4f90ebc1 // sdot v1.4s, v30.16b, v16.4b[2]
+	WORD $0x4f91eba2 // sdot v2.4s, v29.16b, v17.4b[2]
+	WORD $0x4f91ebc3 // sdot v3.4s, v30.16b, v17.4b[2]
+	WORD $0x4f92eba4 // sdot v4.4s, v29.16b, v18.4b[2]
+	WORD $0x4f92ebc5 // sdot v5.4s, v30.16b, v18.4b[2]
+	WORD $0x4f93eba6 // sdot v6.4s, v29.16b, v19.4b[2]
+	WORD $0x4f93ebc7 // sdot v7.4s, v30.16b, v19.4b[2]
+	WORD $0x4f94eba8 // sdot v8.4s, v29.16b, v20.4b[2]
+	WORD $0x4f94ebc9 // sdot v9.4s, v30.16b, v20.4b[2]
+	WORD $0x4f95ebaa // sdot v10.4s, v29.16b, v21.4b[2]
+	WORD $0x4f95ebcb // sdot v11.4s, v30.16b, v21.4b[2]
+	WORD $0x4f96ebac // sdot v12.4s, v29.16b, v22.4b[2]
+	WORD $0x4f96ebcd // sdot v13.4s, v30.16b, v22.4b[2]
+	WORD $0x4f97ebae // sdot v14.4s, v29.16b, v23.4b[2]
+	WORD $0x4f97ebcf // sdot v15.4s, v30.16b, v23.4b[2]
+	WORD $0x4fb0eb60 // sdot v0.4s, v27.16b, v16.4b[3]
+	WORD $0x4fb0eb81 // sdot v1.4s, v28.16b, v16.4b[3]
+	WORD $0x4fb1eb62 // sdot v2.4s, v27.16b, v17.4b[3]
+	WORD $0x4fb1eb83 // sdot v3.4s, v28.16b, v17.4b[3]
+	WORD $0x4fb2eb64 // sdot v4.4s, v27.16b, v18.4b[3]
+	WORD $0x4fb2eb85 // sdot v5.4s, v28.16b, v18.4b[3]
+	WORD $0x4fb3eb66 // sdot v6.4s, v27.16b, v19.4b[3]
+	WORD $0x4fb3eb87 // sdot v7.4s, v28.16b, v19.4b[3]
+	WORD $0x4fb4eb68 // sdot v8.4s, v27.16b, v20.4b[3]
+	WORD $0x4fb4eb89 // sdot v9.4s, v28.16b, v20.4b[3]
+	WORD $0x4fb5eb6a // sdot v10.4s, v27.16b, v21.4b[3]
+	WORD $0x4fb5eb8b // sdot v11.4s, v28.16b, v21.4b[3]
+	WORD $0x4fb6eb6c // sdot v12.4s, v27.16b, v22.4b[3]
+	WORD $0x4fb6eb8d // sdot v13.4s, v28.16b, v22.4b[3]
+	WORD $0x4fb7eb6e // sdot v14.4s, v27.16b, v23.4b[3]
+	WORD $0x4fb7eb8f // sdot v15.4s, v28.16b, v23.4b[3]
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $48, R6
+	ADD $48, R7
+	ADD $48, R8
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F16
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f90101b // fmla v27.4s, v0.4s, v16.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f90103c // fmla v28.4s, v1.4s, v16.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F17
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f91105b // fmla v27.4s, v2.4s, v17.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f91107c // fmla v28.4s, v3.4s, v17.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F18
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f92109b // fmla v27.4s, v4.4s, v18.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f9210bc // fmla v28.4s, v5.4s, v18.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F19
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f9310db // fmla v27.4s, v6.4s, v19.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f9310fc // fmla v28.4s, v7.4s, v19.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F20
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f94111b // fmla v27.4s, v8.4s, v20.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f94113c // fmla v28.4s, v9.4s, v20.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R6), F21
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	WORD $0x4f95115b // fmla v27.4s, v10.4s, v21.s[0]
+	VMOVI $0, V10.B16
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x4f95117c // fmla v28.4s, v11.4s, v21.s[0]
+	VMOVI $0, V11.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R7), F22
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
+	WORD $0x4f96119b // fmla v27.4s, v12.4s, v22.s[0]
+	VMOVI $0, V12.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e3eddad // fmul v13.4s, v13.4s, v30.4s
+	WORD $0x4f9611bc // fmla v28.4s, v13.4s, v22.s[0]
+	VMOVI $0, V13.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R8), F23
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
+	WORD $0x4f9711db // fmla v27.4s, v14.4s, v23.s[0]
+	VMOVI $0, V14.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4f9711fc // fmla v28.4s, v15.4s, v23.s[0]
+	VMOVI $0, V15.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8DotLongTile1x32(t *Tile)
+TEXT ·neonQ8DotLongTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+start:
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	MOVD R11, R2
+	ADD $32, R11
+	MOVD R12, R3
+	ADD $32, R12
+	MOVD R13, R4
+	ADD $32, R13
+	MOVD R14, R5
+	ADD $32, R14
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 704(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 704(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	PRFM 704(R14), PLDL1KEEP
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R12), (F27, F28)
+	FMOVQ 0(R1), F8
+	FLDPQ 0(R13), (F25, F26)
+	WORD $0x4f88e3a0 // sdot v0.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3c1 // sdot v1.4s, v30.16b, v8.4b[0]
+	FLDPQ 0(R14), (F29, F30)
+	WORD $0x4f88e362 // sdot v2.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e383 // sdot v3.4s, v28.16b, v8.4b[0]
+	FLDPQ 32(R11), (F27, F28)
+	WORD $0x4f88e324 // sdot v4.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e345 // sdot v5.4s, v26.16b, v8.4b[0]
+	FLDPQ 32(R12), (F25, F26)
+	WORD $0x4f88e3a6 // sdot v6.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3c7 // sdot v7.4s, v30.16b, v8.4b[0]
+	FLDPQ 32(R13), (F29, F30)
+	WORD $0x4fa8e360 // sdot v0.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e381 // sdot v1.4s, v28.16b, v8.4b[1]
+	FLDPQ 32(R14), (F27, F28)
+	WORD $0x4fa8e322 // sdot v2.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e343 // sdot v3.4s, v26.16b, v8.4b[1]
+	FLDPQ 64(R11), (F25, F26)
+	WORD $0x4fa8e3a4 // sdot v4.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3c5 // sdot v5.4s, v30.16b, v8.4b[1]
+	FLDPQ 64(R12), (F29, F30)
+	WORD $0x4fa8e366 // sdot v6.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e387 // sdot v7.4s, v28.16b, v8.4b[1]
+	FLDPQ 64(R13), (F27, F28)
+	WORD $0x4f88eb20 // sdot v0.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb41 // sdot v1.4s, v26.16b, v8.4b[2]
+	FLDPQ 64(R14), (F25, F26)
+	WORD $0x4f88eba2 // sdot v2.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebc3 // sdot v3.4s, v30.16b, v8.4b[2]
+	FLDPQ 96(R11), (F29, F30)
+	WORD $0x4f88eb64 // sdot v4.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb85 // sdot v5.4s, v28.16b, v8.4b[2]
+	FLDPQ 96(R12), (F27, F28)
+	WORD $0x4f88eb26 // sdot v6.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb47 // sdot v7.4s, v26.16b, v8.4b[2]
+	FLDPQ 96(R13), (F25, F26)
+	WORD $0x4fa8eba0 // sdot v0.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebc1 // sdot v1.4s, v30.16b, v8.4b[3]
+	FLDPQ 96(R14), (F29, F30)
+	WORD $0x4fa8eb62 // sdot v2.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb83 // sdot v3.4s, v28.16b, v8.4b[3]
+	FLDPQ 128(R11), (F27, F28)
+	WORD $0x4fa8eb24 // sdot v4.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb45 // sdot v5.4s, v26.16b, v8.4b[3]
+	FLDPQ 128(R12), (F25, F26)
+	WORD $0x4fa8eba6 // sdot v6.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebc7 // sdot v7.4s, v30.16b, v8.4b[3]
+	FMOVQ 16(R1), F8
+	FLDPQ 128(R13), (F29, F30)
+	WORD $0x4f88e360 // sdot v0.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e381 // sdot v1.4s, v28.16b, v8.4b[0]
+	FLDPQ 128(R14), (F27, F28)
+	WORD $0x4f88e322 // sdot v2.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e343 // sdot v3.4s, v26.16b, v8.4b[0]
+	FLDPQ 160(R11), (F25, F26)
+	WORD $0x4f88e3a4 // sdot v4.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3c5 // sdot v5.4s, v30.16b, v8.4b[0]
+	FLDPQ 160(R12), (F29, F30)
+	WORD $0x4f88e366 // sdot v6.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e387 // sdot v7.4s, v28.16b, v8.4b[0]
+	FLDPQ 160(R13), (F27, F28)
+	WORD $0x4fa8e320 // sdot v0.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e341 // sdot v1.4s, v26.16b, v8.4b[1]
+	FLDPQ 160(R14), (F25, F26)
+	WORD $0x4fa8e3a2 // sdot v2.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3c3 // sdot v3.4s, v30.16b, v8.4b[1]
+	FLDPQ 192(R11), (F29, F30)
+	WORD $0x4fa8e364 // sdot v4.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e385 // sdot v5.4s, v28.16b, v8.4b[1]
+	FLDPQ 192(R12), (F27, F28)
+	WORD $0x4fa8e326 // sdot v6.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e347 // sdot v7.4s, v26.16b, v8.4b[1]
+	FLDPQ 192(R13), (F25, F26)
+	WORD $0x4f88eba0 // sdot v0.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebc1 // sdot v1.4s, v30.16b, v8.4b[2]
+	FLDPQ 192(R14), (F29, F30)
+	WORD $0x4f88eb62 // sdot v2.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb83 // sdot v3.4s, v28.16b, v8.4b[2]
+	FLDPQ 224(R11), (F27, F28)
+	WORD $0x4f88eb24 // sdot v4.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb45 // sdot v5.4s, v26.16b, v8.4b[2]
+	FLDPQ 224(R12), (F25, F26)
+	WORD $0x4f88eba6 // sdot v6.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebc7 // sdot v7.4s, v30.16b, v8.4b[2]
+	FLDPQ 224(R13), (F29, F30)
+	WORD $0x4fa8eb60 // sdot v0.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb81 // sdot v1.4s, v28.16b, v8.4b[3]
+	FLDPQ 224(R14), (F27, F28)
+	WORD $0x4fa8eb22 // sdot v2.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb43 // sdot v3.4s, v26.16b, v8.4b[3]
+	WORD $0x4fa8eba4 // sdot v4.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebc5 // sdot v5.4s, v30.16b, v8.4b[3]
+	WORD $0x4fa8eb66 // sdot v6.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb87 // sdot v7.4s, v28.16b, v8.4b[3]
+	ADD $48, R1
+	ADD $256, R11
+	ADD $256, R12
+	ADD $256, R13
+	ADD $256, R14
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R2), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R3), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f88105b // fmla v27.4s, v2.4s, v8.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f88107c // fmla v28.4s, v3.4s, v8.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R4), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FLDPQ (R5), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8810db // fmla v27.4s, v6.4s, v8.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8810fc // fmla v28.4s, v7.4s, v8.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
 	RET
 
 // func neonQ8DotTile1x8(t *Tile)
@@ -9373,6 +16045,221 @@ block:
 	FSTPQ (F8, F9), (R21)
 	RET
 
+// func neonQ8DotTile1x32(t *Tile)
+TEXT ·neonQ8DotTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, resume
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	JMP start
+resume:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
+start:
+	MOVD Tile_Depth(R0), R15
+	MOVD Tile_Scales(R0), R25
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	PRFM 768(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 704(R12), PLDL1KEEP
+	PRFM 768(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 704(R13), PLDL1KEEP
+	PRFM 768(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	PRFM 704(R14), PLDL1KEEP
+	PRFM 768(R14), PLDL1KEEP
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	FLDPQ 16(R11), (F29, F30)
+	FLDPQ 16(R12), (F27, F28)
+	FMOVQ 0(R1), F8
+	FLDPQ 16(R13), (F25, F26)
+	WORD $0x4f88e3a9 // sdot v9.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3ca // sdot v10.4s, v30.16b, v8.4b[0]
+	FLDPQ 16(R14), (F29, F30)
+	WORD $0x4f88e36b // sdot v11.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38c // sdot v12.4s, v28.16b, v8.4b[0]
+	FLDPQ 48(R11), (F27, F28)
+	WORD $0x4f88e32d // sdot v13.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e34e // sdot v14.4s, v26.16b, v8.4b[0]
+	FLDPQ 48(R12), (F25, F26)
+	WORD $0x4f88e3af // sdot v15.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3d0 // sdot v16.4s, v30.16b, v8.4b[0]
+	FLDPQ 48(R13), (F29, F30)
+	WORD $0x4fa8e369 // sdot v9.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38a // sdot v10.4s, v28.16b, v8.4b[1]
+	FLDPQ 48(R14), (F27, F28)
+	WORD $0x4fa8e32b // sdot v11.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34c // sdot v12.4s, v26.16b, v8.4b[1]
+	FLDPQ 80(R11), (F25, F26)
+	WORD $0x4fa8e3ad // sdot v13.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3ce // sdot v14.4s, v30.16b, v8.4b[1]
+	FLDPQ 80(R12), (F29, F30)
+	WORD $0x4fa8e36f // sdot v15.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e390 // sdot v16.4s, v28.16b, v8.4b[1]
+	FLDPQ 80(R13), (F27, F28)
+	WORD $0x4f88eb29 // sdot v9.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4a // sdot v10.4s, v26.16b, v8.4b[2]
+	FLDPQ 80(R14), (F25, F26)
+	WORD $0x4f88ebab // sdot v11.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebcc // sdot v12.4s, v30.16b, v8.4b[2]
+	FLDPQ 112(R11), (F29, F30)
+	WORD $0x4f88eb6d // sdot v13.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb8e // sdot v14.4s, v28.16b, v8.4b[2]
+	FLDPQ 112(R12), (F27, F28)
+	WORD $0x4f88eb2f // sdot v15.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb50 // sdot v16.4s, v26.16b, v8.4b[2]
+	FLDPQ 112(R13), (F25, F26)
+	WORD $0x4fa8eba9 // sdot v9.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebca // sdot v10.4s, v30.16b, v8.4b[3]
+	FLDPQ 112(R14), (F29, F30)
+	WORD $0x4fa8eb6b // sdot v11.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8c // sdot v12.4s, v28.16b, v8.4b[3]
+	FLDPQ 144(R11), (F27, F28)
+	WORD $0x4fa8eb2d // sdot v13.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb4e // sdot v14.4s, v26.16b, v8.4b[3]
+	FLDPQ 144(R12), (F25, F26)
+	WORD $0x4fa8ebaf // sdot v15.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebd0 // sdot v16.4s, v30.16b, v8.4b[3]
+	FMOVQ 16(R1), F8
+	FLDPQ 144(R13), (F29, F30)
+	WORD $0x4f88e369 // sdot v9.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38a // sdot v10.4s, v28.16b, v8.4b[0]
+	FLDPQ 144(R14), (F27, F28)
+	WORD $0x4f88e32b // sdot v11.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e34c // sdot v12.4s, v26.16b, v8.4b[0]
+	FLDPQ 176(R11), (F25, F26)
+	WORD $0x4f88e3ad // sdot v13.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3ce // sdot v14.4s, v30.16b, v8.4b[0]
+	FLDPQ 176(R12), (F29, F30)
+	WORD $0x4f88e36f // sdot v15.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e390 // sdot v16.4s, v28.16b, v8.4b[0]
+	FLDPQ 176(R13), (F27, F28)
+	WORD $0x4fa8e329 // sdot v9.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34a // sdot v10.4s, v26.16b, v8.4b[1]
+	FLDPQ 176(R14), (F25, F26)
+	WORD $0x4fa8e3ab // sdot v11.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3cc // sdot v12.4s, v30.16b, v8.4b[1]
+	FLDPQ 208(R11), (F29, F30)
+	WORD $0x4fa8e36d // sdot v13.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38e // sdot v14.4s, v28.16b, v8.4b[1]
+	FLDPQ 208(R12), (F27, F28)
+	WORD $0x4fa8e32f // sdot v15.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e350 // sdot v16.4s, v26.16b, v8.4b[1]
+	FLDPQ 208(R13), (F25, F26)
+	WORD $0x4f88eba9 // sdot v9.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebca // sdot v10.4s, v30.16b, v8.4b[2]
+	FLDPQ 208(R14), (F29, F30)
+	WORD $0x4f88eb6b // sdot v11.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb8c // sdot v12.4s, v28.16b, v8.4b[2]
+	FLDPQ 240(R11), (F27, F28)
+	WORD $0x4f88eb2d // sdot v13.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4e // sdot v14.4s, v26.16b, v8.4b[2]
+	FLDPQ 240(R12), (F25, F26)
+	WORD $0x4f88ebaf // sdot v15.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebd0 // sdot v16.4s, v30.16b, v8.4b[2]
+	FLDPQ 240(R13), (F29, F30)
+	WORD $0x4fa8eb69 // sdot v9.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8a // sdot v10.4s, v28.16b, v8.4b[3]
+	FLDPQ 240(R14), (F27, F28)
+	WORD $0x4fa8eb2b // sdot v11.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb4c // sdot v12.4s, v26.16b, v8.4b[3]
+	WORD $0x4fa8ebad // sdot v13.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebce // sdot v14.4s, v30.16b, v8.4b[3]
+	WORD $0x4fa8eb6f // sdot v15.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb90 // sdot v16.4s, v28.16b, v8.4b[3]
+	FMOVQ (R11), F30
+	FMOVS QuantBlock_Scale(R1), F8
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	ADD $272, R11
+	FMOVQ (R12), F28
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
+	ADD $272, R12
+	FMOVQ (R13), F26
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
+	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
+	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
+	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
+	ADD $272, R13
+	FMOVQ (R14), F30
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
+	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
+	ADD $272, R14
+	ADD $40, R1
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	RET
+
 // func neonQ8DotHalvesTile1x8(t *Tile)
 TEXT ·neonQ8DotHalvesTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -9921,17 +16808,462 @@ block:
 	FSTPQ (F8, F9), (R21)
 	RET
 
-// func neonQ4DotTile1x32(t *Tile)
-TEXT ·neonQ4DotTile1x32(SB), NOSPLIT, $0-8
+// func neonQ4DotLongTile1x8(t *Tile)
+TEXT ·neonQ4DotLongTile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD Tile_A(R0), R1
 	MOVD Tile_B(R0), R11
-	MOVD Tile_BStride(R0), R21
-	ADD R21, R11, R12
-	ADD R21, R12, R13
-	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
 	MOVBU Tile_Accumulate(R0), R21
-	CBNZ R21, resume
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F2
+	FLDPQ 32(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f82e3a3 // sdot v3.4s, v29.16b, v2.4b[0]
+	WORD $0x4f82e3c4 // sdot v4.4s, v30.16b, v2.4b[0]
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4fa2e363 // sdot v3.4s, v27.16b, v2.4b[1]
+	WORD $0x4fa2e384 // sdot v4.4s, v28.16b, v2.4b[1]
+	FLDPQ 64(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f82eb23 // sdot v3.4s, v25.16b, v2.4b[2]
+	WORD $0x4f82eb44 // sdot v4.4s, v26.16b, v2.4b[2]
+	FLDPQ 64(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4fa2eba3 // sdot v3.4s, v29.16b, v2.4b[3]
+	WORD $0x4fa2ebc4 // sdot v4.4s, v30.16b, v2.4b[3]
+	FMOVQ 16(R1), F2
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f82e363 // sdot v3.4s, v27.16b, v2.4b[0]
+	WORD $0x4f82e384 // sdot v4.4s, v28.16b, v2.4b[0]
+	FLDPQ 96(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4fa2e323 // sdot v3.4s, v25.16b, v2.4b[1]
+	WORD $0x4fa2e344 // sdot v4.4s, v26.16b, v2.4b[1]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f82eba3 // sdot v3.4s, v29.16b, v2.4b[2]
+	WORD $0x4f82ebc4 // sdot v4.4s, v30.16b, v2.4b[2]
+	WORD $0x4fa2eb63 // sdot v3.4s, v27.16b, v2.4b[3]
+	WORD $0x4fa2eb84 // sdot v4.4s, v28.16b, v2.4b[3]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd9460 // mla v0.4s, v3.4s, v29.4s
+	WORD $0x4ebe9481 // mla v1.4s, v4.4s, v30.4s
+	ADD $48, R1
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F2
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f82101b // fmla v27.4s, v0.4s, v2.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f82103c // fmla v28.4s, v1.4s, v2.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4DotLongTile2x8(t *Tile)
+TEXT ·neonQ4DotLongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F4
+	FMOVQ 0(R2), F5
+	FLDPQ 32(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f84e3a6 // sdot v6.4s, v29.16b, v4.4b[0]
+	WORD $0x4f84e3c7 // sdot v7.4s, v30.16b, v4.4b[0]
+	WORD $0x4f85e3a8 // sdot v8.4s, v29.16b, v5.4b[0]
+	WORD $0x4f85e3c9 // sdot v9.4s, v30.16b, v5.4b[0]
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4fa4e366 // sdot v6.4s, v27.16b, v4.4b[1]
+	WORD $0x4fa4e387 // sdot v7.4s, v28.16b, v4.4b[1]
+	WORD $0x4fa5e368 // sdot v8.4s, v27.16b, v5.4b[1]
+	WORD $0x4fa5e389 // sdot v9.4s, v28.16b, v5.4b[1]
+	FLDPQ 64(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f84eb26 // sdot v6.4s, v25.16b, v4.4b[2]
+	WORD $0x4f84eb47 // sdot v7.4s, v26.16b, v4.4b[2]
+	WORD $0x4f85eb28 // sdot v8.4s, v25.16b, v5.4b[2]
+	WORD $0x4f85eb49 // sdot v9.4s, v26.16b, v5.4b[2]
+	FLDPQ 64(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4fa4eba6 // sdot v6.4s, v29.16b, v4.4b[3]
+	WORD $0x4fa4ebc7 // sdot v7.4s, v30.16b, v4.4b[3]
+	WORD $0x4fa5eba8 // sdot v8.4s, v29.16b, v5.4b[3]
+	WORD $0x4fa5ebc9 // sdot v9.4s, v30.16b, v5.4b[3]
+	FMOVQ 16(R1), F4
+	FMOVQ 16(R2), F5
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f84e366 // sdot v6.4s, v27.16b, v4.4b[0]
+	WORD $0x4f84e387 // sdot v7.4s, v28.16b, v4.4b[0]
+	WORD $0x4f85e368 // sdot v8.4s, v27.16b, v5.4b[0]
+	WORD $0x4f85e389 // sdot v9.4s, v28.16b, v5.4b[0]
+	FLDPQ 96(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4fa4e326 // sdot v6.4s, v25.16b, v4.4b[1]
+	WORD $0x4fa4e347 // sdot v7.4s, v26.16b, v4.4b[1]
+	WORD $0x4fa5e328 // sdot v8.4s, v25.16b, v5.4b[1]
+	WORD $0x4fa5e349 // sdot v9.4s, v26.16b, v5.4b[1]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f84eba6 // sdot v6.4s, v29.16b, v4.4b[2]
+	WORD $0x4f84ebc7 // sdot v7.4s, v30.16b, v4.4b[2]
+	WORD $0x4f85eba8 // sdot v8.4s, v29.16b, v5.4b[2]
+	WORD $0x4f85ebc9 // sdot v9.4s, v30.16b, v5.4b[2]
+	WORD $0x4fa4eb66 // sdot v6.4s, v27.16b, v4.4b[3]
+	WORD $0x4fa4eb87 // sdot v7.4s, v28.16b, v4.4b[3]
+	WORD $0x4fa5eb68 // sdot v8.4s, v27.16b, v5.4b[3]
+	WORD $0x4fa5eb89 // sdot v9.4s, v28.16b, v5.4b[3]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd94c0 // mla v0.4s, v6.4s, v29.4s
+	WORD $0x4ebe94e1 // mla v1.4s, v7.4s, v30.4s
+	WORD $0x4ebd9502 // mla v2.4s, v8.4s, v29.4s
+	WORD $0x4ebe9523 // mla v3.4s, v9.4s, v30.4s
+	ADD $48, R1
+	ADD $48, R2
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F4
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f84101b // fmla v27.4s, v0.4s, v4.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f84103c // fmla v28.4s, v1.4s, v4.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F5
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f85105b // fmla v27.4s, v2.4s, v5.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f85107c // fmla v28.4s, v3.4s, v5.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4DotLongTile3x8(t *Tile)
+TEXT ·neonQ4DotLongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F6
+	FMOVQ 0(R2), F7
+	FMOVQ 0(R3), F8
+	FLDPQ 32(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f86e3a9 // sdot v9.4s, v29.16b, v6.4b[0]
+	WORD $0x4f86e3ca // sdot v10.4s, v30.16b, v6.4b[0]
+	WORD $0x4f87e3ab // sdot v11.4s, v29.16b, v7.4b[0]
+	WORD $0x4f87e3cc // sdot v12.4s, v30.16b, v7.4b[0]
+	WORD $0x4f88e3ad // sdot v13.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3ce // sdot v14.4s, v30.16b, v8.4b[0]
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4fa6e369 // sdot v9.4s, v27.16b, v6.4b[1]
+	WORD $0x4fa6e38a // sdot v10.4s, v28.16b, v6.4b[1]
+	WORD $0x4fa7e36b // sdot v11.4s, v27.16b, v7.4b[1]
+	WORD $0x4fa7e38c // sdot v12.4s, v28.16b, v7.4b[1]
+	WORD $0x4fa8e36d // sdot v13.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38e // sdot v14.4s, v28.16b, v8.4b[1]
+	FLDPQ 64(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f86eb29 // sdot v9.4s, v25.16b, v6.4b[2]
+	WORD $0x4f86eb4a // sdot v10.4s, v26.16b, v6.4b[2]
+	WORD $0x4f87eb2b // sdot v11.4s, v25.16b, v7.4b[2]
+	WORD $0x4f87eb4c // sdot v12.4s, v26.16b, v7.4b[2]
+	WORD $0x4f88eb2d // sdot v13.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4e // sdot v14.4s, v26.16b, v8.4b[2]
+	FLDPQ 64(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4fa6eba9 // sdot v9.4s, v29.16b, v6.4b[3]
+	WORD $0x4fa6ebca // sdot v10.4s, v30.16b, v6.4b[3]
+	WORD $0x4fa7ebab // sdot v11.4s, v29.16b, v7.4b[3]
+	WORD $0x4fa7ebcc // sdot v12.4s, v30.16b, v7.4b[3]
+	WORD $0x4fa8ebad // sdot v13.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebce // sdot v14.4s, v30.16b, v8.4b[3]
+	FMOVQ 16(R1), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 16(R3), F8
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f86e369 // sdot v9.4s, v27.16b, v6.4b[0]
+	WORD $0x4f86e38a // sdot v10.4s, v28.16b, v6.4b[0]
+	WORD $0x4f87e36b // sdot v11.4s, v27.16b, v7.4b[0]
+	WORD $0x4f87e38c // sdot v12.4s, v28.16b, v7.4b[0]
+	WORD $0x4f88e36d // sdot v13.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38e // sdot v14.4s, v28.16b, v8.4b[0]
+	FLDPQ 96(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4fa6e329 // sdot v9.4s, v25.16b, v6.4b[1]
+	WORD $0x4fa6e34a // sdot v10.4s, v26.16b, v6.4b[1]
+	WORD $0x4fa7e32b // sdot v11.4s, v25.16b, v7.4b[1]
+	WORD $0x4fa7e34c // sdot v12.4s, v26.16b, v7.4b[1]
+	WORD $0x4fa8e32d // sdot v13.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34e // sdot v14.4s, v26.16b, v8.4b[1]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f86eba9 // sdot v9.4s, v29.16b, v6.4b[2]
+	WORD $0x4f86ebca // sdot v10.4s, v30.16b, v6.4b[2]
+	WORD $0x4f87ebab // sdot v11.4s, v29.16b, v7.4b[2]
+	WORD $0x4f87ebcc // sdot v12.4s, v30.16b, v7.4b[2]
+	WORD $0x4f88ebad // sdot v13.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebce // sdot v14.4s, v30.16b, v8.4b[2]
+	WORD $0x4fa6eb69 // sdot v9.4s, v27.16b, v6.4b[3]
+	WORD $0x4fa6eb8a // sdot v10.4s, v28.16b, v6.4b[3]
+	WORD $0x4fa7eb6b // sdot v11.4s, v27.16b, v7.4b[3]
+	WORD $0x4fa7eb8c // sdot v12.4s, v28.16b, v7.4b[3]
+	WORD $0x4fa8eb6d // sdot v13.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8e // sdot v14.4s, v28.16b, v8.4b[3]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd9520 // mla v0.4s, v9.4s, v29.4s
+	WORD $0x4ebe9541 // mla v1.4s, v10.4s, v30.4s
+	WORD $0x4ebd9562 // mla v2.4s, v11.4s, v29.4s
+	WORD $0x4ebe9583 // mla v3.4s, v12.4s, v30.4s
+	WORD $0x4ebd95a4 // mla v4.4s, v13.4s, v29.4s
+	WORD $0x4ebe95c5 // mla v5.4s, v14.4s, v30.4s
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F6
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f86101b // fmla v27.4s, v0.4s, v6.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f86103c // fmla v28.4s, v1.4s, v6.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F7
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f87105b // fmla v27.4s, v2.4s, v7.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f87107c // fmla v28.4s, v3.4s, v7.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4DotLongTile4x8(t *Tile)
+TEXT ·neonQ4DotLongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -9940,34 +17272,549 @@ TEXT ·neonQ4DotTile1x32(SB), NOSPLIT, $0-8
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	JMP start
-resume:
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FLDPQ (R21), (F0, F1)
+	FSTPQ (F0, F1), (R21)
 	ADD R22, R21
-	FLDPQ (R21), (F2, F3)
+	FSTPQ (F2, F3), (R21)
 	ADD R22, R21
-	FLDPQ (R21), (F4, F5)
+	FSTPQ (F4, F5), (R21)
 	ADD R22, R21
-	FLDPQ (R21), (F6, F7)
+	FSTPQ (F6, F7), (R21)
 start:
 	VMOVI $0xf0, V31.B16
 	MOVD Tile_Depth(R0), R15
-	MOVD Tile_Scales(R0), R25
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 0(R3), F10
+	FMOVQ 0(R4), F11
+	FLDPQ 32(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f88e3ac // sdot v12.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3cd // sdot v13.4s, v30.16b, v8.4b[0]
+	WORD $0x4f89e3ae // sdot v14.4s, v29.16b, v9.4b[0]
+	WORD $0x4f89e3cf // sdot v15.4s, v30.16b, v9.4b[0]
+	WORD $0x4f8ae3b0 // sdot v16.4s, v29.16b, v10.4b[0]
+	WORD $0x4f8ae3d1 // sdot v17.4s, v30.16b, v10.4b[0]
+	WORD $0x4f8be3b2 // sdot v18.4s, v29.16b, v11.4b[0]
+	WORD $0x4f8be3d3 // sdot v19.4s, v30.16b, v11.4b[0]
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4fa8e36c // sdot v12.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38d // sdot v13.4s, v28.16b, v8.4b[1]
+	WORD $0x4fa9e36e // sdot v14.4s, v27.16b, v9.4b[1]
+	WORD $0x4fa9e38f // sdot v15.4s, v28.16b, v9.4b[1]
+	WORD $0x4faae370 // sdot v16.4s, v27.16b, v10.4b[1]
+	WORD $0x4faae391 // sdot v17.4s, v28.16b, v10.4b[1]
+	WORD $0x4fabe372 // sdot v18.4s, v27.16b, v11.4b[1]
+	WORD $0x4fabe393 // sdot v19.4s, v28.16b, v11.4b[1]
+	FLDPQ 64(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f88eb2c // sdot v12.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4d // sdot v13.4s, v26.16b, v8.4b[2]
+	WORD $0x4f89eb2e // sdot v14.4s, v25.16b, v9.4b[2]
+	WORD $0x4f89eb4f // sdot v15.4s, v26.16b, v9.4b[2]
+	WORD $0x4f8aeb30 // sdot v16.4s, v25.16b, v10.4b[2]
+	WORD $0x4f8aeb51 // sdot v17.4s, v26.16b, v10.4b[2]
+	WORD $0x4f8beb32 // sdot v18.4s, v25.16b, v11.4b[2]
+	WORD $0x4f8beb53 // sdot v19.4s, v26.16b, v11.4b[2]
+	FLDPQ 64(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4fa8ebac // sdot v12.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebcd // sdot v13.4s, v30.16b, v8.4b[3]
+	WORD $0x4fa9ebae // sdot v14.4s, v29.16b, v9.4b[3]
+	WORD $0x4fa9ebcf // sdot v15.4s, v30.16b, v9.4b[3]
+	WORD $0x4faaebb0 // sdot v16.4s, v29.16b, v10.4b[3]
+	WORD $0x4faaebd1 // sdot v17.4s, v30.16b, v10.4b[3]
+	WORD $0x4fabebb2 // sdot v18.4s, v29.16b, v11.4b[3]
+	WORD $0x4fabebd3 // sdot v19.4s, v30.16b, v11.4b[3]
+	FMOVQ 16(R1), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	FMOVQ 16(R4), F11
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f88e36c // sdot v12.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38d // sdot v13.4s, v28.16b, v8.4b[0]
+	WORD $0x4f89e36e // sdot v14.4s, v27.16b, v9.4b[0]
+	WORD $0x4f89e38f // sdot v15.4s, v28.16b, v9.4b[0]
+	WORD $0x4f8ae370 // sdot v16.4s, v27.16b, v10.4b[0]
+	WORD $0x4f8ae391 // sdot v17.4s, v28.16b, v10.4b[0]
+	WORD $0x4f8be372 // sdot v18.4s, v27.16b, v11.4b[0]
+	WORD $0x4f8be393 // sdot v19.4s, v28.16b, v11.4b[0]
+	FLDPQ 96(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4fa8e32c // sdot v12.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34d // sdot v13.4s, v26.16b, v8.4b[1]
+	WORD $0x4fa9e32e // sdot v14.4s, v25.16b, v9.4b[1]
+	WORD $0x4fa9e34f // sdot v15.4s, v26.16b, v9.4b[1]
+	WORD $0x4faae330 // sdot v16.4s, v25.16b, v10.4b[1]
+	WORD $0x4faae351 // sdot v17.4s, v26.16b, v10.4b[1]
+	WORD $0x4fabe332 // sdot v18.4s, v25.16b, v11.4b[1]
+	WORD $0x4fabe353 // sdot v19.4s, v26.16b, v11.4b[1]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f88ebac // sdot v12.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebcd // sdot v13.4s, v30.16b, v8.4b[2]
+	WORD $0x4f89ebae // sdot v14.4s, v29.16b, v9.4b[2]
+	WORD $0x4f89ebcf // sdot v15.4s, v30.16b, v9.4b[2]
+	WORD $0x4f8aebb0 // sdot v16.4s, v29.16b, v10.4b[2]
+	WORD $0x4f8aebd1 // sdot v17.4s, v30.16b, v10.4b[2]
+	WORD $0x4f8bebb2 // sdot v18.4s, v29.16b, v11.4b[2]
+	WORD $0x4f8bebd3 // sdot v19.4s, v30.16b, v11.4b[2]
+	WORD $0x4fa8eb6c // sdot v12.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8d // sdot v13.4s, v28.16b, v8.4b[3]
+	WORD $0x4fa9eb6e // sdot v14.4s, v27.16b, v9.4b[3]
+	WORD $0x4fa9eb8f // sdot v15.4s, v28.16b, v9.4b[3]
+	WORD $0x4faaeb70 // sdot v16.4s, v27.16b, v10.4b[3]
+	WORD $0x4faaeb91 // sdot v17.4s, v28.16b, v10.4b[3]
+	WORD $0x4fabeb72 // sdot v18.4s, v27.16b, v11.4b[3]
+	WORD $0x4fabeb93 // sdot v19.4s, v28.16b, v11.4b[3]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd9580 // mla v0.4s, v12.4s, v29.4s
+	WORD $0x4ebe95a1 // mla v1.4s, v13.4s, v30.4s
+	WORD $0x4ebd95c2 // mla v2.4s, v14.4s, v29.4s
+	WORD $0x4ebe95e3 // mla v3.4s, v15.4s, v30.4s
+	WORD $0x4ebd9604 // mla v4.4s, v16.4s, v29.4s
+	WORD $0x4ebe9625 // mla v5.4s, v17.4s, v30.4s
+	WORD $0x4ebd9646 // mla v6.4s, v18.4s, v29.4s
+	WORD $0x4ebe9667 // mla v7.4s, v19.4s, v30.4s
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F9
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f89105b // fmla v27.4s, v2.4s, v9.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f89107c // fmla v28.4s, v3.4s, v9.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8a109b // fmla v27.4s, v4.4s, v10.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8a10bc // fmla v28.4s, v5.4s, v10.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8b10db // fmla v27.4s, v6.4s, v11.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8b10fc // fmla v28.4s, v7.4s, v11.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4DotLongTile5x8(t *Tile)
+TEXT ·neonQ4DotLongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+	ADD R22, R21
+	FSTPQ (F8, F9), (R21)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V24.B16
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F10
+	FMOVQ 0(R2), F11
+	FMOVQ 0(R3), F12
+	FMOVQ 0(R4), F13
+	FMOVQ 0(R5), F14
+	FLDPQ 32(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f8ae3af // sdot v15.4s, v29.16b, v10.4b[0]
+	WORD $0x4f8ae3d0 // sdot v16.4s, v30.16b, v10.4b[0]
+	WORD $0x4f8be3b1 // sdot v17.4s, v29.16b, v11.4b[0]
+	WORD $0x4f8be3d2 // sdot v18.4s, v30.16b, v11.4b[0]
+	WORD $0x4f8ce3b3 // sdot v19.4s, v29.16b, v12.4b[0]
+	WORD $0x4f8ce3d4 // sdot v20.4s, v30.16b, v12.4b[0]
+	WORD $0x4f8de3b5 // sdot v21.4s, v29.16b, v13.4b[0]
+	WORD $0x4f8de3d6 // sdot v22.4s, v30.16b, v13.4b[0]
+	WORD $0x4f8ee3b7 // sdot v23.4s, v29.16b, v14.4b[0]
+	WORD $0x4f8ee3d8 // sdot v24.4s, v30.16b, v14.4b[0]
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4faae36f // sdot v15.4s, v27.16b, v10.4b[1]
+	WORD $0x4faae390 // sdot v16.4s, v28.16b, v10.4b[1]
+	WORD $0x4fabe371 // sdot v17.4s, v27.16b, v11.4b[1]
+	WORD $0x4fabe392 // sdot v18.4s, v28.16b, v11.4b[1]
+	WORD $0x4face373 // sdot v19.4s, v27.16b, v12.4b[1]
+	WORD $0x4face394 // sdot v20.4s, v28.16b, v12.4b[1]
+	WORD $0x4fade375 // sdot v21.4s, v27.16b, v13.4b[1]
+	WORD $0x4fade396 // sdot v22.4s, v28.16b, v13.4b[1]
+	WORD $0x4faee377 // sdot v23.4s, v27.16b, v14.4b[1]
+	WORD $0x4faee398 // sdot v24.4s, v28.16b, v14.4b[1]
+	FLDPQ 64(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f8aeb2f // sdot v15.4s, v25.16b, v10.4b[2]
+	WORD $0x4f8aeb50 // sdot v16.4s, v26.16b, v10.4b[2]
+	WORD $0x4f8beb31 // sdot v17.4s, v25.16b, v11.4b[2]
+	WORD $0x4f8beb52 // sdot v18.4s, v26.16b, v11.4b[2]
+	WORD $0x4f8ceb33 // sdot v19.4s, v25.16b, v12.4b[2]
+	WORD $0x4f8ceb54 // sdot v20.4s, v26.16b, v12.4b[2]
+	WORD $0x4f8deb35 // sdot v21.4s, v25.16b, v13.4b[2]
+	WORD $0x4f8deb56 // sdot v22.4s, v26.16b, v13.4b[2]
+	WORD $0x4f8eeb37 // sdot v23.4s, v25.16b, v14.4b[2]
+	WORD $0x4f8eeb58 // sdot v24.4s, v26.16b, v14.4b[2]
+	FLDPQ 64(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4faaebaf // sdot v15.4s, v29.16b, v10.4b[3]
+	WORD $0x4faaebd0 // sdot v16.4s, v30.16b, v10.4b[3]
+	WORD $0x4fabebb1 // sdot v17.4s, v29.16b, v11.4b[3]
+	WORD $0x4fabebd2 // sdot v18.4s, v30.16b, v11.4b[3]
+	WORD $0x4facebb3 // sdot v19.4s, v29.16b, v12.4b[3]
+	WORD $0x4facebd4 // sdot v20.4s, v30.16b, v12.4b[3]
+	WORD $0x4fadebb5 // sdot v21.4s, v29.16b, v13.4b[3]
+	WORD $0x4fadebd6 // sdot v22.4s, v30.16b, v13.4b[3]
+	WORD $0x4faeebb7 // sdot v23.4s, v29.16b, v14.4b[3]
+	WORD $0x4faeebd8 // sdot v24.4s, v30.16b, v14.4b[3]
+	FMOVQ 16(R1), F10
+	FMOVQ 16(R2), F11
+	FMOVQ 16(R3), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 16(R5), F14
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f8ae36f // sdot v15.4s, v27.16b, v10.4b[0]
+	WORD $0x4f8ae390 // sdot v16.4s, v28.16b, v10.4b[0]
+	WORD $0x4f8be371 // sdot v17.4s, v27.16b, v11.4b[0]
+	WORD $0x4f8be392 // sdot v18.4s, v28.16b, v11.4b[0]
+	WORD $0x4f8ce373 // sdot v19.4s, v27.16b, v12.4b[0]
+	WORD $0x4f8ce394 // sdot v20.4s, v28.16b, v12.4b[0]
+	WORD $0x4f8de375 // sdot v21.4s, v27.16b, v13.4b[0]
+	WORD $0x4f8de396 // sdot v22.4s, v28.16b, v13.4b[0]
+	WORD $0x4f8ee377 // sdot v23.4s, v27.16b, v14.4b[0]
+	WORD $0x4f8ee398 // sdot v24.4s, v28.16b, v14.4b[0]
+	FLDPQ 96(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4faae32f // sdot v15.4s, v25.16b, v10.4b[1]
+	WORD $0x4faae350 // sdot v16.4s, v26.16b, v10.4b[1]
+	WORD $0x4fabe331 // sdot v17.4s, v25.16b, v11.4b[1]
+	WORD $0x4fabe352 // sdot v18.4s, v26.16b, v11.4b[1]
+	WORD $0x4face333 // sdot v19.4s, v25.16b, v12.4b[1]
+	WORD $0x4face354 // sdot v20.4s, v26.16b, v12.4b[1]
+	WORD $0x4fade335 // sdot v21.4s, v25.16b, v13.4b[1]
+	WORD $0x4fade356 // sdot v22.4s, v26.16b, v13.4b[1]
+	WORD $0x4faee337 // sdot v23.4s, v25.16b, v14.4b[1]
+	WORD $0x4faee358 // sdot v24.4s, v26.16b, v14.4b[1]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f8aebaf // sdot v15.4s, v29.16b, v10.4b[2]
+	WORD $0x4f8aebd0 // sdot v16.4s, v30.16b, v10.4b[2]
+	WORD $0x4f8bebb1 // sdot v17.4s, v29.16b, v11.4b[2]
+	WORD $0x4f8bebd2 // sdot v18.4s, v30.16b, v11.4b[2]
+	WORD $0x4f8cebb3 // sdot v19.4s, v29.16b, v12.4b[2]
+	WORD $0x4f8cebd4 // sdot v20.4s, v30.16b, v12.4b[2]
+	WORD $0x4f8debb5 // sdot v21.4s, v29.16b, v13.4b[2]
+	WORD $0x4f8debd6 // sdot v22.4s, v30.16b, v13.4b[2]
+	WORD $0x4f8eebb7 // sdot v23.4s, v29.16b, v14.4b[2]
+	WORD $0x4f8eebd8 // sdot v24.4s, v30.16b, v14.4b[2]
+	WORD $0x4faaeb6f // sdot v15.4s, v27.16b, v10.4b[3]
+	WORD $0x4faaeb90 // sdot v16.4s, v28.16b, v10.4b[3]
+	WORD $0x4fabeb71 // sdot v17.4s, v27.16b, v11.4b[3]
+	WORD $0x4fabeb92 // sdot v18.4s, v28.16b, v11.4b[3]
+	WORD $0x4faceb73 // sdot v19.4s, v27.16b, v12.4b[3]
+	WORD $0x4faceb94 // sdot v20.4s, v28.16b, v12.4b[3]
+	WORD $0x4fadeb75 // sdot v21.4s, v27.16b, v13.4b[3]
+	WORD $0x4fadeb96 // sdot v22.4s, v28.16b, v13.4b[3]
+	WORD $0x4faeeb77 // sdot v23.4s, v27.16b, v14.4b[3]
+	WORD $0x4faeeb98 // sdot v24.4s, v28.16b, v14.4b[3]
+	ADD R25, R24, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd95e0 // mla v0.4s, v15.4s, v29.4s
+	WORD $0x4ebe9601 // mla v1.4s, v16.4s, v30.4s
+	WORD $0x4ebd9622 // mla v2.4s, v17.4s, v29.4s
+	WORD $0x4ebe9643 // mla v3.4s, v18.4s, v30.4s
+	WORD $0x4ebd9664 // mla v4.4s, v19.4s, v29.4s
+	WORD $0x4ebe9685 // mla v5.4s, v20.4s, v30.4s
+	WORD $0x4ebd96a6 // mla v6.4s, v21.4s, v29.4s
+	WORD $0x4ebe96c7 // mla v7.4s, v22.4s, v30.4s
+	WORD $0x4ebd96e8 // mla v8.4s, v23.4s, v29.4s
+	WORD $0x4ebe9709 // mla v9.4s, v24.4s, v30.4s
+	ADD $48, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	ADD $48, R5
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R24), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F10
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f8a101b // fmla v27.4s, v0.4s, v10.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f8a103c // fmla v28.4s, v1.4s, v10.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R2), F11
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f8b105b // fmla v27.4s, v2.4s, v11.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f8b107c // fmla v28.4s, v3.4s, v11.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R3), F12
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f8c109b // fmla v27.4s, v4.4s, v12.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8c10bc // fmla v28.4s, v5.4s, v12.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R4), F13
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8d10db // fmla v27.4s, v6.4s, v13.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8d10fc // fmla v28.4s, v7.4s, v13.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	FMOVS (QuantBlock_Scale-Part__size)(R5), F14
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce508 // scvtf v8.4s, v8.4s, #4
+	WORD $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD $0x4f8e111b // fmla v27.4s, v8.4s, v14.s[0]
+	VMOVI $0, V8.B16
+	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4f8e113c // fmla v28.4s, v9.4s, v14.s[0]
+	VMOVI $0, V9.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4DotLongTile1x32(t *Tile)
+TEXT ·neonQ4DotLongTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
 block:
 	PRFM 512(R11), PLDL1KEEP
 	PRFM 576(R11), PLDL1KEEP
-	PRFM 640(R11), PLDL1KEEP
 	PRFM 512(R12), PLDL1KEEP
 	PRFM 576(R12), PLDL1KEEP
-	PRFM 640(R12), PLDL1KEEP
 	PRFM 512(R13), PLDL1KEEP
 	PRFM 576(R13), PLDL1KEEP
-	PRFM 640(R13), PLDL1KEEP
 	PRFM 512(R14), PLDL1KEEP
 	PRFM 576(R14), PLDL1KEEP
-	PRFM 640(R14), PLDL1KEEP
+	MOVD R11, R2
+	ADD $96, R11
+	MOVD R12, R3
+	ADD $96, R12
+	MOVD R13, R4
+	ADD $96, R13
+	MOVD R14, R5
+	ADD $96, R14
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
@@ -9976,158 +17823,158 @@ block:
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
 	VMOVI $0, V16.B16
-	FLDPQ 16(R11), (F29, F30)
-	FLDPQ 16(R12), (F27, F28)
+	FLDPQ 0(R11), (F29, F30)
+	FLDPQ 0(R12), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	FMOVQ 0(R1), F8
-	FLDPQ 16(R13), (F25, F26)
+	FLDPQ 0(R13), (F25, F26)
 	VSHL $4, V27.B16, V27.B16
 	VSHL $4, V28.B16, V28.B16
 	WORD $0x4f88e3a9 // sdot v9.4s, v29.16b, v8.4b[0]
 	WORD $0x4f88e3ca // sdot v10.4s, v30.16b, v8.4b[0]
-	FLDPQ 16(R14), (F29, F30)
+	FLDPQ 0(R14), (F29, F30)
 	VSHL $4, V25.B16, V25.B16
 	VSHL $4, V26.B16, V26.B16
 	WORD $0x4f88e36b // sdot v11.4s, v27.16b, v8.4b[0]
 	WORD $0x4f88e38c // sdot v12.4s, v28.16b, v8.4b[0]
-	FLDPQ 16(R11), (F27, F28)
+	FLDPQ 0(R11), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	WORD $0x4f88e32d // sdot v13.4s, v25.16b, v8.4b[0]
 	WORD $0x4f88e34e // sdot v14.4s, v26.16b, v8.4b[0]
-	FLDPQ 16(R12), (F25, F26)
+	FLDPQ 0(R12), (F25, F26)
 	VAND V31.B16, V27.B16, V27.B16
 	VAND V31.B16, V28.B16, V28.B16
 	WORD $0x4f88e3af // sdot v15.4s, v29.16b, v8.4b[0]
 	WORD $0x4f88e3d0 // sdot v16.4s, v30.16b, v8.4b[0]
-	FLDPQ 16(R13), (F29, F30)
+	FLDPQ 0(R13), (F29, F30)
 	VAND V31.B16, V25.B16, V25.B16
 	VAND V31.B16, V26.B16, V26.B16
 	WORD $0x4fa8e369 // sdot v9.4s, v27.16b, v8.4b[1]
 	WORD $0x4fa8e38a // sdot v10.4s, v28.16b, v8.4b[1]
-	FLDPQ 16(R14), (F27, F28)
+	FLDPQ 0(R14), (F27, F28)
 	VAND V31.B16, V29.B16, V29.B16
 	VAND V31.B16, V30.B16, V30.B16
 	WORD $0x4fa8e32b // sdot v11.4s, v25.16b, v8.4b[1]
 	WORD $0x4fa8e34c // sdot v12.4s, v26.16b, v8.4b[1]
-	FLDPQ 48(R11), (F25, F26)
+	FLDPQ 32(R11), (F25, F26)
 	VAND V31.B16, V27.B16, V27.B16
 	VAND V31.B16, V28.B16, V28.B16
 	WORD $0x4fa8e3ad // sdot v13.4s, v29.16b, v8.4b[1]
 	WORD $0x4fa8e3ce // sdot v14.4s, v30.16b, v8.4b[1]
-	FLDPQ 48(R12), (F29, F30)
+	FLDPQ 32(R12), (F29, F30)
 	VSHL $4, V25.B16, V25.B16
 	VSHL $4, V26.B16, V26.B16
 	WORD $0x4fa8e36f // sdot v15.4s, v27.16b, v8.4b[1]
 	WORD $0x4fa8e390 // sdot v16.4s, v28.16b, v8.4b[1]
-	FLDPQ 48(R13), (F27, F28)
+	FLDPQ 32(R13), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	WORD $0x4f88eb29 // sdot v9.4s, v25.16b, v8.4b[2]
 	WORD $0x4f88eb4a // sdot v10.4s, v26.16b, v8.4b[2]
-	FLDPQ 48(R14), (F25, F26)
+	FLDPQ 32(R14), (F25, F26)
 	VSHL $4, V27.B16, V27.B16
 	VSHL $4, V28.B16, V28.B16
 	WORD $0x4f88ebab // sdot v11.4s, v29.16b, v8.4b[2]
 	WORD $0x4f88ebcc // sdot v12.4s, v30.16b, v8.4b[2]
-	FLDPQ 48(R11), (F29, F30)
+	FLDPQ 32(R11), (F29, F30)
 	VSHL $4, V25.B16, V25.B16
 	VSHL $4, V26.B16, V26.B16
 	WORD $0x4f88eb6d // sdot v13.4s, v27.16b, v8.4b[2]
 	WORD $0x4f88eb8e // sdot v14.4s, v28.16b, v8.4b[2]
-	FLDPQ 48(R12), (F27, F28)
+	FLDPQ 32(R12), (F27, F28)
 	VAND V31.B16, V29.B16, V29.B16
 	VAND V31.B16, V30.B16, V30.B16
 	WORD $0x4f88eb2f // sdot v15.4s, v25.16b, v8.4b[2]
 	WORD $0x4f88eb50 // sdot v16.4s, v26.16b, v8.4b[2]
-	FLDPQ 48(R13), (F25, F26)
+	FLDPQ 32(R13), (F25, F26)
 	VAND V31.B16, V27.B16, V27.B16
 	VAND V31.B16, V28.B16, V28.B16
 	WORD $0x4fa8eba9 // sdot v9.4s, v29.16b, v8.4b[3]
 	WORD $0x4fa8ebca // sdot v10.4s, v30.16b, v8.4b[3]
-	FLDPQ 48(R14), (F29, F30)
+	FLDPQ 32(R14), (F29, F30)
 	VAND V31.B16, V25.B16, V25.B16
 	VAND V31.B16, V26.B16, V26.B16
 	WORD $0x4fa8eb6b // sdot v11.4s, v27.16b, v8.4b[3]
 	WORD $0x4fa8eb8c // sdot v12.4s, v28.16b, v8.4b[3]
-	FLDPQ 80(R11), (F27, F28)
+	FLDPQ 64(R11), (F27, F28)
 	VAND V31.B16, V29.B16, V29.B16
 	VAND V31.B16, V30.B16, V30.B16
 	WORD $0x4fa8eb2d // sdot v13.4s, v25.16b, v8.4b[3]
 	WORD $0x4fa8eb4e // sdot v14.4s, v26.16b, v8.4b[3]
-	FLDPQ 80(R12), (F25, F26)
+	FLDPQ 64(R12), (F25, F26)
 	VSHL $4, V27.B16, V27.B16
 	VSHL $4, V28.B16, V28.B16
 	WORD $0x4fa8ebaf // sdot v15.4s, v29.16b, v8.4b[3]
 	WORD $0x4fa8ebd0 // sdot v16.4s, v30.16b, v8.4b[3]
 	FMOVQ 16(R1), F8
-	FLDPQ 80(R13), (F29, F30)
+	FLDPQ 64(R13), (F29, F30)
 	VSHL $4, V25.B16, V25.B16
 	VSHL $4, V26.B16, V26.B16
 	WORD $0x4f88e369 // sdot v9.4s, v27.16b, v8.4b[0]
 	WORD $0x4f88e38a // sdot v10.4s, v28.16b, v8.4b[0]
-	FLDPQ 80(R14), (F27, F28)
+	FLDPQ 64(R14), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	WORD $0x4f88e32b // sdot v11.4s, v25.16b, v8.4b[0]
 	WORD $0x4f88e34c // sdot v12.4s, v26.16b, v8.4b[0]
-	FLDPQ 80(R11), (F25, F26)
+	FLDPQ 64(R11), (F25, F26)
 	VSHL $4, V27.B16, V27.B16
 	VSHL $4, V28.B16, V28.B16
 	WORD $0x4f88e3ad // sdot v13.4s, v29.16b, v8.4b[0]
 	WORD $0x4f88e3ce // sdot v14.4s, v30.16b, v8.4b[0]
-	FLDPQ 80(R12), (F29, F30)
+	FLDPQ 64(R12), (F29, F30)
 	VAND V31.B16, V25.B16, V25.B16
 	VAND V31.B16, V26.B16, V26.B16
 	WORD $0x4f88e36f // sdot v15.4s, v27.16b, v8.4b[0]
 	WORD $0x4f88e390 // sdot v16.4s, v28.16b, v8.4b[0]
-	FLDPQ 80(R13), (F27, F28)
+	FLDPQ 64(R13), (F27, F28)
 	VAND V31.B16, V29.B16, V29.B16
 	VAND V31.B16, V30.B16, V30.B16
 	WORD $0x4fa8e329 // sdot v9.4s, v25.16b, v8.4b[1]
 	WORD $0x4fa8e34a // sdot v10.4s, v26.16b, v8.4b[1]
-	FLDPQ 80(R14), (F25, F26)
+	FLDPQ 64(R14), (F25, F26)
 	VAND V31.B16, V27.B16, V27.B16
 	VAND V31.B16, V28.B16, V28.B16
 	WORD $0x4fa8e3ab // sdot v11.4s, v29.16b, v8.4b[1]
 	WORD $0x4fa8e3cc // sdot v12.4s, v30.16b, v8.4b[1]
-	FLDPQ 112(R11), (F29, F30)
+	FLDPQ 96(R11), (F29, F30)
 	VAND V31.B16, V25.B16, V25.B16
 	VAND V31.B16, V26.B16, V26.B16
 	WORD $0x4fa8e36d // sdot v13.4s, v27.16b, v8.4b[1]
 	WORD $0x4fa8e38e // sdot v14.4s, v28.16b, v8.4b[1]
-	FLDPQ 112(R12), (F27, F28)
+	FLDPQ 96(R12), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	WORD $0x4fa8e32f // sdot v15.4s, v25.16b, v8.4b[1]
 	WORD $0x4fa8e350 // sdot v16.4s, v26.16b, v8.4b[1]
-	FLDPQ 112(R13), (F25, F26)
+	FLDPQ 96(R13), (F25, F26)
 	VSHL $4, V27.B16, V27.B16
 	VSHL $4, V28.B16, V28.B16
 	WORD $0x4f88eba9 // sdot v9.4s, v29.16b, v8.4b[2]
 	WORD $0x4f88ebca // sdot v10.4s, v30.16b, v8.4b[2]
-	FLDPQ 112(R14), (F29, F30)
+	FLDPQ 96(R14), (F29, F30)
 	VSHL $4, V25.B16, V25.B16
 	VSHL $4, V26.B16, V26.B16
 	WORD $0x4f88eb6b // sdot v11.4s, v27.16b, v8.4b[2]
 	WORD $0x4f88eb8c // sdot v12.4s, v28.16b, v8.4b[2]
-	FLDPQ 112(R11), (F27, F28)
+	FLDPQ 96(R11), (F27, F28)
 	VSHL $4, V29.B16, V29.B16
 	VSHL $4, V30.B16, V30.B16
 	WORD $0x4f88eb2d // sdot v13.4s, v25.16b, v8.4b[2]
 	WORD $0x4f88eb4e // sdot v14.4s, v26.16b, v8.4b[2]
-	FLDPQ 112(R12), (F25, F26)
+	FLDPQ 96(R12), (F25, F26)
 	VAND V31.B16, V27.B16, V27.B16
 	VAND V31.B16, V28.B16, V28.B16
 	WORD $0x4f88ebaf // sdot v15.4s, v29.16b, v8.4b[2]
 	WORD $0x4f88ebd0 // sdot v16.4s, v30.16b, v8.4b[2]
-	FLDPQ 112(R13), (F29, F30)
+	FLDPQ 96(R13), (F29, F30)
 	VAND V31.B16, V25.B16, V25.B16
 	VAND V31.B16, V26.B16, V26.B16
 	WORD $0x4fa8eb69 // sdot v9.4s, v27.16b, v8.4b[3]
 	WORD $0x4fa8eb8a // sdot v10.4s, v28.16b, v8.4b[3]
-	FLDPQ 112(R14), (F27, F28)
+	FLDPQ 96(R14), (F27, F28)
 	VAND V31.B16, V29.B16, V29.B16
 	VAND V31.B16, V30.B16, V30.B16
 	WORD $0x4fa8eb2b // sdot v11.4s, v25.16b, v8.4b[3]
@@ -10138,59 +17985,100 @@ block:
 	WORD $0x4fa8ebce // sdot v14.4s, v30.16b, v8.4b[3]
 	WORD $0x4fa8eb6f // sdot v15.4s, v27.16b, v8.4b[3]
 	WORD $0x4fa8eb90 // sdot v16.4s, v28.16b, v8.4b[3]
-	FMOVQ (R11), F30
-	FMOVS QuantBlock_Scale(R1), F8
-	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
-	WORD $0x4f3ce54a // scvtf v10.4s, v10.4s, #4
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
-	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	ADD $144, R11
-	FMOVQ (R12), F28
-	WORD $0x4f3ce56b // scvtf v11.4s, v11.4s, #4
-	WORD $0x4f3ce58c // scvtf v12.4s, v12.4s, #4
-	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
-	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
-	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
-	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
-	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
-	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
-	ADD $144, R12
-	FMOVQ (R13), F26
-	WORD $0x4f3ce5ad // scvtf v13.4s, v13.4s, #4
-	WORD $0x4f3ce5ce // scvtf v14.4s, v14.4s, #4
-	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
-	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
-	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
-	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
-	ADD $144, R13
-	FMOVQ (R14), F30
-	WORD $0x4f3ce5ef // scvtf v15.4s, v15.4s, #4
-	WORD $0x4f3ce610 // scvtf v16.4s, v16.4s, #4
-	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
-	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
-	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
-	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
-	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
-	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
-	ADD $144, R14
-	ADD $40, R1
+	ADD R25, R2, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd9520 // mla v0.4s, v9.4s, v29.4s
+	WORD $0x4ebe9541 // mla v1.4s, v10.4s, v30.4s
+	ADD R25, R3, R21
+	FMOVD 32(R21), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x4f10a77c // sxtl2 v28.4s, v27.8h
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4ebb9562 // mla v2.4s, v11.4s, v27.4s
+	WORD $0x4ebc9583 // mla v3.4s, v12.4s, v28.4s
+	ADD R25, R4, R21
+	FMOVD 32(R21), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x4f10a73a // sxtl2 v26.4s, v25.8h
+	WORD $0x0f10a739 // sxtl v25.4s, v25.4h
+	WORD $0x4eb995a4 // mla v4.4s, v13.4s, v25.4s
+	WORD $0x4eba95c5 // mla v5.4s, v14.4s, v26.4s
+	ADD R25, R5, R21
+	FMOVD 32(R21), F29
+	WORD $0x0f08a7bd // sxtl v29.8h, v29.8b
+	WORD $0x4f10a7be // sxtl2 v30.4s, v29.8h
+	WORD $0x0f10a7bd // sxtl v29.4s, v29.4h
+	WORD $0x4ebd95e6 // mla v6.4s, v15.4s, v29.4s
+	WORD $0x4ebe9607 // mla v7.4s, v16.4s, v30.4s
+	ADD $48, R1
+	ADD $128, R11
+	ADD $128, R12
+	ADD $128, R13
+	ADD $128, R14
+	ADD $8, R25
 	SUBS $32, R15
-	BGT block
+	BLE close
+	TBZ $6, R25, part
+close:
 	MOVD Tile_C(R0), R21
 	MOVD Tile_CStride(R0), R22
-	FSTPQ (F0, F1), (R21)
+	FLDPQ (R2), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	WORD $0x4f88101b // fmla v27.4s, v0.4s, v8.s[0]
+	VMOVI $0, V0.B16
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4f88103c // fmla v28.4s, v1.4s, v8.s[0]
+	VMOVI $0, V1.B16
+	FSTPQ (F27, F28), (R21)
 	ADD R22, R21
-	FSTPQ (F2, F3), (R21)
+	FLDPQ (R3), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x4f88105b // fmla v27.4s, v2.4s, v8.s[0]
+	VMOVI $0, V2.B16
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4f88107c // fmla v28.4s, v3.4s, v8.s[0]
+	VMOVI $0, V3.B16
+	FSTPQ (F27, F28), (R21)
 	ADD R22, R21
-	FSTPQ (F4, F5), (R21)
+	FLDPQ (R4), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	WORD $0x4f88109b // fmla v27.4s, v4.4s, v8.s[0]
+	VMOVI $0, V4.B16
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4f8810bc // fmla v28.4s, v5.4s, v8.s[0]
+	VMOVI $0, V5.B16
+	FSTPQ (F27, F28), (R21)
 	ADD R22, R21
-	FSTPQ (F6, F7), (R21)
+	FLDPQ (R5), (F29, F30)
+	FMOVS (QuantBlock_Scale-Part__size)(R1), F8
+	FLDPQ (R21), (F27, F28)
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	WORD $0x4f8810db // fmla v27.4s, v6.4s, v8.s[0]
+	VMOVI $0, V6.B16
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4f8810fc // fmla v28.4s, v7.4s, v8.s[0]
+	VMOVI $0, V7.B16
+	FSTPQ (F27, F28), (R21)
+	ADD R22, R21
+	CMP $0, R15
+	BGT block
 	RET
 
 // func neonQ4DotTile1x8(t *Tile)
@@ -11002,6 +18890,278 @@ block:
 	FSTPQ (F6, F7), (R21)
 	ADD R22, R21
 	FSTPQ (F8, F9), (R21)
+	RET
+
+// func neonQ4DotTile1x32(t *Tile)
+TEXT ·neonQ4DotTile1x32(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_BStride(R0), R21
+	ADD R21, R11, R12
+	ADD R21, R12, R13
+	ADD R21, R13, R14
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, resume
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	JMP start
+resume:
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FLDPQ (R21), (F0, F1)
+	ADD R22, R21
+	FLDPQ (R21), (F2, F3)
+	ADD R22, R21
+	FLDPQ (R21), (F4, F5)
+	ADD R22, R21
+	FLDPQ (R21), (F6, F7)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+	MOVD Tile_Scales(R0), R25
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 512(R12), PLDL1KEEP
+	PRFM 576(R12), PLDL1KEEP
+	PRFM 640(R12), PLDL1KEEP
+	PRFM 512(R13), PLDL1KEEP
+	PRFM 576(R13), PLDL1KEEP
+	PRFM 640(R13), PLDL1KEEP
+	PRFM 512(R14), PLDL1KEEP
+	PRFM 576(R14), PLDL1KEEP
+	PRFM 640(R14), PLDL1KEEP
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	FLDPQ 16(R11), (F29, F30)
+	FLDPQ 16(R12), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVQ 0(R1), F8
+	FLDPQ 16(R13), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4f88e3a9 // sdot v9.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3ca // sdot v10.4s, v30.16b, v8.4b[0]
+	FLDPQ 16(R14), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4f88e36b // sdot v11.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38c // sdot v12.4s, v28.16b, v8.4b[0]
+	FLDPQ 16(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4f88e32d // sdot v13.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e34e // sdot v14.4s, v26.16b, v8.4b[0]
+	FLDPQ 16(R12), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f88e3af // sdot v15.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3d0 // sdot v16.4s, v30.16b, v8.4b[0]
+	FLDPQ 16(R13), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4fa8e369 // sdot v9.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38a // sdot v10.4s, v28.16b, v8.4b[1]
+	FLDPQ 16(R14), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4fa8e32b // sdot v11.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34c // sdot v12.4s, v26.16b, v8.4b[1]
+	FLDPQ 48(R11), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4fa8e3ad // sdot v13.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3ce // sdot v14.4s, v30.16b, v8.4b[1]
+	FLDPQ 48(R12), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4fa8e36f // sdot v15.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e390 // sdot v16.4s, v28.16b, v8.4b[1]
+	FLDPQ 48(R13), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4f88eb29 // sdot v9.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4a // sdot v10.4s, v26.16b, v8.4b[2]
+	FLDPQ 48(R14), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4f88ebab // sdot v11.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebcc // sdot v12.4s, v30.16b, v8.4b[2]
+	FLDPQ 48(R11), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4f88eb6d // sdot v13.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb8e // sdot v14.4s, v28.16b, v8.4b[2]
+	FLDPQ 48(R12), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4f88eb2f // sdot v15.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb50 // sdot v16.4s, v26.16b, v8.4b[2]
+	FLDPQ 48(R13), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4fa8eba9 // sdot v9.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebca // sdot v10.4s, v30.16b, v8.4b[3]
+	FLDPQ 48(R14), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4fa8eb6b // sdot v11.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8c // sdot v12.4s, v28.16b, v8.4b[3]
+	FLDPQ 80(R11), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4fa8eb2d // sdot v13.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb4e // sdot v14.4s, v26.16b, v8.4b[3]
+	FLDPQ 80(R12), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4fa8ebaf // sdot v15.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebd0 // sdot v16.4s, v30.16b, v8.4b[3]
+	FMOVQ 16(R1), F8
+	FLDPQ 80(R13), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4f88e369 // sdot v9.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e38a // sdot v10.4s, v28.16b, v8.4b[0]
+	FLDPQ 80(R14), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4f88e32b // sdot v11.4s, v25.16b, v8.4b[0]
+	WORD $0x4f88e34c // sdot v12.4s, v26.16b, v8.4b[0]
+	FLDPQ 80(R11), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4f88e3ad // sdot v13.4s, v29.16b, v8.4b[0]
+	WORD $0x4f88e3ce // sdot v14.4s, v30.16b, v8.4b[0]
+	FLDPQ 80(R12), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4f88e36f // sdot v15.4s, v27.16b, v8.4b[0]
+	WORD $0x4f88e390 // sdot v16.4s, v28.16b, v8.4b[0]
+	FLDPQ 80(R13), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4fa8e329 // sdot v9.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e34a // sdot v10.4s, v26.16b, v8.4b[1]
+	FLDPQ 80(R14), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4fa8e3ab // sdot v11.4s, v29.16b, v8.4b[1]
+	WORD $0x4fa8e3cc // sdot v12.4s, v30.16b, v8.4b[1]
+	FLDPQ 112(R11), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4fa8e36d // sdot v13.4s, v27.16b, v8.4b[1]
+	WORD $0x4fa8e38e // sdot v14.4s, v28.16b, v8.4b[1]
+	FLDPQ 112(R12), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4fa8e32f // sdot v15.4s, v25.16b, v8.4b[1]
+	WORD $0x4fa8e350 // sdot v16.4s, v26.16b, v8.4b[1]
+	FLDPQ 112(R13), (F25, F26)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	WORD $0x4f88eba9 // sdot v9.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebca // sdot v10.4s, v30.16b, v8.4b[2]
+	FLDPQ 112(R14), (F29, F30)
+	VSHL $4, V25.B16, V25.B16
+	VSHL $4, V26.B16, V26.B16
+	WORD $0x4f88eb6b // sdot v11.4s, v27.16b, v8.4b[2]
+	WORD $0x4f88eb8c // sdot v12.4s, v28.16b, v8.4b[2]
+	FLDPQ 112(R11), (F27, F28)
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	WORD $0x4f88eb2d // sdot v13.4s, v25.16b, v8.4b[2]
+	WORD $0x4f88eb4e // sdot v14.4s, v26.16b, v8.4b[2]
+	FLDPQ 112(R12), (F25, F26)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4f88ebaf // sdot v15.4s, v29.16b, v8.4b[2]
+	WORD $0x4f88ebd0 // sdot v16.4s, v30.16b, v8.4b[2]
+	FLDPQ 112(R13), (F29, F30)
+	VAND V31.B16, V25.B16, V25.B16
+	VAND V31.B16, V26.B16, V26.B16
+	WORD $0x4fa8eb69 // sdot v9.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb8a // sdot v10.4s, v28.16b, v8.4b[3]
+	FLDPQ 112(R14), (F27, F28)
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	WORD $0x4fa8eb2b // sdot v11.4s, v25.16b, v8.4b[3]
+	WORD $0x4fa8eb4c // sdot v12.4s, v26.16b, v8.4b[3]
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	WORD $0x4fa8ebad // sdot v13.4s, v29.16b, v8.4b[3]
+	WORD $0x4fa8ebce // sdot v14.4s, v30.16b, v8.4b[3]
+	WORD $0x4fa8eb6f // sdot v15.4s, v27.16b, v8.4b[3]
+	WORD $0x4fa8eb90 // sdot v16.4s, v28.16b, v8.4b[3]
+	FMOVQ (R11), F30
+	FMOVS QuantBlock_Scale(R1), F8
+	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
+	WORD $0x4f3ce54a // scvtf v10.4s, v10.4s, #4
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	ADD $144, R11
+	FMOVQ (R12), F28
+	WORD $0x4f3ce56b // scvtf v11.4s, v11.4s, #4
+	WORD $0x4f3ce58c // scvtf v12.4s, v12.4s, #4
+	WORD $0x0e217b9b // fcvtl v27.4s, v28.4h
+	WORD $0x4e217b9c // fcvtl2 v28.4s, v28.8h
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f881183 // fmla v3.4s, v12.4s, v8.s[0]
+	ADD $144, R12
+	FMOVQ (R13), F26
+	WORD $0x4f3ce5ad // scvtf v13.4s, v13.4s, #4
+	WORD $0x4f3ce5ce // scvtf v14.4s, v14.4s, #4
+	WORD $0x0e217b59 // fcvtl v25.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
+	WORD $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
+	WORD $0x4f8811a4 // fmla v4.4s, v13.4s, v8.s[0]
+	WORD $0x4f8811c5 // fmla v5.4s, v14.4s, v8.s[0]
+	ADD $144, R13
+	FMOVQ (R14), F30
+	WORD $0x4f3ce5ef // scvtf v15.4s, v15.4s, #4
+	WORD $0x4f3ce610 // scvtf v16.4s, v16.4s, #4
+	WORD $0x0e217bdd // fcvtl v29.4s, v30.4h
+	WORD $0x4e217bde // fcvtl2 v30.4s, v30.8h
+	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4f8811e6 // fmla v6.4s, v15.4s, v8.s[0]
+	WORD $0x4f881207 // fmla v7.4s, v16.4s, v8.s[0]
+	ADD $144, R14
+	ADD $40, R1
+	SUBS $32, R15
+	BGT block
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	FSTPQ (F0, F1), (R21)
+	ADD R22, R21
+	FSTPQ (F2, F3), (R21)
+	ADD R22, R21
+	FSTPQ (F4, F5), (R21)
+	ADD R22, R21
+	FSTPQ (F6, F7), (R21)
 	RET
 
 // func neonQ4DotApartTile1x8(t *Tile)
@@ -12398,15 +20558,1336 @@ block:
 	BGT group
 	RET
 
-DATA startQ8Matrix<>+0(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+4(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+8(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+12(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+16(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+20(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+24(SB)/4, $0x4b400000
-DATA startQ8Matrix<>+28(SB)/4, $0x4b400000
-GLOBL startQ8Matrix<>(SB), RODATA|NOPTR, $32
+// func neonQ8MatrixLongTile1x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile1x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	PRFM 640(R11), PLDL1KEEP
+	PRFM 704(R11), PLDL1KEEP
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	FMOVD 0(R1), F8
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	FMOVD 8(R1), F8
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 128(R11), (F9, F10)
+	FLDPQ 160(R11), (F11, F12)
+	FMOVD 16(R1), F8
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 192(R11), (F9, F10)
+	FLDPQ 224(R11), (F11, F12)
+	FMOVD 24(R1), F8
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	ADD $48, R1
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F10, F12)
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F8
+	VTRN1 V8.S4, V8.S4, V8.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VFMLA V8.S4, V0.S4, V4.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	VFMLA V8.S4, V1.S4, V5.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VFMLA V8.S4, V2.S4, V6.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VFMLA V8.S4, V3.S4, V7.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8MatrixLongTile2x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	FMOVD 0(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	FMOVD 8(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 128(R11), (F9, F10)
+	FLDPQ 160(R11), (F11, F12)
+	FMOVD 16(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	FLDPQ 192(R11), (F9, F10)
+	FLDPQ 224(R11), (F11, F12)
+	FMOVD 24(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a500 // smmla v0.4s, v8.16b, v9.16b
+	WORD $0x4e8aa501 // smmla v1.4s, v8.16b, v10.16b
+	WORD $0x4e8ba502 // smmla v2.4s, v8.16b, v11.16b
+	WORD $0x4e8ca503 // smmla v3.4s, v8.16b, v12.16b
+	ADD $48, R1
+	ADD $16, R2
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F10, F12)
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F8
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V8.D[1]
+	VTRN1 V8.S4, V8.S4, V8.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VFMLA V8.S4, V0.S4, V4.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	VFMLA V8.S4, V1.S4, V5.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VFMLA V8.S4, V2.S4, V6.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VFMLA V8.S4, V3.S4, V7.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8MatrixLongTile3x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 128(R11), (F18, F19)
+	FLDPQ 160(R11), (F20, F21)
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 192(R11), (F18, F19)
+	FLDPQ 224(R11), (F20, F21)
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F19, F21)
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F16
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V16.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F17
+	VTRN1 V17.S4, V17.S4, V17.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	VFMLA V16.S4, V0.S4, V8.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	VFMLA V16.S4, V1.S4, V9.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	VFMLA V16.S4, V2.S4, V10.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	VFMLA V16.S4, V3.S4, V11.S4
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	VFMLA V17.S4, V4.S4, V12.S4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	VFMLA V17.S4, V5.S4, V13.S4
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	VFMLA V17.S4, V6.S4, V14.S4
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	VFMLA V17.S4, V7.S4, V15.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8MatrixLongTile4x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 128(R11), (F18, F19)
+	FLDPQ 160(R11), (F20, F21)
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	FLDPQ 192(R11), (F18, F19)
+	FLDPQ 224(R11), (F20, F21)
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a600 // smmla v0.4s, v16.16b, v18.16b
+	WORD $0x4e93a601 // smmla v1.4s, v16.16b, v19.16b
+	WORD $0x4e94a602 // smmla v2.4s, v16.16b, v20.16b
+	WORD $0x4e95a603 // smmla v3.4s, v16.16b, v21.16b
+	WORD $0x4e92a624 // smmla v4.4s, v17.16b, v18.16b
+	WORD $0x4e93a625 // smmla v5.4s, v17.16b, v19.16b
+	WORD $0x4e94a626 // smmla v6.4s, v17.16b, v20.16b
+	WORD $0x4e95a627 // smmla v7.4s, v17.16b, v21.16b
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F19, F21)
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F16
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V16.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F17
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V17.D[1]
+	VTRN1 V17.S4, V17.S4, V17.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	VFMLA V16.S4, V0.S4, V8.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	VFMLA V16.S4, V1.S4, V9.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	VFMLA V16.S4, V2.S4, V10.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	VFMLA V16.S4, V3.S4, V11.S4
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	VFMLA V17.S4, V4.S4, V12.S4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	VFMLA V17.S4, V5.S4, V13.S4
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	VFMLA V17.S4, V6.S4, V14.S4
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	VFMLA V17.S4, V7.S4, V15.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8MatrixLongTile5x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 128(R11), (F27, F28)
+	FLDPQ 160(R11), (F29, F30)
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 192(R11), (F27, F28)
+	FLDPQ 224(R11), (F29, F30)
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $48, R5
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F28, F30)
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F24
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V24.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F25
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V25.D[1]
+	VTRN1 V25.S4, V25.S4, V25.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R5), F26
+	VTRN1 V26.S4, V26.S4, V26.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[0]
+	VLD1.P 8(R23), V17.D[0]
+	VLD1.P 8(R23), V18.D[0]
+	VLD1.P 8(R23), V19.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[1]
+	VLD1.P 8(R23), V17.D[1]
+	VLD1.P 8(R23), V18.D[1]
+	VLD1.P 8(R23), V19.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[0]
+	VLD1.P 8(R23), V21.D[0]
+	VLD1.P 8(R23), V22.D[0]
+	VLD1.P 8(R23), V23.D[0]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	VFMLA V24.S4, V0.S4, V12.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
+	VFMLA V24.S4, V1.S4, V13.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	VFMLA V24.S4, V2.S4, V14.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VFMLA V24.S4, V3.S4, V15.S4
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	VFMLA V25.S4, V4.S4, V16.S4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3cdca5 // fmul v5.4s, v5.4s, v28.4s
+	VFMLA V25.S4, V5.S4, V17.S4
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	VFMLA V25.S4, V6.S4, V18.S4
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VFMLA V25.S4, V7.S4, V19.S4
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	VFMLA V26.S4, V8.S4, V20.S4
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	VFMLA V26.S4, V9.S4, V21.S4
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	VFMLA V26.S4, V10.S4, V22.S4
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	VFMLA V26.S4, V11.S4, V23.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[0], 8(R23)
+	VST1.P V17.D[0], 8(R23)
+	VST1.P V18.D[0], 8(R23)
+	VST1.P V19.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[1], 8(R23)
+	VST1.P V17.D[1], 8(R23)
+	VST1.P V18.D[1], 8(R23)
+	VST1.P V19.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[0], 8(R23)
+	VST1.P V21.D[0], 8(R23)
+	VST1.P V22.D[0], 8(R23)
+	VST1.P V23.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ8MatrixLongTile6x8(t *Tile)
+TEXT ·neonQ8MatrixLongTile6x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $32, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 640(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 704(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 128(R11), (F27, F28)
+	FLDPQ 160(R11), (F29, F30)
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	FLDPQ 192(R11), (F27, F28)
+	FLDPQ 224(R11), (F29, F30)
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba700 // smmla v0.4s, v24.16b, v27.16b
+	WORD $0x4e9ca701 // smmla v1.4s, v24.16b, v28.16b
+	WORD $0x4e9da702 // smmla v2.4s, v24.16b, v29.16b
+	WORD $0x4e9ea703 // smmla v3.4s, v24.16b, v30.16b
+	WORD $0x4e9ba724 // smmla v4.4s, v25.16b, v27.16b
+	WORD $0x4e9ca725 // smmla v5.4s, v25.16b, v28.16b
+	WORD $0x4e9da726 // smmla v6.4s, v25.16b, v29.16b
+	WORD $0x4e9ea727 // smmla v7.4s, v25.16b, v30.16b
+	WORD $0x4e9ba748 // smmla v8.4s, v26.16b, v27.16b
+	WORD $0x4e9ca749 // smmla v9.4s, v26.16b, v28.16b
+	WORD $0x4e9da74a // smmla v10.4s, v26.16b, v29.16b
+	WORD $0x4e9ea74b // smmla v11.4s, v26.16b, v30.16b
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $48, R5
+	ADD $16, R6
+	ADD $256, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F28, F30)
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F24
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V24.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F25
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V25.D[1]
+	VTRN1 V25.S4, V25.S4, V25.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R5), F26
+	ADD $(QuantBlock_Scale-Part__size), R6, R23
+	VLD1 (R23), V26.D[1]
+	VTRN1 V26.S4, V26.S4, V26.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[0]
+	VLD1.P 8(R23), V17.D[0]
+	VLD1.P 8(R23), V18.D[0]
+	VLD1.P 8(R23), V19.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[1]
+	VLD1.P 8(R23), V17.D[1]
+	VLD1.P 8(R23), V18.D[1]
+	VLD1.P 8(R23), V19.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[0]
+	VLD1.P 8(R23), V21.D[0]
+	VLD1.P 8(R23), V22.D[0]
+	VLD1.P 8(R23), V23.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[1]
+	VLD1.P 8(R23), V21.D[1]
+	VLD1.P 8(R23), V22.D[1]
+	VLD1.P 8(R23), V23.D[1]
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	VFMLA V24.S4, V0.S4, V12.S4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
+	VFMLA V24.S4, V1.S4, V13.S4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	VFMLA V24.S4, V2.S4, V14.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VFMLA V24.S4, V3.S4, V15.S4
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	VFMLA V25.S4, V4.S4, V16.S4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e3cdca5 // fmul v5.4s, v5.4s, v28.4s
+	VFMLA V25.S4, V5.S4, V17.S4
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	VFMLA V25.S4, V6.S4, V18.S4
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VFMLA V25.S4, V7.S4, V19.S4
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	VFMLA V26.S4, V8.S4, V20.S4
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	VFMLA V26.S4, V9.S4, V21.S4
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	VFMLA V26.S4, V10.S4, V22.S4
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	VFMLA V26.S4, V11.S4, V23.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[0], 8(R23)
+	VST1.P V17.D[0], 8(R23)
+	VST1.P V18.D[0], 8(R23)
+	VST1.P V19.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[1], 8(R23)
+	VST1.P V17.D[1], 8(R23)
+	VST1.P V18.D[1], 8(R23)
+	VST1.P V19.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[0], 8(R23)
+	VST1.P V21.D[0], 8(R23)
+	VST1.P V22.D[0], 8(R23)
+	VST1.P V23.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[1], 8(R23)
+	VST1.P V21.D[1], 8(R23)
+	VST1.P V22.D[1], 8(R23)
+	VST1.P V23.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CMP $0, R15
+	BGT block
+	RET
 
 // func neonQ8MatrixTile1x8(t *Tile)
 TEXT ·neonQ8MatrixTile1x8(SB), NOSPLIT, $0-8
@@ -14443,15 +23924,1566 @@ block:
 	VST1.P V11.D[1], 8(R23)
 	RET
 
-DATA startQ4Matrix<>+0(SB)/4, $0x49400000
-DATA startQ4Matrix<>+4(SB)/4, $0x49400000
-DATA startQ4Matrix<>+8(SB)/4, $0x49400000
-DATA startQ4Matrix<>+12(SB)/4, $0x49400000
-DATA startQ4Matrix<>+16(SB)/4, $0x49400000
-DATA startQ4Matrix<>+20(SB)/4, $0x49400000
-DATA startQ4Matrix<>+24(SB)/4, $0x49400000
-DATA startQ4Matrix<>+28(SB)/4, $0x49400000
-GLOBL startQ4Matrix<>(SB), RODATA|NOPTR, $32
+// func neonQ4MatrixLongTile1x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile1x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM 576(R11), PLDL1KEEP
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 0(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 8(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 16(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 24(R1), F8
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58a // sxtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	WORD $0x4ea99480 // mla v0.4s, v4.4s, v9.4s
+	WORD $0x4eaa94a1 // mla v1.4s, v5.4s, v10.4s
+	WORD $0x4eab94c2 // mla v2.4s, v6.4s, v11.4s
+	WORD $0x4eac94e3 // mla v3.4s, v7.4s, v12.4s
+	ADD $48, R1
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F10, F12)
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F8
+	VTRN1 V8.S4, V8.S4, V8.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VFMLA V8.S4, V0.S4, V4.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	VFMLA V8.S4, V1.S4, V5.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VFMLA V8.S4, V2.S4, V6.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VFMLA V8.S4, V3.S4, V7.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4MatrixLongTile2x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile2x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 0(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 8(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	VSHL $4, V9.B16, V9.B16
+	VSHL $4, V10.B16, V10.B16
+	VSHL $4, V11.B16, V11.B16
+	VSHL $4, V12.B16, V12.B16
+	FMOVD 16(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 96(R11), (F11, F12)
+	VAND V31.B16, V9.B16, V9.B16
+	VAND V31.B16, V10.B16, V10.B16
+	VAND V31.B16, V11.B16, V11.B16
+	VAND V31.B16, V12.B16, V12.B16
+	FMOVD 24(R1), F8
+	VLD1.P 8(R2), V8.D[1]
+	WORD $0x4e89a504 // smmla v4.4s, v8.16b, v9.16b
+	WORD $0x4e8aa505 // smmla v5.4s, v8.16b, v10.16b
+	WORD $0x4e8ba506 // smmla v6.4s, v8.16b, v11.16b
+	WORD $0x4e8ca507 // smmla v7.4s, v8.16b, v12.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58a // sxtl v10.4s, v12.4h
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	WORD $0x4f10a58c // sxtl2 v12.4s, v12.8h
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	WORD $0x4ea99480 // mla v0.4s, v4.4s, v9.4s
+	WORD $0x4eaa94a1 // mla v1.4s, v5.4s, v10.4s
+	WORD $0x4eab94c2 // mla v2.4s, v6.4s, v11.4s
+	WORD $0x4eac94e3 // mla v3.4s, v7.4s, v12.4s
+	ADD $48, R1
+	ADD $16, R2
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F10, F12)
+	VDUP V10.D[0], V9.D2
+	VDUP V10.D[1], V10.D2
+	VDUP V12.D[0], V11.D2
+	VDUP V12.D[1], V12.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F8
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V8.D[1]
+	VTRN1 V8.S4, V8.S4, V8.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[0]
+	VLD1.P 8(R23), V5.D[0]
+	VLD1.P 8(R23), V6.D[0]
+	VLD1.P 8(R23), V7.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V4.D[1]
+	VLD1.P 8(R23), V5.D[1]
+	VLD1.P 8(R23), V6.D[1]
+	VLD1.P 8(R23), V7.D[1]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VFMLA V8.S4, V0.S4, V4.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	VFMLA V8.S4, V1.S4, V5.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VFMLA V8.S4, V2.S4, V6.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VFMLA V8.S4, V3.S4, V7.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4MatrixLongTile3x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile3x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b3 // sxtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4f10a6b5 // sxtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	WORD $0x4eb29500 // mla v0.4s, v8.4s, v18.4s
+	WORD $0x4eb39521 // mla v1.4s, v9.4s, v19.4s
+	WORD $0x4eb49542 // mla v2.4s, v10.4s, v20.4s
+	WORD $0x4eb59563 // mla v3.4s, v11.4s, v21.4s
+	WORD $0x4eb29584 // mla v4.4s, v12.4s, v18.4s
+	WORD $0x4eb395a5 // mla v5.4s, v13.4s, v19.4s
+	WORD $0x4eb495c6 // mla v6.4s, v14.4s, v20.4s
+	WORD $0x4eb595e7 // mla v7.4s, v15.4s, v21.4s
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F19, F21)
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F16
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V16.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F17
+	VTRN1 V17.S4, V17.S4, V17.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	VFMLA V16.S4, V0.S4, V8.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	VFMLA V16.S4, V1.S4, V9.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	VFMLA V16.S4, V2.S4, V10.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	VFMLA V16.S4, V3.S4, V11.S4
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	VFMLA V17.S4, V4.S4, V12.S4
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	VFMLA V17.S4, V5.S4, V13.S4
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	VFMLA V17.S4, V6.S4, V14.S4
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	VFMLA V17.S4, V7.S4, V15.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4MatrixLongTile4x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile4x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 0(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 0(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 0(R11), (F18, F19)
+	FLDPQ 32(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 8(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 8(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	VSHL $4, V18.B16, V18.B16
+	VSHL $4, V19.B16, V19.B16
+	VSHL $4, V20.B16, V20.B16
+	VSHL $4, V21.B16, V21.B16
+	FMOVD 16(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 16(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 96(R11), (F20, F21)
+	VAND V31.B16, V18.B16, V18.B16
+	VAND V31.B16, V19.B16, V19.B16
+	VAND V31.B16, V20.B16, V20.B16
+	VAND V31.B16, V21.B16, V21.B16
+	FMOVD 24(R1), F16
+	VLD1.P 8(R2), V16.D[1]
+	FMOVD 24(R3), F17
+	VLD1.P 8(R4), V17.D[1]
+	WORD $0x4e92a608 // smmla v8.4s, v16.16b, v18.16b
+	WORD $0x4e93a609 // smmla v9.4s, v16.16b, v19.16b
+	WORD $0x4e94a60a // smmla v10.4s, v16.16b, v20.16b
+	WORD $0x4e95a60b // smmla v11.4s, v16.16b, v21.16b
+	WORD $0x4e92a62c // smmla v12.4s, v17.16b, v18.16b
+	WORD $0x4e93a62d // smmla v13.4s, v17.16b, v19.16b
+	WORD $0x4e94a62e // smmla v14.4s, v17.16b, v20.16b
+	WORD $0x4e95a62f // smmla v15.4s, v17.16b, v21.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b3 // sxtl v19.4s, v21.4h
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	WORD $0x4f10a6b5 // sxtl2 v21.4s, v21.8h
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	WORD $0x4eb29500 // mla v0.4s, v8.4s, v18.4s
+	WORD $0x4eb39521 // mla v1.4s, v9.4s, v19.4s
+	WORD $0x4eb49542 // mla v2.4s, v10.4s, v20.4s
+	WORD $0x4eb59563 // mla v3.4s, v11.4s, v21.4s
+	WORD $0x4eb29584 // mla v4.4s, v12.4s, v18.4s
+	WORD $0x4eb395a5 // mla v5.4s, v13.4s, v19.4s
+	WORD $0x4eb495c6 // mla v6.4s, v14.4s, v20.4s
+	WORD $0x4eb595e7 // mla v7.4s, v15.4s, v21.4s
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F19, F21)
+	VDUP V19.D[0], V18.D2
+	VDUP V19.D[1], V19.D2
+	VDUP V21.D[0], V20.D2
+	VDUP V21.D[1], V21.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F16
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V16.D[1]
+	VTRN1 V16.S4, V16.S4, V16.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F17
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V17.D[1]
+	VTRN1 V17.S4, V17.S4, V17.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[0]
+	VLD1.P 8(R23), V9.D[0]
+	VLD1.P 8(R23), V10.D[0]
+	VLD1.P 8(R23), V11.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V8.D[1]
+	VLD1.P 8(R23), V9.D[1]
+	VLD1.P 8(R23), V10.D[1]
+	VLD1.P 8(R23), V11.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	VFMLA V16.S4, V0.S4, V8.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	VFMLA V16.S4, V1.S4, V9.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	VFMLA V16.S4, V2.S4, V10.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	VFMLA V16.S4, V3.S4, V11.S4
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	VFMLA V17.S4, V4.S4, V12.S4
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	VFMLA V17.S4, V5.S4, V13.S4
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	VFMLA V17.S4, V6.S4, V14.S4
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	VFMLA V17.S4, V7.S4, V15.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4MatrixLongTile5x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile5x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7dc // sxtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	WORD $0x4ebb9580 // mla v0.4s, v12.4s, v27.4s
+	WORD $0x4ebc95a1 // mla v1.4s, v13.4s, v28.4s
+	WORD $0x4ebd95c2 // mla v2.4s, v14.4s, v29.4s
+	WORD $0x4ebe95e3 // mla v3.4s, v15.4s, v30.4s
+	WORD $0x4ebb9604 // mla v4.4s, v16.4s, v27.4s
+	WORD $0x4ebc9625 // mla v5.4s, v17.4s, v28.4s
+	WORD $0x4ebd9646 // mla v6.4s, v18.4s, v29.4s
+	WORD $0x4ebe9667 // mla v7.4s, v19.4s, v30.4s
+	WORD $0x4ebb9688 // mla v8.4s, v20.4s, v27.4s
+	WORD $0x4ebc96a9 // mla v9.4s, v21.4s, v28.4s
+	WORD $0x4ebd96ca // mla v10.4s, v22.4s, v29.4s
+	WORD $0x4ebe96eb // mla v11.4s, v23.4s, v30.4s
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $48, R5
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F28, F30)
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F24
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V24.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F25
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V25.D[1]
+	VTRN1 V25.S4, V25.S4, V25.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R5), F26
+	VTRN1 V26.S4, V26.S4, V26.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[0]
+	VLD1.P 8(R23), V17.D[0]
+	VLD1.P 8(R23), V18.D[0]
+	VLD1.P 8(R23), V19.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[1]
+	VLD1.P 8(R23), V17.D[1]
+	VLD1.P 8(R23), V18.D[1]
+	VLD1.P 8(R23), V19.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[0]
+	VLD1.P 8(R23), V21.D[0]
+	VLD1.P 8(R23), V22.D[0]
+	VLD1.P 8(R23), V23.D[0]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	VFMLA V24.S4, V0.S4, V12.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
+	VFMLA V24.S4, V1.S4, V13.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	VFMLA V24.S4, V2.S4, V14.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VFMLA V24.S4, V3.S4, V15.S4
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	VFMLA V25.S4, V4.S4, V16.S4
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3cdca5 // fmul v5.4s, v5.4s, v28.4s
+	VFMLA V25.S4, V5.S4, V17.S4
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	VFMLA V25.S4, V6.S4, V18.S4
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VFMLA V25.S4, V7.S4, V19.S4
+	WORD $0x4f3ce508 // scvtf v8.4s, v8.4s, #4
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	VFMLA V26.S4, V8.S4, V20.S4
+	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	VFMLA V26.S4, V9.S4, V21.S4
+	WORD $0x4f3ce54a // scvtf v10.4s, v10.4s, #4
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	VFMLA V26.S4, V10.S4, V22.S4
+	WORD $0x4f3ce56b // scvtf v11.4s, v11.4s, #4
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	VFMLA V26.S4, V11.S4, V23.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[0], 8(R23)
+	VST1.P V17.D[0], 8(R23)
+	VST1.P V18.D[0], 8(R23)
+	VST1.P V19.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[1], 8(R23)
+	VST1.P V17.D[1], 8(R23)
+	VST1.P V18.D[1], 8(R23)
+	VST1.P V19.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[0], 8(R23)
+	VST1.P V21.D[0], 8(R23)
+	VST1.P V22.D[0], 8(R23)
+	VST1.P V23.D[0], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CMP $0, R15
+	BGT block
+	RET
+
+// func neonQ4MatrixLongTile6x8(t *Tile)
+TEXT ·neonQ4MatrixLongTile6x8(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD Tile_A(R0), R1
+	MOVD Tile_B(R0), R11
+	MOVD Tile_Prefetch(R0), R19
+	MOVD Tile_PrefetchStep(R0), R20
+	MOVD Tile_AStride(R0), R21
+	ADD R21, R1, R2
+	ADD R21, R2, R3
+	ADD R21, R3, R4
+	ADD R21, R4, R5
+	ADD R21, R5, R6
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVBU Tile_Accumulate(R0), R21
+	CBNZ R21, start
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[0], 8(R23)
+	VST1.P V1.D[0], 8(R23)
+	VST1.P V2.D[0], 8(R23)
+	VST1.P V3.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V0.D[1], 8(R23)
+	VST1.P V1.D[1], 8(R23)
+	VST1.P V2.D[1], 8(R23)
+	VST1.P V3.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[0], 8(R23)
+	VST1.P V5.D[0], 8(R23)
+	VST1.P V6.D[0], 8(R23)
+	VST1.P V7.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V4.D[1], 8(R23)
+	VST1.P V5.D[1], 8(R23)
+	VST1.P V6.D[1], 8(R23)
+	VST1.P V7.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[0], 8(R23)
+	VST1.P V9.D[0], 8(R23)
+	VST1.P V10.D[0], 8(R23)
+	VST1.P V11.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V8.D[1], 8(R23)
+	VST1.P V9.D[1], 8(R23)
+	VST1.P V10.D[1], 8(R23)
+	VST1.P V11.D[1], 8(R23)
+start:
+	VMOVI $0xf0, V31.B16
+	MOVD Tile_Depth(R0), R15
+block:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	MOVD R11, R24
+	ADD $96, R11
+	MOVD $0, R25
+part:
+	PRFM 512(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	PRFM 576(R11), PLDL1KEEP
+	PRFM (R19), PLDL2KEEP
+	ADD R20>>1, R19
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 0(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 0(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 0(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 0(R11), (F27, F28)
+	FLDPQ 32(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 8(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 8(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 8(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	VSHL $4, V27.B16, V27.B16
+	VSHL $4, V28.B16, V28.B16
+	VSHL $4, V29.B16, V29.B16
+	VSHL $4, V30.B16, V30.B16
+	FMOVD 16(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 16(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 16(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 96(R11), (F29, F30)
+	VAND V31.B16, V27.B16, V27.B16
+	VAND V31.B16, V28.B16, V28.B16
+	VAND V31.B16, V29.B16, V29.B16
+	VAND V31.B16, V30.B16, V30.B16
+	FMOVD 24(R1), F24
+	VLD1.P 8(R2), V24.D[1]
+	FMOVD 24(R3), F25
+	VLD1.P 8(R4), V25.D[1]
+	FMOVD 24(R5), F26
+	VLD1.P 8(R6), V26.D[1]
+	WORD $0x4e9ba70c // smmla v12.4s, v24.16b, v27.16b
+	WORD $0x4e9ca70d // smmla v13.4s, v24.16b, v28.16b
+	WORD $0x4e9da70e // smmla v14.4s, v24.16b, v29.16b
+	WORD $0x4e9ea70f // smmla v15.4s, v24.16b, v30.16b
+	WORD $0x4e9ba730 // smmla v16.4s, v25.16b, v27.16b
+	WORD $0x4e9ca731 // smmla v17.4s, v25.16b, v28.16b
+	WORD $0x4e9da732 // smmla v18.4s, v25.16b, v29.16b
+	WORD $0x4e9ea733 // smmla v19.4s, v25.16b, v30.16b
+	WORD $0x4e9ba754 // smmla v20.4s, v26.16b, v27.16b
+	WORD $0x4e9ca755 // smmla v21.4s, v26.16b, v28.16b
+	WORD $0x4e9da756 // smmla v22.4s, v26.16b, v29.16b
+	WORD $0x4e9ea757 // smmla v23.4s, v26.16b, v30.16b
+	ADD R25, R24, R21
+	FMOVD 32(R21), F30
+	WORD $0x0f08a7de // sxtl v30.8h, v30.8b
+	WORD $0x0f10a7dc // sxtl v28.4s, v30.4h
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	WORD $0x4f10a7de // sxtl2 v30.4s, v30.8h
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	WORD $0x4ebb9580 // mla v0.4s, v12.4s, v27.4s
+	WORD $0x4ebc95a1 // mla v1.4s, v13.4s, v28.4s
+	WORD $0x4ebd95c2 // mla v2.4s, v14.4s, v29.4s
+	WORD $0x4ebe95e3 // mla v3.4s, v15.4s, v30.4s
+	WORD $0x4ebb9604 // mla v4.4s, v16.4s, v27.4s
+	WORD $0x4ebc9625 // mla v5.4s, v17.4s, v28.4s
+	WORD $0x4ebd9646 // mla v6.4s, v18.4s, v29.4s
+	WORD $0x4ebe9667 // mla v7.4s, v19.4s, v30.4s
+	WORD $0x4ebb9688 // mla v8.4s, v20.4s, v27.4s
+	WORD $0x4ebc96a9 // mla v9.4s, v21.4s, v28.4s
+	WORD $0x4ebd96ca // mla v10.4s, v22.4s, v29.4s
+	WORD $0x4ebe96eb // mla v11.4s, v23.4s, v30.4s
+	ADD $48, R1
+	ADD $16, R2
+	ADD $48, R3
+	ADD $16, R4
+	ADD $48, R5
+	ADD $16, R6
+	ADD $128, R11
+	ADD $8, R25
+	SUBS $32, R15
+	BLE close
+	TBZ $6, R25, part
+close:
+	FLDPQ (R24), (F28, F30)
+	VDUP V28.D[0], V27.D2
+	VDUP V28.D[1], V28.D2
+	VDUP V30.D[0], V29.D2
+	VDUP V30.D[1], V30.D2
+	FMOVD (QuantBlock_Scale-Part__size)(R1), F24
+	ADD $(QuantBlock_Scale-Part__size), R2, R23
+	VLD1 (R23), V24.D[1]
+	VTRN1 V24.S4, V24.S4, V24.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R3), F25
+	ADD $(QuantBlock_Scale-Part__size), R4, R23
+	VLD1 (R23), V25.D[1]
+	VTRN1 V25.S4, V25.S4, V25.S4
+	FMOVD (QuantBlock_Scale-Part__size)(R5), F26
+	ADD $(QuantBlock_Scale-Part__size), R6, R23
+	VLD1 (R23), V26.D[1]
+	VTRN1 V26.S4, V26.S4, V26.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[0]
+	VLD1.P 8(R23), V13.D[0]
+	VLD1.P 8(R23), V14.D[0]
+	VLD1.P 8(R23), V15.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V12.D[1]
+	VLD1.P 8(R23), V13.D[1]
+	VLD1.P 8(R23), V14.D[1]
+	VLD1.P 8(R23), V15.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[0]
+	VLD1.P 8(R23), V17.D[0]
+	VLD1.P 8(R23), V18.D[0]
+	VLD1.P 8(R23), V19.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V16.D[1]
+	VLD1.P 8(R23), V17.D[1]
+	VLD1.P 8(R23), V18.D[1]
+	VLD1.P 8(R23), V19.D[1]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[0]
+	VLD1.P 8(R23), V21.D[0]
+	VLD1.P 8(R23), V22.D[0]
+	VLD1.P 8(R23), V23.D[0]
+	MOVD R21, R23
+	ADD R22, R21
+	VLD1.P 8(R23), V20.D[1]
+	VLD1.P 8(R23), V21.D[1]
+	VLD1.P 8(R23), V22.D[1]
+	VLD1.P 8(R23), V23.D[1]
+	WORD $0x4f3ce400 // scvtf v0.4s, v0.4s, #4
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	VFMLA V24.S4, V0.S4, V12.S4
+	WORD $0x4f3ce421 // scvtf v1.4s, v1.4s, #4
+	WORD $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
+	VFMLA V24.S4, V1.S4, V13.S4
+	WORD $0x4f3ce442 // scvtf v2.4s, v2.4s, #4
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	VFMLA V24.S4, V2.S4, V14.S4
+	WORD $0x4f3ce463 // scvtf v3.4s, v3.4s, #4
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VFMLA V24.S4, V3.S4, V15.S4
+	WORD $0x4f3ce484 // scvtf v4.4s, v4.4s, #4
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	VFMLA V25.S4, V4.S4, V16.S4
+	WORD $0x4f3ce4a5 // scvtf v5.4s, v5.4s, #4
+	WORD $0x6e3cdca5 // fmul v5.4s, v5.4s, v28.4s
+	VFMLA V25.S4, V5.S4, V17.S4
+	WORD $0x4f3ce4c6 // scvtf v6.4s, v6.4s, #4
+	WORD $0x6e3ddcc6 // fmul v6.4s, v6.4s, v29.4s
+	VFMLA V25.S4, V6.S4, V18.S4
+	WORD $0x4f3ce4e7 // scvtf v7.4s, v7.4s, #4
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VFMLA V25.S4, V7.S4, V19.S4
+	WORD $0x4f3ce508 // scvtf v8.4s, v8.4s, #4
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	VFMLA V26.S4, V8.S4, V20.S4
+	WORD $0x4f3ce529 // scvtf v9.4s, v9.4s, #4
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	VFMLA V26.S4, V9.S4, V21.S4
+	WORD $0x4f3ce54a // scvtf v10.4s, v10.4s, #4
+	WORD $0x6e3ddd4a // fmul v10.4s, v10.4s, v29.4s
+	VFMLA V26.S4, V10.S4, V22.S4
+	WORD $0x4f3ce56b // scvtf v11.4s, v11.4s, #4
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	VFMLA V26.S4, V11.S4, V23.S4
+	MOVD Tile_C(R0), R21
+	MOVD Tile_CStride(R0), R22
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[0], 8(R23)
+	VST1.P V13.D[0], 8(R23)
+	VST1.P V14.D[0], 8(R23)
+	VST1.P V15.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V12.D[1], 8(R23)
+	VST1.P V13.D[1], 8(R23)
+	VST1.P V14.D[1], 8(R23)
+	VST1.P V15.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[0], 8(R23)
+	VST1.P V17.D[0], 8(R23)
+	VST1.P V18.D[0], 8(R23)
+	VST1.P V19.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V16.D[1], 8(R23)
+	VST1.P V17.D[1], 8(R23)
+	VST1.P V18.D[1], 8(R23)
+	VST1.P V19.D[1], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[0], 8(R23)
+	VST1.P V21.D[0], 8(R23)
+	VST1.P V22.D[0], 8(R23)
+	VST1.P V23.D[0], 8(R23)
+	MOVD R21, R23
+	ADD R22, R21
+	VST1.P V20.D[1], 8(R23)
+	VST1.P V21.D[1], 8(R23)
+	VST1.P V22.D[1], 8(R23)
+	VST1.P V23.D[1], 8(R23)
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CMP $0, R15
+	BGT block
+	RET
 
 // func neonQ4MatrixTile1x8(t *Tile)
 TEXT ·neonQ4MatrixTile1x8(SB), NOSPLIT, $0-8
@@ -17764,3 +28796,23 @@ block:
 	VST1.P V10.D[1], 8(R23)
 	VST1.P V11.D[1], 8(R23)
 	RET
+
+DATA startQ8Matrix<>+0(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+4(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+8(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+12(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+16(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+20(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+24(SB)/4, $0x4b400000
+DATA startQ8Matrix<>+28(SB)/4, $0x4b400000
+GLOBL startQ8Matrix<>(SB), RODATA|NOPTR, $32
+
+DATA startQ4Matrix<>+0(SB)/4, $0x49400000
+DATA startQ4Matrix<>+4(SB)/4, $0x49400000
+DATA startQ4Matrix<>+8(SB)/4, $0x49400000
+DATA startQ4Matrix<>+12(SB)/4, $0x49400000
+DATA startQ4Matrix<>+16(SB)/4, $0x49400000
+DATA startQ4Matrix<>+20(SB)/4, $0x49400000
+DATA startQ4Matrix<>+24(SB)/4, $0x49400000
+DATA startQ4Matrix<>+28(SB)/4, $0x49400000
+GLOBL startQ4Matrix<>(SB), RODATA|NOPTR, $32

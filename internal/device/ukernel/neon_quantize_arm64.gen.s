@@ -3,838 +3,21 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func neonQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
-TEXT ·neonQuantizeActivations(SB), NOSPLIT, $0-28
+// func neonFitNibbles(dst *Part, src *float32, count int)
+TEXT ·neonFitNibbles(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD blocks+16(FP), R2
-	MOVW offsetFactor+24(FP), R3
-	MOVD $signs<>(SB), R4
-	FLDPQ (R4), (F25, F26)
-block:
-	FLDPQ.P 32(R1), (F8, F9)
-	FLDPQ.P 32(R1), (F10, F11)
-	FLDPQ.P 32(R1), (F12, F13)
-	FLDPQ.P 32(R1), (F14, F15)
-	VREV64 V8.S4, V0.S4
-	VREV64 V9.S4, V1.S4
-	VREV64 V10.S4, V2.S4
-	VREV64 V11.S4, V3.S4
-	VREV64 V12.S4, V4.S4
-	VREV64 V13.S4, V5.S4
-	VREV64 V14.S4, V6.S4
-	VREV64 V15.S4, V7.S4
-	VFMLA V25.S4, V8.S4, V0.S4
-	VFMLA V25.S4, V9.S4, V1.S4
-	VFMLA V25.S4, V10.S4, V2.S4
-	VFMLA V25.S4, V11.S4, V3.S4
-	VFMLA V25.S4, V12.S4, V4.S4
-	VFMLA V25.S4, V13.S4, V5.S4
-	VFMLA V25.S4, V14.S4, V6.S4
-	VFMLA V25.S4, V15.S4, V7.S4
-	VEXT $8, V0.B16, V0.B16, V8.B16
-	VEXT $8, V1.B16, V1.B16, V9.B16
-	VEXT $8, V2.B16, V2.B16, V10.B16
-	VEXT $8, V3.B16, V3.B16, V11.B16
-	VEXT $8, V4.B16, V4.B16, V12.B16
-	VEXT $8, V5.B16, V5.B16, V13.B16
-	VEXT $8, V6.B16, V6.B16, V14.B16
-	VEXT $8, V7.B16, V7.B16, V15.B16
-	VFMLA V26.S4, V0.S4, V8.S4
-	VFMLA V26.S4, V1.S4, V9.S4
-	VFMLA V26.S4, V2.S4, V10.S4
-	VFMLA V26.S4, V3.S4, V11.S4
-	VFMLA V26.S4, V4.S4, V12.S4
-	VFMLA V26.S4, V5.S4, V13.S4
-	VFMLA V26.S4, V6.S4, V14.S4
-	VFMLA V26.S4, V7.S4, V15.S4
-	WORD $0x4e29d500 // fadd v0.4s, v8.4s, v9.4s
-	WORD $0x4ea9d501 // fsub v1.4s, v8.4s, v9.4s
-	WORD $0x4e2bd542 // fadd v2.4s, v10.4s, v11.4s
-	WORD $0x4eabd543 // fsub v3.4s, v10.4s, v11.4s
-	WORD $0x4e2dd584 // fadd v4.4s, v12.4s, v13.4s
-	WORD $0x4eadd585 // fsub v5.4s, v12.4s, v13.4s
-	WORD $0x4e2fd5c6 // fadd v6.4s, v14.4s, v15.4s
-	WORD $0x4eafd5c7 // fsub v7.4s, v14.4s, v15.4s
-	WORD $0x4e22d408 // fadd v8.4s, v0.4s, v2.4s
-	WORD $0x4ea2d40a // fsub v10.4s, v0.4s, v2.4s
-	WORD $0x4e23d429 // fadd v9.4s, v1.4s, v3.4s
-	WORD $0x4ea3d42b // fsub v11.4s, v1.4s, v3.4s
-	WORD $0x4e26d48c // fadd v12.4s, v4.4s, v6.4s
-	WORD $0x4ea6d48e // fsub v14.4s, v4.4s, v6.4s
-	WORD $0x4e27d4ad // fadd v13.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4af // fsub v15.4s, v5.4s, v7.4s
-	WORD $0x4e2cd500 // fadd v0.4s, v8.4s, v12.4s
-	WORD $0x4eacd504 // fsub v4.4s, v8.4s, v12.4s
-	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
-	WORD $0x4eadd525 // fsub v5.4s, v9.4s, v13.4s
-	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
-	WORD $0x4eaed546 // fsub v6.4s, v10.4s, v14.4s
-	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
-	WORD $0x4eafd567 // fsub v7.4s, v11.4s, v15.4s
-	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
-	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
-	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
-	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
-	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
-	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
-	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
-	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
-	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
-	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
-	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
-	VEXT $8, V16.B16, V16.B16, V24.B16
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	VREV64 V16.S4, V24.S4
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	MOVW $0x3c010204, R4 // 0.007874016
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	MOVW $0xd800000, R4 // 7.888609e-31
-	VDUP R4, V24.S4
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V17.S4
-	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	MOVW $0x3a000000, R4 // 0.00048828125
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	FMOVS F16, QuantBlock_Scale(R0)
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
-	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
-	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
-	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
-	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
-	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
-	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
-	VUZP1 V9.H8, V8.H8, V8.H8
-	VUZP1 V11.H8, V10.H8, V9.H8
-	VUZP1 V13.H8, V12.H8, V10.H8
-	VUZP1 V15.H8, V14.H8, V11.H8
-	VADD V8.H8, V9.H8, V0.H8
-	VADD V10.H8, V11.H8, V1.H8
-	VUZP1 V9.B16, V8.B16, V8.B16
-	VUZP1 V11.B16, V10.B16, V9.B16
-	FSTPQ (F8, F9), (R0)
-	VADD V1.H8, V0.H8, V0.H8
-	VADDV V0.H8, V0
-	FMOVS F0, R4
-	SXTH R4, R4
-	MULW R3, R4
-	MOVW R4, QuantBlock_Offset(R0)
-	ADD $40, R0
-	SUBS $1, R2
-	BGT block
-	RET
-
-// func neonQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
-TEXT ·neonQuantizePlainActivations(SB), NOSPLIT, $0-28
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD blocks+16(FP), R2
-	MOVW offsetFactor+24(FP), R3
-	MOVD $signs<>(SB), R4
-	FLDPQ (R4), (F25, F26)
-block:
-	FLDPQ.P 32(R1), (F0, F1)
-	FLDPQ.P 32(R1), (F2, F3)
-	FLDPQ.P 32(R1), (F4, F5)
-	FLDPQ.P 32(R1), (F6, F7)
-	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
-	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
-	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
-	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
-	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
-	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
-	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
-	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
-	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
-	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
-	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
-	VEXT $8, V16.B16, V16.B16, V24.B16
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	VREV64 V16.S4, V24.S4
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	MOVW $0x3c010204, R4 // 0.007874016
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	MOVW $0xd800000, R4 // 7.888609e-31
-	VDUP R4, V24.S4
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V17.S4
-	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	FMOVS F16, QuantBlock_Scale(R0)
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
-	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
-	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
-	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
-	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
-	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
-	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
-	VUZP1 V9.H8, V8.H8, V8.H8
-	VUZP1 V11.H8, V10.H8, V9.H8
-	VUZP1 V13.H8, V12.H8, V10.H8
-	VUZP1 V15.H8, V14.H8, V11.H8
-	VADD V8.H8, V9.H8, V0.H8
-	VADD V10.H8, V11.H8, V1.H8
-	VUZP1 V9.B16, V8.B16, V8.B16
-	VUZP1 V11.B16, V10.B16, V9.B16
-	FSTPQ (F8, F9), (R0)
-	VADD V1.H8, V0.H8, V0.H8
-	VADDV V0.H8, V0
-	FMOVS F0, R4
-	SXTH R4, R4
-	MULW R3, R4
-	MOVW R4, QuantBlock_Offset(R0)
-	ADD $40, R0
-	SUBS $1, R2
-	BGT block
-	RET
-
-// func neonQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
-TEXT ·neonQuantizeHalfActivations(SB), NOSPLIT, $0-28
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD blocks+16(FP), R2
-	MOVW offsetFactor+24(FP), R3
-	MOVD $signs<>(SB), R4
-	FLDPQ (R4), (F25, F26)
-block:
-	FLDPQ.P 32(R1), (F0, F1)
-	FLDPQ.P 32(R1), (F2, F3)
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
-	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
-	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
-	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
-	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
-	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
-	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
-	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
-	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
-	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
-	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
-	VEXT $8, V16.B16, V16.B16, V24.B16
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	VREV64 V16.S4, V24.S4
-	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
-	MOVW $0x3c010204, R4 // 0.007874016
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	MOVW $0xd800000, R4 // 7.888609e-31
-	VDUP R4, V24.S4
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V17.S4
-	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	FMOVS F16, QuantBlock_Scale(R0)
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
-	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
-	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
-	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
-	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
-	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
-	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
-	VUZP1 V9.H8, V8.H8, V8.H8
-	VUZP1 V11.H8, V10.H8, V9.H8
-	VUZP1 V13.H8, V12.H8, V10.H8
-	VUZP1 V15.H8, V14.H8, V11.H8
-	VADD V8.H8, V9.H8, V0.H8
-	VADD V10.H8, V11.H8, V1.H8
-	VUZP1 V9.B16, V8.B16, V8.B16
-	VUZP1 V11.B16, V10.B16, V9.B16
-	FSTPQ (F8, F9), (R0)
-	VADD V1.H8, V0.H8, V0.H8
-	VADDV V0.H8, V0
-	FMOVS F0, R4
-	SXTH R4, R4
-	MULW R3, R4
-	MOVW R4, QuantBlock_Offset(R0)
-	ADD $40, R0
-	SUBS $1, R2
-	BGT block
-	RET
-
-// func neonQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
-TEXT ·neonQuantizeWeights8(SB), NOSPLIT, $0-28
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD blocks+16(FP), R2
-	MOVW offsetFactor+24(FP), R3
-	MOVD $signs<>(SB), R4
-	FLDPQ (R4), (F25, F26)
-	MOVW $0xc3000000, R4 // -128
-	VDUP R4, V22.S4
-	MOVW $0x42fe0000, R4 // 127
-	VDUP R4, V23.S4
-block:
-	FLDPQ.P 32(R1), (F8, F9)
-	FLDPQ.P 32(R1), (F10, F11)
-	FLDPQ.P 32(R1), (F12, F13)
-	FLDPQ.P 32(R1), (F14, F15)
-	VREV64 V8.S4, V0.S4
-	VREV64 V9.S4, V1.S4
-	VREV64 V10.S4, V2.S4
-	VREV64 V11.S4, V3.S4
-	VREV64 V12.S4, V4.S4
-	VREV64 V13.S4, V5.S4
-	VREV64 V14.S4, V6.S4
-	VREV64 V15.S4, V7.S4
-	VFMLA V25.S4, V8.S4, V0.S4
-	VFMLA V25.S4, V9.S4, V1.S4
-	VFMLA V25.S4, V10.S4, V2.S4
-	VFMLA V25.S4, V11.S4, V3.S4
-	VFMLA V25.S4, V12.S4, V4.S4
-	VFMLA V25.S4, V13.S4, V5.S4
-	VFMLA V25.S4, V14.S4, V6.S4
-	VFMLA V25.S4, V15.S4, V7.S4
-	VEXT $8, V0.B16, V0.B16, V8.B16
-	VEXT $8, V1.B16, V1.B16, V9.B16
-	VEXT $8, V2.B16, V2.B16, V10.B16
-	VEXT $8, V3.B16, V3.B16, V11.B16
-	VEXT $8, V4.B16, V4.B16, V12.B16
-	VEXT $8, V5.B16, V5.B16, V13.B16
-	VEXT $8, V6.B16, V6.B16, V14.B16
-	VEXT $8, V7.B16, V7.B16, V15.B16
-	VFMLA V26.S4, V0.S4, V8.S4
-	VFMLA V26.S4, V1.S4, V9.S4
-	VFMLA V26.S4, V2.S4, V10.S4
-	VFMLA V26.S4, V3.S4, V11.S4
-	VFMLA V26.S4, V4.S4, V12.S4
-	VFMLA V26.S4, V5.S4, V13.S4
-	VFMLA V26.S4, V6.S4, V14.S4
-	VFMLA V26.S4, V7.S4, V15.S4
-	WORD $0x4e29d500 // fadd v0.4s, v8.4s, v9.4s
-	WORD $0x4ea9d501 // fsub v1.4s, v8.4s, v9.4s
-	WORD $0x4e2bd542 // fadd v2.4s, v10.4s, v11.4s
-	WORD $0x4eabd543 // fsub v3.4s, v10.4s, v11.4s
-	WORD $0x4e2dd584 // fadd v4.4s, v12.4s, v13.4s
-	WORD $0x4eadd585 // fsub v5.4s, v12.4s, v13.4s
-	WORD $0x4e2fd5c6 // fadd v6.4s, v14.4s, v15.4s
-	WORD $0x4eafd5c7 // fsub v7.4s, v14.4s, v15.4s
-	WORD $0x4e22d408 // fadd v8.4s, v0.4s, v2.4s
-	WORD $0x4ea2d40a // fsub v10.4s, v0.4s, v2.4s
-	WORD $0x4e23d429 // fadd v9.4s, v1.4s, v3.4s
-	WORD $0x4ea3d42b // fsub v11.4s, v1.4s, v3.4s
-	WORD $0x4e26d48c // fadd v12.4s, v4.4s, v6.4s
-	WORD $0x4ea6d48e // fsub v14.4s, v4.4s, v6.4s
-	WORD $0x4e27d4ad // fadd v13.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4af // fsub v15.4s, v5.4s, v7.4s
-	WORD $0x4e2cd500 // fadd v0.4s, v8.4s, v12.4s
-	WORD $0x4eacd504 // fsub v4.4s, v8.4s, v12.4s
-	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
-	WORD $0x4eadd525 // fsub v5.4s, v9.4s, v13.4s
-	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
-	WORD $0x4eaed546 // fsub v6.4s, v10.4s, v14.4s
-	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
-	WORD $0x4eafd567 // fsub v7.4s, v11.4s, v15.4s
-	WORD $0x4e24f408 // fmax v8.4s, v0.4s, v4.4s
-	WORD $0x4e25f429 // fmax v9.4s, v1.4s, v5.4s
-	WORD $0x4e26f44a // fmax v10.4s, v2.4s, v6.4s
-	WORD $0x4e27f46b // fmax v11.4s, v3.4s, v7.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
-	WORD $0x4e29f512 // fmax v18.4s, v8.4s, v9.4s
-	VEXT $8, V18.B16, V18.B16, V24.B16
-	WORD $0x4e38f652 // fmax v18.4s, v18.4s, v24.4s
-	VREV64 V18.S4, V24.S4
-	WORD $0x4e38f652 // fmax v18.4s, v18.4s, v24.4s
-	WORD $0x4ea4f408 // fmin v8.4s, v0.4s, v4.4s
-	WORD $0x4ea5f429 // fmin v9.4s, v1.4s, v5.4s
-	WORD $0x4ea6f44a // fmin v10.4s, v2.4s, v6.4s
-	WORD $0x4ea7f46b // fmin v11.4s, v3.4s, v7.4s
-	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
-	WORD $0x4eabf529 // fmin v9.4s, v9.4s, v11.4s
-	WORD $0x4ea9f514 // fmin v20.4s, v8.4s, v9.4s
-	VEXT $8, V20.B16, V20.B16, V24.B16
-	WORD $0x4eb8f694 // fmin v20.4s, v20.4s, v24.4s
-	VREV64 V20.S4, V24.S4
-	WORD $0x4eb8f694 // fmin v20.4s, v20.4s, v24.4s
-	WORD $0x6ea0fa98 // fneg v24.4s, v20.4s
-	WORD $0x6eb2e718 // fcmgt v24.4s, v24.4s, v18.4s
-	VBIT V24.B16, V20.B16, V18.B16
-	MOVW $0xd800000, R4 // 7.888609e-31
-	VDUP R4, V24.S4
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	MOVW $0xbc000000, R4 // -0.0078125
-	VDUP R4, V24.S4
-	WORD $0x6e38de50 // fmul v16.4s, v18.4s, v24.4s
-	VMOVI $0, V19.B16
-	MOVW $0xc2fa0000, R4 // -125
-	VDUP R4, V17.S4
-	WORD $0x6e32fe31 // fdiv v17.4s, v17.4s, v18.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	WORD $0x4e36f508 // fmax v8.4s, v8.4s, v22.4s
-	WORD $0x4e36f529 // fmax v9.4s, v9.4s, v22.4s
-	WORD $0x4e36f54a // fmax v10.4s, v10.4s, v22.4s
-	WORD $0x4e36f56b // fmax v11.4s, v11.4s, v22.4s
-	WORD $0x4e36f58c // fmax v12.4s, v12.4s, v22.4s
-	WORD $0x4e36f5ad // fmax v13.4s, v13.4s, v22.4s
-	WORD $0x4e36f5ce // fmax v14.4s, v14.4s, v22.4s
-	WORD $0x4e36f5ef // fmax v15.4s, v15.4s, v22.4s
-	WORD $0x4eb7f508 // fmin v8.4s, v8.4s, v23.4s
-	WORD $0x4eb7f529 // fmin v9.4s, v9.4s, v23.4s
-	WORD $0x4eb7f54a // fmin v10.4s, v10.4s, v23.4s
-	WORD $0x4eb7f56b // fmin v11.4s, v11.4s, v23.4s
-	WORD $0x4eb7f58c // fmin v12.4s, v12.4s, v23.4s
-	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
-	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
-	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e2189ad // frintn v13.4s, v13.4s
-	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	VMOVI $0, V21.B16
-	VFMLA V8.S4, V8.S4, V21.S4
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	VFMLA V9.S4, V9.S4, V21.S4
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	VFMLA V10.S4, V10.S4, V21.S4
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	VFMLA V11.S4, V11.S4, V21.S4
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	VFMLA V12.S4, V12.S4, V21.S4
-	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	VFMLA V13.S4, V13.S4, V21.S4
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	VFMLA V14.S4, V14.S4, V21.S4
-	WORD $0x6e26ddce // fmul v14.4s, v14.4s, v6.4s
-	VFMLA V15.S4, V15.S4, V21.S4
-	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	WORD $0x4e29d514 // fadd v20.4s, v8.4s, v9.4s
-	VEXT $8, V20.B16, V20.B16, V24.B16
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VREV64 V20.S4, V24.S4
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VEXT $8, V21.B16, V21.B16, V24.B16
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	VREV64 V21.S4, V24.S4
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e35fe95 // fdiv v21.4s, v20.4s, v21.4s
-	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
-	WORD $0x6eb3e698 // fcmgt v24.4s, v20.4s, v19.4s
-	VBIT V24.B16, V21.B16, V16.B16
-	VBIT V24.B16, V20.B16, V19.B16
-	MOVW $0xc2fc0000, R4 // -126
-	VDUP R4, V17.S4
-	WORD $0x6e32fe31 // fdiv v17.4s, v17.4s, v18.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	WORD $0x4e36f508 // fmax v8.4s, v8.4s, v22.4s
-	WORD $0x4e36f529 // fmax v9.4s, v9.4s, v22.4s
-	WORD $0x4e36f54a // fmax v10.4s, v10.4s, v22.4s
-	WORD $0x4e36f56b // fmax v11.4s, v11.4s, v22.4s
-	WORD $0x4e36f58c // fmax v12.4s, v12.4s, v22.4s
-	WORD $0x4e36f5ad // fmax v13.4s, v13.4s, v22.4s
-	WORD $0x4e36f5ce // fmax v14.4s, v14.4s, v22.4s
-	WORD $0x4e36f5ef // fmax v15.4s, v15.4s, v22.4s
-	WORD $0x4eb7f508 // fmin v8.4s, v8.4s, v23.4s
-	WORD $0x4eb7f529 // fmin v9.4s, v9.4s, v23.4s
-	WORD $0x4eb7f54a // fmin v10.4s, v10.4s, v23.4s
-	WORD $0x4eb7f56b // fmin v11.4s, v11.4s, v23.4s
-	WORD $0x4eb7f58c // fmin v12.4s, v12.4s, v23.4s
-	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
-	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
-	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e2189ad // frintn v13.4s, v13.4s
-	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	VMOVI $0, V21.B16
-	VFMLA V8.S4, V8.S4, V21.S4
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	VFMLA V9.S4, V9.S4, V21.S4
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	VFMLA V10.S4, V10.S4, V21.S4
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	VFMLA V11.S4, V11.S4, V21.S4
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	VFMLA V12.S4, V12.S4, V21.S4
-	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	VFMLA V13.S4, V13.S4, V21.S4
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	VFMLA V14.S4, V14.S4, V21.S4
-	WORD $0x6e26ddce // fmul v14.4s, v14.4s, v6.4s
-	VFMLA V15.S4, V15.S4, V21.S4
-	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	WORD $0x4e29d514 // fadd v20.4s, v8.4s, v9.4s
-	VEXT $8, V20.B16, V20.B16, V24.B16
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VREV64 V20.S4, V24.S4
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VEXT $8, V21.B16, V21.B16, V24.B16
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	VREV64 V21.S4, V24.S4
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e35fe95 // fdiv v21.4s, v20.4s, v21.4s
-	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
-	WORD $0x6eb3e698 // fcmgt v24.4s, v20.4s, v19.4s
-	VBIT V24.B16, V21.B16, V16.B16
-	VBIT V24.B16, V20.B16, V19.B16
-	MOVW $0xc2fe0000, R4 // -127
-	VDUP R4, V17.S4
-	WORD $0x6e32fe31 // fdiv v17.4s, v17.4s, v18.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	WORD $0x4e36f508 // fmax v8.4s, v8.4s, v22.4s
-	WORD $0x4e36f529 // fmax v9.4s, v9.4s, v22.4s
-	WORD $0x4e36f54a // fmax v10.4s, v10.4s, v22.4s
-	WORD $0x4e36f56b // fmax v11.4s, v11.4s, v22.4s
-	WORD $0x4e36f58c // fmax v12.4s, v12.4s, v22.4s
-	WORD $0x4e36f5ad // fmax v13.4s, v13.4s, v22.4s
-	WORD $0x4e36f5ce // fmax v14.4s, v14.4s, v22.4s
-	WORD $0x4e36f5ef // fmax v15.4s, v15.4s, v22.4s
-	WORD $0x4eb7f508 // fmin v8.4s, v8.4s, v23.4s
-	WORD $0x4eb7f529 // fmin v9.4s, v9.4s, v23.4s
-	WORD $0x4eb7f54a // fmin v10.4s, v10.4s, v23.4s
-	WORD $0x4eb7f56b // fmin v11.4s, v11.4s, v23.4s
-	WORD $0x4eb7f58c // fmin v12.4s, v12.4s, v23.4s
-	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
-	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
-	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e2189ad // frintn v13.4s, v13.4s
-	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	VMOVI $0, V21.B16
-	VFMLA V8.S4, V8.S4, V21.S4
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	VFMLA V9.S4, V9.S4, V21.S4
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	VFMLA V10.S4, V10.S4, V21.S4
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	VFMLA V11.S4, V11.S4, V21.S4
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	VFMLA V12.S4, V12.S4, V21.S4
-	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	VFMLA V13.S4, V13.S4, V21.S4
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	VFMLA V14.S4, V14.S4, V21.S4
-	WORD $0x6e26ddce // fmul v14.4s, v14.4s, v6.4s
-	VFMLA V15.S4, V15.S4, V21.S4
-	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	WORD $0x4e29d514 // fadd v20.4s, v8.4s, v9.4s
-	VEXT $8, V20.B16, V20.B16, V24.B16
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VREV64 V20.S4, V24.S4
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VEXT $8, V21.B16, V21.B16, V24.B16
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	VREV64 V21.S4, V24.S4
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e35fe95 // fdiv v21.4s, v20.4s, v21.4s
-	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
-	WORD $0x6eb3e698 // fcmgt v24.4s, v20.4s, v19.4s
-	VBIT V24.B16, V21.B16, V16.B16
-	VBIT V24.B16, V20.B16, V19.B16
-	MOVW $0xc3000000, R4 // -128
-	VDUP R4, V17.S4
-	WORD $0x6e32fe31 // fdiv v17.4s, v17.4s, v18.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	WORD $0x4e36f508 // fmax v8.4s, v8.4s, v22.4s
-	WORD $0x4e36f529 // fmax v9.4s, v9.4s, v22.4s
-	WORD $0x4e36f54a // fmax v10.4s, v10.4s, v22.4s
-	WORD $0x4e36f56b // fmax v11.4s, v11.4s, v22.4s
-	WORD $0x4e36f58c // fmax v12.4s, v12.4s, v22.4s
-	WORD $0x4e36f5ad // fmax v13.4s, v13.4s, v22.4s
-	WORD $0x4e36f5ce // fmax v14.4s, v14.4s, v22.4s
-	WORD $0x4e36f5ef // fmax v15.4s, v15.4s, v22.4s
-	WORD $0x4eb7f508 // fmin v8.4s, v8.4s, v23.4s
-	WORD $0x4eb7f529 // fmin v9.4s, v9.4s, v23.4s
-	WORD $0x4eb7f54a // fmin v10.4s, v10.4s, v23.4s
-	WORD $0x4eb7f56b // fmin v11.4s, v11.4s, v23.4s
-	WORD $0x4eb7f58c // fmin v12.4s, v12.4s, v23.4s
-	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
-	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
-	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	WORD $0x4e218908 // frintn v8.4s, v8.4s
-	WORD $0x4e218929 // frintn v9.4s, v9.4s
-	WORD $0x4e21894a // frintn v10.4s, v10.4s
-	WORD $0x4e21896b // frintn v11.4s, v11.4s
-	WORD $0x4e21898c // frintn v12.4s, v12.4s
-	WORD $0x4e2189ad // frintn v13.4s, v13.4s
-	WORD $0x4e2189ce // frintn v14.4s, v14.4s
-	WORD $0x4e2189ef // frintn v15.4s, v15.4s
-	VMOVI $0, V21.B16
-	VFMLA V8.S4, V8.S4, V21.S4
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	VFMLA V9.S4, V9.S4, V21.S4
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	VFMLA V10.S4, V10.S4, V21.S4
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	VFMLA V11.S4, V11.S4, V21.S4
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	VFMLA V12.S4, V12.S4, V21.S4
-	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	VFMLA V13.S4, V13.S4, V21.S4
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	VFMLA V14.S4, V14.S4, V21.S4
-	WORD $0x6e26ddce // fmul v14.4s, v14.4s, v6.4s
-	VFMLA V15.S4, V15.S4, V21.S4
-	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	WORD $0x4e29d514 // fadd v20.4s, v8.4s, v9.4s
-	VEXT $8, V20.B16, V20.B16, V24.B16
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VREV64 V20.S4, V24.S4
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	VEXT $8, V21.B16, V21.B16, V24.B16
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	VREV64 V21.S4, V24.S4
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e35fe95 // fdiv v21.4s, v20.4s, v21.4s
-	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
-	WORD $0x6eb3e698 // fcmgt v24.4s, v20.4s, v19.4s
-	VBIT V24.B16, V21.B16, V16.B16
-	VBIT V24.B16, V20.B16, V19.B16
-	FMOVS F16, R4
-	ADDW $0x1000, R4, R5
-	FCMPS F16, F16
-	CSELW VS, R4, R5, R4
-	ANDW $0xffffe000, R4
-	VDUP R4, V16.S4
-	MOVW $0x3f800000, R4 // 1
-	VDUP R4, V17.S4
-	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
-	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
-	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
-	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
-	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
-	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
-	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
-	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
-	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
-	WORD $0x4e36f508 // fmax v8.4s, v8.4s, v22.4s
-	WORD $0x4e36f529 // fmax v9.4s, v9.4s, v22.4s
-	WORD $0x4e36f54a // fmax v10.4s, v10.4s, v22.4s
-	WORD $0x4e36f56b // fmax v11.4s, v11.4s, v22.4s
-	WORD $0x4e36f58c // fmax v12.4s, v12.4s, v22.4s
-	WORD $0x4e36f5ad // fmax v13.4s, v13.4s, v22.4s
-	WORD $0x4e36f5ce // fmax v14.4s, v14.4s, v22.4s
-	WORD $0x4e36f5ef // fmax v15.4s, v15.4s, v22.4s
-	WORD $0x4eb7f508 // fmin v8.4s, v8.4s, v23.4s
-	WORD $0x4eb7f529 // fmin v9.4s, v9.4s, v23.4s
-	WORD $0x4eb7f54a // fmin v10.4s, v10.4s, v23.4s
-	WORD $0x4eb7f56b // fmin v11.4s, v11.4s, v23.4s
-	WORD $0x4eb7f58c // fmin v12.4s, v12.4s, v23.4s
-	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
-	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
-	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	MOVW $0x42800000, R4 // 64
-	VDUP R4, V24.S4
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	FMOVS F16, QuantBlock_Scale(R0)
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
-	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
-	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
-	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
-	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
-	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
-	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
-	VUZP1 V9.H8, V8.H8, V8.H8
-	VUZP1 V11.H8, V10.H8, V9.H8
-	VUZP1 V13.H8, V12.H8, V10.H8
-	VUZP1 V15.H8, V14.H8, V11.H8
-	VADD V8.H8, V9.H8, V0.H8
-	VADD V10.H8, V11.H8, V1.H8
-	VUZP1 V9.B16, V8.B16, V8.B16
-	VUZP1 V11.B16, V10.B16, V9.B16
-	FSTPQ (F8, F9), (R0)
-	VADD V1.H8, V0.H8, V0.H8
-	VADDV V0.H8, V0
-	FMOVS F0, R4
-	SXTH R4, R4
-	MULW R3, R4
-	MOVW R4, QuantBlock_Offset(R0)
-	ADD $40, R0
-	SUBS $1, R2
-	BGT block
-	RET
-
-// func neonQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
-TEXT ·neonQuantizeWeights4(SB), NOSPLIT, $0-28
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD blocks+16(FP), R2
-	MOVW offsetFactor+24(FP), R3
-	MOVD $signs<>(SB), R4
-	FLDPQ (R4), (F25, F26)
+	MOVD count+16(FP), R2
+	MOVW $1, R3
 	MOVW $0xc1000000, R4 // -8
 	VDUP R4, V22.S4
 	MOVW $0x40e00000, R4 // 7
 	VDUP R4, V23.S4
 block:
-	FLDPQ.P 32(R1), (F8, F9)
-	FLDPQ.P 32(R1), (F10, F11)
-	FLDPQ.P 32(R1), (F12, F13)
-	FLDPQ.P 32(R1), (F14, F15)
-	VREV64 V8.S4, V0.S4
-	VREV64 V9.S4, V1.S4
-	VREV64 V10.S4, V2.S4
-	VREV64 V11.S4, V3.S4
-	VREV64 V12.S4, V4.S4
-	VREV64 V13.S4, V5.S4
-	VREV64 V14.S4, V6.S4
-	VREV64 V15.S4, V7.S4
-	VFMLA V25.S4, V8.S4, V0.S4
-	VFMLA V25.S4, V9.S4, V1.S4
-	VFMLA V25.S4, V10.S4, V2.S4
-	VFMLA V25.S4, V11.S4, V3.S4
-	VFMLA V25.S4, V12.S4, V4.S4
-	VFMLA V25.S4, V13.S4, V5.S4
-	VFMLA V25.S4, V14.S4, V6.S4
-	VFMLA V25.S4, V15.S4, V7.S4
-	VEXT $8, V0.B16, V0.B16, V8.B16
-	VEXT $8, V1.B16, V1.B16, V9.B16
-	VEXT $8, V2.B16, V2.B16, V10.B16
-	VEXT $8, V3.B16, V3.B16, V11.B16
-	VEXT $8, V4.B16, V4.B16, V12.B16
-	VEXT $8, V5.B16, V5.B16, V13.B16
-	VEXT $8, V6.B16, V6.B16, V14.B16
-	VEXT $8, V7.B16, V7.B16, V15.B16
-	VFMLA V26.S4, V0.S4, V8.S4
-	VFMLA V26.S4, V1.S4, V9.S4
-	VFMLA V26.S4, V2.S4, V10.S4
-	VFMLA V26.S4, V3.S4, V11.S4
-	VFMLA V26.S4, V4.S4, V12.S4
-	VFMLA V26.S4, V5.S4, V13.S4
-	VFMLA V26.S4, V6.S4, V14.S4
-	VFMLA V26.S4, V7.S4, V15.S4
-	WORD $0x4e29d500 // fadd v0.4s, v8.4s, v9.4s
-	WORD $0x4ea9d501 // fsub v1.4s, v8.4s, v9.4s
-	WORD $0x4e2bd542 // fadd v2.4s, v10.4s, v11.4s
-	WORD $0x4eabd543 // fsub v3.4s, v10.4s, v11.4s
-	WORD $0x4e2dd584 // fadd v4.4s, v12.4s, v13.4s
-	WORD $0x4eadd585 // fsub v5.4s, v12.4s, v13.4s
-	WORD $0x4e2fd5c6 // fadd v6.4s, v14.4s, v15.4s
-	WORD $0x4eafd5c7 // fsub v7.4s, v14.4s, v15.4s
-	WORD $0x4e22d408 // fadd v8.4s, v0.4s, v2.4s
-	WORD $0x4ea2d40a // fsub v10.4s, v0.4s, v2.4s
-	WORD $0x4e23d429 // fadd v9.4s, v1.4s, v3.4s
-	WORD $0x4ea3d42b // fsub v11.4s, v1.4s, v3.4s
-	WORD $0x4e26d48c // fadd v12.4s, v4.4s, v6.4s
-	WORD $0x4ea6d48e // fsub v14.4s, v4.4s, v6.4s
-	WORD $0x4e27d4ad // fadd v13.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4af // fsub v15.4s, v5.4s, v7.4s
-	WORD $0x4e2cd500 // fadd v0.4s, v8.4s, v12.4s
-	WORD $0x4eacd504 // fsub v4.4s, v8.4s, v12.4s
-	WORD $0x4e2dd521 // fadd v1.4s, v9.4s, v13.4s
-	WORD $0x4eadd525 // fsub v5.4s, v9.4s, v13.4s
-	WORD $0x4e2ed542 // fadd v2.4s, v10.4s, v14.4s
-	WORD $0x4eaed546 // fsub v6.4s, v10.4s, v14.4s
-	WORD $0x4e2fd563 // fadd v3.4s, v11.4s, v15.4s
-	WORD $0x4eafd567 // fsub v7.4s, v11.4s, v15.4s
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
 	WORD $0x4e24f408 // fmax v8.4s, v0.4s, v4.4s
 	WORD $0x4e25f429 // fmax v9.4s, v1.4s, v5.4s
 	WORD $0x4e26f44a // fmax v10.4s, v2.4s, v6.4s
@@ -860,7 +43,7 @@ block:
 	WORD $0x6ea0fa98 // fneg v24.4s, v20.4s
 	WORD $0x6eb2e718 // fcmgt v24.4s, v24.4s, v18.4s
 	VBIT V24.B16, V20.B16, V18.B16
-	MOVW $0xd800000, R4 // 7.888609e-31
+	MOVW $0x21800000, R4 // 8.6736174e-19
 	VDUP R4, V24.S4
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
 	MOVW $0xbe000000, R4 // -0.125
@@ -1155,12 +338,81 @@ block:
 	WORD $0x6eb3e698 // fcmgt v24.4s, v20.4s, v19.4s
 	VBIT V24.B16, V21.B16, V16.B16
 	VBIT V24.B16, V20.B16, V19.B16
-	FMOVS F16, R4
-	ADDW $0x1000, R4, R5
-	FCMPS F16, F16
-	CSELW VS, R4, R5, R4
-	ANDW $0xffffe000, R4
-	VDUP R4, V16.S4
+	FMOVS F16, QuantBlock_Scale(R0)
+	ADD $48, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonRound(dst *Part, src *float32, count int)
+TEXT ·neonRound(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVW $1, R3
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
+	FMOVS QuantBlock_Scale(R0), F16
+	VDUP V16.S[0], V16.S4
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V17.S4
+	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
+	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
+	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
+	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
+	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
+	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
+	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
+	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
+	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	VUZP1 V9.H8, V8.H8, V8.H8
+	VUZP1 V11.H8, V10.H8, V9.H8
+	VUZP1 V13.H8, V12.H8, V10.H8
+	VUZP1 V15.H8, V14.H8, V11.H8
+	VADD V8.H8, V9.H8, V0.H8
+	VADD V10.H8, V11.H8, V1.H8
+	VUZP1 V9.B16, V8.B16, V8.B16
+	VUZP1 V11.B16, V10.B16, V9.B16
+	FSTPQ (F8, F9), (R0)
+	VADD V1.H8, V0.H8, V0.H8
+	VADDV V0.H8, V0
+	FMOVS F0, R4
+	SXTH R4, R4
+	MULW R3, R4
+	MOVW R4, QuantBlock_Offset(R0)
+	ADD $48, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonRoundNibbles(dst *Part, src *float32, count int)
+TEXT ·neonRoundNibbles(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVW $1, R3
+	MOVW $0xc1000000, R4 // -8
+	VDUP R4, V22.S4
+	MOVW $0x40e00000, R4 // 7
+	VDUP R4, V23.S4
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
+	FMOVS QuantBlock_Scale(R0), F16
+	VDUP V16.S[0], V16.S4
 	MOVW $0x3f800000, R4 // 1
 	VDUP R4, V17.S4
 	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
@@ -1188,10 +440,82 @@ block:
 	WORD $0x4eb7f5ad // fmin v13.4s, v13.4s, v23.4s
 	WORD $0x4eb7f5ce // fmin v14.4s, v14.4s, v23.4s
 	WORD $0x4eb7f5ef // fmin v15.4s, v15.4s, v23.4s
-	MOVW $0x42800000, R4 // 64
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	VUZP1 V9.H8, V8.H8, V8.H8
+	VUZP1 V11.H8, V10.H8, V9.H8
+	VUZP1 V13.H8, V12.H8, V10.H8
+	VUZP1 V15.H8, V14.H8, V11.H8
+	VADD V8.H8, V9.H8, V0.H8
+	VADD V10.H8, V11.H8, V1.H8
+	VUZP1 V9.B16, V8.B16, V8.B16
+	VUZP1 V11.B16, V10.B16, V9.B16
+	FSTPQ (F8, F9), (R0)
+	VADD V1.H8, V0.H8, V0.H8
+	VADDV V0.H8, V0
+	FMOVS F0, R4
+	SXTH R4, R4
+	MULW R3, R4
+	MOVW R4, QuantBlock_Offset(R0)
+	ADD $48, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonBlocksNoLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
+TEXT ·neonBlocksNoLimit32(SB), NOSPLIT, $0-28
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVW offsetFactor+24(FP), R3
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
+	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
+	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
+	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
+	VEXT $8, V16.B16, V16.B16, V24.B16
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	VREV64 V16.S4, V24.S4
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	MOVW $0x3c010204, R4 // 0.007874016
 	VDUP R4, V24.S4
 	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	MOVW $0x21800000, R4 // 8.6736174e-19
+	VDUP R4, V24.S4
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	FMOVS F16, QuantBlock_Scale(R0)
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V17.S4
+	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
+	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
+	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
+	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
+	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
+	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
+	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
+	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
+	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
 	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
 	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
 	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
@@ -1220,12 +544,149 @@ block:
 	BGT block
 	RET
 
-DATA signs<>+0(SB)/4, $0x3f800000
-DATA signs<>+4(SB)/4, $0xbf800000
-DATA signs<>+8(SB)/4, $0x3f800000
-DATA signs<>+12(SB)/4, $0xbf800000
-DATA signs<>+16(SB)/4, $0x3f800000
-DATA signs<>+20(SB)/4, $0x3f800000
-DATA signs<>+24(SB)/4, $0xbf800000
-DATA signs<>+28(SB)/4, $0xbf800000
-GLOBL signs<>(SB), RODATA|NOPTR, $32
+// func neonBlocksNoLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
+TEXT ·neonBlocksNoLimit16(SB), NOSPLIT, $0-28
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVW offsetFactor+24(FP), R3
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
+	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
+	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
+	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
+	VEXT $8, V16.B16, V16.B16, V24.B16
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	VREV64 V16.S4, V24.S4
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	MOVW $0x3c010204, R4 // 0.007874016
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	MOVW $0x21800000, R4 // 8.6736174e-19
+	VDUP R4, V24.S4
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVS F16, QuantBlock_Scale(R0)
+	MOVW $0x3f800000, R4 // 1
+	VDUP R4, V17.S4
+	WORD $0x6e30fe31 // fdiv v17.4s, v17.4s, v16.4s
+	WORD $0x6e31dc08 // fmul v8.4s, v0.4s, v17.4s
+	WORD $0x6e31dc29 // fmul v9.4s, v1.4s, v17.4s
+	WORD $0x6e31dc4a // fmul v10.4s, v2.4s, v17.4s
+	WORD $0x6e31dc6b // fmul v11.4s, v3.4s, v17.4s
+	WORD $0x6e31dc8c // fmul v12.4s, v4.4s, v17.4s
+	WORD $0x6e31dcad // fmul v13.4s, v5.4s, v17.4s
+	WORD $0x6e31dcce // fmul v14.4s, v6.4s, v17.4s
+	WORD $0x6e31dcef // fmul v15.4s, v7.4s, v17.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	VUZP1 V9.H8, V8.H8, V8.H8
+	VUZP1 V11.H8, V10.H8, V9.H8
+	VUZP1 V13.H8, V12.H8, V10.H8
+	VUZP1 V15.H8, V14.H8, V11.H8
+	VADD V8.H8, V9.H8, V0.H8
+	VADD V10.H8, V11.H8, V1.H8
+	VUZP1 V9.B16, V8.B16, V8.B16
+	VUZP1 V11.B16, V10.B16, V9.B16
+	FSTPQ (F8, F9), (R0)
+	VADD V1.H8, V0.H8, V0.H8
+	VADDV V0.H8, V0
+	FMOVS F0, R4
+	SXTH R4, R4
+	MULW R3, R4
+	MOVW R4, QuantBlock_Offset(R0)
+	ADD $40, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonMeasureNoLimit(dst *Part, src *float32, count int)
+TEXT ·neonMeasureNoLimit(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVW $1, R3
+block:
+	FLDPQ.P 32(R1), (F0, F1)
+	FLDPQ.P 32(R1), (F2, F3)
+	FLDPQ.P 32(R1), (F4, F5)
+	FLDPQ.P 32(R1), (F6, F7)
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
+	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
+	WORD $0x4ea0f88c // fabs v12.4s, v4.4s
+	WORD $0x4ea0f8ad // fabs v13.4s, v5.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x4ea0f8ef // fabs v15.4s, v7.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	WORD $0x4e29f510 // fmax v16.4s, v8.4s, v9.4s
+	VEXT $8, V16.B16, V16.B16, V24.B16
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	VREV64 V16.S4, V24.S4
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	MOVW $0x3c010204, R4 // 0.007874016
+	VDUP R4, V24.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	MOVW $0x21800000, R4 // 8.6736174e-19
+	VDUP R4, V24.S4
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVS F16, QuantBlock_Scale(R0)
+	ADD $48, R0
+	SUBS $1, R2
+	BGT block
+	RET
+
+// func neonTransformStage(dst, src *float32, pairs int)
+TEXT ·neonTransformStage(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD pairs+16(FP), R2
+	ADD R2<<2, R0, R3
+loop:
+	VLD2.P 32(R1), [V0.S4, V1.S4]
+	VLD2.P 32(R1), [V2.S4, V3.S4]
+	VLD2.P 32(R1), [V4.S4, V5.S4]
+	VLD2.P 32(R1), [V6.S4, V7.S4]
+	WORD $0x4e21d408 // fadd v8.4s, v0.4s, v1.4s
+	WORD $0x4ea1d40c // fsub v12.4s, v0.4s, v1.4s
+	WORD $0x4e23d449 // fadd v9.4s, v2.4s, v3.4s
+	WORD $0x4ea3d44d // fsub v13.4s, v2.4s, v3.4s
+	WORD $0x4e25d48a // fadd v10.4s, v4.4s, v5.4s
+	WORD $0x4ea5d48e // fsub v14.4s, v4.4s, v5.4s
+	WORD $0x4e27d4cb // fadd v11.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4cf // fsub v15.4s, v6.4s, v7.4s
+	FSTPQ.P (F8, F9), 32(R0)
+	FSTPQ.P (F12, F13), 32(R3)
+	FSTPQ.P (F10, F11), 32(R0)
+	FSTPQ.P (F14, F15), 32(R3)
+	SUBS $16, R2
+	BGT loop
+	RET

@@ -1,31 +1,21 @@
 package ukernel
 
 import (
-	"cmp"
 	"math"
 	"unsafe"
 )
 
-// QuantDepth is the number of values that share a scale.
+// QuantDepth is the number of values in a QuantBlock.
 const QuantDepth = 32
 
-// QuantBlock is QuantDepth values as small integers, after a Hadamard transform. The transform is orthogonal, so
-// applying it to both weights and activations keeps their dot product. It spreads an outlier over the whole block,
-// which would otherwise leave the other values only a few of the integer steps.
+// QuantBlock is QuantDepth values as small integers.
 type QuantBlock struct {
 	Values [QuantDepth]int8
-	// Scale is the size of a step, times weightGain for weights and times ActivationGain for activations.
+	// Scale is the size of a step.
 	Scale float32
 	// Offset is the sum of Values times a factor: it cancels the bias of weights that are stored unsigned.
 	Offset int32
 }
-
-const (
-	// weightGain brings the usual scales of weights to the middle of an f16's range, since panels store them as that.
-	weightGain = 64
-	// ActivationGain cancels it, and the factor that the two transforms leave over.
-	ActivationGain = 1.0 / weightGain / QuantDepth
-)
 
 // QuantBlockBytes is the size of a QuantBlock.
 const QuantBlockBytes = int(unsafe.Sizeof(QuantBlock{}))
@@ -39,103 +29,133 @@ func (b *QuantBlock) quads() *[QuantDepth / 4]uint32 {
 // QuantBlocks is how many blocks a depth takes. The last is padded with zeros.
 func QuantBlocks(depth int) int { return (depth + QuantDepth - 1) / QuantDepth }
 
-// AsQuantBlocks views aligned bytes as blocks.
-func AsQuantBlocks(b []byte) []QuantBlock {
+func asQuantBlocks(b []byte) []QuantBlock {
 	return unsafe.Slice((*QuantBlock)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/QuantBlockBytes)
 }
 
-// quantizer turns floats into blocks.
-type quantizer struct {
-	weightBits   int // 8 or 4, and 0 for activations
-	limit        sumLimit
-	offsetFactor int32
-	// plainDepth, if not 0, is how many activations a block takes, with no transform and no gain. Zeros fill it up.
-	plainDepth int
-	// vector, if not nil, does whole blocks, with the same bits as the portable code.
-	vector vectorQuantizer
-}
-
-// sumLimit narrows activations, so that a CPU with no dot instruction can sum their products with any 8-bit weights in
-// 16 bits.
+// sumLimit narrows levels, so that a CPU with no dot instruction can sum their products in 16 bits.
 type sumLimit int
 
 const (
-	noLimit   sumLimit = iota
-	pairLimit          // each pair's sum is within 128, for unsigned weights
-	fourLimit          // each four's magnitudes add up to at most 255, for signed ones
+	noLimit sumLimit = 0
+	// With pairLimit each pair's sum is within 128, for any unsigned weights.
+	pairLimit sumLimit = 1
+	// With fourLimit each four's magnitudes add up to at most 255, for any signed ones.
+	fourLimit sumLimit = 2
+	// With normLimit each lane has a Euclidean norm under 181, so that its dot product with another such is under 2^15.
+	normLimit sumLimit = 4
 )
 
-type vectorQuantizer func(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+// A lane is the eight values that meet in one 16-bit sum: every other pair of half a block. laneStarts has their first values.
+var laneStarts = [...]int{0, 2, halfDepth, halfDepth + 2}
 
-// vectorQuantizers are those of one instruction set.
-type vectorQuantizers struct{ activations, plainActivations, halfActivations, weights8, weights4 vectorQuantizer }
+// quantizers turn floats into levels. Every instruction set's give the bits of the portable ones.
+type quantizers struct {
+	// blocks quantise the activations for a file's weights, as they are.
+	blocks map[blockRounding]blockQuantizer
 
-func (q quantizer) quantize(dst []QuantBlock, src []float32) {
-	depth := cmp.Or(q.plainDepth, QuantDepth)
-	dst, done := dst[:(len(src)+depth-1)/depth], 0
-	if q.vector != nil && len(src) >= depth {
-		done = len(src) / depth
-		q.vector(&dst[0], &src[0], done, q.offsetFactor)
+	transform transformFunc
+	// measure sets each part's Scale to the least that keeps its levels within 127 and a limit.
+	measure map[sumLimit]partStep
+	// fitNibbles sets it to one that suits levels from -8 to 7.
+	fitNibbles partStep
+	// round and roundNibbles divide by it, and leave the sum of the levels in Offset.
+	round, roundNibbles partStep
+	// roundInLanes leaves each lane's sum times -128 in a half of Offset or SecondOffset.
+	roundInLanes partStep
+}
+
+// blockRounding says how many values a block takes, with zeros to fill it up, and how narrow their levels are.
+type blockRounding struct {
+	depth int
+	limit sumLimit
+}
+
+type (
+	blockQuantizer func(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+	partStep       func(dst *Part, src *float32, parts int)
+)
+
+var genericQuantizers = newGenericQuantizers()
+
+func newGenericQuantizers() *quantizers {
+	q := &quantizers{
+		blocks: map[blockRounding]blockQuantizer{}, measure: map[sumLimit]partStep{}, transform: genericTransform,
+		fitNibbles:   eachPart(func(p *Part, x *[QuantDepth]float32) { p.Scale = fitNibbles(x) }),
+		round:        eachPart(func(p *Part, x *[QuantDepth]float32) { p.round(x, -128) }),
+		roundNibbles: eachPart(func(p *Part, x *[QuantDepth]float32) { p.round(x, -8) }),
+		roundInLanes: eachPart((*Part).roundInLanes),
 	}
-	for i := done; i < len(dst); i++ {
+	for _, limit := range []sumLimit{noLimit, normLimit, normLimit | pairLimit} {
+		q.measure[limit] = eachPart(func(p *Part, x *[QuantDepth]float32) { p.Scale = leastScale(x, limit) })
+	}
+	for _, limit := range []sumLimit{noLimit, pairLimit, fourLimit} {
+		for _, rounding := range []blockRounding{{QuantDepth, limit}, {halfDepth, limit}} {
+			q.blocks[rounding] = rounding.quantize
+		}
+	}
+	return q
+}
+
+func eachPart(step func(*Part, *[QuantDepth]float32)) partStep {
+	return func(dst *Part, src *float32, count int) {
+		parts, values := unsafe.Slice(dst, count), unsafe.Slice((*[QuantDepth]float32)(unsafe.Pointer(src)), count)
+		for i := range parts {
+			step(&parts[i], &values[i])
+		}
+	}
+}
+
+func (r blockRounding) quantize(dst *QuantBlock, src *float32, count int, offsetFactor int32) {
+	blocks, values := unsafe.Slice(dst, count), unsafe.Slice(src, count*r.depth)
+	for i := range blocks {
 		var x [QuantDepth]float32
-		copy(x[:depth], src[i*depth:])
-		if q.plainDepth > 0 {
-			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, 1)
-			continue
-		}
-		hadamard(&x)
-		switch q.weightBits {
-		case 0:
-			q.round(&dst[i], &x, activationScale(&x, q.limit), -128, ActivationGain)
-		case 8:
-			q.round(&dst[i], &x, weightScale(&x, -128, [...]float32{-125, -126, -127, -128}), -128, weightGain)
-		case 4:
-			q.round(&dst[i], &x, weightScale(&x, -8, [...]float32{-7, -7.5, -8, -8.5}), -8, weightGain)
-		}
+		copy(x[:r.depth], values[i*r.depth:])
+		blocks[i].Scale = leastScale(&x, r.limit)
+		blocks[i].round(&x, -128)
+		blocks[i].Offset *= offsetFactor
 	}
 }
 
-// hadamard transforms in place. Doing it twice multiplies by QuantDepth.
-func hadamard(x *[QuantDepth]float32) {
-	for i := 0; i < QuantDepth; i += 8 {
-		v := (*[8]float32)(x[i:])
-		a, b, c, d, e, f, g, h := v[0]+v[1], v[0]-v[1], v[2]+v[3], v[2]-v[3], v[4]+v[5], v[4]-v[5], v[6]+v[7], v[6]-v[7]
-		a, b, c, d, e, f, g, h = a+c, b+d, a-c, b-d, e+g, f+h, e-g, f-h
-		v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7] = a+e, b+f, c+g, d+h, a-e, b-f, c-g, d-h
-	}
-	for i := range 8 {
-		a, b, c, d := x[i]+x[i+8], x[i]-x[i+8], x[i+16]+x[i+24], x[i+16]-x[i+24]
-		x[i], x[i+8], x[i+16], x[i+24] = a+c, b+d, a-c, b-d
-	}
-}
+// tinyScale keeps a block of zeros from dividing by zero, and any value that has a level from losing its square. Products
+// are converted throughout, so that no compiler fuses them and every architecture makes the same blocks.
+const tinyScale = 0x1p-60
 
-// tinyScale keeps a block of zeros from dividing by zero. Products are converted throughout, so that no compiler
-// fuses them and every architecture makes the same blocks.
-const tinyScale = 0x1p-100
-
-// activationScale keeps each level within 127, and within the limit. A NaN makes it NaN.
-func activationScale(x *[QuantDepth]float32, limit sumLimit) float32 {
-	const shareOfFour = 0.502                                                       // a little over half, to leave room for rounding
-	magnitude := func(v float32) uint32 { return math.Float32bits(v) &^ (1 << 31) } // these order as their bits do
-	abs := func(v float32) float32 { return math.Float32frombits(magnitude(v)) }
+// leastScale keeps each level within 127, and within the limit. A NaN makes it NaN.
+func leastScale(x *[QuantDepth]float32, limit sumLimit) float32 {
+	const shareOfFour, shareOfNorm = 0.502, 127 / 179.5 // both leave room for rounding
 	var largest uint32
 	for i := 0; i < QuantDepth; i += 4 {
 		a, b, c, d := x[i], x[i+1], x[i+2], x[i+3]
 		largest = max(largest, magnitude(a), magnitude(b), magnitude(c), magnitude(d))
-		switch limit {
-		case pairLimit:
+		if limit&pairLimit != 0 {
 			largest = max(largest, magnitude(a+b), magnitude(c+d))
-		case fourLimit:
+		}
+		if limit&fourLimit != 0 {
 			largest = max(largest, magnitude(((abs(a)+abs(b))+(abs(c)+abs(d)))*shareOfFour))
 		}
+	}
+	for lane := 0; lane < len(laneStarts) && limit&normLimit != 0; lane++ {
+		largest = max(largest, magnitude(laneNorm(x[laneStarts[lane]:])*shareOfNorm))
 	}
 	return float32(math.Float32frombits(largest)*(1.0/127)) + tinyScale
 }
 
-// weightScale tries the value of largest magnitude at several levels, on the side that reaches the lowest. For each it
+// magnitude orders floats by their size, with NaN on top.
+func magnitude(x float32) uint32 { return math.Float32bits(x) &^ (1 << 31) }
+
+func abs(x float32) float32 { return math.Float32frombits(magnitude(x)) }
+
+// laneNorm adds in the order that vectors of eight do.
+func laneNorm(x []float32) float32 {
+	two := func(i int) float32 { return float32(x[i]*x[i]) + float32(x[i+8]*x[i+8]) }
+	return float32(math.Sqrt(float64((two(0) + two(1)) + (two(4) + two(5)))))
+}
+
+// fitNibbles tries the value of largest magnitude at several levels, on the side that reaches the lowest. For each it
 // fits the scale by least squares, and it keeps the best fit.
-func weightScale(x *[QuantDepth]float32, lowestLevel float32, trials [4]float32) float32 {
+func fitNibbles(x *[QuantDepth]float32) float32 {
+	const lowestLevel = -8
 	highest, lowest := x[0], x[0]
 	for _, v := range x {
 		if v > highest {
@@ -150,7 +170,7 @@ func weightScale(x *[QuantDepth]float32, lowestLevel float32, trials [4]float32)
 	}
 	extreme += tinyScale
 	best, bestGain := extreme/lowestLevel, float32(0)
-	for _, trial := range trials {
+	for _, trial := range [...]float32{-7, -7.5, -8, -8.5} {
 		inverse := trial / extreme
 		var products [8]float32 // summed as eight lanes would
 		var squares float32
@@ -166,16 +186,7 @@ func weightScale(x *[QuantDepth]float32, lowestLevel float32, trials [4]float32)
 			best, bestGain = scale, scale*product
 		}
 	}
-	return toF16Precision(best)
-}
-
-// toF16Precision rounds by adding to a scale's bits, except to a NaN's, which could carry over into a zero.
-func toF16Precision(scale float32) float32 {
-	bits := math.Float32bits(scale)
-	if !math.IsNaN(float64(scale)) {
-		bits += 0x1000
-	}
-	return math.Float32frombits(bits &^ 0x1fff)
+	return best
 }
 
 // nearest rounds to a level, with ties to even.
@@ -190,32 +201,20 @@ func nearest(x, lowestLevel float32) float32 {
 	return float32(float32(x)+shift) - shift
 }
 
-func (q quantizer) round(b *QuantBlock, x *[QuantDepth]float32, scale, lowestLevel, gain float32) {
-	inverse, sum := 1/scale, int32(0)
+func (b *QuantBlock) round(x *[QuantDepth]float32, lowestLevel float32) {
+	inverse, sum := 1/b.Scale, int32(0)
 	for i, v := range x {
 		level := int32(nearest(v*inverse, lowestLevel))
 		b.Values[i], sum = int8(level), sum+level
 	}
-	b.Scale, b.Offset = scale*gain, sum*q.offsetFactor
+	b.Offset = sum
 }
 
-// int8Activations are rows of QuantBlocks.
-type int8Activations struct {
-	quantizer
-	// vectors has the other forms of its vector code.
-	vectors vectorQuantizers
-}
-
-func (int8Activations) Bytes(depth int) int { return QuantBlocks(depth) * QuantBlockBytes }
-
-func (a int8Activations) Prepare(dst []byte, row []float32) { a.quantize(AsQuantBlocks(dst), row) }
-
-// QuantizeInGo fills blocks with the levels and scales of a quantised entry's activations, without its vector code.
-func (e *Entry) QuantizeInGo(dst []QuantBlock, row []float32) {
-	quantizer{limit: e.Activations.(int8Activations).limit}.quantize(dst, row)
-}
-
-// QuantizeWeights fills blocks as an entry for Q8 or Q4 does when it packs a row.
-func (e *Entry) QuantizeWeights(dst []QuantBlock, row []float32) {
-	e.Layout.(QuantLayout).quantize(dst, row)
+func (p *Part) roundInLanes(x *[QuantDepth]float32) {
+	p.round(x, -128)
+	var offsets [len(laneStarts)]uint16
+	for i, level := range p.Values {
+		offsets[i/halfDepth*2+i/2%2] -= 128 * uint16(level)
+	}
+	p.Offset, p.SecondOffset = int32(offsets[0])|int32(offsets[1])<<16, int32(offsets[2])|int32(offsets[3])<<16
 }

@@ -211,8 +211,31 @@ func rvvExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func rvvVote(x []float32, lo, hi float32) uint64
 
+var rvvQ8LongTiles = []TileFunc{
+	rvvQ8LongTile1x32,
+	rvvQ8LongTile2x32,
+	rvvQ8LongTile3x32,
+	rvvQ8LongTile4x32,
+	rvvQ8LongTile5x32,
+}
+
 //go:noescape
-func rvvQ8Tile1x64(t *Tile)
+func rvvQ8LongTile1x32(t *Tile)
+
+//go:noescape
+func rvvQ8LongTile2x32(t *Tile)
+
+//go:noescape
+func rvvQ8LongTile3x32(t *Tile)
+
+//go:noescape
+func rvvQ8LongTile4x32(t *Tile)
+
+//go:noescape
+func rvvQ8LongTile5x32(t *Tile)
+
+//go:noescape
+func rvvQ8LongTile1x64(t *Tile)
 
 var rvvQ8Tiles = []TileFunc{
 	rvvQ8Tile1x32,
@@ -237,6 +260,9 @@ func rvvQ8Tile4x32(t *Tile)
 //go:noescape
 func rvvQ8Tile5x32(t *Tile)
 
+//go:noescape
+func rvvQ8Tile1x64(t *Tile)
+
 var rvvQ8HalvesTiles = []TileFunc{
 	rvvQ8HalvesTile1x32,
 	rvvQ8HalvesTile2x32,
@@ -260,8 +286,43 @@ func rvvQ8HalvesTile4x32(t *Tile)
 //go:noescape
 func rvvQ8HalvesTile5x32(t *Tile)
 
+var rvvQ4LongTiles = []TileFunc{
+	rvvQ4LongTile1x32,
+	rvvQ4LongTile2x32,
+	rvvQ4LongTile3x32,
+	rvvQ4LongTile4x32,
+	rvvQ4LongTile5x32,
+	rvvQ4LongTile6x32,
+	rvvQ4LongTile7x32,
+	rvvQ4LongTile8x32,
+}
+
 //go:noescape
-func rvvQ4Tile1x64(t *Tile)
+func rvvQ4LongTile1x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile2x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile3x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile4x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile5x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile6x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile7x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile8x32(t *Tile)
+
+//go:noescape
+func rvvQ4LongTile1x64(t *Tile)
 
 var rvvQ4Tiles = []TileFunc{
 	rvvQ4Tile1x32,
@@ -297,6 +358,9 @@ func rvvQ4Tile7x32(t *Tile)
 
 //go:noescape
 func rvvQ4Tile8x32(t *Tile)
+
+//go:noescape
+func rvvQ4Tile1x64(t *Tile)
 
 var rvvQ4ApartTiles = []TileFunc{
 	rvvQ4ApartTile1x32,
@@ -368,52 +432,64 @@ func rvvQ4HalvesTile7x32(t *Tile)
 //go:noescape
 func rvvQ4HalvesTile8x32(t *Tile)
 
-var rvvStored = storedTiles{
-	q4:          rvvQ4ApartTiles,
-	widenScales: rvvWidenScales,
-	q4Halves:    rvvQ4HalvesTiles,
-	q8Halves:    rvvQ8HalvesTiles,
+var rvvIntegers = integerTiles{
+	q8Long:        tileSet{rvvQ8LongTiles, rvvQ8LongTile1x64},
+	q8:            tileSet{rvvQ8Tiles, rvvQ8Tile1x64},
+	q8Halves:      tileSet{rvvQ8HalvesTiles, nil},
+	q4Long:        tileSet{rvvQ4LongTiles, rvvQ4LongTile1x64},
+	q4:            tileSet{rvvQ4Tiles, rvvQ4Tile1x64},
+	q4Apart:       tileSet{rvvQ4ApartTiles, nil},
+	q4Halves:      tileSet{rvvQ4HalvesTiles, nil},
+	widenScales:   rvvWidenScales,
+	expandNibbles: nil,
 }
 
 //go:noescape
 func rvvWidenScales(dst *float32, src *byte, groups, blocks int)
 
-var rvvQuantizers = vectorQuantizers{
-	rvvQuantizeActivations,
-	rvvQuantizePlainActivations,
-	rvvQuantizeHalfActivations,
-	rvvQuantizeWeights8,
-	rvvQuantizeWeights4,
+var rvvQuantizers = &quantizers{
+	transform:    transformInStages(rvvTransformStage, &rvvMath),
+	fitNibbles:   rvvFitNibbles,
+	round:        rvvRound,
+	roundNibbles: rvvRoundNibbles,
+	blocks: map[blockRounding]blockQuantizer{
+		{32, fourLimit}: rvvBlocksFourLimit32,
+		{16, fourLimit}: rvvBlocksFourLimit16,
+		{32, noLimit}:   rvvBlocksNoLimit32,
+		{16, noLimit}:   rvvBlocksNoLimit16,
+	},
+	measure: map[sumLimit]partStep{
+		normLimit: rvvMeasureNormLimit,
+		noLimit:   rvvMeasureNoLimit,
+	},
 }
 
-var rvvLimitedQuantizers = vectorQuantizers{
-	rvvQuantizeLimitedActivations,
-	rvvQuantizeLimitedPlainActivations,
-	rvvQuantizeLimitedHalfActivations,
-	rvvQuantizeWeights8,
-	rvvQuantizeWeights4,
-}
+//go:noescape
+func rvvFitNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func rvvQuantizeActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvRound(dst *Part, src *float32, count int)
 
 //go:noescape
-func rvvQuantizePlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvRoundNibbles(dst *Part, src *float32, count int)
 
 //go:noescape
-func rvvQuantizeHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvBlocksFourLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func rvvQuantizeWeights8(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvBlocksFourLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func rvvQuantizeWeights4(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvBlocksNoLimit32(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func rvvQuantizeLimitedActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvBlocksNoLimit16(dst *QuantBlock, src *float32, count int, offsetFactor int32)
 
 //go:noescape
-func rvvQuantizeLimitedPlainActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvMeasureNormLimit(dst *Part, src *float32, count int)
 
 //go:noescape
-func rvvQuantizeLimitedHalfActivations(dst *QuantBlock, src *float32, blocks int, offsetFactor int32)
+func rvvMeasureNoLimit(dst *Part, src *float32, count int)
+
+//go:noescape
+func rvvTransformStage(dst, src *float32, pairs int)

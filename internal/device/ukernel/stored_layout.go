@@ -20,15 +20,10 @@ const (
 //
 //	for each group, the columns' f16 factors, and then their int8 scales for each block
 //	the same for the mins, if there are any
-//	the levels, as in a QuantLayout
+//	the levels, as in a levelLayout
 type storedLayout struct {
-	levels QuantLayout
+	levels levelLayout
 	kind   *quant.Type
-}
-
-func (l QuantLayout) withScalesApart(depth int) QuantLayout {
-	l.depth, l.scaleBytes = depth, 0
-	return l
 }
 
 func (l storedLayout) Cols() int { return l.levels.cols }
@@ -54,7 +49,7 @@ func (l storedLayout) headers(depth int) int {
 func (l storedLayout) headerBytes() int { return l.Cols() * (2 + l.blocksInGroup()) }
 
 func (l storedLayout) Bytes(depth int) int {
-	return l.headers(depth)*l.headerBytes() + l.levels.Bytes(depth)
+	return l.headers(depth)*l.headerBytes() + l.levels.bytes(depth)
 }
 
 func (l storedLayout) Pack(panel []byte, rows Strided, depth int, _ *Spill) {
@@ -123,7 +118,7 @@ func (l storedLayout) Column(dst []float32, panel []byte, col int) {
 				least float32
 				shift int8
 			)
-			l.levels.Block(&b, chunk[l.headers(size)*l.headerBytes():], col, block)
+			l.levels.get(&b, chunk[l.headers(size)*l.headerBytes():], col, block)
 			if l.levels.scaleBytes == 0 {
 				b.Scale = scaleIn(chunk, l.Cols(), l.blocksInGroup(), block, col)
 			}

@@ -46,7 +46,7 @@ func newStoredOperands(t *testing.T, kind *quant.Type, e *Entry, rows, panels, d
 	for i := range rows {
 		row := offheap.AsFloat32s(guarded(t, 4*depth))
 		copy(row, o.x[i*depth:])
-		e.Activations.Prepare(o.a.Data[i*o.a.Stride:], row)
+		e.Activations.Prepare(o.a.Data[i*o.a.Stride:], row, nil)
 		e.RoundInGo(o.x[i*depth:], row)
 	}
 	groups := Strided{randomGroups(random, kind, o.columns*depth), kind.RowBytes(depth), o.columns}
@@ -137,7 +137,7 @@ func TestNoStoredSumOverflows(t *testing.T) {
 			kind.Decode(o.w, slices.Repeat(group, e.Cols()))
 			for _, pattern := range [][]float32{{1, 1}, {-1, -1}, {1, 0}} {
 				row := slices.Repeat(pattern, o.depth/2)
-				e.Activations.Prepare(o.a.Data, row)
+				e.Activations.Prepare(o.a.Data, row, nil)
 				e.RoundInGo(o.x, row)
 				checkStoredProduct(t, e, o)
 			}
@@ -162,7 +162,7 @@ func TestANaNReachesAStoredProduct(t *testing.T) {
 	eachStoredEntry(t, func(t *testing.T, kind *quant.Type, e *Entry) {
 		o, c := newStoredOperands(t, kind, e, 1, 1, kind.GroupSize), tensor.NewMatrix(1, e.Cols())
 		o.x[21] = nan
-		e.Activations.Prepare(o.a.Data, o.x)
+		e.Activations.Prepare(o.a.Data, o.x, nil)
 		e.Multiply(&Block{A: o.a, B: o.b, C: c, Depth: o.depth})
 		if !math.IsNaN(float64(c.Data[0])) {
 			t.Errorf("got %v", c.Data)

@@ -85,7 +85,7 @@ func Scratch(buffer *[]float32, rows, cols int) tensor.Matrix {
 }
 
 // Grow returns n elements of a buffer, which it replaces if it is too short.
-func Grow[T byte | float32 | QuantBlock](buffer *[]T, n int) []T {
+func Grow[T byte | float32 | Part](buffer *[]T, n int) []T {
 	if len(*buffer) < n {
 		*buffer = make([]T, n)
 	}

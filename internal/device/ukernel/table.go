@@ -34,10 +34,10 @@ type Table struct {
 	entries map[Format]*Entry
 	// separate replaces some entries, under a tuning with separateBroadcasts.
 	separate map[Format]*Entry
-	// streaming has the Wide tiles for a tuning that readsStreams.
-	streaming streamingTiles
-	// stored has the further tiles that GGUF's types need. Select makes their entries.
-	stored storedTiles
+	// streaming has the Wide tiles of floating-point entries, for a tuning that readsStreams.
+	streaming map[Format]TileFunc
+	// integers has the code for Q8 and Q4, and for GGUF's types, whose entries Select makes.
+	integers *integerCode
 	// widenBF16, if not nil, decodes blocks of QuantDepth values.
 	widenBF16 func(dst *float32, src *byte, blocks int)
 	// spreadRow, if not nil, copies a row of float32 to the same step of that many panels.
@@ -64,7 +64,7 @@ const (
 	BF16
 	// BF16Dot has bf16 activations, for the CPUs that can multiply them two at a time.
 	BF16Dot
-	// Q8 and Q4 are blocks of small integers, with 8-bit activations: see QuantBlock.
+	// Q8 and Q4 are long blocks of small integers, with 8-bit activations: see Part.
 	Q8
 	Q4
 	// From firstStored on come the types of package quant: see StoredFormat.
@@ -112,12 +112,13 @@ func Select(isaName, tuningName string) (*Table, error) {
 		maps.Copy(tuned.entries, table.separate)
 	}
 	if !tuned.Tuning.readsStreams {
-		tuned.streaming = streamingTiles{}
+		tuned.streaming = nil
 	}
 	tuned.untuned = table
-	for format, tile := range tuned.streaming.formats {
+	for format, tile := range tuned.streaming {
 		tuned.entries[format] = tuned.entries[format].withStreams(tile)
 	}
+	tuned.useIntegers(table.integers)
 	for _, kind := range quant.Types {
 		for _, fine := range []bool{false, true} {
 			tuned.entries[StoredFormat(kind, fine)] = tuned.storedEntry(kind, fine)

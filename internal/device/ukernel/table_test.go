@@ -15,7 +15,7 @@ func eachTable(t *testing.T, test func(*testing.T, *Table)) {
 		}
 		t.Run(isa.Name, func(t *testing.T) { test(t, isa.Table) })
 		for _, tuning := range tunings {
-			changesTiles := tuning.separateBroadcasts && isa.Table.separate != nil || tuning.readsStreams && isa.Table.streaming.formats != nil
+			changesTiles := tuning.separateBroadcasts && isa.Table.separate != nil || tuning.readsStreams && isa.Table.streaming != nil
 			if changesTiles && tuning.Name != "intel-small" {
 				tuned, _ := Select(isa.Name, tuning.Name)
 				t.Run(isa.Name+"-"+tuning.Name, func(t *testing.T) { test(t, tuned) })

@@ -1,6 +1,8 @@
 package ukernel
 
 import (
+	"math/bits"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/infer/infer/tensor"
@@ -18,7 +20,8 @@ func detect() []ISA {
 	if avx2.Table != nil && x.HasAVXVNNI {
 		avxVNNI.Table, avxVNNI.Reason = avx2Table(), "the CPU has AVX2, FMA and AVX-VNNI"
 		avxVNNI.Table.Name, avxVNNI.Table.IntegerPeak = avxVNNI.Name, avx2Q8DotPeak
-		avxVNNI.Table.useIntegers(16, avx2Q8DotTiles, avx2Q4DotTiles, avx2DotStored)
+		avxVNNI.Table.useIntegers(x86Integers(16, avx2DotIntegers))
+		avxVNNI.Table.streaming = nil
 	}
 	if avx2.Table != nil && x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
 		avx512.Table, avx512.Reason = avx512Table(), "the CPU has AVX-512 F, DQ, BW, VL"
@@ -29,7 +32,7 @@ func detect() []ISA {
 			avx512.Reason += ", BF16"
 		}
 		if x.HasAVX512VNNI {
-			avx512.Table.useIntegers(32, avx512Q8DotTiles, avx512Q4DotTiles, avx512DotStored)
+			avx512.Table.useIntegers(x86Integers(32, avx512DotIntegers))
 			avx512.Table.IntegerPeak = avx512Q8DotPeak
 			avx512.Reason += ", VNNI"
 		}
@@ -51,12 +54,8 @@ func avx2Table() *Table {
 			BF16: bf16,
 		},
 	}
-	table.useIntegers(16, avx2Q8Tiles, avx2Q4Tiles, avx2Stored)
-	table.entries[Q8].limitActivations(pairLimit, avx2LimitedQuantizers)
-	table.streaming = streamingTiles{
-		formats: map[Format]TileFunc{F32: avx2F32Tile1x64, F16: avx2F16Tile1x64, BF16: avx2BF16Tile1x64, Q8: avx2Q8Tile1x64, Q4: avx2Q4Tile1x64},
-		q4:      avx2Q4ApartTile1x64, q4Halves: avx2Q4HalvesTile1x64, q6Halves: avx2Q6HalvesTile1x64, q8Halves: avx2Q8HalvesTile1x64,
-	}
+	table.useIntegers(x86IntegersWithoutDot(16, avx2Integers))
+	table.streaming = map[Format]TileFunc{F32: avx2F32Tile1x64, F16: avx2F16Tile1x64, BF16: avx2BF16Tile1x64}
 	return table
 }
 
@@ -76,8 +75,7 @@ func avx512Table() *Table {
 			BF16: withCompact(x86Entry(tensor.BF16, 32, avx512BF16SeparateTiles), avx512BF16SeparateCompactTiles, avx512BF16SeparateExpanding, avx512Compress),
 		},
 	}
-	table.useIntegers(32, avx512Q8Tiles, avx512Q4Tiles, avx512Stored)
-	table.entries[Q8].limitActivations(pairLimit, avx2LimitedQuantizers)
+	table.useIntegers(x86IntegersWithoutDot(32, avx512Integers))
 	return table
 }
 
@@ -95,18 +93,26 @@ func x86Entry(dtype tensor.DType, cols int, tiles []TileFunc) *Entry {
 func withCompact(plain *Entry, tiles []TileFunc, expanding TileFunc, compress compressor) *Entry {
 	plain.compact = &Entry{
 		Layout: compactLayout{plain.Layout.(plainLayout), compress}, Tiles: tiles, Activations: plain.Activations,
-		expanding: expanding, plain: plain, directRows: len(tiles),
+		expanding: expanding, plain: plain, directRows: len(tiles), expandingRows: len(tiles),
 	}
 	return plain
 }
 
-func (t *Table) useIntegers(cols int, q8, q4 []TileFunc, stored storedTiles) {
-	t.stored, t.streaming = stored, streamingTiles{}
-	for format, tiles := range map[Format][]TileFunc{Q8: q8, Q4: q4} {
-		layout := newQuantLayout(format, cols, 4)
-		layout.unsigned = true
-		t.entries[format] = quantEntry(layout, avx2Quantizers, tiles)
+func x86Integers(cols int, tiles integerTiles) *integerCode {
+	return &integerCode{
+		integerTiles: tiles, quantizers: avx2Quantizers, cols: cols, wordBytes: 4, unsigned8: true, unsigned4: true,
+		widePanels: streams, wideReadsStreams: true,
 	}
+}
+
+func x86IntegersWithoutDot(cols int, tiles integerTiles) *integerCode {
+	code := x86Integers(cols, tiles)
+	code.shortLimit, code.longLimit = pairLimit, pairLimit|normLimit
+	return code
+}
+
+func avx2Transform(dst, src, _ []float32) {
+	avx2Transforms[bits.TrailingZeros(uint(len(src)/QuantDepth))](&dst[0], &src[0])
 }
 
 // bf16Activations are rounded to the nearest bf16, and padded to whole pairs.
@@ -114,7 +120,7 @@ type bf16Activations struct{}
 
 func (bf16Activations) Bytes(depth int) int { return 2 * (depth + depth%2) }
 
-func (a bf16Activations) Prepare(dst []byte, row []float32) {
+func (a bf16Activations) Prepare(dst []byte, row []float32, _ *[]float32) {
 	clear(dst[2*len(row) : a.Bytes(len(row))])
 	avx512RoundToBF16(&dst[0], row)
 }

@@ -93,17 +93,20 @@ func rvvTable(bits int, zvfh bool) *Table {
 	if zvfh {
 		f16 = rvvEntry(tensor.F16, rvvF16Tiles, rvvF16Tile1x64)
 	}
-	return &Table{
+	table := &Table{
 		Name: "rvv", VectorBits: bits, Math: rvvMath, Peak: rvvPeak, PeakFlops: rvvPeakFlopsPerLane * bits / 32,
-		IntegerPeak: rvvIntegerPeak, IntegerPeakOps: rvvPeakFlopsPerLane * bits / 32, stored: rvvStored,
+		IntegerPeak: rvvIntegerPeak, IntegerPeakOps: rvvPeakFlopsPerLane * bits / 32,
 		entries: map[Format]*Entry{
 			F32:  rvvEntry(tensor.F32, rvvF32Tiles, rvvF32Tile1x64),
 			F16:  f16,
 			BF16: rvvEntry(tensor.BF16, rvvBF16Tiles, rvvBF16Tile1x64),
-			Q8:   rvvQuantEntry(Q8, rvvQ8Tiles, rvvQ8Tile1x64),
-			Q4:   rvvQuantEntry(Q4, rvvQ4Tiles, rvvQ4Tile1x64),
 		},
 	}
+	table.useIntegers(&integerCode{
+		integerTiles: rvvIntegers, quantizers: rvvQuantizers, cols: 32, wordBytes: 1, unsigned4: true,
+		shortLimit: fourLimit, longLimit: normLimit, widePanels: 2,
+	})
+	return table
 }
 
 // rvvEntry has the same panels at every VLEN, since the cores of one chip can differ in it.
@@ -116,15 +119,4 @@ func rvvEntry(dtype tensor.DType, tiles []TileFunc, wide TileFunc) *Entry {
 		layout.group = 2 // a shift and a mask widen a pair, with no change of vector type
 	}
 	return &Entry{Layout: layout, Tiles: tiles, Wide: wide, WidePanels: 2}
-}
-
-func rvvQuantEntry(format Format, tiles []TileFunc, wide TileFunc) *Entry {
-	layout := newQuantLayout(format, 32, 1)
-	layout.unsigned = format == Q4
-	e := quantEntry(layout, rvvQuantizers, tiles)
-	e.Wide, e.WidePanels = wide, 2
-	if format == Q8 {
-		e.limitActivations(fourLimit, rvvLimitedQuantizers)
-	}
-	return e
 }

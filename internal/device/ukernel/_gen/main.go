@@ -62,6 +62,14 @@ func (f *file) write(dir string) error {
 
 // declare gives an assembly function its Go signature, and starts its text.
 func declare(decls, asm *file, name, signature string, argBytes int) {
+	declareWithFrame(decls, asm, name, signature, 0, argBytes)
+}
+
+func declareWithFrame(decls, asm *file, name, signature string, frameBytes, argBytes int) {
+	flags := "NOSPLIT"
+	if frameBytes > 0 {
+		flags = "0"
+	}
 	decls.line("\n//go:noescape\nfunc %s%s", name, signature)
-	asm.line("\n// func %s%s\nTEXT ·%s(SB), NOSPLIT, $0-%d", name, signature, name, argBytes)
+	asm.line("\n// func %s%s\nTEXT ·%[1]s(SB), %[3]s, $%d-%d", name, signature, flags, frameBytes, argBytes)
 }

@@ -27,18 +27,23 @@ var (
 type neonMatrixTile struct{ neonQuantTile }
 
 func neonMatrixTiles(decls, asm *file) {
-	for _, format := range []weightFormat{q8Matrix, q4Matrix} {
+	family := integerFamily{isa: "neon", kind: "Matrix", formats: []weightFormat{q8Matrix, q4Matrix}, cols: neonCols}
+	family.shape = func(weightFormat, blockForm) (rows, widePanels int) { return neonMatrixRows, 0 }
+	family.tile = func(format weightFormat, blocks blockForm, rows, panels int) {
+		t := neonMatrixTile{neonQuantTile{neonTile{asm, format, rows, panels}, blocks}}
+		if blocks == longBlocks {
+			neonLongMatrixTile{t}.write(decls)
+		} else {
+			t.write(decls)
+		}
+	}
+	family.write(decls)
+	for _, format := range family.formats {
 		start := float32(0x1.8p23)
 		if format.hasNibbles() {
 			start /= 16 // a weight sits in the high nibble
 		}
 		data(asm, "start"+format.name, slices.Repeat([]uint32{math.Float32bits(start)}, 2*neonLanes))
-		for _, blocks := range format.blockForms() {
-			tileTable(decls, "neon", format.named(blocks.name), neonMatrixRows, neonCols)
-			for rows := 1; rows <= neonMatrixRows; rows++ {
-				neonMatrixTile{neonQuantTile{neonTile{asm, format, rows, 1}, blocks}}.write(decls)
-			}
-		}
 	}
 }
 
@@ -65,11 +70,11 @@ func (t neonMatrixTile) eachSquare(emit func(pair, cols int)) {
 
 func (t neonMatrixTile) write(decls *file) {
 	steps := t.blocks.depth / t.wordBytes()
-	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, neonCols), "(t *Tile)", 8)
+	t.declare(decls)
 	t.loadArguments()
 	t.eachSquare(func(pair, cols int) { neonZero(t.file, t.square(pair, cols)) })
 	t.op("MOVBU Tile_Accumulate(R0), R21\n\tCBZ R21, start")
-	t.moveSquares("VLD1.P 8(R23), %s")
+	t.moveSquares(neonLoadHalf, t.square)
 	t.line("start:")
 	t.op("MOVD $start%s<>(SB), R24\n\tMOVD Tile_Depth(R0), R15\n\tMOVD Tile_Scales(R0), R25", t.format.name)
 	t.line("block:")
@@ -80,29 +85,36 @@ func (t neonMatrixTile) write(decls *file) {
 	if t.format.hasNibbles() {
 		t.op("VMOVI $0xf0, V%d.B16", neonMatrixSpare)
 	}
-	for step := range steps {
-		t.loadWeights(step)
-		t.loadActivations(step)
-		t.eachSquare(func(pair, cols int) {
-			neonMultiplyMatrices.write(t.file, t.blockSum(pair, cols), t.activations(pair), t.weights(cols))
-		})
-	}
+	t.multiply(t.blockSum)
 	t.addToC()
 	for pair := range t.pairs() {
 		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(2*pair))
 	}
 	t.op("ADD $%d, %s\n\tSUBS $%d, R15\n\tBGT block", t.wordOffset(steps), t.panelPointer(0), t.blocks.depth)
-	t.moveSquares("VST1.P %s, 8(R23)")
+	t.moveSquares(neonStoreHalf, t.square)
 	t.op("RET")
 }
 
+// multiply adds a block's products to some squares.
+func (t neonMatrixTile) multiply(sum func(pair, cols int) int) {
+	for step := range t.blocks.depth / t.wordBytes() {
+		t.loadWeights(step)
+		t.loadActivations(step)
+		t.eachSquare(func(pair, cols int) {
+			neonMultiplyMatrices.write(t.file, sum(pair, cols), t.activations(pair), t.weights(cols))
+		})
+	}
+}
+
+const neonLoadHalf, neonStoreHalf = "VLD1.P 8(R23), %s", "VST1.P %s, 8(R23)"
+
 // moveSquares applies a pattern to each half of each square, with R23 walking along its row of C.
-func (t neonMatrixTile) moveSquares(pattern string) {
+func (t neonMatrixTile) moveSquares(pattern string, square func(pair, cols int) int) {
 	t.op("MOVD Tile_C(R0), R21\n\tMOVD Tile_CStride(R0), R22")
 	for row := range t.rows {
 		t.op("MOVD R21, R23\n\tADD R22, R21")
 		for cols := range neonColumnPairs {
-			t.op(pattern, fmt.Sprintf("V%d.D[%d]", t.square(row/2, cols), row%2))
+			t.op(pattern, fmt.Sprintf("V%d.D[%d]", square(row/2, cols), row%2))
 		}
 	}
 }
@@ -160,8 +172,13 @@ func (t neonMatrixTile) loadScales() {
 		} else {
 			widen.write(t.file, t.weights(2*half+1), t.weights(3))
 		}
-		for quarter := range 2 {
-			t.op("VDUP V%d.D[%d], V%d.D2", t.weights(2*half+1), quarter, t.weights(2*half+quarter))
-		}
+		t.repeatPairs(half)
+	}
+}
+
+// repeatPairs spreads the four columns' values in the second of two registers of weights over both.
+func (t neonMatrixTile) repeatPairs(half int) {
+	for quarter := range 2 {
+		t.op("VDUP V%d.D[%d], V%d.D2", t.weights(2*half+1), quarter, t.weights(2*half+quarter))
 	}
 }

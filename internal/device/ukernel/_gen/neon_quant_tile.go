@@ -5,7 +5,7 @@ import "fmt"
 // Five rows leave room for both C and a block's integer sums in registers.
 const neonQuantRows = 5
 
-// neonQuantTile writes a micro-kernel for quantised weights, with the general registers of neonTile. A step multiplies
+// neonQuantTile writes a micro-kernel for a file's blocks, with the general registers of neonTile. A step multiplies
 // one word of every column by one lane of a row's activations.
 //
 //	Q8Dot, Q4Dot  SDOT on words of four bytes. A 4-bit weight sits in the high nibble, so it comes out 16 times too large.
@@ -43,18 +43,27 @@ var (
 
 func neonQuantFiles(decls *file) []*file {
 	asm := newFile("neon_quant_tile_arm64.gen.s")
-	for _, format := range []weightFormat{q8, q4, q8Dot, q4Dot} {
-		neonQuantTile{neonTile{asm, format, 1, neonWidePanels}, usualBlocks}.write(decls)
-		for _, blocks := range format.blockForms() {
-			tileTable(decls, "neon", format.named(blocks.name), neonQuantRows, neonCols)
-			for rows := 1; rows <= neonQuantRows; rows++ {
-				neonQuantTile{neonTile{asm, format, rows, 1}, blocks}.write(decls)
-			}
+	family := integerFamily{isa: "neon", formats: []weightFormat{q8, q4}, cols: neonCols}
+	family.shape = func(format weightFormat, blocks blockForm) (rows, widePanels int) {
+		switch {
+		case blocks.scalesApart:
+			return neonQuantRows, 0
+		case sumsWholeBlocks(format, blocks) && format.hasDot(): // a 16-bit lane must be in a low register
+			return neonLongRows, neonWidePanels
+		}
+		return neonQuantRows, neonWidePanels
+	}
+	family.tile = func(format weightFormat, blocks blockForm, rows, panels int) {
+		t := neonQuantTile{neonTile{asm, format, rows, panels}, blocks}
+		if blocks == longBlocks {
+			neonLongTile{t}.write(decls)
+		} else {
+			t.write(decls)
 		}
 	}
-	for _, kind := range []string{"", "Dot", "Matrix"} {
-		storedTiles(decls, "neon", kind)
-	}
+	family.write(decls)
+	family.kind, family.formats = "Dot", []weightFormat{q8Dot, q4Dot}
+	family.write(decls)
 	neonWidenScales(decls, asm)
 	neonMatrixTiles(decls, asm)
 	return []*file{asm, neonQuantizers(decls)}
@@ -77,14 +86,21 @@ func (t neonQuantTile) wordOffset(step int) int {
 const neonNibbleMask = 31
 
 func (t neonQuantTile) blockSum(row, panel int) int {
+	if sumsWholeBlocks(t.format, t.blocks) {
+		return t.sum(row, panel, 0)
+	}
 	return t.activation(t.rows) + t.sum(row, panel, 0)
 }
 
 func (t neonQuantTile) weights(turn int) int { return neonNibbleMask - (1+turn%3)*neonPanelVectors }
 
+func (t neonQuantTile) declare(decls *file) {
+	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, t.panels*neonCols), "(t *Tile)", 8)
+}
+
 func (t neonQuantTile) write(decls *file) {
 	blockBytes := t.wordOffset(t.blocks.depth / t.wordBytes())
-	declare(decls, t.file, tileName("neon", t.format.named(t.blocks.name), t.rows, t.panels*neonCols), "(t *Tile)", 8)
+	t.declare(decls)
 	t.loadArguments()
 	t.startSums()
 	if t.format == q4Dot {
@@ -111,7 +127,7 @@ func (t neonQuantTile) write(decls *file) {
 func (t neonQuantTile) sumBlock() {
 	wordBytes := t.wordBytes()
 	lanes := min(16/wordBytes, 8) // the words in a register of activations, where single bytes are widened
-	for sum := range t.sums() {
+	for sum := 0; sum < t.sums() && !sumsWholeBlocks(t.format, t.blocks); sum++ {
 		if t.format != q4 || sum%neonPanelVectors == 0 {
 			neonZero(t.file, t.blockSum(0, 0)+sum)
 		}
@@ -224,7 +240,7 @@ func (t neonQuantTile) addToC(panel int) {
 	})
 }
 
-// neonWidenScales writes the function of that name in storedTiles.
+// neonWidenScales writes the function of that name in integerTiles.
 func neonWidenScales(decls, asm *file) {
 	const factors, scales = 0, neonPanelVectors
 	declare(decls, asm, "neonWidenScales", widenScalesSignature, 32)

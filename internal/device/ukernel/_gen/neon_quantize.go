@@ -24,7 +24,6 @@ const (
 	neonLowestLevel
 	neonHighestLevel
 	neonSpare
-	neonSigns // of the transform's first two stages, in this register and the next
 )
 
 var (
@@ -40,26 +39,44 @@ var neonSwaps = []string{"VREV64 V%d.S4, V%d.S4", "VEXT $8, V%d.B16, V%[1]d.B16,
 
 func neonQuantizers(decls *file) *file {
 	asm := newFile("neon_quantize_arm64.gen.s")
-	quantizerTable(decls, "neon", "", quantizations)
-	for _, kind := range quantizations {
-		declare(decls, asm, kind.function("neon"), quantizerSignature, 28)
+	kinds := quantizations(nil, nil)
+	quantizerTable(decls, "neon", "transformInStages(neonTransformStage, &neonMath)", kinds)
+	for _, kind := range kinds {
+		kind.declare(decls, asm, "neon", 0)
 		neonQuantizer{asm, kind}.write()
 	}
-	plus, minus := math.Float32bits(1), math.Float32bits(-1)
-	data(asm, "signs", []uint32{plus, minus, plus, minus, plus, plus, minus, minus})
+	neonTransformStage(decls, asm)
 	return asm
 }
 
+// neonTransformStage writes the stage of ukernel's transformInStages.
+func neonTransformStage(decls, asm *file) {
+	const vectors = quantDepth / 2 / neonLanes
+	declare(decls, asm, "neonTransformStage", stageSignature, 24)
+	asm.op("MOVD dst+0(FP), R0\n\tMOVD src+8(FP), R1\n\tMOVD pairs+16(FP), R2\n\tADD R2<<2, R0, R3")
+	asm.line("loop:")
+	for i := range vectors {
+		asm.op("VLD2.P 32(R1), [V%d.S4, V%d.S4]", 2*i, 2*i+1)
+	}
+	for i := range vectors {
+		neonAdd.write(asm, 2*vectors+i, 2*i, 2*i+1)
+		neonSub.write(asm, 3*vectors+i, 2*i, 2*i+1)
+	}
+	for i := 0; i < vectors; i += 2 {
+		asm.op("FSTPQ.P (F%d, F%d), 32(R0)\n\tFSTPQ.P (F%d, F%d), 32(R3)", 2*vectors+i, 2*vectors+i+1, 3*vectors+i, 3*vectors+i+1)
+	}
+	asm.op("SUBS $%d, R2\n\tBGT loop\n\tRET", vectors*neonLanes)
+}
+
 func (q neonQuantizer) write() {
-	q.op("MOVD dst+0(FP), R0\n\tMOVD src+8(FP), R1\n\tMOVD blocks+16(FP), R2\n\tMOVW offsetFactor+24(FP), R3")
-	q.op("MOVD $signs<>(SB), R4\n\tFLDPQ (R4), (F%d, F%d)", neonSigns, neonSigns+1)
-	if q.ofWeights() {
-		q.number(q.lowestLevel, neonLowestLevel)
-		q.number(q.highestLevel(), neonHighestLevel)
+	q.op("MOVD dst+0(FP), R0\n\tMOVD src+8(FP), R1\n\tMOVD count+16(FP), R2\n\tMOVW %s, R3", q.offsetFactor())
+	if q.hasNibbles() {
+		q.number(lowestNibble, neonLowestLevel)
+		q.number(highestNibble, neonHighestLevel)
 	}
 	q.line("block:")
 	q.writeBlock(q)
-	q.op("ADD $%d, R0\n\tSUBS $1, R2\n\tBGT block\n\tRET", quantBlockBytes)
+	q.op("ADD $%d, R0\n\tSUBS $1, R2\n\tBGT block\n\tRET", q.stride())
 }
 
 func (q neonQuantizer) number(x float32, dst int) {
@@ -97,9 +114,9 @@ func (q neonQuantizer) combine(instruction neonInstruction, dst, src int) {
 	q.fold(instruction, dst)
 }
 
-func (q neonQuantizer) loadPlain() {
+func (q neonQuantizer) loadValues() {
 	for i := 0; i < neonBlockVectors; i += 2 {
-		if i*neonLanes < q.plainDepth {
+		if i*neonLanes < q.depth() {
 			q.op("FLDPQ.P 32(R1), (F%d, F%d)", i, i+1)
 		} else {
 			neonZero(q.file, i)
@@ -108,39 +125,13 @@ func (q neonQuantizer) loadPlain() {
 	}
 }
 
-// hadamard moves the block between its own registers and the levels' at each of the five stages.
-func (q neonQuantizer) hadamard() {
-	from, to := neonLevels, 0
-	for i := 0; i < neonBlockVectors; i += 2 {
-		q.op("FLDPQ.P 32(R1), (F%d, F%d)", from+i, from+i+1)
-	}
-	for stage, swap := range neonSwaps {
-		for i := range neonBlockVectors {
-			q.op(swap, from+i, to+i)
-		}
-		for i := range neonBlockVectors {
-			q.op("VFMLA V%d.S4, V%d.S4, V%d.S4", neonSigns+stage, from+i, to+i)
-		}
-		from, to = to, from
-	}
-	for distance := 1; distance < neonBlockVectors; distance *= 2 {
-		for i := range neonBlockVectors {
-			if j := i + distance; i&distance == 0 {
-				neonAdd.write(q.file, to+i, from+i, from+j)
-				neonSub.write(q.file, to+j, from+i, from+j)
-			}
-		}
-		from, to = to, from
-	}
+func (q neonQuantizer) loadScale() {
+	q.op("FMOVS QuantBlock_Scale(R0), F%d\n\tVDUP V%[1]d.S[0], V%[1]d.S4", neonScale)
 }
 
-// roundScale adds to the bits of a scale that is a number, and cuts it to an f16's precision.
-func (q neonQuantizer) roundScale() {
-	q.op("FMOVS F%d, R4\n\tADDW $%#x, R4, R5\n\tFCMPS F%[1]d, F%[1]d\n\tCSELW VS, R4, R5, R4", neonScale, f16Half)
-	q.op("ANDW $%#x, R4\n\tVDUP R4, V%d.S4", 1<<32-1<<f16Dropped, neonScale)
-}
+func (q neonQuantizer) storeScale() { q.op("FMOVS F%d, QuantBlock_Scale(R0)", neonScale) }
 
-func (q neonQuantizer) activationScale() {
+func (q neonQuantizer) leastScale() {
 	q.each(neonAbs, 0)
 	q.combine(neonMax, neonScale, neonLevels)
 	q.withNumber(neonMul, neonScale, neonScale, 1.0/127)
@@ -152,7 +143,7 @@ func (q neonQuantizer) keepIf(src, dst int) {
 	q.op("VBIT V%d.B16, V%d.B16, V%d.B16", neonSpare, src, dst)
 }
 
-func (q neonQuantizer) weightScale() {
+func (q neonQuantizer) fitNibbles() {
 	const lowest, fitted, gain = neonProduct, neonSquares, neonProduct
 	q.combine(neonMax, neonExtreme, 0)
 	q.combine(neonMin, lowest, 0)
@@ -160,9 +151,9 @@ func (q neonQuantizer) weightScale() {
 	neonGreater.write(q.file, neonSpare, neonSpare, neonExtreme)
 	q.keepIf(lowest, neonExtreme)
 	q.withNumber(neonAdd, neonExtreme, neonExtreme, tinyScale)
-	q.withNumber(neonMul, neonScale, neonExtreme, 1/q.lowestLevel)
+	q.withNumber(neonMul, neonScale, neonExtreme, 1.0/lowestNibble)
 	neonZero(q.file, neonBestGain)
-	for _, level := range q.trials {
+	for _, level := range nibbleTrials {
 		q.scaleBy(level, neonExtreme)
 		q.each(neonRound, neonLevels)
 		q.sumProducts()
@@ -172,7 +163,6 @@ func (q neonQuantizer) weightScale() {
 		q.keepIf(fitted, neonScale)
 		q.keepIf(gain, neonBestGain)
 	}
-	q.roundScale()
 }
 
 // scaleBy multiplies the values by a quotient, and brings them into the range of the levels.
@@ -180,7 +170,7 @@ func (q neonQuantizer) scaleBy(dividend float32, divisor int) {
 	q.number(dividend, neonInverse)
 	neonDiv.write(q.file, neonInverse, neonInverse, divisor)
 	q.each(neonMul, 0, neonInverse)
-	if q.ofWeights() {
+	if q.hasNibbles() {
 		q.each(neonMax, neonLevels, neonLowestLevel)
 		q.each(neonMin, neonLevels, neonHighestLevel)
 	}
@@ -208,8 +198,6 @@ func (q neonQuantizer) round() {
 		}
 	}
 	q.scaleBy(1, neonScale)
-	q.withNumber(neonMul, neonScale, neonScale, q.gain)
-	q.op("FMOVS F%d, QuantBlock_Scale(R0)", neonScale)
 	q.each(neonFloatToInt, neonLevels)
 	narrow("H8", 4)
 	q.op("VADD V%d.H8, V%d.H8, V0.H8\n\tVADD V%d.H8, V%d.H8, V1.H8", neonLevels, neonLevels+1, neonLevels+2, neonLevels+3)

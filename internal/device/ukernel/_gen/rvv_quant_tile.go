@@ -5,7 +5,7 @@ import "fmt"
 // rvvBytes is the vector type of as many bytes as rvvWords has lanes.
 const rvvBytes = "E8, M1, TA, MU"
 
-// rvvQuantTile writes a micro-kernel for quantised weights. Each step of depth multiplies a byte of every column by a
+// rvvQuantTile writes a micro-kernel for a file's blocks. Each step of depth multiplies a byte of every column by a
 // scalar activation, into 16-bit sums. Those hold a whole block at 4 bits, where the weights are stored + 8, but only
 // four steps at 8 bits, and then move on into 32-bit sums. Each block is scaled and added to C in memory.
 // The scalar registers are:
@@ -23,17 +23,23 @@ type rvvQuantTile struct {
 
 func rvvQuantFiles(decls *file) []*file {
 	asm := newFile("rvv_quant_tile_riscv64.gen.s")
-	for _, format := range []weightFormat{q8, q4} {
-		maxRows := map[weightFormat]int{q8: 5, q4: 8}[format] // all the vector registers, or all the scalar ones
-		rvvQuantTile{rvvTile{asm, format, 1, rvvWidePanels}, usualBlocks}.write(decls)
-		for _, blocks := range format.blockForms() {
-			tileTable(decls, "rvv", format.named(blocks.name), maxRows, rvvCols)
-			for rows := 1; rows <= maxRows; rows++ {
-				rvvQuantTile{rvvTile{asm, format, rows, 1}, blocks}.write(decls)
-			}
+	family := integerFamily{isa: "rvv", formats: []weightFormat{q8, q4}, cols: rvvCols}
+	family.shape = func(format weightFormat, blocks blockForm) (rows, widePanels int) {
+		rows = map[weightFormat]int{q8: 5, q4: 8}[format] // all the vector registers, or all the scalar ones
+		if blocks.scalesApart {
+			return rows, 0
+		}
+		return rows, rvvWidePanels
+	}
+	family.tile = func(format weightFormat, blocks blockForm, rows, panels int) {
+		t := rvvQuantTile{rvvTile{asm, format, rows, panels}, blocks}
+		if blocks == longBlocks {
+			rvvLongTile{t}.write(decls)
+		} else {
+			t.write(decls)
 		}
 	}
-	storedTiles(decls, "rvv", "")
+	family.write(decls)
 	rvvWidenScales(decls, asm)
 	return []*file{asm, rvvQuantizers(decls)}
 }
@@ -70,10 +76,13 @@ func (t rvvQuantTile) valueBytes() int {
 
 const rvvScaleBytes = 2 * rvvCols
 
-func (t rvvQuantTile) write(decls *file) {
-	declare(decls, t.file, tileName("rvv", t.format.named(t.blocks.name), t.rows, t.panels*rvvCols), "(t *Tile)", 8)
+func (t rvvQuantTile) name() string {
+	return tileName("rvv", t.format.named(t.blocks.name), t.rows, t.panels*rvvCols)
+}
+
+// eachStrip wraps a loop over the depth, which starts with the pointers loaded and C ready to be added to.
+func (t rvvQuantTile) eachStrip(loop func()) {
 	t.op("MOV t+0(FP), X10\n\tMOV $0, X8")
-	rvvLoadPowers(t.file)
 	t.line("strip:")
 	t.op("MOV $%d, X5\n\tSUB X8, X5\n\tVSETVLI X5, %s, X9", rvvCols, rvvWords)
 	t.op("MOVBU Tile_Accumulate(X10), X5\n\tBNEZ X5, start\n\tVMVVI $0, V0")
@@ -83,6 +92,17 @@ func (t rvvQuantTile) write(decls *file) {
 	}
 	t.line("start:")
 	t.loadPointers()
+	loop()
+	t.op("ADD X9, X8\n\tMOV $%d, X5\n\tBLT X8, X5, strip\n\tRET", rvvCols)
+}
+
+func (t rvvQuantTile) write(decls *file) {
+	declare(decls, t.file, t.name(), "(t *Tile)", 8)
+	rvvLoadPowers(t.file)
+	t.eachStrip(t.eachBlock)
+}
+
+func (t rvvQuantTile) eachBlock() {
 	t.line("block:")
 	t.sumBlock()
 	t.addToC()
@@ -90,7 +110,6 @@ func (t rvvQuantTile) write(decls *file) {
 		t.op("ADD $%d, %s", quantBlockBytes, t.rowPointer(row))
 	}
 	t.op("SUB $%d, X30\n\tBGTZ X30, block", t.blocks.depth)
-	t.op("ADD X9, X8\n\tMOV $%d, X5\n\tBLT X8, X5, strip\n\tRET", rvvCols)
 }
 
 // loadPointers points each panel at the strip's first values.
@@ -130,7 +149,7 @@ func (t rvvQuantTile) sumBlock() {
 		}
 		for sum := range t.sums() {
 			row, panel := sum/t.panels, sum%t.panels
-			t.multiply(k, t.weights(k, panel), t.activation(row), t.halfSum(sum))
+			t.multiply(k%4 == 0, t.weights(k, panel), t.activation(row), t.halfSum(sum))
 			if !last && panel == t.panels-1 {
 				t.loadActivation(k+1, row)
 			}
@@ -150,7 +169,7 @@ func (t rvvQuantTile) startFromOffsets() {
 		t.op("MOVW QuantBlock_Offset(%s), %s", t.rowPointer(row), t.activation(row))
 	}
 	for panel := range t.panels {
-		t.loadBytes(0, panel, t.nibbles(panel))
+		t.loadBytes(0, 1, panel, t.nibbles(panel))
 	}
 	for sum := range t.sums() {
 		t.op("VMVVX %s, %s", t.activation(sum/t.panels), t.halfSum(sum))
@@ -161,9 +180,9 @@ func (t rvvQuantTile) loadActivation(k, row int) {
 	t.op("MOVB %d(%s), %s", k, t.rowPointer(row), t.activation(row))
 }
 
-// loadBytes takes the n-th byte of every column's block. An ORI into X0 is a prefetch, as in rvvTile.
-func (t rvvQuantTile) loadBytes(n, panel int, dst string) {
-	t.op("VLE8V (%s), %s\n\tADD $%d, %[1]s", t.panelPointer(panel), dst, rvvCols)
+// loadBytes takes the n-th byte of every column's block, and moves on to another. An ORI into X0 is a prefetch, as in rvvTile.
+func (t rvvQuantTile) loadBytes(n, next, panel int, dst string) {
+	t.op("VLE8V (%s), %s\n\tADD $%d, %[1]s", t.panelPointer(panel), dst, (next-n)*rvvCols)
 	if n*rvvCols%rvvCacheLine == 0 {
 		t.op("ORI $(%d|1), %s, X0", rvvAhead, t.panelPointer(panel))
 	}
@@ -172,22 +191,22 @@ func (t rvvQuantTile) loadBytes(n, panel int, dst string) {
 func (t rvvQuantTile) fetch(k, panel int) {
 	switch weights := t.weights(k, panel); {
 	case t.format == q8:
-		t.loadBytes(k, panel, weights)
+		t.loadBytes(k, k+1, panel, weights)
 	case k%2 == 0:
 		t.op("VANDVI $15, %s, %s", t.nibbles(panel), weights)
 	default:
 		t.op("VSRLVI $4, %s, %s", t.nibbles(panel), weights)
 		if k+1 < t.blocks.depth {
-			t.loadBytes((k+1)/2, panel, t.nibbles(panel))
+			t.loadBytes((k+1)/2, (k+1)/2+1, panel, t.nibbles(panel))
 		}
 	}
 }
 
-func (t rvvQuantTile) multiply(k int, weights, activation, sum string) {
+func (t rvvQuantTile) multiply(first bool, weights, activation, sum string) {
 	switch {
 	case t.format == q4:
 		t.op("VWMACCSUVX %s, %s, %s", weights, activation, sum)
-	case k%4 == 0:
+	case first:
 		t.op("VWMULVX %s, %s, %s", activation, weights, sum)
 	default:
 		t.op("VWMACCVX %s, %s, %s", weights, activation, sum)
@@ -263,7 +282,7 @@ func rvvFinishWidening(f *file) {
 	f.op("VANDVX X5, %s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F1, %[1]s, %[1]s\n\tVFMULVF F2, %[1]s, %[1]s", rvvScales)
 }
 
-// rvvWidenScales writes the function of that name in storedTiles. As in a tile, X8 and X9 are a strip's first column and width.
+// rvvWidenScales writes the function of that name in integerTiles. As in a tile, X8 and X9 are a strip's first column and width.
 func rvvWidenScales(decls, asm *file) {
 	declare(decls, asm, "rvvWidenScales", widenScalesSignature, 32)
 	rvvLoadPowers(asm)

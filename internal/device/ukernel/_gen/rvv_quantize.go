@@ -6,7 +6,7 @@ import (
 )
 
 // rvvQuantizer writes the RVV form of ukernel's quantize.go. Each lane has a block to itself, so nothing crosses lanes
-// and any VLEN will do. The transformed values wait on the stack, a vector for each place in the block.
+// and any VLEN will do. The values wait on the stack, a vector for each place in the block.
 // The scalar registers are:
 //
 //	X10, X11  the blocks and the floats, and in X15 and X16 the size of a block in each
@@ -33,21 +33,33 @@ const rvvLowestLevel, rvvHighestLevel, rvvRounder, rvvNumber = "F1", "F2", "F3",
 
 func rvvQuantizers(decls *file) *file {
 	asm := newFile("rvv_quantize_riscv64.gen.s")
-	quantizerTable(decls, "rvv", "", quantizations)
-	for _, kind := range limitedQuantizers(decls, "rvv") {
-		decls.line("\n//go:noescape\nfunc %s%s", kind.function("rvv"), quantizerSignature)
-		asm.line("\n// func %s%s\nTEXT ·%[1]s(SB), $%[3]d-28", kind.function("rvv"), quantizerSignature, rvvStackBytes)
+	kinds := quantizations([]string{fourLimit}, []string{normLimit})
+	quantizerTable(decls, "rvv", "transformInStages(rvvTransformStage, &rvvMath)", kinds)
+	for _, kind := range kinds {
+		kind.declare(decls, asm, "rvv", rvvStackBytes)
 		rvvQuantizer{asm, kind}.write()
 	}
+	rvvTransformStage(decls, asm)
 	return asm
 }
 
+// rvvTransformStage writes the stage of ukernel's transformInStages.
+func rvvTransformStage(decls, asm *file) {
+	declare(decls, asm, "rvvTransformStage", stageSignature, 24)
+	asm.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV pairs+16(FP), X12\n\tSLL $2, X12, X5\n\tADD X5, X10, X13")
+	asm.line("loop:")
+	asm.op("VSETVLI X12, %s, X5\n\tVLSEG2E32V (X11), V0\n\tVFADDVV V4, V0, V8\n\tVFSUBVV V4, V0, V12", rvvWords)
+	asm.op("VSE32V V8, (X10)\n\tVSE32V V12, (X13)\n\tSUB X5, X12\n\tSLL $2, X5")
+	asm.op("ADD X5, X10\n\tADD X5, X13\n\tADD X5, X11\n\tADD X5, X11\n\tBGTZ X12, loop\n\tRET")
+}
+
 func (q rvvQuantizer) write() {
-	q.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV blocks+16(FP), X12\n\tMOVW offsetFactor+24(FP), X13")
-	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", quantBlockBytes, 4*q.depth(), rvvStackBytes)
-	if q.ofWeights() {
-		q.number(q.lowestLevel, rvvLowestLevel)
-		q.number(q.highestLevel(), rvvHighestLevel)
+	loadFactor := map[bool]string{true: "MOVW", false: "MOV"}[q.field == wholeBlocks]
+	q.op("MOV dst+0(FP), X10\n\tMOV src+8(FP), X11\n\tMOV count+16(FP), X12\n\t%s %s, X13", loadFactor, q.offsetFactor())
+	q.op("MOV $%d, X15\n\tMOV $%d, X16\n\tMOV $vectors-%d(SP), X17", q.stride(), 4*q.depth(), rvvStackBytes)
+	if q.hasNibbles() {
+		q.number(lowestNibble, rvvLowestLevel)
+		q.number(highestNibble, rvvHighestLevel)
 		q.number(0x1.8p23, rvvRounder)
 	}
 	q.line("loop:")
@@ -74,45 +86,13 @@ func (q rvvQuantizer) store(src string, place int) {
 	q.op("ADD $%d, X17, X5\n\tVSE32V %s, (X5)", 4*rvvBlocksAtOnce*place, src)
 }
 
-// transform fills count vectors, transforms across them, and returns the registers where they end up.
-func (q rvvQuantizer) transform(count int, fill func(i int, dst string)) []string {
-	x, spare := make([]string, count), rvvTemporary(count)
-	for i := range x {
-		x[i] = rvvTemporary(i)
-		fill(i, x[i])
-	}
-	for distance := 1; distance < count; distance *= 2 {
-		for i := range x {
-			if j := i + distance; i&distance == 0 {
-				q.op("VFADDVV %s, %s, %s\n\tVFSUBVV %[1]s, %[2]s, %[1]s", x[j], x[i], spare)
-				x[i], spare = spare, x[i]
-			}
-		}
-	}
-	return x
-}
-
-// hadamard also finds the highest and lowest values. A NaN spreads to every value, so it reaches those too.
-func (q rvvQuantizer) hadamard() {
-	for first := 0; first < quantDepth; first += 8 {
-		for i, x := range q.transform(8, func(i int, dst string) { q.gather(first+i, dst) }) {
-			q.store(x, first+i)
-		}
-	}
-	for first := range 8 {
-		for i, x := range q.transform(4, func(i int, dst string) { q.load(first+8*i, dst) }) {
-			q.keep(x, first+8*i)
-		}
-	}
-}
-
-// loadPlain multiplies the values by 0 and adds them up for the scale, which keeps any NaN: the highest and lowest would lose it.
-func (q rvvQuantizer) loadPlain() {
+// loadValues multiplies the values by 0 and adds them up for the scale, which keeps any NaN: the highest and lowest would lose it.
+func (q rvvQuantizer) loadValues() {
 	const nan = rvvSquares
 	q.op("VMVVI $0, %s\n\tFMVWX X0, %s", nan, rvvNumber)
 	for place := range quantDepth {
 		x := rvvTemporary(place % 8)
-		if place < q.plainDepth {
+		if place < q.depth() {
 			q.gather(place, x)
 			q.op("VFMACCVF %s, %s, %s", x, rvvNumber, nan)
 		} else {
@@ -126,7 +106,7 @@ func (q rvvQuantizer) gather(place int, dst string) {
 	q.op("ADD $%d, X11, X5\n\tVLSE32V (X5), X16, %s", 4*place, dst)
 }
 
-// keep stores a final value, and counts it towards the highest and the lowest.
+// keep stores a value, and counts it towards the highest and the lowest.
 func (q rvvQuantizer) keep(x string, place int) {
 	q.store(x, place)
 	if place == 0 {
@@ -136,16 +116,20 @@ func (q rvvQuantizer) keep(x string, place int) {
 	}
 }
 
-// roundScale adds to the scale's bits, and cuts it to an f16's precision. Any NaN is the canonical one, which cannot
-// carry over.
-func (q rvvQuantizer) roundScale() {
-	q.op("MOV $%#x, X5\n\tVADDVX X5, %s, %[2]s\n\tMOV $-%#[3]x, X5\n\tVANDVX X5, %[2]s, %[2]s", f16Half, rvvScale, 1<<f16Dropped)
+func (q rvvQuantizer) loadScale() {
+	q.op("ADD $QuantBlock_Scale, X10, X5\n\tVLSE32V (X5), X15, %s", rvvScale)
 }
 
-func (q rvvQuantizer) activationScale() {
+func (q rvvQuantizer) storeScale() { q.storeField(rvvScale, "QuantBlock_Scale") }
+
+func (q rvvQuantizer) storeField(src, offset string) {
+	q.op("ADD $%s, X10, X5\n\tVSSE32V %s, X15, (X5)", offset, src)
+}
+
+func (q rvvQuantizer) leastScale() {
 	q.op("VFNEGV %s, %[1]s\n\tVFMAXVV %[1]s, %s, %s", rvvLowest, rvvHighest, rvvScale)
 	four := []string{rvvTemporary(0), rvvTemporary(1), rvvTemporary(2), rvvTemporary(3)}
-	for first := 0; first < quantDepth && q.limited; first += len(four) {
+	for first := 0; first < quantDepth && q.has(fourLimit); first += len(four) {
 		for i, value := range four {
 			q.load(first+i, value)
 		}
@@ -154,31 +138,49 @@ func (q rvvQuantizer) activationScale() {
 		q.withNumber("VFMULVF", shareOfFour, four[0], four[0])
 		q.op("VFMAXVV %s, %s, %[2]s", four[0], rvvScale)
 	}
+	for lane := 0; lane < len(laneStarts) && q.has(normLimit); lane++ {
+		q.op("VFMAXVV %s, %s, %[2]s", q.laneNorm(laneStarts[lane]), rvvScale)
+	}
 	q.withNumber("VFMULVF", 1.0/127, rvvScale, rvvScale)
 	q.withNumber("VFADDVF", tinyScale, rvvScale, rvvScale)
-	if q.plainDepth > 0 {
-		q.op("VFADDVV %s, %s, %[2]s", rvvSquares, rvvScale)
-	}
+	q.op("VFADDVV %s, %s, %[2]s", rvvSquares, rvvScale)
 }
 
-// weightScale has the trial's level in F4, and counts the trials in X6.
-func (q rvvQuantizer) weightScale() {
+// laneNorm returns the temporary that it leaves a lane's share in. It adds in the portable code's order.
+func (q rvvQuantizer) laneNorm(first int) string {
+	var squares []string
+	for i, step := range laneSteps {
+		squares = append(squares, rvvTemporary(i))
+		q.load(first+step, squares[i])
+	}
+	for _, square := range squares {
+		q.op("VFMULVV %s, %[1]s, %[1]s", square)
+	}
+	for _, pair := range [][2]int{{0, 4}, {1, 5}, {2, 6}, {3, 7}, {0, 1}, {2, 3}, {0, 2}} {
+		q.op("VFADDVV %s, %s, %[2]s", squares[pair[1]], squares[pair[0]])
+	}
+	q.op("VFSQRTV %s, %[1]s", squares[0])
+	q.withNumber("VFMULVF", shareOfNorm, squares[0], squares[0])
+	return squares[0]
+}
+
+// fitNibbles has the trial's level in F4, and counts the trials in X6.
+func (q rvvQuantizer) fitNibbles() {
 	const extreme, bestGain = rvvHighest, rvvLowest
 	product, fitted := rvvTemporary(0), rvvTemporary(1)
 	q.op("VFNEGV %s, %s\n\tVMFLTVV %[2]s, %s, V0\n\tVMERGEVVM %[1]s, %[3]s, V0, %[3]s", rvvLowest, fitted, rvvHighest)
 	q.withNumber("VFADDVF", tinyScale, extreme, extreme)
-	q.withNumber("VFMULVF", 1/q.lowestLevel, extreme, rvvScale)
-	q.number(q.trials[0], "F4")
-	q.op("VMVVI $0, %s\n\tMOV $%d, X6", bestGain, len(q.trials))
+	q.withNumber("VFMULVF", 1.0/lowestNibble, extreme, rvvScale)
+	q.number(nibbleTrials[0], "F4")
+	q.op("VMVVI $0, %s\n\tMOV $%d, X6", bestGain, len(nibbleTrials))
 	q.line("trial:")
 	q.op("VFRDIVVF F4, %s, %s\n\tVMVVI $0, %s", extreme, rvvInverse, rvvSquares)
 	q.sumProducts(0, 1, 0)
 	q.op("VFDIVVV %s, %s, %s\n\tVFMULVV %[3]s, %[2]s, %[2]s", rvvSquares, product, fitted)
 	q.op("VMFLTVV %s, %s, V0\n\tVMERGEVVM %[1]s, %[2]s, V0, %[2]s", product, bestGain)
 	q.op("VMERGEVVM %s, %s, V0, %[2]s", fitted, rvvScale)
-	q.number(q.trials[0]-q.trials[1], rvvNumber)
+	q.number(nibbleTrials[0]-nibbleTrials[1], rvvNumber)
 	q.op("FSUBS %s, F4, F4\n\tSUB $1, X6\n\tBGTZ X6, trial", rvvNumber)
-	q.roundScale()
 }
 
 // sumProducts adds up value times level for every stride-th place, in the portable code's order, into a temporary.
@@ -220,7 +222,7 @@ func (q rvvQuantizer) scaled(first, stride int, values, levels []string) {
 	for i, value := range values {
 		q.op("VFMULVV %s, %s, %s", rvvInverse, value, levels[i])
 	}
-	if q.ofWeights() {
+	if q.hasNibbles() {
 		q.inPlace("VFMAXVF "+rvvLowestLevel+",", levels)
 		q.inPlace("VFMINVF "+rvvHighestLevel+",", levels)
 	}
@@ -228,11 +230,8 @@ func (q rvvQuantizer) scaled(first, stride int, values, levels []string) {
 
 // round stores four levels at a time, as a word of each block.
 func (q rvvQuantizer) round() {
-	storeField := func(src, offset string) { q.op("ADD $%s, X10, X5\n\tVSSE32V %s, X15, (X5)", offset, src) }
 	sum, levels := rvvTemporary(4), []string{rvvTemporary(0), rvvTemporary(1), rvvTemporary(2), rvvTemporary(3)}
 	q.withNumber("VFRDIVVF", 1, rvvScale, rvvInverse)
-	q.withNumber("VFMULVF", q.gain, rvvScale, rvvScale)
-	storeField(rvvScale, "QuantBlock_Scale")
 	q.op("VMVVI $0, %s\n\tMOV $0xff, X6", sum)
 	for first := 0; first < quantDepth; first += len(levels) {
 		q.scaled(first, 1, levels, levels)
@@ -246,8 +245,8 @@ func (q rvvQuantizer) round() {
 		for _, level := range levels[1:] {
 			q.op("VORVV %s, %s, %[2]s", level, levels[0])
 		}
-		storeField(levels[0], fmt.Sprint(first))
+		q.storeField(levels[0], fmt.Sprint(first))
 	}
 	q.op("VMULVX X13, %s, %[1]s", sum)
-	storeField(sum, "QuantBlock_Offset")
+	q.storeField(sum, "QuantBlock_Offset")
 }

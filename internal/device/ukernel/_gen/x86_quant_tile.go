@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// x86QuantTile writes a micro-kernel for quantised weights, with the general registers of x86Tile, R14 walking C, and R12
+// x86QuantTile writes a micro-kernel for a file's blocks, with the general registers of x86Tile, R14 walking C, and R12
 // any scales that are apart. Its vector registers hold one block's integer sums, which are then scaled and added to C.
 // Weights are unsigned.
 //
@@ -18,19 +18,25 @@ type x86QuantTile struct {
 }
 
 func (x x86) quantTiles(decls, asm *file) {
-	for _, format := range []weightFormat{q8, q6, q4, q8Dot, q6Dot, q4Dot} {
-		for _, blocks := range format.blockForms() {
-			tileTable(decls, x.name, format.named(blocks.name), x.tileRows, panelVectors*x.lanes)
-			for rows := 1; rows <= x.tileRows; rows++ {
-				x86QuantTile{x.tile(asm, format, rows), blocks}.write(decls)
-			}
-			if x.hasStreams() && !format.hasDot() {
-				x86QuantTile{x.streamingTile(asm, format), blocks}.write(decls)
-			}
+	family := integerFamily{isa: x.name, formats: []weightFormat{q8, q6, q4}, cols: panelVectors * x.lanes}
+	family.shape = func(format weightFormat, _ blockForm) (rows, widePanels int) {
+		if x.hasStreams() && !format.hasDot() {
+			return x.tileRows, streams
+		}
+		return x.tileRows, 0
+	}
+	family.tile = func(format weightFormat, blocks blockForm, rows, panels int) {
+		t := x86QuantTile{x86Tile{x86: x, file: asm, format: format, rows: rows, panels: panels}, blocks}
+		if blocks == longBlocks {
+			x86LongTile{t}.write(decls)
+		} else {
+			t.write(decls)
 		}
 	}
-	storedTiles(decls, x.name, "", 6)
-	storedTiles(decls, x.name, "Dot", 6)
+	family.write(decls)
+	family.kind, family.formats, family.expandNibbles = "Dot", []weightFormat{q8Dot, q6Dot, q4Dot}, x.expandNibbles(decls, asm)
+	family.write(decls)
+	x.multiplierShuffles(asm)
 	x.widenScales(decls, asm)
 	data(asm, "lowNibbles", slices.Repeat([]uint32{0x0f0f0f0f}, x.lanes))
 	data(asm, "lowSixBits", slices.Repeat([]uint32{0x3f3f3f3f}, x.lanes))
@@ -57,7 +63,13 @@ func (t x86QuantTile) constant() (operand, inMemory string) {
 	return inMemory, inMemory
 }
 
-func (t x86QuantTile) sumsInSixteenBits() bool { return t.format == q4 || t.format == q6 }
+func (t x86QuantTile) sumsInSixteenBits() bool {
+	return t.format == q4 || t.format == q6 || t.format == q8 && t.blocks == longBlocks
+}
+
+func (t x86QuantTile) name() string {
+	return tileName(t.x86.name, t.format.named(t.blocks.name), t.rows, t.cols())
+}
 
 func (t x86QuantTile) scaleBytes() int { return t.blocks.scaleBytes() * panelVectors * t.lanes }
 
@@ -72,18 +84,12 @@ func (t x86QuantTile) blockBytes() int {
 }
 
 func (t x86QuantTile) write(decls *file) {
-	declare(decls, t.file, tileName(t.x86.name, t.format.named(t.blocks.name), t.rows, t.cols()), "(t *Tile)", 8)
+	declare(decls, t.file, t.name(), "(t *Tile)", 8)
 	t.loadArguments()
 	if t.blocks.scalesApart {
 		t.op("MOVQ Tile_Scales(DI), R12")
 	}
-	constant, inMemory := t.constant()
-	if constant != inMemory && t.format != q8Dot {
-		t.op("VMOVUPS %s, %s", inMemory, constant)
-	}
-	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE start\n\tVXORPS X0, X0, X0")
-	t.eachSumInC(func(c, _ string) { t.op("VMOVUPS %s, %s", t.reg(0), c) })
-	t.line("start:")
+	t.start()
 	t.op("MOVQ Tile_Depth(DI), CX\n\tPCALIGN $32")
 	t.line("block:")
 	for t.panel = range t.panels {
@@ -100,12 +106,34 @@ func (t x86QuantTile) write(decls *file) {
 	leave(t.file)
 }
 
-func (t x86QuantTile) sumBlock() {
-	for row := 0; row < t.rows && !t.sumsInSixteenBits(); row++ {
-		t.eachSum(row, func(sum string) { t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), sum) })
+// start loads any constant, and clears C unless it accumulates.
+func (t x86QuantTile) start() {
+	constant, inMemory := t.constant()
+	if constant != inMemory && t.format != q8Dot {
+		t.op("VMOVUPS %s, %s", inMemory, constant)
 	}
+	t.op("CMPB Tile_Accumulate(DI), $0\n\tJNE start\n\tVXORPS X0, X0, X0")
+	t.eachSumInC(func(c, _ string) { t.op("VMOVUPS %s, %s", t.reg(0), c) })
+	t.line("start:")
+}
+
+func (t x86QuantTile) sumBlock() {
+	if !t.sumsInSixteenBits() {
+		t.startFrom("QuantBlock_Offset")
+	}
+	t.sumGroups(0, t.blocks.depth/4)
+}
+
+// startFrom sets every sum to a field of its row's activations.
+func (t x86QuantTile) startFrom(field string) {
+	for row := range t.rows {
+		t.eachSum(row, func(sum string) { t.op("VPBROADCASTD %s+%s, %s", field, t.inRow(row, 0), sum) })
+	}
+}
+
+func (t x86QuantTile) sumGroups(from, to int) {
 	groups := t.blocks.depth / 4
-	for group := range groups {
+	for group := from; group < to; group++ {
 		t.prefetch(group*t.blockBytes()/groups, (group+1)*t.blockBytes()/groups)
 		t.dot(group)
 	}
@@ -138,7 +166,7 @@ func (t x86QuantTile) dot(group int) {
 				t.op("VPDPBUSD %s, %s, %s", a, w, sum)
 			case t.format.hasDot():
 				vexDotBytes(t.file, t.sum(row, vector), t.weights(vector), t.activation())
-			case t.sumsInSixteenBits() && group == 0:
+			case t.sumsInSixteenBits() && group == 0 && t.blocks != longBlocks:
 				t.op("VPMADDUBSW %s, %s, %s", a, w, sum)
 			case t.sumsInSixteenBits():
 				t.op("VPMADDUBSW %s, %s, %s\n\tVPADDW %[3]s, %[4]s, %[4]s", a, w, t.spare(), sum)
@@ -205,11 +233,16 @@ func (t x86QuantTile) addToC() {
 			t.op("VPBROADCASTD %s, %s", t.field(row, "Offset"), t.spare())
 			t.eachSum(row, func(sum string) { t.op("VPMADDWD ones<>(SB), %s, %[1]s\n\tVPADDD %s, %[1]s, %[1]s", sum, t.spare()) })
 		}
-		for vector := range panelVectors {
-			c, sum := fmt.Sprintf("%d(R14)", vector*t.vectorBytes()), t.reg(t.sum(row, vector))
-			t.op("VCVTDQ2PS %s, %[1]s\n\tVMULPS %s, %[1]s, %[1]s", sum, t.reg(t.weights(vector)))
-			t.op("VFMADD213PS %s, %s, %s\n\tVMOVUPS %[3]s, %[1]s", c, a, sum)
-		}
+		t.scaleIntoC(row)
+	}
+}
+
+// scaleIntoC adds a row's integer sums to C at R14, times the scales in the weights' registers and the activation's.
+func (t x86QuantTile) scaleIntoC(row int) {
+	for vector := range panelVectors {
+		c, sum := fmt.Sprintf("%d(R14)", vector*t.vectorBytes()), t.reg(t.sum(row, vector))
+		t.op("VCVTDQ2PS %s, %[1]s\n\tVMULPS %s, %[1]s, %[1]s", sum, t.reg(t.weights(vector)))
+		t.op("VFMADD213PS %s, %s, %s\n\tVMOVUPS %[3]s, %[1]s", c, t.reg(t.activation()), sum)
 	}
 }
 
@@ -223,7 +256,7 @@ func (t x86QuantTile) loadScales() {
 	}
 }
 
-// widenScales writes the function of that name in storedTiles. It prefetches as the tiles do, whose stream it lies in.
+// widenScales writes the function of that name in integerTiles. It prefetches as the tiles do, whose stream it lies in.
 func (x x86) widenScales(decls, asm *file) {
 	declare(decls, asm, x.name+"WidenScales", widenScalesSignature, 32)
 	asm.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ groups+16(FP), CX")

@@ -3,7 +3,7 @@ package main
 import "math"
 
 // x86Quantizer writes the AVX2 form of ukernel's quantize.go, which both x86 tables use. A block lies in Y0 to Y3,
-// its scale in Y4 and its levels in Y5 to Y8. Y13 to Y15 hold the signs of the transform's first three stages.
+// its scale in Y4 and its levels in Y5 to Y8.
 type x86Quantizer struct {
 	*file
 	quantization
@@ -13,39 +13,33 @@ type x86Quantizer struct {
 func quantizers(decls *file) *file {
 	asm := newFile("avx2_quantize_amd64.gen.s")
 	var table constants
-	quantizerTable(decls, "avx2", "", quantizations)
-	for _, kind := range limitedQuantizers(decls, "avx2") {
-		declare(decls, asm, kind.function("avx2"), quantizerSignature, 28)
+	kinds := append(quantizations([]string{pairLimit}, []string{normLimit, normLimit + "|" + pairLimit}), quantization{field: roundInLanes})
+	quantizerTable(decls, "avx2", "avx2Transform", kinds)
+	for _, kind := range kinds {
+		kind.declare(decls, asm, "avx2", 0)
 		x86Quantizer{asm, kind, &table}.write()
 	}
-	var signs []uint32
-	for stage := range 3 {
-		for lane := range 8 {
-			signs = append(signs, math.Float32bits(float32(1-2*(lane>>stage&1))))
-		}
+	x86Transforms(decls, asm, &table)
+	var trials []uint32
+	for _, level := range nibbleTrials {
+		trials = append(trials, math.Float32bits(level))
 	}
-	data(asm, "signs", signs)
+	data(asm, "trials", trials)
 	data(asm, "packedOrder", []uint32{0, 4, 1, 5, 2, 6, 3, 7})
 	data(asm, "constants", table)
 	return asm
 }
 
 func (q x86Quantizer) write() {
-	q.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ blocks+16(FP), CX\n\tMOVL offsetFactor+24(FP), DX")
-	for stage := range 3 {
-		q.op("VMOVUPS signs<>+%d(SB), Y%d", 32*stage, 13+stage)
+	q.op("MOVQ dst+0(FP), DI\n\tMOVQ src+8(FP), SI\n\tMOVQ count+16(FP), CX\n\tMOVL %s, DX", q.offsetFactor())
+	if q.hasNibbles() {
+		q.number(lowestNibble, 10)
+		q.number(highestNibble, 11)
 	}
 	q.line("block:")
 	q.writeBlock(q)
-	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*q.depth(), quantBlockBytes)
+	q.op("ADDQ $%d, SI\n\tADDQ $%d, DI\n\tDECQ CX\n\tJGT block", 4*q.depth(), q.stride())
 	leave(q.file)
-	if q.ofWeights() {
-		var trials []uint32
-		for _, level := range q.trials {
-			trials = append(trials, math.Float32bits(level))
-		}
-		data(q.file, "trials"+q.quantization.name, trials)
-	}
 }
 
 func (q x86Quantizer) bits(bits uint32, dst int) {
@@ -73,9 +67,9 @@ func (q x86Quantizer) combine(mnemonic string, first, dst int) {
 	q.fold(mnemonic, dst, scratch)
 }
 
-func (q x86Quantizer) loadPlain() {
+func (q x86Quantizer) loadValues() {
 	for reg := range 4 {
-		if 8*reg < q.plainDepth {
+		if 8*reg < q.depth() {
 			q.op("VMOVUPS %d(SI), Y%d", 32*reg, reg)
 		} else {
 			q.op("VXORPS Y%d, Y%[1]d, Y%[1]d", reg)
@@ -83,32 +77,17 @@ func (q x86Quantizer) loadPlain() {
 	}
 }
 
-func (q x86Quantizer) hadamard() {
-	for reg := range 4 {
-		q.op("VMOVUPS %d(SI), Y%d", 32*reg, reg)
-		for stage, swap := range swaps {
-			q.op(swap, reg, 4)
-			q.op("VFMADD213PS Y4, Y%d, Y%d", 13+stage, reg)
-		}
-	}
-	q.op("VADDPS Y1, Y0, Y4\n\tVSUBPS Y1, Y0, Y5\n\tVADDPS Y3, Y2, Y6\n\tVSUBPS Y3, Y2, Y7")
-	q.op("VADDPS Y6, Y4, Y0\n\tVADDPS Y7, Y5, Y1\n\tVSUBPS Y6, Y4, Y2\n\tVSUBPS Y7, Y5, Y3")
-}
-
-// roundScale adds to the bits of a scale that is a number, and cuts it to an f16's precision.
-func (q x86Quantizer) roundScale() {
-	q.bits(f16Half, 9)
-	q.op("VCMPPS $%#x, Y4, Y4, Y8\n\tVPAND Y8, Y9, Y9", neitherIsNaN)
-	q.op("VPADDD Y9, Y4, Y4\n\tVPSRLD $%d, Y4, Y4\n\tVPSLLD $%[1]d, Y4, Y4", f16Dropped)
-}
-
-func (q x86Quantizer) activationScale() {
+func (q x86Quantizer) leastScale() {
 	q.bits(1<<31-1, 9)
 	for reg := range 4 {
 		q.op("VANDPS Y9, Y%d, Y%d", reg, 5+reg)
 	}
-	for half := 0; half < 2 && q.limited; half++ {
+	for half := 0; half < 2 && q.has(pairLimit); half++ {
 		q.op("VHADDPS Y%d, Y%d, Y10\n\tVANDPS Y9, Y10, Y10\n\tVPMAXSD Y10, Y%d, Y%[3]d", 2*half+1, 2*half, 5+half)
+	}
+	if q.has(normLimit) {
+		q.laneNorms()
+		q.op("VPMAXSD Y10, Y7, Y7")
 	}
 	q.combine("VPMAXSD", 5, 4)
 	q.number(1.0/127, 9)
@@ -116,22 +95,32 @@ func (q x86Quantizer) activationScale() {
 	q.op("VMULPS Y9, Y4, Y4\n\tVADDPS Y10, Y4, Y4")
 }
 
+// laneNorms leaves the four lanes' shares in the low half of Y10, and zeros above.
+func (q x86Quantizer) laneNorms() {
+	for half := range 2 {
+		q.op("VMULPS Y%d, Y%[1]d, Y%d\n\tVMULPS Y%d, Y%[3]d, Y12\n\tVADDPS Y12, Y%[2]d, Y%[2]d", 2*half, 10+half, 2*half+1)
+	}
+	q.number(shareOfNorm, 12)
+	q.op("VHADDPS Y11, Y10, Y10\n\tVEXTRACTF128 $1, Y10, X11\n\tVADDPS X11, X10, X10\n\tVSQRTPS X10, X10\n\tVMULPS X12, X10, X10")
+}
+
+func (q x86Quantizer) loadScale()  { q.op("VBROADCASTSS QuantBlock_Scale(DI), Y4") }
+func (q x86Quantizer) storeScale() { q.op("VMOVSS X4, QuantBlock_Scale(DI)") }
+
 // level rounds the values in one register, times the inverse scale in Y9, to the range in Y10 and Y11.
 func (q x86Quantizer) level(reg, dst int) {
 	q.op("VMULPS Y9, Y%d, Y%d\n\tVMAXPS Y10, Y%[2]d, Y%[2]d\n\tVMINPS Y11, Y%[2]d, Y%[2]d", reg, dst)
 }
 
-// weightScale fits the four trials side by side: apart, each would wait for its own sums and divisions.
-func (q x86Quantizer) weightScale() {
+// fitNibbles fits the four trials side by side: apart, each would wait for its own sums and divisions.
+func (q x86Quantizer) fitNibbles() {
 	q.combine("VMAXPS", 0, 12)
 	q.combine("VMINPS", 0, 6)
 	q.op("VXORPS Y5, Y5, Y5\n\tVSUBPS Y6, Y5, Y7\n\tVCMPPS $%#x, Y7, Y12, Y7\n\tVBLENDVPS Y7, Y6, Y12, Y12", less)
 	q.number(tinyScale, 9)
-	q.number(1/q.lowestLevel, 4)
+	q.number(1.0/lowestNibble, 4)
 	q.op("VADDPS Y9, Y12, Y12\n\tVMULPS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)") // for when no trial gains anything
-	q.op("VBROADCASTF128 trials%s<>(SB), Y9\n\tVDIVPS Y12, Y9, Y12", q.quantization.name)
-	q.number(q.lowestLevel, 10)
-	q.number(q.highestLevel(), 11)
+	q.op("VBROADCASTF128 trials<>(SB), Y9\n\tVDIVPS Y12, Y9, Y12")
 	for pair := range 2 {
 		q.trial(2*pair, 4+pair)
 		q.trial(2*pair+1, 8)
@@ -142,8 +131,7 @@ func (q x86Quantizer) weightScale() {
 	q.op("VXORPS X8, X8, X8\n\tVMAXPS X8, X5, X5\n\tVPERMILPS $0x4e, X5, X6\n\tVMAXPS X5, X6, X6")
 	q.op("VPERMILPS $0xb1, X6, X7\n\tVMAXPS X7, X6, X6\n\tVPCMPEQD X5, X6, X7\n\tVMOVMSKPS X7, AX\n\tBSFL AX, AX")
 	q.op("VMOVD AX, X7\n\tVPERMILPS X7, X4, X4\n\tVCMPPS $%#x, X6, X8, X8\n\tVMOVSS QuantBlock_Scale(DI), X5", less)
-	q.op("VBLENDVPS X8, X4, X5, X4\n\tVBROADCASTSS X4, Y4")
-	q.roundScale()
+	q.op("VBLENDVPS X8, X4, X5, X4")
 }
 
 // trial leaves four partial sums of a step's products in the low half of dst, and of its squares in the high half.
@@ -158,18 +146,30 @@ func (q x86Quantizer) trial(step, dst int) {
 
 func (q x86Quantizer) round() {
 	q.number(1, 9)
-	q.number(q.gain, 12)
-	q.op("VDIVPS Y4, Y9, Y9\n\tVMULSS X12, X4, X4\n\tVMOVSS X4, QuantBlock_Scale(DI)")
+	q.op("VDIVPS Y4, Y9, Y9")
 	for reg := range 4 {
-		if q.ofWeights() {
+		if q.hasNibbles() {
 			q.level(reg, 5+reg)
 		} else {
 			q.op("VMULPS Y9, Y%d, Y%d", reg, 5+reg)
 		}
 		q.op("VCVTPS2DQ Y%d, Y%[1]d", 5+reg)
 	}
-	q.combine("VPADDD", 5, 4)
-	q.op("VMOVD X4, AX\n\tIMULL DX, AX\n\tMOVL AX, QuantBlock_Offset(DI)")
+	if q.field != roundInLanes {
+		q.combine("VPADDD", 5, 4)
+		q.op("VMOVD X4, AX\n\tIMULL DX, AX\n\tMOVL AX, QuantBlock_Offset(DI)")
+	}
 	q.op("VPACKSSDW Y6, Y5, Y5\n\tVPACKSSDW Y8, Y7, Y7\n\tVPACKSSWB Y7, Y5, Y5")
 	q.op("VMOVDQU packedOrder<>(SB), Y6\n\tVPERMD Y5, Y6, Y5\n\tVMOVDQU Y5, (DI)")
+	if q.field == roundInLanes {
+		q.laneOffsets()
+	}
+}
+
+// laneOffsets takes the packed levels, of which each half of the register has two lanes.
+func (q x86Quantizer) laneOffsets() {
+	q.bits(0x80808080, 6)
+	q.op("VPMADDUBSW Y5, Y6, Y5\n\tVPSHUFD $0x4e, Y5, Y6\n\tVPADDW Y6, Y5, Y5\n\tVPSHUFD $0xb1, Y5, Y6\n\tVPADDW Y6, Y5, Y5")
+	q.op("VPXOR Y6, Y6, Y6\n\tVPSUBW Y5, Y6, Y5\n\tVEXTRACTI128 $1, Y5, X6")
+	q.op("VMOVD X5, QuantBlock_Offset(DI)\n\tVMOVD X6, Part_SecondOffset(DI)")
 }

@@ -10,7 +10,7 @@ const (
 	lowSixBits  = 0x3f3f3f3f
 )
 
-func (l *QuantLayout) putSixBits(words []byte, b *QuantBlock) {
+func (l *levelLayout) putSixBits(words []byte, b *QuantBlock) {
 	quads := b.quads()
 	last := quads[sixBitWords] ^ sixBitBias
 	for word := range sixBitWords {
@@ -19,7 +19,7 @@ func (l *QuantLayout) putSixBits(words []byte, b *QuantBlock) {
 	}
 }
 
-func (l *QuantLayout) getSixBits(b *QuantBlock, words []byte) {
+func (l *levelLayout) getSixBits(b *QuantBlock, words []byte) {
 	const topBits = 0x80808080 // they keep one byte from borrowing from the next
 	signed := func(quad uint32) uint32 { return (quad | topBits) - sixBitBias ^ topBits }
 	var last uint32

@@ -1,0 +1,73 @@
+package ukernel
+
+// integerCode is how an instruction set multiplies 8-bit activations: for Q8, Q4 and a quantised file's types.
+type integerCode struct {
+	integerTiles
+	quantizers *quantizers
+	// cols and wordBytes are those of the panels' levelLayout.
+	cols, wordBytes       int
+	unsigned8, unsigned4  bool
+	shortLimit, longLimit sumLimit // of levels that meet 8-bit weights
+	widePanels            int
+	// wideReadsStreams leaves the wide tiles to a tuning that readsStreams.
+	wideReadsStreams bool
+}
+
+// integerTiles are named for the weights' bits and the form of their blocks.
+type integerTiles struct {
+	q8Long, q4Long tileSet
+	// The others are for a file's weights. These have an f16 scale in each block.
+	q8, q4 tileSet
+	// These have their scales apart. q6Halves may be empty: its weights are unsigned, and it takes the activations of q8Halves.
+	q4Apart, q4Halves, q6Halves, q8Halves tileSet
+	// widenScales turns the headers of so many groups of a panel into a float32 for each block and column.
+	widenScales func(dst *float32, src *byte, groups, blocks int)
+	// expandNibbles, if not nil, computes no row, but writes a panel of Q4 out as one of Q8 with the same products.
+	expandNibbles TileFunc
+}
+
+type tileSet struct {
+	byHeight []TileFunc
+	wide     TileFunc // may be nil
+}
+
+func (c *integerCode) levels(bits int) levelLayout {
+	unsigned := bits == 8 && c.unsigned8 || bits == 4 && c.unsigned4
+	return levelLayout{weightBits: bits, cols: c.cols, wordBytes: c.wordBytes, unsigned: unsigned, depth: QuantDepth}
+}
+
+// useIntegers makes the entries for Q8 and Q4, under the table's tuning.
+func (t *Table) useIntegers(code *integerCode) {
+	t.integers = code
+	q8, q4 := t.longEntry(8, code.longLimit, code.q8Long), t.longEntry(4, noLimit, code.q4Long)
+	if code.expandNibbles != nil {
+		q4.expanding, q4.plain, q4.directRows = code.expandNibbles, q8, 2*len(q4.Tiles)
+	}
+	t.entries[Q8], t.entries[Q4] = q8, q4
+}
+
+func (t *Table) longEntry(bits int, limit sumLimit, tiles tileSet) *Entry {
+	e, levels, q := t.integerEntry(tiles), t.integers.levels(bits), t.integers.quantizers
+	e.Layout = LongLayout{levels, q.ofWeights(bits, limit)}
+	e.Activations = longActivations{q.ofActivations(limit), levels.unsigned && limit == noLimit}
+	return e
+}
+
+func (t *Table) integerEntry(tiles tileSet) *Entry {
+	e := &Entry{Tiles: tiles.byHeight}
+	if tiles.wide != nil && (t.Tuning.readsStreams || !t.integers.wideReadsStreams) {
+		e.Wide, e.WidePanels = tiles.wide, t.integers.widePanels
+	}
+	return e
+}
+
+// InGo rounds the weights and activations of Q8 or Q4 as the table does, but without its vector code, and in panels of one
+// column, which makes them row-major.
+func (t *Table) InGo(format Format) (LongLayout, Activations) {
+	bits, limit := 8, t.integers.longLimit
+	if format == Q4 {
+		bits, limit = 4, noLimit
+	}
+	levels := levelLayout{weightBits: bits, cols: 1, wordBytes: 1, depth: QuantDepth}
+	return LongLayout{levels, genericQuantizers.ofWeights(bits, limit)}, longActivations{longQuantizer: genericQuantizers.ofActivations(limit)}
+}

@@ -1,0 +1,134 @@
+package ukernel
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/x448/float16"
+)
+
+// levelLayout holds weights of 8 or 4 bits. For each block of depth a panel may have the columns' scales, as f16, and then has
+// their levels, as [words][cols] words. At 8 bits a word holds consecutive levels. At 4 bits its low nibbles do, and
+// its high nibbles hold the next as many. A quantised file's weights may also have 6 bits: see putSixBits.
+type levelLayout struct {
+	weightBits, cols int
+	// wordBytes is what one lane of an instruction takes: 4 for a dot product, 8 for a matrix product, or else 1.
+	wordBytes int
+	// unsigned adds 128 or 8 to each level.
+	unsigned bool
+	// A block has depth levels. Its scaleBytes for each column are 0 where the scales lie apart.
+	depth, scaleBytes int
+}
+
+func (l levelLayout) bytes(depth int) int { return (depth + l.depth - 1) / l.depth * l.blockBytes() }
+
+func (l levelLayout) blockBytes() int { return l.cols * (l.scaleBytes + l.depth*l.weightBits/8) }
+
+const lowNibbles = 0x0f0f0f0f
+
+// flip is what turns four bytes of signed values into those of the panel, and back.
+func (l levelLayout) flip() uint32 {
+	switch {
+	case !l.unsigned:
+		return 0
+	case l.weightBits == 8:
+		return 0x80808080
+	}
+	return 0x88888888
+}
+
+// quads gives the place of each four bytes of a column among a block's words, and which four values they start with.
+func (l levelLayout) quads() (places, firsts [QuantDepth / 4]int) {
+	quadsInWord := max(l.wordBytes/4, 1)
+	for quad := range l.depth / 4 * l.weightBits / 8 {
+		word, inWord := quad>>(quadsInWord-1), quad&(quadsInWord-1)
+		places[quad], firsts[quad] = word*l.cols*l.wordBytes+4*inWord, word*quadsInWord*8/l.weightBits+inWord
+	}
+	return places, firsts
+}
+
+// put stores consecutive blocks of a column.
+func (l levelLayout) put(panel []byte, col int, blocks []QuantBlock) {
+	size, flip := l.blockBytes(), l.flip()
+	places, firsts := l.quads()
+	for i := range blocks {
+		b, dst := &blocks[i], panel[i*size:][:size]
+		if l.scaleBytes > 0 {
+			binary.LittleEndian.PutUint16(dst[2*col:], float16.Fromfloat32(b.Scale).Bits())
+		}
+		if l.wordBytes == 1 {
+			l.putBytes(dst[l.scaleBytes*l.cols+col:], b)
+			continue
+		}
+		if l.weightBits == 6 {
+			l.putSixBits(dst[4*col:], b)
+			continue
+		}
+		// The bounds of dst are checked; checking each word's too would take a quarter of the load time.
+		from, to := b.quads()[:l.depth/4], unsafe.Pointer(&dst[l.scaleBytes*l.cols+l.wordBytes*col])
+		if l.weightBits == 8 {
+			for quad, values := range from {
+				*(*uint32)(unsafe.Add(to, places[quad])) = values ^ flip
+			}
+			continue
+		}
+		for quad, first := range firsts[:len(from)/2] {
+			*(*uint32)(unsafe.Add(to, places[quad])) = (from[first]&lowNibbles | from[first+l.wordBytes/4]&lowNibbles<<4) ^ flip
+		}
+	}
+}
+
+func (l levelLayout) putBytes(dst []byte, b *QuantBlock) {
+	values, flip := b.bytes(), byte(l.flip())
+	for i, at := 0, 0; i < l.depth-1; i, at = i+2, at+l.cols {
+		if l.weightBits == 8 {
+			dst[at] = values[i] ^ flip
+			at += l.cols
+			dst[at] = values[i+1] ^ flip
+		} else {
+			dst[at] = (values[i]&0x0f | values[i+1]<<4) ^ flip
+		}
+	}
+}
+
+func (l levelLayout) getBytes(b *QuantBlock, src []byte) {
+	flip := byte(l.flip())
+	for i := range l.depth * l.weightBits / 8 {
+		word := int8(src[i*l.cols] ^ flip)
+		if l.weightBits == 8 {
+			b.Values[i] = word
+		} else {
+			b.Values[2*i], b.Values[2*i+1] = word<<4>>4, word>>4
+		}
+	}
+}
+
+// get reads one block of a column, without its Offset.
+func (l levelLayout) get(b *QuantBlock, panel []byte, col, index int) {
+	src := panel[index*l.blockBytes():][:l.blockBytes()]
+	if l.scaleBytes > 0 {
+		b.Scale = float16.Frombits(binary.LittleEndian.Uint16(src[2*col:])).Float32()
+	}
+	if l.wordBytes == 1 {
+		l.getBytes(b, src[l.scaleBytes*l.cols+col:])
+		return
+	}
+	if l.weightBits == 6 {
+		l.getSixBits(b, src[4*col:])
+		return
+	}
+	// Each nibble's sign bit, times 0x1e, fills the upper half of its byte.
+	widen := func(nibbles uint32) uint32 { return nibbles | nibbles&0x08080808*0x1e }
+	to, flip, stride := b.quads()[:l.depth/4], l.flip(), l.cols*l.wordBytes
+	for quad, at := 0, l.scaleBytes*l.cols+l.wordBytes*col; quad < len(to); at += stride {
+		for inWord := 0; inWord < l.wordBytes; inWord, quad = inWord+4, quad+1 {
+			to[quad] = binary.LittleEndian.Uint32(src[at+inWord:]) ^ flip
+			if l.weightBits == 4 {
+				to[quad], to[quad+l.wordBytes/4] = widen(to[quad]&lowNibbles), widen(to[quad]>>4&lowNibbles)
+			}
+		}
+		if l.weightBits == 4 {
+			quad += l.wordBytes / 4
+		}
+	}
+}
