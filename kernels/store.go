@@ -50,7 +50,24 @@ func (s *Store) Pack(layers ...tensor.Linear) (*Weights, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.pack(w, layers)
+	return s.pack(w, layers, layers)
+}
+
+// PackRuns is Pack for each of the precision's Runs. Quantised runs are balanced together, which makes their errors smaller.
+func (s *Store) PackRuns(layers ...tensor.Linear) (runs []*Weights, err error) {
+	_, err = s.describe(layers)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range s.backend.precision.Runs(layers) {
+		w, _ := s.describe(run) // all the layers have passed
+		w, err = s.pack(w, run, layers)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, w)
+	}
+	return runs, nil
 }
 
 // PackGated packs the two layers of a gated unit such as SwiGLU, for a product that computes both and multiplies them.
@@ -66,7 +83,8 @@ func (s *Store) PackGated(gate, up tensor.Linear) (*Weights, error) {
 	if w.outputs != w.gate.outputs || w.inputs != w.gate.inputs {
 		return nil, fmt.Errorf("a gate of shape %v cannot go with a layer of shape %v", gate.Weight.Shape, up.Weight.Shape)
 	}
-	return s.pack(w, []tensor.Linear{gate, up})
+	layers := []tensor.Linear{gate, up}
+	return s.pack(w, layers, layers)
 }
 
 // format suits all the layers: where their types differ, only F32 holds them all exactly.
@@ -91,12 +109,13 @@ func (s *Store) format(layers []tensor.Linear) ukernel.Format {
 	return ukernel.F32 // some are quantised, and so must not be rounded again
 }
 
-// pack fills described weights from their layers, of which any gate's is the first.
-func (s *Store) pack(w *Weights, layers []tensor.Linear) (_ *Weights, err error) {
+// pack fills described weights from their layers, of which any gate's is the first. The balance is that of all which share
+// their inputs.
+func (s *Store) pack(w *Weights, layers, sharing []tensor.Linear) (_ *Weights, err error) {
 	w.format = s.format(layers)
 	if w.format == ukernel.Q8 || w.format == ukernel.Q4 {
 		bySensitivity := map[bool][]tensor.Tensor{}
-		for _, layer := range layers {
+		for _, layer := range sharing {
 			bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
 		}
 		w.balance, err = s.backend.table.NewBalance(bySensitivity[true], bySensitivity[false])

@@ -9,7 +9,7 @@ usage: KERNEL=vmlinuz scripts/bochs.sh CPU PACKAGE... [-test.FLAG...]
 
 CPU is sapphire_rapids (AMX, and both forms of VNNI), corei7_skylake_x (AVX-512 without VNNI), or another of `bochs --help cpu`.
 KERNEL is Linux 5.16 or later for x86-64. It needs Bochs 3.0 or later with AVX-512 and AMX, on PATH and with its BIOS files
-in BXSHARE, and Debian's busybox-static, cpio, isolinux, syslinux-common and xorriso.
+in BXSHARE, and Debian's busybox-static, cpio, mtools and syslinux.
 
 example: KERNEL=/boot/vmlinuz scripts/bochs.sh sapphire_rapids ./internal/device/ukernel -test.short
 END
@@ -25,9 +25,10 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir -p "$work"/{disc,root/{dev,proc,sys,tmp,infer}}
+mkdir -p "$work"/{disk,root/{dev,proc,sys,tmp,infer}}
 cp "$(command -v busybox)" "$work/root"
-cp -r go.mod testdata "$work/root/infer"
+cp go.mod "$work/root/infer"
+[[ ${packages[*]} != *tests* ]] || cp -r testdata "$work/root/infer"
 {
   echo '#!/busybox sh'
   echo '/busybox mount -t proc proc /proc; /busybox mount -t sysfs sys /sys; /busybox mount -t devtmpfs dev /dev'
@@ -40,18 +41,19 @@ cp -r go.mod testdata "$work/root/infer"
 } >"$work/root/init"
 chmod +x "$work/root/init"
 
-(cd "$work/root" && find . | cpio --quiet -o -H newc >"$work/disc/initrd")
-cp "$KERNEL" "$work/disc/linux"
-cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 "$work/disc"
-echo 'default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off nokaslr cryptomgr.notests' >"$work/disc/isolinux.cfg"
-xorriso -report_about FAILURE -as mkisofs -o "$work/disc.iso" -b isolinux.bin -no-emul-boot -boot-info-table "$work/disc" 2>/dev/null
+(cd "$work/root" && find . | cpio --quiet -o -H newc >"$work/disk/initrd")
+cp "$KERNEL" "$work/disk/linux"
+echo 'default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off nokaslr cryptomgr.notests' >"$work/disk/syslinux.cfg"
+mformat -i "$work/disk.img" -C -t 400 -h 16 -s 63 ::
+mcopy -i "$work/disk.img" "$work"/disk/* ::
+syslinux --install "$work/disk.img"
 
 cat >"$work/bochsrc" <<END
 cpu: model=$cpu, ips=200000000
 megs: 1024
 display_library: nogui
-ata0-master: type=cdrom, path=$work/disc.iso, status=inserted
-boot: cdrom
+ata0-master: type=disk, path=$work/disk.img, cylinders=400, heads=16, spt=63
+boot: disk
 com1: enabled=1, mode=file, dev=$work/console
 log: $work/log
 END

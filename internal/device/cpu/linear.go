@@ -24,14 +24,9 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 		layer.parts = []*kernels.Weights{gated}
 		return layer, err
 	}
-	for _, run := range m.Kernels.Precision().Runs(spec.Parts) {
-		part, err := m.store.Pack(run...)
-		if err != nil {
-			return nil, err
-		}
-		layer.parts = append(layer.parts, part)
-	}
-	return layer, nil
+	parts, err := m.store.PackRuns(spec.Parts...)
+	layer.parts = parts
+	return layer, err
 }
 
 func (l *linear) Apply(out, x nn.Rows) { l.multiply(l.matrix(out), l.matrix(x), false) }

@@ -26,30 +26,30 @@ func (t *Table) NewBalance(sensitive, others []tensor.Tensor) (Balance, error) {
 	if len(sampled) == 0 {
 		sampled = others
 	}
-	squares := make([]float32, sampled[0].Shape[1])
+	sizes := make([]float32, sampled[0].Shape[1])
 	for _, weight := range sampled {
-		err := t.addSquares(squares, weight)
+		err := t.addSizes(sizes, weight)
 		if err != nil {
 			return Balance{}, err
 		}
 	}
-	mean := 0.0
-	for _, square := range squares {
-		mean += float64(square) / float64(len(squares))
+	meanSquare := 0.0
+	for _, size := range sizes {
+		meanSquare += float64(size) * float64(size) / float64(len(sizes))
 	}
-	b := Balance{make([]float32, len(squares)), make([]float32, len(squares))}
-	for i, square := range squares {
+	b, usual := Balance{make([]float32, len(sizes)), make([]float32, len(sizes))}, math.Sqrt(meanSquare)
+	for i, size := range sizes {
 		factor := 1.0
-		if float64(square) < mean {
-			root := math.Sqrt(math.Sqrt(mean / float64(square)))
-			factor = min(root*math.Sqrt(root), maxWeightFactor) // the power 3/4 of the ratio of sizes
+		if float64(size) < usual {
+			factor = min(usual/float64(size), maxWeightFactor)
 		}
 		b.WeightFactors[i], b.ActivationFactors[i] = float32(factor), float32(1/factor)
 	}
 	return b, nil
 }
 
-func (t *Table) addSquares(squares []float32, weight tensor.Tensor) error {
+// addSizes adds up magnitudes, since in squares a few large weights would hide an input whose others are small.
+func (t *Table) addSizes(sizes []float32, weight tensor.Tensor) error {
 	outputs, inputs := weight.Shape[0], weight.Shape[1]
 	rows, rowBytes := min(sampledRunRows, outputs), inputs*weight.DType.Size()
 	stored, row := make([]byte, rows*rowBytes), make([]float32, inputs)
@@ -61,8 +61,9 @@ func (t *Table) addSquares(squares []float32, weight tensor.Tensor) error {
 		}
 		for storedRow := range slices.Chunk(stored, rowBytes) {
 			t.Decode(weight.DType, row, storedRow)
-			t.Mul(row, row, row)
-			t.Add(squares, squares, row)
+			for i, weight := range row {
+				sizes[i] += abs(weight)
+			}
 		}
 	}
 	return nil
