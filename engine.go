@@ -14,6 +14,7 @@ import (
 	"github.com/infer/infer/internal/device/gpu"
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/quant"
+	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/generate/loop"
 	"github.com/infer/infer/internal/machine"
 	"github.com/infer/infer/internal/mistake"
@@ -31,7 +32,8 @@ type Options struct {
 	Kernel string
 	// Device is the place in [DetectGPUs] of the one that "gpu" computes on.
 	Device int
-	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv".
+	// ISA is "auto", "generic", "avx2", "avxvnni", "avx512", "amx", "neon", "rvv" or "ime". The last keeps the whole process
+	// to the cores that have it.
 	ISA string
 	// Tuning is "auto", "intel", "intel-small", "zen3" or "standard". It changes speed and no result, and each runs on any CPU.
 	Tuning string
@@ -70,7 +72,7 @@ func NewEngine(options Options) (*Engine, error) {
 	precision, precisionErr := kernels.ParsePrecision(cmp.Or(options.Precision, "stored"))
 	teamConfig, teamErr := parallel.ParseConfig(options.Threads, options.Schedule, options.ProcBind)
 	cacheType, cacheErr := parseKVCache(options.KVCache)
-	err := errors.Join(kernelErr, precisionErr, teamErr, cacheErr)
+	err := errors.Join(kernelErr, precisionErr, teamErr, cacheErr, ukernel.Admit(options.ISA))
 	if options.Memory < 0 {
 		err = errors.Join(err, errors.New("the memory must not be negative"))
 	}

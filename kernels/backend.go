@@ -47,7 +47,9 @@ func nameOf(names []string, i int) string {
 // Config picks a backend. The zero value is the fastest exact one on a single thread.
 type Config struct {
 	Variant Variant
-	// ISA is "generic", "avx2", "avxvnni", "avx512", "neon" or "rvv"; "" and "auto" mean the fastest that the CPU has.
+	// ISA is "generic", "avx2", "avxvnni", "avx512", "amx", "neon", "rvv" or "ime". "" and "auto" mean the fastest that
+	// the CPU has, but "amx" only at BF16, Q8 and Q4, and never "ime". That keeps the whole process to the cores that have
+	// it, so a Team must not be bound to others.
 	ISA string
 	// Tuning picks the forms of tiles and the sizes of blocks, which change no result; "" and "auto" mean this CPU's.
 	Tuning    string
@@ -78,6 +80,9 @@ type driver interface {
 
 // New returns an error for an instruction set that this CPU lacks.
 func New(config Config) (*Backend, error) {
+	if config.Precision.rounds() {
+		config.ISA = ukernel.ForRounding(config.ISA)
+	}
 	table, err := ukernel.Select(config.ISA, config.Tuning)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,9 @@ const (
 	// A single row has so few sums that its blocks can be wide, and its streams of weights long.
 	oneRowBlockCols = 8192
 
+	// A matrix unit takes more than maxTileRows in a call, but as several tiles.
+	maxTileRows = 32
+
 	// minParallelWork is the multiply-adds that take about as long as a fork and a join.
 	minParallelWork = 16 << 10
 )
@@ -25,7 +28,7 @@ type plan struct {
 }
 
 func newPlan(table *ukernel.Table, p *Product) plan {
-	entry, blockBytes := table.Entry(p.format()).AtDepth(p.A.Cols), table.Tuning.BlockBytes
+	entry, blockBytes := table.Entry(p.format()).For(p.A.Rows, p.A.Cols), table.Tuning.BlockBytes
 	rows, depth, step := p.A.Rows, p.A.Cols, entry.DepthStep()
 	pl := plan{
 		entry: entry, rows: rows, strips: divideUp(rows, stripRows), panels: divideUp(p.Out.Cols, entry.Cols()),
@@ -35,7 +38,7 @@ func newPlan(table *ukernel.Table, p *Product) plan {
 	switch {
 	case rows == 1:
 		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
-	case rows > len(entry.Tiles):
+	case rows > min(len(entry.Tiles), maxTileRows):
 		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
 		depthLimit = max(min(blockBytes/stepBytes, maxBlockDepth)/step, 1) * step
 	}

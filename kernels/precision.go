@@ -52,6 +52,8 @@ func (p Precision) Bytes(weights, stored int64) int64 {
 	return stored
 }
 
+func (p Precision) rounds() bool { return p == BF16 || p == Q8 || p == Q4 }
+
 // on is the precision that a table can give in place of p.
 func (p Precision) on(table *ukernel.Table) (Precision, error) {
 	_, err := ParsePrecision(p.String())

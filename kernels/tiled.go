@@ -43,7 +43,7 @@ func newTiled(table *ukernel.Table, team *parallel.Team, serial bool) *tiled {
 }
 
 func (d *tiled) layout(format ukernel.Format, depth int) ukernel.Layout {
-	return d.table.Entry(format).AtDepth(depth).Layout
+	return d.table.Entry(format).For(1, depth).Layout
 }
 
 func (d *tiled) multiply(batch []Product) {

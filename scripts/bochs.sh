@@ -43,7 +43,8 @@ chmod +x "$work/root/init"
 
 (cd "$work/root" && find . | cpio --quiet -o -H newc >"$work/disk/initrd")
 cp "$KERNEL" "$work/disk/linux"
-echo 'default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off nokaslr cryptomgr.notests' >"$work/disk/syslinux.cfg"
+# Linux turns fast strings off on Bochs, and its memmove then goes wrong unless their short form (feature 580) is off too.
+echo 'default linux initrd=initrd console=ttyS0,115200 quiet mitigations=off cryptomgr.notests clearcpuid=580' >"$work/disk/syslinux.cfg"
 mformat -i "$work/disk.img" -C -t 400 -h 16 -s 63 ::
 mcopy -i "$work/disk.img" "$work"/disk/* ::
 syslinux --install "$work/disk.img"

@@ -19,17 +19,18 @@ ROOT = Path(__file__).resolve().parent.parent
 CPU = "rv64,v=true,vext_spec=v1.0,vlen=256,zfh=true,zvfh=true"
 TOOLS = {"qemu-riscv64": 9, "llvm-objdump": 22, "llvm-mca": 22}
 LANES = 32  # in a group of four registers
-BLOCK_DEPTH = 32  # the steps that share a scale
+PART_DEPTH, PARTS = 32, 8  # of a long block
 
 FEWER_INSTRUCTIONS = {("40×256 · 256×256", "BF16"): 40, ("1×2048 · 2048×64", "BF16"): 25}
 MULTIPLIER_BUSY = {"rvvBF16Tile6x32": 0.85, "rvvF32Tile6x32": 0.85}
 # Go's scheduler interrupts by the clock, so its instructions are left out; the runtime's copying and clearing count.
 SCHEDULER = re.compile(rb"IN: (runtime\.(?!mem|duff)|internal/runtime/|gogo)")
+QUANTISERS = "Blocks|Measure|Fit|Round|Transform|Widen"
 MODELLED = re.compile(
     r"/kernels\.\(\*(scalar)\)\.sumFloats$|/ukernel\.(genericBF16Tile4x4)$"
-    r"|/ukernel\.(rvv(?!Transpose|Peak|IntegerPeak|Quantize|Widen|\w+Apart|\w+Halves)\w+)\.abi0$"
+    rf"|/ukernel\.(rvv(?!Transpose|Peak|IntegerPeak|{QUANTISERS}|Q\d(?!Long))\w+)\.abi0$"
 )
-MODELLED_ON_ARM = re.compile(r"/ukernel\.(neonQ\d(?:DotTile5x8|DotTile1x32|MatrixTile[16]x8))\.abi0$")
+MODELLED_ON_ARM = re.compile(r"/ukernel\.(neonQ\d(?:DotLongTile(?:[58]x8|1x32)|MatrixLongTile[16]x8))\.abi0$")
 
 
 @dataclass
@@ -108,15 +109,30 @@ def disassemble(program: Path, core: str, wanted: re.Pattern[str]) -> dict[str, 
     return functions
 
 
-def inner_loop(function: list[Instruction]) -> list[str]:
-    """Find the shortest loop that does floating-point or vector work."""
+def working_loops(function: list[Instruction]) -> list[list[Instruction]]:
+    """Find the loops that do floating-point or vector work, the shortest first."""
     loops = []
     for end in function:
-        if branch := re.fullmatch(r"[bj].*0x(\w+)", end.text):
-            body = [i.text for i in function if int(branch[1], 16) <= i.address <= end.address]
-            if any(text.startswith(("fmadd", "vle", "sdot", "smmla")) for text in body):
-                loops.append([re.sub(r"^([bj].*)0x\w+$", r"\g<1>0", text) for text in body])
-    return min(loops, key=len)
+        if branch := re.fullmatch(r"(?:t?b|j).*0x(\w+)", end.text):
+            body = [i for i in function if int(branch[1], 16) <= i.address <= end.address]
+            if any(i.text.startswith(("fmadd", "vle", "sdot", "smmla")) for i in body):
+                loops.append(body)
+    return sorted(loops, key=len)
+
+
+def texts(instructions: list[Instruction]) -> list[str]:
+    return [re.sub(r"^((?:t?b|j).*)0x\w+$", r"\g<1>0", i.text) for i in instructions]
+
+
+def inner_loop(function: list[Instruction]) -> list[str]:
+    return texts(working_loops(function)[0])
+
+
+def whole_block(function: list[Instruction]) -> list[str]:
+    """Unroll the loop over a long block's parts, within the loop over blocks."""
+    part, block = working_loops(function)[:2]
+    start = block.index(part[0])
+    return texts(block[:start] + part * PARTS + block[start + len(part) :])
 
 
 def multiply_adds(name: str) -> tuple[str, ...]:
@@ -129,7 +145,7 @@ def model(loop: list[str], useful: tuple[str, ...], triple: str, core: str) -> L
     source = "\n".join([*settings, *loop, ""])
     # The model lacks prefetches, so they count as loads. One into the zero register would make it stall every later lb.
     source = source.replace("prefetch.r", "lb tp,")
-    report = output("llvm-mca", f"-mtriple={triple}", f"-mcpu={core}", "--json", stdin=source)
+    report = output("llvm-mca", f"-mtriple={triple}", f"-mcpu={core}", "--json", f"--iterations={3 if len(loop) > 1000 else 100}", stdin=source)
     region = json.loads(report)["CodeRegions"][0]
     cycles = region["SummaryView"]["TotalCycles"] / region["SummaryView"]["Iterations"]
     costs = zip(loop, region["InstructionInfoView"]["InstructionList"], strict=True)
@@ -142,14 +158,14 @@ def report_cycles(program: Path) -> Iterator[str]:
     print("|---|--:|--:|--:|--:|")
     costs = {}
     for name, function in disassemble(program, "spacemit-x60", MODELLED).items():
-        loop = inner_loop(function)
+        loop = whole_block(function) if "Long" in name else inner_loop(function)
         costs[name] = cost = model(loop, multiply_adds(name), "riscv64", "spacemit-x60")
         work, unit = LANES, "element"
         if name == "scalar" or "Tile" in name:
             work = sum(LANES if text.startswith("v") else 1 for text in loop if text.startswith(multiply_adds(name)))
             unit = "multiply-add"
-        if quantised := re.fullmatch(r"rvvQ\dTile(\d+)x(\d+)", name):
-            work = BLOCK_DEPTH * int(quantised[1]) * int(quantised[2])
+        if quantised := re.fullmatch(r"rvvQ\dLongTile(\d+)x(\d+)", name):
+            work = PARTS * PART_DEPTH * int(quantised[1]) * int(quantised[2])
         each = f"{cost.cycles / work:.3f} / {unit}"
         print(f"| {name} | {len(loop)} | {cost.cycles:.0f} | {each} | {cost.multiplier_busy:.0%} |")
     for name, target in MULTIPLIER_BUSY.items():
@@ -162,10 +178,10 @@ def report_arm_cycles(program: Path) -> None:
     print("\n| Inner loop | Instructions | Modelled cycles | Multiply-adds a cycle | Multiplier busy |")
     print("|---|--:|--:|--:|--:|")
     for name, function in disassemble(program, "neoverse-v1", MODELLED_ON_ARM).items():
-        loop = inner_loop(function)
+        loop = whole_block(function)
         cost = model(loop, tuple(multiply_adds_in), "aarch64", "neoverse-v1")
         work = sum(multiply_adds_in.get(text.split()[0], 0) for text in loop)
-        if "MatrixTile1x" in name:
+        if "MatrixLongTile1x" in name:
             work //= 2  # The second row is zeros.
         print(f"| {name} | {len(loop)} | {cost.cycles:.1f} | {work / cost.cycles:.1f} | {cost.multiplier_busy:.0%} |")
 

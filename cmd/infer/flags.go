@@ -17,7 +17,7 @@ import (
 var (
 	cpuKernels     = []string{"scalar", "matmul_opt", "matmul_opt_omp"}
 	kernelNames    = slices.Concat(cpuKernels, []string{"matmul_gpu"})
-	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "neon", "rvv"}
+	isaNames       = []string{"auto", "generic", "avx2", "avxvnni", "avx512", "amx", "neon", "rvv", "ime"}
 	tuningNames    = []string{"auto", "intel", "intel-small", "zen3", "standard"}
 	precisionNames = []string{"exact", "bf16", "q8", "q4", "stored"}
 )

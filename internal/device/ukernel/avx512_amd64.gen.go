@@ -1651,3 +1651,32 @@ func avx512BF16SeparateCompactTile12x32(t *Tile)
 
 //go:noescape
 func avx512BF16SeparateExpanding(t *Tile)
+
+//go:noescape
+func avx512Expand(t *Tile)
+
+//go:noescape
+func amxQ8Strip16(t *Tile)
+
+//go:noescape
+func amxBF16DotStrip16(t *Tile)
+
+//go:noescape
+func amxBF16Strip16(t *Tile)
+
+//go:noescape
+func amxQ8Strip32(t *Tile)
+
+//go:noescape
+func amxBF16DotStrip32(t *Tile)
+
+//go:noescape
+func amxBF16Strip32(t *Tile)
+
+//go:noescape
+func amxSplit(dst *byte, src *float32, runs int)
+
+const amxPeakOps = 131072
+
+//go:noescape
+func amxPeak(rounds int)

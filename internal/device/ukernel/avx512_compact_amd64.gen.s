@@ -7637,3 +7637,72 @@ spilled1:
 	PREFETCHT0 192(R12)
 	ADDQ $64, R12
 	JMP decoded1
+
+// func avx512Expand(t *Tile)
+TEXT ·avx512Expand(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), DI
+	MOVQ Tile_A(DI), AX
+	MOVQ Tile_B(DI), BX
+	MOVQ Tile_Prefetch(DI), SI
+	MOVQ Tile_PrefetchStep(DI), R13
+	CMPB Tile_Accumulate(DI), $0
+	JNE resume
+	JMP start
+resume:
+	MOVQ Tile_C(DI), CX
+start:
+	MOVQ Tile_Depth(DI), CX
+	MOVQ Tile_Expanded(DI), R15
+block:
+	MOVL compactHeader_spilled(BX), R11
+	MOVQ compactHeader_spill(BX), R12
+	PREFETCHT0 128(R12)
+	VPBROADCASTD compactHeader_lowest(BX), Z24
+	VPADDB codes<>(SB), Z24, Z24
+	ADDQ $16, BX
+loop:
+	PREFETCHT1 8192(BX)
+	PREFETCHT1 8256(BX)
+	PREFETCHT1 8320(BX)
+	VMOVUPS 0(BX), Z25
+	VANDPS lowNibbles<>(SB), Z25, Z28
+	VPSHUFB Z28, Z24, Z28
+	ADDL R11, R11
+	JCS spilled0
+decoded0:
+	VMOVUPS 64(BX), Z27
+	VPUNPCKLBW Z28, Z27, Z26
+	VMOVUPS Z26, 0(R15)
+	VPUNPCKHBW Z28, Z27, Z27
+	VMOVUPS Z27, 64(R15)
+	VPSRLW $4, Z25, Z25
+	VANDPS lowNibbles<>(SB), Z25, Z28
+	VPSHUFB Z28, Z24, Z28
+	ADDL R11, R11
+	JCS spilled1
+decoded1:
+	VMOVUPS 128(BX), Z27
+	VPUNPCKLBW Z28, Z27, Z26
+	VMOVUPS Z26, 128(R15)
+	VPUNPCKHBW Z28, Z27, Z27
+	VMOVUPS Z27, 192(R15)
+	ADDQ $192, BX
+	ADDQ $256, R15
+	SUBQ $4, CX
+	TESTQ $63, CX
+	JNE loop
+	TESTQ CX, CX
+	JNE block
+	MOVQ Tile_C(DI), CX
+	VZEROUPPER
+	RET
+spilled0:
+	VMOVUPS (R12), Z28
+	PREFETCHT0 192(R12)
+	ADDQ $64, R12
+	JMP decoded0
+spilled1:
+	VMOVUPS (R12), Z28
+	PREFETCHT0 192(R12)
+	ADDQ $64, R12
+	JMP decoded1

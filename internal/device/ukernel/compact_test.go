@@ -16,7 +16,7 @@ func eachCompactEntry(t *testing.T, test func(t *testing.T, plain, compact *Entr
 		if e.compact == nil {
 			t.Skip("it has no compact layout")
 		}
-		test(t, e, e.compact)
+		test(t, e.compact.plain, e.compact)
 	})
 }
 
@@ -56,7 +56,7 @@ func TestCompactPanelsGiveTheBitsOfPlainOnes(t *testing.T) {
 		for name, draw := range distributions(rand.New(rand.NewPCG(1, 2))) {
 			weights, spill := drawn((panels*plain.Cols()-5)*depth, draw), &Spill{}
 			plainPanels, compactPanels := packAll(t, plain, weights, depth, nil), packAll(t, compact, weights, depth, spill)
-			for rows := 1; rows <= len(compact.Tiles)+2*len(plain.Tiles)+1; rows++ {
+			for _, rows := range heights(min(len(compact.Tiles)+2*len(plain.Tiles), 64) + 1) {
 				o := newOperands(t, BF16, plain, rows, panels, depth)
 				want, got := o.output(t), o.output(t)
 				plain.Multiply(&Block{A: o.a, B: plainPanels, C: want, Depth: depth})

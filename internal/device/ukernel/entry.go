@@ -17,8 +17,9 @@ type Entry struct {
 	// Activations is nil where the tiles read rows of float32 as they are.
 	Activations Activations
 
-	// compact, if not nil, gives the same bits from a compactLayout.
-	compact *Entry
+	// compact, if not nil, holds the same weights in a compactLayout. tall gives the same bits from the same panels, on a
+	// matrix unit that pays only for many rows.
+	compact, tall *Entry
 	// An entry may decode a panel once for more than directRows: expanding computes the first expandingRows, if any, and
 	// writes the panel out for the tiles of plain.
 	expanding                 TileFunc
@@ -28,10 +29,15 @@ type Entry struct {
 	chunked *chunkedProduct
 }
 
-// AtDepth is the entry to pack and multiply weights of a depth with.
-func (e *Entry) AtDepth(depth int) *Entry {
-	if e.compact != nil && depth%DepthAlign == 0 {
+// For is the entry to multiply so many rows by weights of a depth with. Its layout depends on the depth alone.
+func (e *Entry) For(rows, depth int) *Entry {
+	switch {
+	case depth%DepthAlign != 0:
+		return e
+	case e.compact != nil:
 		return e.compact
+	case e.tall != nil && rows > len(e.Tiles):
+		return e.tall
 	}
 	return e
 }
@@ -41,7 +47,8 @@ func (e *Entry) DepthStep() int {
 	if e.chunked != nil {
 		return e.chunked.chunkDepth()
 	}
-	if _, isLong := e.Layout.(LongLayout); isLong {
+	_, isLong := e.Layout.(LongLayout)
+	if isLong {
 		return LongDepth
 	}
 	return DepthAlign
@@ -83,6 +90,10 @@ type Tile struct {
 	Accumulate   bool
 	Expanded     unsafe.Pointer // where an expanding tile writes its panel in the plain layout
 	Scales       unsafe.Pointer // float32 for each block and column, where the panel has none in its blocks
+
+	// AMX's assembly covers so many tiles of these rows, one below another, and uses up A and C.
+	config      unsafe.Pointer
+	rows, tiles int
 }
 
 // Strided is Count runs of bytes that start Stride apart: rows of activations, or panels of weights.

@@ -32,11 +32,12 @@ type operands struct {
 	a, b           Strided
 	x, w           []float32 // [rows][depth] and [columns][depth]
 	columns, depth int
+	spill          *Spill
 }
 
 func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int) operands {
 	random := rand.New(rand.NewPCG(uint64(rows*100+panels), uint64(depth)))
-	o := operands{x: normals(random, rows*depth), columns: panels * e.Cols()}
+	o := operands{x: normals(random, rows*depth), columns: panels * e.Cols(), spill: new(Spill)}
 	o.w = roundedTo(e.Source(), normals(random, o.columns*depth))
 
 	rowBytes := e.RowBytes(depth)
@@ -57,7 +58,7 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	copy(stored.Data, e.Source().Append(nil, o.w))
 	o.b = Strided{guarded(t, panels*e.Bytes(depth)), e.Bytes(depth), panels}
 	for panel := range panels {
-		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, new(Spill))
+		e.Pack(o.b.Data[panel*o.b.Stride:], stored.Slice(panel*e.Cols(), (panel+1)*e.Cols(), 0), depth, o.spill)
 	}
 	if o.depth = depth; format == Q8 || format == Q4 {
 		o.takeQuantised(e.Layout.(LongLayout))
@@ -92,6 +93,16 @@ func (o operands) output(t *testing.T) tensor.Matrix {
 		c.Data[i] = sentinel
 	}
 	return c
+}
+
+// heights are all up to the most, but for many of those that only a matrix unit has.
+func heights(most int) (all []int) {
+	for rows := 1; rows <= most; rows++ {
+		if rows <= 21 || rows == most || slices.Contains([]int{31, 32, 33, 48, 49, 64, 65}, rows) {
+			all = append(all, rows)
+		}
+	}
+	return all
 }
 
 func eachEntry(t *testing.T, test func(*testing.T, Format, *Entry)) {

@@ -11,6 +11,10 @@ type integerCode struct {
 	widePanels            int
 	// wideReadsStreams leaves the wide tiles to a tuning that readsStreams.
 	wideReadsStreams bool
+	// tallTiles, if not nil, take Q8's panels and wholeActivations.
+	tallTiles []TileFunc
+	// forFiles, if not nil, multiplies a quantised file's types in its place.
+	forFiles *integerCode
 }
 
 // integerTiles are named for the weights' bits and the form of their blocks.
@@ -43,20 +47,25 @@ func (t *Table) useIntegers(code *integerCode) {
 	if code.expandNibbles != nil {
 		q4.expanding, q4.plain, q4.directRows = code.expandNibbles, q8, 2*len(q4.Tiles)
 	}
+	if code.tallTiles != nil {
+		activations := wholeActivations{q8.Activations.(longActivations)}
+		q8.tall = &Entry{Layout: q8.Layout, Tiles: code.tallTiles, Activations: activations}
+		q4.tall = &Entry{Layout: q4.Layout, Tiles: code.tallTiles, Activations: activations, expanding: code.expandNibbles, plain: q8.tall}
+	}
 	t.entries[Q8], t.entries[Q4] = q8, q4
 }
 
 func (t *Table) longEntry(bits int, limit sumLimit, tiles tileSet) *Entry {
-	e, levels, q := t.integerEntry(tiles), t.integers.levels(bits), t.integers.quantizers
+	e, levels, q := t.integers.entry(tiles, t.Tuning), t.integers.levels(bits), t.integers.quantizers
 	e.Layout = LongLayout{levels, q.ofWeights(bits, limit)}
 	e.Activations = longActivations{q.ofActivations(limit), levels.unsigned && limit == noLimit}
 	return e
 }
 
-func (t *Table) integerEntry(tiles tileSet) *Entry {
+func (c *integerCode) entry(tiles tileSet, tuning Tuning) *Entry {
 	e := &Entry{Tiles: tiles.byHeight}
-	if tiles.wide != nil && (t.Tuning.readsStreams || !t.integers.wideReadsStreams) {
-		e.Wide, e.WidePanels = tiles.wide, t.integers.widePanels
+	if tiles.wide != nil && (tuning.readsStreams || !c.wideReadsStreams) {
+		e.Wide, e.WidePanels = tiles.wide, c.widePanels
 	}
 	return e
 }

@@ -493,3 +493,151 @@ func rvvMeasureNoLimit(dst *Part, src *float32, count int)
 
 //go:noescape
 func rvvTransformStage(dst, src *float32, pairs int)
+
+var imeQ8Tiles = []TileFunc{
+	imeQ8Tile1x16,
+	imeQ8Tile2x16,
+	imeQ8Tile3x16,
+	imeQ8Tile4x16,
+	imeQ8Tile5x16,
+	imeQ8Tile6x16,
+	imeQ8Tile7x16,
+	imeQ8Tile8x16,
+}
+
+//go:noescape
+func imeQ8Tile1x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile2x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile3x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile4x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile5x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile6x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile7x16(t *Tile)
+
+//go:noescape
+func imeQ8Tile8x16(t *Tile)
+
+var imeQ4Tiles = []TileFunc{
+	imeQ4Tile1x16,
+	imeQ4Tile2x16,
+	imeQ4Tile3x16,
+	imeQ4Tile4x16,
+	imeQ4Tile5x16,
+	imeQ4Tile6x16,
+	imeQ4Tile7x16,
+	imeQ4Tile8x16,
+}
+
+//go:noescape
+func imeQ4Tile1x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile2x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile3x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile4x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile5x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile6x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile7x16(t *Tile)
+
+//go:noescape
+func imeQ4Tile8x16(t *Tile)
+
+var imeEmulatedQ8Tiles = []TileFunc{
+	imeEmulatedQ8Tile1x16,
+	imeEmulatedQ8Tile2x16,
+	imeEmulatedQ8Tile3x16,
+	imeEmulatedQ8Tile4x16,
+	imeEmulatedQ8Tile5x16,
+	imeEmulatedQ8Tile6x16,
+	imeEmulatedQ8Tile7x16,
+	imeEmulatedQ8Tile8x16,
+}
+
+//go:noescape
+func imeEmulatedQ8Tile1x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile2x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile3x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile4x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile5x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile6x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile7x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ8Tile8x16(t *Tile)
+
+var imeEmulatedQ4Tiles = []TileFunc{
+	imeEmulatedQ4Tile1x16,
+	imeEmulatedQ4Tile2x16,
+	imeEmulatedQ4Tile3x16,
+	imeEmulatedQ4Tile4x16,
+	imeEmulatedQ4Tile5x16,
+	imeEmulatedQ4Tile6x16,
+	imeEmulatedQ4Tile7x16,
+	imeEmulatedQ4Tile8x16,
+}
+
+//go:noescape
+func imeEmulatedQ4Tile1x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile2x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile3x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile4x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile5x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile6x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile7x16(t *Tile)
+
+//go:noescape
+func imeEmulatedQ4Tile8x16(t *Tile)
+
+//go:noescape
+func imeExpandNibbles(t *Tile)
+
+const imePeakOps = 2048
+
+//go:noescape
+func imePeak(rounds int)

@@ -1,6 +1,7 @@
 package ukernel
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/infer/infer/internal/device/offheap"
@@ -38,7 +39,7 @@ func (t *Table) StoredBytes(kind *quant.Type, weights int) int {
 }
 
 func (t *Table) storedEntry(kind *quant.Type, fine bool) *Entry {
-	code, narrow := t.integers, kind.LevelBits == 4
+	code, narrow := cmp.Or(t.integers.forFiles, t.integers), kind.LevelBits == 4
 	levels, limit, tiles, halves := code.levels(8), code.shortLimit, code.q8, code.q8Halves
 	if narrow {
 		levels, limit, tiles, halves = code.levels(4), noLimit, code.q4, code.q4Halves
@@ -59,7 +60,7 @@ func (t *Table) storedEntry(kind *quant.Type, fine bool) *Entry {
 	if levels.unsigned {
 		activations.offsetFactor = -1 << (levels.weightBits - 1)
 	}
-	e, layout := t.integerEntry(tiles), storedLayout{levels, kind}
+	e, layout := code.entry(tiles, t.Tuning), storedLayout{levels, kind}
 	e.Layout, e.Activations = layout, activations
 	if levels.scaleBytes == 0 {
 		e.chunked = &chunkedProduct{layout, code.widenScales, t.Entry(F32).Tiles, &t.Math}

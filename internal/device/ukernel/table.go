@@ -3,12 +3,6 @@
 package ukernel
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-
-	"github.com/infer/infer/internal/device/quant"
 	"github.com/infer/infer/tensor"
 )
 
@@ -82,67 +76,4 @@ func (t *Table) Entry(format Format) *Entry {
 		return entry
 	}
 	return Generic.entries[format]
-}
-
-// ISA says whether this CPU can run an instruction set, and why.
-type ISA struct {
-	Name   string
-	Table  *Table // nil if it cannot
-	Reason string
-}
-
-// Names lists the instruction sets of every architecture.
-func Names() []string { return []string{"generic", "avx2", "avxvnni", "avx512", "neon", "rvv"} }
-
-// ISAs lists this architecture's instruction sets, slowest first.
-func ISAs() []ISA {
-	return append([]ISA{{Generic.Name, Generic, "portable Go runs everywhere"}}, detect()...)
-}
-
-// Select returns the table of an instruction set, with a tuning. For either, "auto" and "" are the best for this CPU.
-func Select(isaName, tuningName string) (*Table, error) {
-	table, err := findTable(isaName)
-	if err != nil {
-		return nil, err
-	}
-	tuned := *table
-	tuned.Tuning, err = findTuning(tuningName)
-	tuned.entries = maps.Clone(table.entries)
-	if tuned.Tuning.separateBroadcasts {
-		maps.Copy(tuned.entries, table.separate)
-	}
-	if !tuned.Tuning.readsStreams {
-		tuned.streaming = nil
-	}
-	tuned.untuned = table
-	for format, tile := range tuned.streaming {
-		tuned.entries[format] = tuned.entries[format].withStreams(tile)
-	}
-	tuned.useIntegers(table.integers)
-	for _, kind := range quant.Types {
-		for _, fine := range []bool{false, true} {
-			tuned.entries[StoredFormat(kind, fine)] = tuned.storedEntry(kind, fine)
-		}
-	}
-	return &tuned, err
-}
-
-func findTable(name string) (*Table, error) {
-	var usable []string
-	reason := "it belongs to another architecture"
-	for _, isa := range slices.Backward(ISAs()) {
-		switch {
-		case isa.Table != nil && (name == isa.Name || name == "auto" || name == ""):
-			return isa.Table, nil
-		case isa.Table != nil:
-			usable = append(usable, isa.Name)
-		case name == isa.Name:
-			reason = isa.Reason
-		}
-	}
-	choices := "auto, " + strings.Join(usable, ", ")
-	if !slices.Contains(Names(), name) {
-		return nil, fmt.Errorf("unknown instruction set %q: use one of %s", name, choices)
-	}
-	return nil, fmt.Errorf("this CPU cannot run %s (%s): use one of %s", name, reason, choices)
 }

@@ -7,11 +7,20 @@ import (
 	"testing"
 )
 
+var emulatedTables []*Table
+
 // eachTable runs a test on every table that this CPU can execute, with each form of its tiles.
 func eachTable(t *testing.T, test func(*testing.T, *Table)) {
+	for _, table := range emulatedTables {
+		t.Run("emulated-"+table.Name, func(t *testing.T) { test(t, table) })
+	}
 	for _, isa := range ISAs() {
 		if isa.Table == nil {
 			continue
+		}
+		err := Admit(isa.Name)
+		if err != nil {
+			t.Fatal(err)
 		}
 		t.Run(isa.Name, func(t *testing.T) { test(t, isa.Table) })
 		for _, tuning := range tunings {

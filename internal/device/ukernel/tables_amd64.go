@@ -37,7 +37,7 @@ func detect() []ISA {
 			avx512.Reason += ", VNNI"
 		}
 	}
-	return []ISA{avx2, avxVNNI, avx512}
+	return []ISA{avx2, avxVNNI, avx512, amxISA(avx512.Table)}
 }
 
 func avx2Table() *Table {

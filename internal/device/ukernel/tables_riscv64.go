@@ -12,38 +12,41 @@ import (
 	"github.com/infer/infer/tensor"
 )
 
-var rvv ISA
+var rvv, ime ISA
 
 func init() {
 	report := askKernel()
 	rvv = report.isa(probeVectorBits)
+	ime = report.imeISA(rvv.Table)
 	if rvv.Table != nil && report.signalsCorruptVectors() {
 		machine.GuardVectors()
 	}
 }
 
-func detect() []ISA { return []ISA{rvv} }
+func detect() []ISA { return []ISA{rvv, ime} }
 
 // kernelReport is what Linux says about the vector extension.
 type kernelReport struct {
-	hwcapV     bool   // this process may run vector instructions, of whichever version
-	hasHWProbe bool   // Linux has had riscv_hwprobe since 6.4
-	extensions uint64 // those that riscv_hwprobe finds on every core
-	release    string // such as "6.6.63-ky"
+	hwcapV       bool   // this process may run vector instructions, of whichever version
+	hasHWProbe   bool   // Linux has had riscv_hwprobe since 6.4
+	extensions   uint64 // those that riscv_hwprobe finds on every core
+	release      string // such as "6.6.63-ky"
+	architecture uint64 // the marchid, if all cores have the same
 }
 
 func askKernel() kernelReport {
 	const atHWCAP, bitV = 16, 1 << ('V' - 'A')
 	auxv, _ := unix.Auxv() // without it, V stays off
-	pairs := []unix.RISCVHWProbePairs{{Key: unix.RISCV_HWPROBE_KEY_IMA_EXT_0}}
+	pairs := []unix.RISCVHWProbePairs{{Key: unix.RISCV_HWPROBE_KEY_IMA_EXT_0}, {Key: unix.RISCV_HWPROBE_KEY_MARCHID}}
 	err := unix.RISCVHWProbe(pairs, nil, 0)
 	var system unix.Utsname
 	_ = unix.Uname(&system) // without a release, the kernel counts as old
 	return kernelReport{
-		hwcapV:     slices.ContainsFunc(auxv, func(entry [2]uintptr) bool { return entry[0] == atHWCAP && entry[1]&bitV != 0 }),
-		hasHWProbe: err == nil,
-		extensions: pairs[0].Value,
-		release:    unix.ByteSliceToString(system.Release[:]),
+		hwcapV:       slices.ContainsFunc(auxv, func(entry [2]uintptr) bool { return entry[0] == atHWCAP && entry[1]&bitV != 0 }),
+		hasHWProbe:   err == nil,
+		extensions:   pairs[0].Value,
+		architecture: pairs[1].Value,
+		release:      unix.ByteSliceToString(system.Release[:]),
 	}
 }
 

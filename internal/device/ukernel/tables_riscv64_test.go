@@ -25,16 +25,16 @@ func TestVectorDetection(t *testing.T) {
 		reason  string
 		f16Rows int // 0 where there must be no table
 	}{
-		"no V":                {kernelReport{false, true, 0, "6.9.0"}, traps, "lacks the vector", 0},
-		"Zvfh without V":      {kernelReport{false, true, zvfh, "6.9.0"}, traps, "lacks the vector", 0},
-		"V turned off":        {kernelReport{false, true, v, "6.9.0"}, traps, "turned off", 0},
-		"V on only some":      {kernelReport{true, true, 0, "6.9.0"}, traps, "every core", 0},
-		"draft, no hwprobe":   {kernelReport{true, false, 0, "6.9.0"}, 0, "draft", 0},
-		"draft passed off":    {kernelReport{true, true, v, "6.9.0"}, 0, "draft", 0},
-		"RVV 1.0, no hwprobe": {kernelReport{true, false, 0, "6.9.0"}, 256, "VLEN 256; there is no hwprobe", len(rvvF16SoftTiles)},
-		"RVV 1.0":             {kernelReport{true, true, v, "6.9.0"}, 128, "VLEN 128, without Zvfh", len(rvvF16SoftTiles)},
-		"Zvfh":                {kernelReport{true, true, v | zvfh, "6.9.0"}, 256, "and Zvfh", len(rvvF16Tiles)},
-		"Zvfhmin":             {kernelReport{true, true, v | zvfhmin, "6.9.0"}, 1024, "and Zvfh", len(rvvF16Tiles)},
+		"no V":                {kernelReport{false, true, 0, "6.9.0", 0}, traps, "lacks the vector", 0},
+		"Zvfh without V":      {kernelReport{false, true, zvfh, "6.9.0", 0}, traps, "lacks the vector", 0},
+		"V turned off":        {kernelReport{false, true, v, "6.9.0", 0}, traps, "turned off", 0},
+		"V on only some":      {kernelReport{true, true, 0, "6.9.0", 0}, traps, "every core", 0},
+		"draft, no hwprobe":   {kernelReport{true, false, 0, "6.9.0", 0}, 0, "draft", 0},
+		"draft passed off":    {kernelReport{true, true, v, "6.9.0", 0}, 0, "draft", 0},
+		"RVV 1.0, no hwprobe": {kernelReport{true, false, 0, "6.9.0", 0}, 256, "VLEN 256; there is no hwprobe", len(rvvF16SoftTiles)},
+		"RVV 1.0":             {kernelReport{true, true, v, "6.9.0", 0}, 128, "VLEN 128, without Zvfh", len(rvvF16SoftTiles)},
+		"Zvfh":                {kernelReport{true, true, v | zvfh, "6.9.0", 0}, 256, "and Zvfh", len(rvvF16Tiles)},
+		"Zvfhmin":             {kernelReport{true, true, v | zvfhmin, "6.9.0", 0}, 1024, "and Zvfh", len(rvvF16Tiles)},
 	} {
 		isa := c.report.isa(func() int {
 			if c.probe == traps {

@@ -53,7 +53,7 @@ func tuningFor(cpu cpuModel) Tuning {
 
 // findTuning takes "auto" and "" for this CPU's.
 func findTuning(name string) (Tuning, error) {
-	if name == "auto" || name == "" {
+	if isAuto(name) {
 		return tuningFor(identifyCPU()), nil
 	}
 	i := slices.Index(TuningNames(), name)

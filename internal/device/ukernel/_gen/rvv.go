@@ -19,7 +19,7 @@ func rvvFiles() []*file {
 	rvvTransposer(decls, tiles, "rvvTransposeWords", 32)
 	rvvTransposer(decls, tiles, "rvvTransposeHalves", 16)
 	rvvMaths(decls, maths)
-	return append(rvvQuantFiles(decls), decls, tiles, maths)
+	return append(rvvQuantFiles(decls), decls, tiles, maths, imeFile(decls))
 }
 
 // rvvPeak writes the loops that measure the machine's multiply rates: independent chains, and no memory access.

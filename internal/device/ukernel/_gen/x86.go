@@ -50,7 +50,8 @@ func (x x86) files() []*file {
 		x.roundToBF16(decls, tiles)
 		avx512Separate.tiles(decls, tiles)
 		avx512Separate.compactTiles(decls, compactTiles)
-		return files
+		x86CompactTile{x.tile(compactTiles, bf16Dot, 0), true}.write(decls, "avx512Expand") // for AMX
+		return append(files, amxFile(decls))
 	}
 	transposers(decls, tiles)
 	widenBF16(decls, tiles)

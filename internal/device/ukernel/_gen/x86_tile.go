@@ -137,8 +137,8 @@ func (t x86Tile) loadArguments() {
 	} else if t.panels > 1 {
 		t.op("MOVQ Tile_BStride(DI), DX\n\tLEAQ (DX)(DX*2), R10")
 	}
-	for i, base := range t.bases()[1:] {
-		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i], base)
+	for i := 1; i < len(t.bases()); i++ {
+		t.op("LEAQ (%s)(DX*4), %s\n\tADDQ DX, %[2]s", rowBases[i-1], rowBases[i])
 	}
 	if t.format == bf16 {
 		mask := t.reg(t.highHalfMask())
@@ -200,8 +200,8 @@ func (t x86Tile) prefetchOwn(offset int) {
 
 // step adds the products of the k-th step of depth from here to every sum. For bf16, pair says where its weights are.
 func (t x86Tile) step(k int, pair func(vector int) string) {
-	if t.format == bf16Dot && k%2 == 1 {
-		return // the dot instruction took it with the step before
+	if t.rows == 0 || t.format == bf16Dot && k%2 == 1 {
+		return // the dot instruction takes an odd step with the one before
 	}
 	for vector := range panelVectors {
 		t.loadWeights(k, vector, pair(vector))
