@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/infer/infer/internal/device/gpu/shaders"
 	"github.com/infer/infer/internal/device/nn"
@@ -43,7 +44,7 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 	}
 	l := &linear{memory: m, operation: spec.Operation}
 	for _, layers := range runs {
-		s := &source{format: formatOf(layers, precision), layers: layers, gated: spec.Gate != nil}
+		s := &source{format: formatOf(layers, precision), layers: layers, sharing: slices.Concat(runs...), gated: spec.Gate != nil}
 		err := m.prepare(func() error { return l.addParts(s, spec.Activation) })
 		if err != nil {
 			return nil, err

@@ -21,9 +21,9 @@ import (
 // source is the stored layers of one product: side by side or, if it is gated, a column of each in turn.
 type source struct {
 	format
-	layers  []nn.Stored
-	gated   bool
-	balance ukernel.Balance
+	layers, sharing []nn.Stored
+	gated           bool
+	balance         ukernel.Balance
 }
 
 func (s *source) inputs() int { return s.layers[0].Weight.Shape[1] }
@@ -48,13 +48,13 @@ func (s *source) locate(column int) (layer *nn.Stored, row int) {
 	return &s.layers[i], column
 }
 
-// sample finds the balance that the CPU would, so that both have the same weights.
+// sample finds the balance that the CPU would, among all the layers that share the inputs.
 func (s *source) sample(table *ukernel.Table) (err error) {
 	if !s.isTransformed() {
 		return nil
 	}
 	bySensitivity := map[bool][]tensor.Tensor{}
-	for _, layer := range s.layers {
+	for _, layer := range s.sharing {
 		bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
 	}
 	s.balance, err = table.NewBalance(bySensitivity[true], bySensitivity[false])

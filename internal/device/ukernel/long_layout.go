@@ -11,7 +11,7 @@ import (
 // LongLayout holds the weights of Q8 and Q4. For each long block, a panel has
 //
 //	the columns' scales, as float32
-//	at 4 bits, the columns' multipliers as int8, for each of eight parts
+//	at 4 bits, the columns' multipliers as int8, for each of eight parts; 0 for those that the block lacks
 //	each part's levels, as in a levelLayout
 type LongLayout struct {
 	levels    levelLayout
@@ -56,12 +56,15 @@ func (l LongLayout) Pack(panel []byte, rows Strided, depth int, spill *Spill) {
 // put stores one block of a column.
 func (l LongLayout) put(block []byte, col int, parts []Part) {
 	binary.LittleEndian.PutUint32(block[4*col:], math.Float32bits(parts[0].Scale))
-	var levels [partsInBlock]QuantBlock
+	var (
+		levels      [partsInBlock]QuantBlock
+		multipliers [partsInBlock]byte
+	)
 	for i := range parts {
-		levels[i] = parts[i].QuantBlock
-		if l.hasMultipliers() {
-			block[(4+i)*l.Cols()+col] = byte(parts[i].Multiplier())
-		}
+		levels[i], multipliers[i] = parts[i].QuantBlock, byte(parts[i].Multiplier())
+	}
+	for i := 0; i < partsInBlock && l.hasMultipliers(); i++ {
+		block[(4+i)*l.Cols()+col] = multipliers[i]
 	}
 	l.levels.put(block[l.headerBytes():], col, levels[:len(parts)])
 }

@@ -5,27 +5,26 @@ import "fmt"
 // rvvLongTile writes a micro-kernel for long blocks. A widening multiply-add takes 16-bit sums on into a block's totals,
 // and applies their multiplier.
 //
-//	Q8  sums a lane, which the lanes' norms allow, and takes the activations' multiplier. Its totals are in registers.
-//	Q4  sums a part, and takes the weights'. Its totals are on the stack.
+//	Q8  sums a lane, which the lanes' norms allow, and takes the activations' multiplier
+//	Q4  sums a part, and takes the weights'. No registers are left for totals, so the parts' sums wait on the stack.
 //
-// X6 counts the parts left in the block, and X7 is the distance from a part's levels back to its multipliers. The stack
-// also has each panel's place at the start of the block.
+// X6 counts the parts left in the block, and X7 is where the next sums go. The stack also has each panel's place at the
+// start of the block.
 type rvvLongTile struct{ rvvQuantTile }
 
-const rvvTotalBytes = 4 * rvvCols
+const rvvHalfSumBytes = 2 * rvvCols
 
 func (t rvvLongTile) frameBytes() int {
 	if t.format == q4 {
-		return 8*t.panels + t.sums()*rvvTotalBytes
+		return 8*t.panels + partsInBlock*t.sums()*rvvHalfSumBytes
 	}
 	return 8 * t.panels
 }
 
 func (t rvvLongTile) header(panel int) string { return fmt.Sprintf("header-%d(SP)", 8*(1+panel)) }
 
-// pointAtTotals leaves the place of a sum's totals in a register.
-func (t rvvLongTile) pointAtTotals(sum int, dst string) {
-	t.op("MOV $totals-%d(SP), %s", t.frameBytes()-sum*rvvTotalBytes, dst)
+func (t rvvLongTile) pointAtSums(part, sum int, dst string) {
+	t.op("MOV $sums-%d(SP), %s", t.frameBytes()-(part*t.sums()+sum)*rvvHalfSumBytes, dst)
 }
 
 // multiplier is a register that five rows leave free.
@@ -43,7 +42,7 @@ func (t rvvLongTile) write(decls *file) {
 			t.sumLanes()
 		} else {
 			t.sumBlock()
-			t.addToTotals()
+			t.saveSums()
 		}
 		for row := range t.rows {
 			t.op("ADD $%d, %s", partBytes, t.rowPointer(row))
@@ -63,15 +62,13 @@ func (t rvvLongTile) openBlock() {
 			t.op("ORI $(%d|1), %s, X0\n\tADD $%d, %[2]s", rvvAhead+rvvCols, t.panelPointer(panel), rvvCacheLine)
 		}
 	}
-	t.op("MOV $%d, X6\n\tMOV $%d, X7", partsInBlock, partsInBlock*rvvCols)
+	t.op("MOV $%d, X6", partsInBlock)
+	if t.format == q4 {
+		t.pointAtSums(0, 0, "X7")
+		return
+	}
 	for sum := range t.sums() {
-		if t.format == q8 || sum == 0 {
-			t.op("VMVVI $0, %s", t.wordSum(sum))
-		}
-		if t.format == q4 {
-			t.pointAtTotals(sum, "X5")
-			t.op("VSE32V %s, (X5)", t.wordSum(0))
-		}
+		t.op("VMVVI $0, %s", t.wordSum(sum))
 	}
 }
 
@@ -123,51 +120,68 @@ func (t rvvLongTile) widenLane(last bool) {
 	}
 }
 
-// addToTotals has the scalar work first, as addToC does. Each load and store overlaps another sum's multiplication.
-func (t rvvLongTile) addToTotals() {
-	const narrow, multipliers = "V31", "V28"
-	turns := []string{"V16", "V20", "V24"}
-	for sum := range t.sums() {
-		t.pointAtTotals(sum, t.activation(sum))
+// saveSums adds their offsets on the way. Each store overlaps the next addition.
+func (t rvvLongTile) saveSums() {
+	for row := range t.rows {
+		t.op("MOVW QuantBlock_Offset(%s), %s", t.rowPointer(row), t.activation(row))
 	}
-	t.op("ADD $%d, X7", t.valueBytes())
 	t.use(rvvHalves)
-	for sum := -1; sum <= t.sums(); sum++ {
-		if sum+1 < t.sums() {
-			t.op("VLE32V (%s), %s", t.activation(sum+1), turns[(sum+1)%len(turns)])
+	const ahead = 2
+	for sum := -ahead; sum < t.sums(); sum++ {
+		if sum+ahead < t.sums() {
+			t.op("VADDVX %s, %s, %[2]s", t.activation((sum+ahead)/t.panels), t.halfSum(sum+ahead))
 		}
-		if 0 <= sum && sum < t.panels {
-			t.op("SUB X7, %s, X5\n\tVLE8V (X5), %s\n\tVSEXTVF2 %[2]s, %s", t.panelPointer(sum), narrow, multipliers)
-		}
-		if 0 <= sum && sum < t.sums() {
-			t.op("VWMACCVV %s, %s, %s", t.halfSum(sum), multipliers, turns[sum%len(turns)])
-		}
-		if sum > 0 {
-			t.op("VSE32V %s, (%s)", turns[(sum-1)%len(turns)], t.activation(sum-1))
+		if sum >= 0 {
+			t.op("VSE16V %s, (X7)\n\tADD $%d, X7", t.halfSum(sum), rvvHalfSumBytes)
 		}
 	}
-	t.op("SUB $%d, X7", rvvCols)
 }
 
 func (t rvvLongTile) closeBlock() {
-	t.use(rvvWords)
-	for sum := 0; sum < t.sums() && t.format == q4; sum++ {
-		t.op("VLE32V (%s), %s", t.activation(sum), t.wordSum(0))
-		t.scaleIntoC(sum, t.wordSum(0))
-	}
-	for sum := 0; sum < t.sums() && t.format == q8; sum++ {
-		t.scaleIntoC(sum, t.wordSum(sum))
+	for sum := range t.sums() {
+		if t.format == q8 {
+			t.scaleIntoC(sum, t.wordSum(sum))
+		} else {
+			t.scaleIntoC(sum, t.totalOfParts(sum))
+		}
 	}
 }
 
+// totalOfParts has the multipliers in the low 16 registers. Those of parts that a short block lacks are 0.
+func (t rvvLongTile) totalOfParts(sum int) (total string) {
+	const pointer, ahead = "X19", 2
+	total, turns := "V16", []string{"V20", "V22", rvvOutput}
+	t.pointAtSums(0, sum, pointer)
+	t.use(rvvHalves)
+	if sum < t.panels {
+		t.op("MOV %s, X5\n\tADD $%d, X5", t.header(sum), longScaleBytes*rvvCols)
+		for part := range partsInBlock {
+			t.op("VLE8V (X5), V%d\n\tADD $%d, X5", 16+part, rvvCols)
+		}
+		for part := range partsInBlock {
+			t.op("VSEXTVF2 V%d, V%d", 16+part, 2*part)
+		}
+	}
+	for part := -ahead; part < partsInBlock; part++ {
+		if part+ahead < partsInBlock {
+			t.op("VLE16V (%s), %s\n\tADD $%d, %[1]s", pointer, turns[(part+ahead)%len(turns)], t.sums()*rvvHalfSumBytes)
+		}
+		if part >= 0 {
+			t.op("%s V%d, %s, %s", map[bool]string{true: "VWMULVV", false: "VWMACCVV"}[part == 0], 2*part, turns[part%len(turns)], total)
+		}
+	}
+	return total
+}
+
 func (t rvvLongTile) scaleIntoC(sum int, total string) {
+	t.use(rvvWords)
 	if sum == 0 {
 		t.pointAtC()
 	}
 	if sum < t.panels {
 		t.op("MOV %s, X5\n\tADD X8, X5\n\tADD X8, X5\n\tADD X8, X5\n\tVLE32V (X5), %s", t.header(sum), rvvScales)
 	}
-	t.op("MOVF %s(%s), F0\n\tVFCVTFXV %s, %[3]s", lastScale, t.rowPointer(sum/t.panels), total)
-	t.op("VLE32V (X6), %s\n\tVFMULVV %s, %s, %[3]s", rvvOutput, rvvScales, total)
+	t.op("MOVF %s(%s), F0\n\tVLE32V (X6), %s", lastScale, t.rowPointer(sum/t.panels), rvvOutput)
+	t.op("VFCVTFXV %s, %[1]s\n\tVFMULVV %s, %[1]s, %[1]s", total, rvvScales)
 	t.op("VFMADDVF %s, F0, %s\n\tVSE32V %[2]s, (X6)\n\tADD X7, X6", rvvOutput, total)
 }

@@ -132,10 +132,13 @@ func (t rvvQuantTile) pointAtC() {
 
 // sumBlock fetches each step's operands during the step before, since an in-order core would otherwise wait for them.
 func (t rvvQuantTile) sumBlock() {
-	if t.format == q4 {
+	if t.format == q4 && t.blocks != longBlocks {
 		t.startFromOffsets()
 	}
 	t.use(rvvBytes)
+	for panel := 0; panel < t.panels && t.format == q4; panel++ {
+		t.loadBytes(0, 1, panel, t.nibbles(panel))
+	}
 	for panel := range t.panels {
 		t.fetch(0, panel)
 	}
@@ -149,7 +152,7 @@ func (t rvvQuantTile) sumBlock() {
 		}
 		for sum := range t.sums() {
 			row, panel := sum/t.panels, sum%t.panels
-			t.multiply(k%4 == 0, t.weights(k, panel), t.activation(row), t.halfSum(sum))
+			t.multiply(t.startsSums(k), t.weights(k, panel), t.activation(row), t.halfSum(sum))
 			if !last && panel == t.panels-1 {
 				t.loadActivation(k+1, row)
 			}
@@ -163,13 +166,17 @@ func (t rvvQuantTile) sumBlock() {
 	}
 }
 
+func (t rvvQuantTile) startsSums(k int) bool {
+	if t.format == q8 {
+		return k%4 == 0
+	}
+	return k == 0 && t.blocks == longBlocks
+}
+
 func (t rvvQuantTile) startFromOffsets() {
 	t.use(rvvHalves)
 	for row := range t.rows {
 		t.op("MOVW QuantBlock_Offset(%s), %s", t.rowPointer(row), t.activation(row))
-	}
-	for panel := range t.panels {
-		t.loadBytes(0, 1, panel, t.nibbles(panel))
 	}
 	for sum := range t.sums() {
 		t.op("VMVVX %s, %s", t.activation(sum/t.panels), t.halfSum(sum))
@@ -204,10 +211,10 @@ func (t rvvQuantTile) fetch(k, panel int) {
 
 func (t rvvQuantTile) multiply(first bool, weights, activation, sum string) {
 	switch {
-	case t.format == q4:
-		t.op("VWMACCSUVX %s, %s, %s", weights, activation, sum)
 	case first:
 		t.op("VWMULVX %s, %s, %s", activation, weights, sum)
+	case t.format == q4:
+		t.op("VWMACCSUVX %s, %s, %s", weights, activation, sum)
 	default:
 		t.op("VWMACCVX %s, %s, %s", weights, activation, sum)
 	}
