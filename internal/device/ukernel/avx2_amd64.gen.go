@@ -185,6 +185,9 @@ func avx2ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx2Vote(x []float32, lo, hi float32) uint64
 
+//go:noescape
+func avx2UnpackNibbles(t *Tile)
+
 var avx2Q8LongTiles = []TileFunc{
 	avx2Q8LongTile1x16,
 	avx2Q8LongTile2x16,
@@ -425,6 +428,33 @@ func avx2Q4HalvesTile6x16(t *Tile)
 //go:noescape
 func avx2Q4HalvesTile1x64(t *Tile)
 
+var avx2Q4UnpackedTiles = []TileFunc{
+	avx2Q4UnpackedTile1x16,
+	avx2Q4UnpackedTile2x16,
+	avx2Q4UnpackedTile3x16,
+	avx2Q4UnpackedTile4x16,
+	avx2Q4UnpackedTile5x16,
+	avx2Q4UnpackedTile6x16,
+}
+
+//go:noescape
+func avx2Q4UnpackedTile1x16(t *Tile)
+
+//go:noescape
+func avx2Q4UnpackedTile2x16(t *Tile)
+
+//go:noescape
+func avx2Q4UnpackedTile3x16(t *Tile)
+
+//go:noescape
+func avx2Q4UnpackedTile4x16(t *Tile)
+
+//go:noescape
+func avx2Q4UnpackedTile5x16(t *Tile)
+
+//go:noescape
+func avx2Q4UnpackedTile6x16(t *Tile)
+
 var avx2Integers = integerTiles{
 	q8Long:        tileSet{avx2Q8LongTiles, avx2Q8LongTile1x64},
 	q8:            tileSet{avx2Q8Tiles, avx2Q8Tile1x64},
@@ -434,8 +464,9 @@ var avx2Integers = integerTiles{
 	q4:            tileSet{avx2Q4Tiles, avx2Q4Tile1x64},
 	q4Apart:       tileSet{avx2Q4ApartTiles, avx2Q4ApartTile1x64},
 	q4Halves:      tileSet{avx2Q4HalvesTiles, avx2Q4HalvesTile1x64},
+	q4Unpacked:    tileSet{avx2Q4UnpackedTiles, nil},
 	widenScales:   avx2WidenScales,
-	expandNibbles: nil,
+	expandNibbles: avx2UnpackNibbles,
 }
 
 //go:noescape

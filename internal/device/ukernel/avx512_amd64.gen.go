@@ -331,6 +331,9 @@ func avx512ExpSum(dst, x []float32, peak float32) float32
 //go:noescape
 func avx512Vote(x []float32, lo, hi float32) uint64
 
+//go:noescape
+func avx512UnpackNibbles(t *Tile)
+
 var avx512Q8LongTiles = []TileFunc{
 	avx512Q8LongTile1x32,
 	avx512Q8LongTile2x32,
@@ -803,6 +806,65 @@ func avx512Q4HalvesTile13x32(t *Tile)
 //go:noescape
 func avx512Q4HalvesTile14x32(t *Tile)
 
+var avx512Q4UnpackedTiles = []TileFunc{
+	avx512Q4UnpackedTile1x32,
+	avx512Q4UnpackedTile2x32,
+	avx512Q4UnpackedTile3x32,
+	avx512Q4UnpackedTile4x32,
+	avx512Q4UnpackedTile5x32,
+	avx512Q4UnpackedTile6x32,
+	avx512Q4UnpackedTile7x32,
+	avx512Q4UnpackedTile8x32,
+	avx512Q4UnpackedTile9x32,
+	avx512Q4UnpackedTile10x32,
+	avx512Q4UnpackedTile11x32,
+	avx512Q4UnpackedTile12x32,
+	avx512Q4UnpackedTile13x32,
+	avx512Q4UnpackedTile14x32,
+}
+
+//go:noescape
+func avx512Q4UnpackedTile1x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile2x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile3x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile4x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile5x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile6x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile7x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile8x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile9x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile10x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile11x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile12x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile13x32(t *Tile)
+
+//go:noescape
+func avx512Q4UnpackedTile14x32(t *Tile)
+
 var avx512Integers = integerTiles{
 	q8Long:        tileSet{avx512Q8LongTiles, nil},
 	q8:            tileSet{avx512Q8Tiles, nil},
@@ -812,8 +874,9 @@ var avx512Integers = integerTiles{
 	q4:            tileSet{avx512Q4Tiles, nil},
 	q4Apart:       tileSet{avx512Q4ApartTiles, nil},
 	q4Halves:      tileSet{avx512Q4HalvesTiles, nil},
+	q4Unpacked:    tileSet{avx512Q4UnpackedTiles, nil},
 	widenScales:   avx512WidenScales,
-	expandNibbles: nil,
+	expandNibbles: avx512UnpackNibbles,
 }
 
 //go:noescape

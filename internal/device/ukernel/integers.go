@@ -27,7 +27,9 @@ type integerTiles struct {
 	// widenScales turns the headers of so many groups of a panel into a float32 for each block and column.
 	widenScales func(dst *float32, src *byte, groups, blocks int)
 	// expandNibbles, if not nil, computes no row, but writes a panel of Q4 out as one of Q8 with the same products.
+	// Where Q8 needs a sumLimit it only gives each nibble a byte, for q4Unpacked.
 	expandNibbles TileFunc
+	q4Unpacked    tileSet
 }
 
 type tileSet struct {
@@ -47,6 +49,9 @@ func (t *Table) useIntegers(code *integerCode) {
 	if code.expandNibbles != nil {
 		q4.expanding, q4.plain, q4.directRows = code.expandNibbles, q8, 2*len(q4.Tiles)
 	}
+	if code.q4Unpacked.byHeight != nil {
+		q4.plain = &Entry{Layout: LongLayout{levels: code.levels(8), hasMultipliers: true}, Tiles: code.q4Unpacked.byHeight}
+	}
 	if code.tallTiles != nil {
 		activations := wholeActivations{q8.Activations.(longActivations)}
 		q8.tall = &Entry{Layout: q8.Layout, Tiles: code.tallTiles, Activations: activations}
@@ -57,7 +62,7 @@ func (t *Table) useIntegers(code *integerCode) {
 
 func (t *Table) longEntry(bits int, limit sumLimit, tiles tileSet) *Entry {
 	e, levels, q := t.integers.entry(tiles, t.Tuning), t.integers.levels(bits), t.integers.quantizers
-	e.Layout = LongLayout{levels, q.ofWeights(bits, limit)}
+	e.Layout = LongLayout{levels, bits == 4, q.ofWeights(bits, limit)}
 	e.Activations = longActivations{q.ofActivations(limit), levels.unsigned && limit == noLimit}
 	return e
 }
@@ -78,5 +83,5 @@ func (t *Table) InGo(format Format) (LongLayout, Activations) {
 		bits, limit = 4, noLimit
 	}
 	levels := levelLayout{weightBits: bits, cols: 1, wordBytes: 1, depth: QuantDepth}
-	return LongLayout{levels, genericQuantizers.ofWeights(bits, limit)}, longActivations{longQuantizer: genericQuantizers.ofActivations(limit)}
+	return LongLayout{levels, bits == 4, genericQuantizers.ofWeights(bits, limit)}, longActivations{longQuantizer: genericQuantizers.ofActivations(limit)}
 }

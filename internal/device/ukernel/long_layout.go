@@ -14,8 +14,9 @@ import (
 //	at 4 bits, the columns' multipliers as int8, for each of eight parts; 0 for those that the block lacks
 //	each part's levels, as in a levelLayout
 type LongLayout struct {
-	levels    levelLayout
-	quantizer longQuantizer
+	levels         levelLayout
+	hasMultipliers bool
+	quantizer      longQuantizer
 }
 
 // Cols implements Layout.
@@ -29,10 +30,8 @@ func (l LongLayout) Bytes(depth int) int {
 	return (depth+LongDepth-1)/LongDepth*l.headerBytes() + l.levels.bytes(depth)
 }
 
-func (l LongLayout) hasMultipliers() bool { return l.levels.weightBits == 4 }
-
 func (l LongLayout) headerBytes() int {
-	if l.hasMultipliers() {
+	if l.hasMultipliers {
 		return (4 + partsInBlock) * l.Cols()
 	}
 	return 4 * l.Cols()
@@ -63,7 +62,7 @@ func (l LongLayout) put(block []byte, col int, parts []Part) {
 	for i := range parts {
 		levels[i], multipliers[i] = parts[i].QuantBlock, byte(parts[i].Multiplier())
 	}
-	for i := 0; i < partsInBlock && l.hasMultipliers(); i++ {
+	for i := 0; i < partsInBlock && l.hasMultipliers; i++ {
 		block[(4+i)*l.Cols()+col] = multipliers[i]
 	}
 	l.levels.put(block[l.headerBytes():], col, levels[:len(parts)])
@@ -74,7 +73,7 @@ func (l LongLayout) Part(p *Part, panel []byte, col, index int) {
 	block, inBlock := panel[l.Bytes(index/partsInBlock*LongDepth):], index%partsInBlock
 	l.levels.get(&p.QuantBlock, block[l.headerBytes():], col, inBlock)
 	multiplier := int16(1)
-	if l.hasMultipliers() {
+	if l.hasMultipliers {
 		multiplier = int16(int8(block[(4+inBlock)*l.Cols()+col]))
 	}
 	p.Multipliers = [2]int16{multiplier, multiplier}

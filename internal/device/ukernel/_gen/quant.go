@@ -35,14 +35,17 @@ type blockForm struct {
 	depth int // of a block, or of a long one's part
 	// scalesApart are float32 at Tile.Scales.
 	scalesApart bool
+	isLong      bool
 }
 
 var (
-	longBlocks = blockForm{name: "Long", depth: quantDepth}
+	longBlocks = blockForm{name: "Long", depth: quantDepth, isLong: true}
+	// unpackedBlocks are long ones of 4 bits, with a byte for each.
+	unpackedBlocks = blockForm{name: "Unpacked", depth: quantDepth, isLong: true}
 	// The others are for a file's weights. Short blocks start with their scales, as f16.
 	shortBlocks = blockForm{depth: quantDepth}
-	apartBlocks = blockForm{"Apart", quantDepth, true}
-	halfBlocks  = blockForm{"Halves", quantDepth / 2, true}
+	apartBlocks = blockForm{name: "Apart", depth: quantDepth, scalesApart: true}
+	halfBlocks  = blockForm{name: "Halves", depth: quantDepth / 2, scalesApart: true}
 )
 
 // blockForms are those that ukernel's integerTiles has.
@@ -82,15 +85,20 @@ type integerFamily struct {
 	// shape gives the most rows of a tile, and the panels of a wide one, if there is any.
 	shape func(weightFormat, blockForm) (rows, widePanels int)
 	tile  func(format weightFormat, blocks blockForm, rows, panels int)
-	// expandNibbles is that function's name, if there is one.
+	// expandNibbles is that function's name, if there is one. It may write unpackedBlocks, which then need tiles.
 	expandNibbles string
+	unpacks       bool
 }
 
 // write has every tile written, and lists them in the variable <isa><kind>Integers.
 func (family integerFamily) write(decls *file) {
 	var fields string
 	for _, format := range family.formats {
-		for _, blocks := range format.blockForms() {
+		forms := format.blockForms()
+		if family.unpacks && format.hasNibbles() {
+			forms = append(forms, unpackedBlocks)
+		}
+		for _, blocks := range forms {
 			named, wide := format.named(blocks.name), "nil"
 			maxRows, widePanels := family.shape(format, blocks)
 			tileTable(decls, family.isa, named, maxRows, family.cols)

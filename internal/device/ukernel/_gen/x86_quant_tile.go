@@ -19,22 +19,24 @@ type x86QuantTile struct {
 
 func (x x86) quantTiles(decls, asm *file) {
 	family := integerFamily{isa: x.name, formats: []weightFormat{q8, q6, q4}, cols: panelVectors * x.lanes}
-	family.shape = func(format weightFormat, _ blockForm) (rows, widePanels int) {
-		if x.hasStreams() && !format.hasDot() {
+	family.shape = func(format weightFormat, blocks blockForm) (rows, widePanels int) {
+		if x.hasStreams() && !format.hasDot() && blocks != unpackedBlocks {
 			return x.tileRows, streams
 		}
 		return x.tileRows, 0
 	}
 	family.tile = func(format weightFormat, blocks blockForm, rows, panels int) {
 		t := x86QuantTile{x86Tile{x86: x, file: asm, format: format, rows: rows, panels: panels}, blocks}
-		if blocks == longBlocks {
+		if blocks.isLong {
 			x86LongTile{t}.write(decls)
 		} else {
 			t.write(decls)
 		}
 	}
+	family.expandNibbles, family.unpacks = x.expandNibbles(decls, asm, true), true
 	family.write(decls)
-	family.kind, family.formats, family.expandNibbles = "Dot", []weightFormat{q8Dot, q6Dot, q4Dot}, x.expandNibbles(decls, asm)
+	family.kind, family.formats = "Dot", []weightFormat{q8Dot, q6Dot, q4Dot}
+	family.expandNibbles, family.unpacks = x.expandNibbles(decls, asm, false), false
 	family.write(decls)
 	x.multiplierShuffles(asm)
 	x.widenScales(decls, asm)
@@ -44,12 +46,14 @@ func (x x86) quantTiles(decls, asm *file) {
 	data(asm, "ones", slices.Repeat([]uint32{0x00010001}, x.lanes))
 }
 
+func (t x86QuantTile) readsNibbles() bool { return t.format.hasNibbles() && t.blocks != unpackedBlocks }
+
 func (t x86QuantTile) spare() string { return t.reg(t.registers - 1) }
 
 // constant is the one that the inner loop needs: in a register if there is one left, or else in memory.
 func (t x86QuantTile) constant() (operand, inMemory string) {
 	inMemory = "ones<>(SB)"
-	if t.format.hasNibbles() {
+	if t.readsNibbles() {
 		inMemory = "lowNibbles<>(SB)"
 	}
 	switch {
@@ -64,7 +68,7 @@ func (t x86QuantTile) constant() (operand, inMemory string) {
 }
 
 func (t x86QuantTile) sumsInSixteenBits() bool {
-	return t.format == q4 || t.format == q6 || t.format == q8 && t.blocks == longBlocks
+	return t.format == q4 || t.format == q6 || t.format == q8 && t.blocks.isLong
 }
 
 func (t x86QuantTile) name() string {
@@ -75,7 +79,7 @@ func (t x86QuantTile) scaleBytes() int { return t.blocks.scaleBytes() * panelVec
 
 func (t x86QuantTile) blockBytes() int {
 	words := t.blocks.depth / 4
-	if t.format.hasNibbles() {
+	if t.readsNibbles() {
 		words /= 2
 	} else if t.format.hasSixBits() {
 		words--
@@ -166,7 +170,7 @@ func (t x86QuantTile) dot(group int) {
 				t.op("VPDPBUSD %s, %s, %s", a, w, sum)
 			case t.format.hasDot():
 				vexDotBytes(t.file, t.sum(row, vector), t.weights(vector), t.activation())
-			case t.sumsInSixteenBits() && group == 0 && t.blocks != longBlocks:
+			case t.sumsInSixteenBits() && group == 0 && !t.blocks.isLong:
 				t.op("VPMADDUBSW %s, %s, %s", a, w, sum)
 			case t.sumsInSixteenBits():
 				t.op("VPMADDUBSW %s, %s, %s\n\tVPADDW %[3]s, %[4]s, %[4]s", a, w, t.spare(), sum)
@@ -194,7 +198,7 @@ func (t x86QuantTile) gatherTopBits(vector int) {
 
 func (t x86QuantTile) loadGroup(group, vector int) {
 	word := group
-	if t.format.hasNibbles() {
+	if t.readsNibbles() {
 		word = group / 2
 	}
 	src, w := t.word(word, vector), t.reg(t.weights(vector))
@@ -204,7 +208,7 @@ func (t x86QuantTile) loadGroup(group, vector int) {
 		t.gatherTopBits(vector)
 	case t.format.hasSixBits():
 		t.op("VMOVUPS %s, %s\n\tVANDPS %s, %[2]s, %[2]s", src, w, mask)
-	case !t.format.hasNibbles():
+	case !t.readsNibbles():
 		t.op("VMOVUPS %s, %s", src, w)
 	case group%2 == 0 && mask != maskInMemory:
 		t.op("VANDPS %s, %s, %s", src, mask, w)
