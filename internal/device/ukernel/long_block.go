@@ -54,23 +54,24 @@ type longQuantizer struct {
 	*quantizers
 	measuring, rounding partStep
 	sharing             func(block []Part) (unit float32)
+	fitsShortBlocks     bool
 }
 
 func (q *quantizers) ofWeights(bits int, limit sumLimit) longQuantizer {
 	if bits == 4 {
-		return longQuantizer{q, q.fitNibbles, q.roundNibbles, shareAmongNibbles}
+		return longQuantizer{q, q.fitNibbles, q.roundNibbles, shareAmongNibbles, false}
 	}
-	return longQuantizer{q, q.measure[limit&normLimit], q.round, shareLargest}
+	return longQuantizer{q, q.measure[limit&normLimit], q.round, shareLargest, true}
 }
 
 func (q *quantizers) ofActivations(limit sumLimit) longQuantizer {
 	switch {
 	case limit&pairLimit != 0:
-		return longQuantizer{q, q.measure[limit], q.roundInLanes, shareFinely}
+		return longQuantizer{q, q.measure[limit], q.roundInLanes, shareFinely, false}
 	case limit != noLimit:
-		return longQuantizer{q, q.measure[limit], q.round, shareFinely}
+		return longQuantizer{q, q.measure[limit], q.round, shareFinely, false}
 	}
-	return longQuantizer{q, q.measure[limit], q.round, shareLargest}
+	return longQuantizer{q, q.measure[limit], q.round, shareLargest, false}
 }
 
 func (q longQuantizer) quantize(dst []Part, row []float32, scratch *[]float32) {
@@ -85,6 +86,40 @@ func (q longQuantizer) quantize(dst []Part, row []float32, scratch *[]float32) {
 	for i := range dst {
 		dst[i].Scale = units[i/partsInBlock]
 	}
+	whole := len(dst) - len(dst)%partsInBlock
+	if q.fitsShortBlocks && whole < len(dst) {
+		q.fit(dst[whole:], values[whole*QuantDepth:])
+	}
+}
+
+// fit tries slightly larger steps, and keeps the one that fits best by least squares. Only with few values do their errors
+// differ by enough to pay for that.
+func (q longQuantizer) fit(block []Part, values []float32) {
+	const trials, growth = 16, 1.003
+	setScale := func(scale float32) {
+		for i := range block {
+			block[i].Scale = scale
+		}
+	}
+	step := block[0].Scale
+	bestStep, bestScale, bestGain := step, step, 0.0
+	for range trials {
+		setScale(step)
+		q.rounding(&block[0], &values[0], len(block))
+		var products, squares float64
+		for i, value := range values {
+			level := float64(block[i/QuantDepth].Values[i%QuantDepth])
+			products, squares = products+level*float64(value), squares+level*level
+		}
+		gain := products * products / squares
+		if gain > bestGain {
+			bestStep, bestScale, bestGain = step, float32(products/squares), gain
+		}
+		step *= growth
+	}
+	setScale(bestStep)
+	q.rounding(&block[0], &values[0], len(block))
+	setScale(bestScale)
 }
 
 func shareLargest(block []Part) (unit float32) {
