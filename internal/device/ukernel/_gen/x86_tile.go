@@ -12,8 +12,9 @@ const (
 	// A tile prefetches the panels that it is reading: a single row this many bytes ahead in all, into the first-level
 	// cache, and several rows further, into the second.
 	nearAhead, farAhead = 4 << 10, 8 << 10
-	// streams is how many panels a single row reads at once, on the CPUs whose memory is faster that way.
-	streams = 4
+	// streams is how many panels a single row reads at once, on the CPUs whose memory is faster that way. Each
+	// is prefetched only a little ahead.
+	streams, streamAhead = 4, 256
 	// On AVX-512, this many rows broadcast within each multiply-add. That takes fewer instructions, which counts where
 	// two threads share a core, but more loads: a tall tile must not have more of those than multiply-adds.
 	embeddedRows = 8
@@ -191,9 +192,12 @@ func (t x86Tile) prefetch(from, to int) {
 }
 
 func (t x86Tile) prefetchOwn(offset int) {
-	if t.rows == 1 {
+	switch {
+	case t.panels == streams:
+		t.op("PREFETCHT0 %s", t.inPanel(streamAhead+offset))
+	case t.rows == 1:
 		t.op("PREFETCHT0 %s", t.inPanel(nearAhead/t.panels+offset))
-	} else {
+	default:
 		t.op("PREFETCHT1 %s", t.inPanel(farAhead+offset))
 	}
 }
