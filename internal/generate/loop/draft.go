@@ -28,8 +28,8 @@ type Draft struct {
 	// Length, if not 0, is the number of guesses. Otherwise that follows how often they are right, and what they cost.
 	Length int
 
-	// These are running means, in seconds, of a pass of one row: the model's, and the draft's.
-	modelPass, draftPass float64
+	// These are of a pass of one row: the model's, and the draft's.
+	modelPass, draftPass pace
 }
 
 func (m *Model) newDrafter() drafter {
@@ -49,14 +49,28 @@ const (
 
 // notePass learns from a pass of the model's in which every text was decoded.
 func (d *Draft) notePass(rows int, elapsed time.Duration) {
-	d.modelPass = updateMean(d.modelPass, elapsed.Seconds()/(1+rowCost*float64(rows-1)))
+	d.modelPass.note(elapsed.Seconds() / (1 + rowCost*float64(rows-1)))
 }
 
-func updateMean(mean, sample float64) float64 {
-	if mean == 0 {
-		return sample
+// pace is the running mean of a pass's time.
+type pace struct {
+	seconds float64
+	samples int
+}
+
+// The first passes also touch memory for the first time, so only the fastest of them counts.
+const coldPasses = 4
+
+func (p *pace) note(seconds float64) {
+	switch {
+	case p.samples == 0:
+		p.seconds = seconds
+	case p.samples < coldPasses:
+		p.seconds = min(p.seconds, seconds)
+	default:
+		p.seconds = timeMemory*p.seconds + (1-timeMemory)*min(seconds, 2*p.seconds) // a stall says little about the next pass
 	}
-	return timeMemory*mean + (1-timeMemory)*min(sample, 2*mean) // a stall says little about the next pass
+	p.samples++
 }
 
 // bestLength is the number of guesses that gives the most tokens for the time, if so many texts each make them.
@@ -64,16 +78,16 @@ func (d *Draft) bestLength(hitRate float64, texts, limit int) (best int) {
 	switch {
 	case d.Length > 0:
 		return min(d.Length, limit)
-	case d.modelPass == 0:
+	case d.modelPass.samples == 0:
 		return 0
-	case d.draftPass == 0:
+	case d.draftPass.samples < coldPasses:
 		return 1
 	}
 	tokens, bestRate := 0.0, 0.0
 	for length := range limit + 1 {
 		tokens += math.Pow(hitRate, float64(length))
 		rows, draftPasses := float64(texts*(1+length)), float64(texts*length)
-		rate := tokens / (d.modelPass*(1+rowCost*(rows-1)) + d.draftPass*draftPasses)
+		rate := tokens / (d.modelPass.seconds*(1+rowCost*(rows-1)) + d.draftPass.seconds*draftPasses)
 		if rate > bestRate {
 			best, bestRate = length, rate
 		}
@@ -122,10 +136,11 @@ func (d *modelDrafter) draft(ctx context.Context, j *job, limit int) []int {
 	return d.guesses
 }
 
-// hope lets a text that has stopped guessing try again, a few dozen tokens on.
+// hope lets a text that has stopped guessing try again, a few dozen tokens on: the hits may be more by then, or the draft faster.
 func (d *modelDrafter) hope() {
 	const step = 0.02
 	d.right += step * (d.checked - d.right)
+	d.draftPass.seconds *= 1 - step/2
 }
 
 func (d *modelDrafter) cacheFor(j *job) *kv.Cache {
@@ -159,7 +174,7 @@ func (d *modelDrafter) guess(ctx context.Context, cache *kv.Cache, j *job, token
 	shared := min(len(d.logits), j.call.model.Vocabulary) // they may be padded to different sizes
 	d.guesses = append(d.guesses, s.choose(j.Sampling, d.logits[:shared], j.seen, j.Steps+len(d.guesses)))
 	if len(tokens) <= 2 { // after a draft that was all right, it has one more to read
-		d.draftPass = updateMean(d.draftPass, time.Since(began).Seconds())
+		d.draftPass.note(time.Since(began).Seconds())
 	}
 	return true
 }
