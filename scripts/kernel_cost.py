@@ -145,7 +145,8 @@ def model(loop: list[str], useful: tuple[str, ...], triple: str, core: str) -> L
     source = "\n".join([*settings, *loop, ""])
     # The model lacks prefetches, so they count as loads. One into the zero register would make it stall every later lb.
     source = source.replace("prefetch.r", "lb tp,")
-    report = output("llvm-mca", f"-mtriple={triple}", f"-mcpu={core}", "--json", f"--iterations={3 if len(loop) > 1000 else 100}", stdin=source)
+    rounds = 3 if len(loop) > 1000 else 100
+    report = output("llvm-mca", f"-mtriple={triple}", f"-mcpu={core}", f"--iterations={rounds}", "--json", stdin=source)
     region = json.loads(report)["CodeRegions"][0]
     cycles = region["SummaryView"]["TotalCycles"] / region["SummaryView"]["Iterations"]
     costs = zip(loop, region["InstructionInfoView"]["InstructionList"], strict=True)
