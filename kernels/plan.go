@@ -39,7 +39,7 @@ func newPlan(table *ukernel.Table, p *Product) plan {
 	case rows == 1:
 		pl.grain, pl.blockPanels = max(entry.WidePanels, 1), oneRowBlockCols/entry.Cols()
 	case rows > min(len(entry.Tiles), maxTileRows):
-		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(ukernel.DepthAlign) / ukernel.DepthAlign
+		stepBytes := divideUp(rows, pl.strips) * entry.RowBytes(step) / step
 		depthLimit = max(min(blockBytes/stepBytes, maxBlockDepth)/step, 1) * step
 	}
 	// Blocks of equal depth leave no short one at the end.

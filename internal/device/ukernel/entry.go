@@ -72,7 +72,7 @@ const DepthAlign = 64
 // as one chain from left to right, with the same instructions in every tile of an entry. That is why results do not
 // depend on blocking, batching or threads. With quantised weights, a term is a block's exact integer dot product
 // times its two scales. A tile reads Depth steps of its rows and panels (rounded up to a whole pair or QuantBlock), writes
-// only its part of C, and needs no more alignment than the elements' own.
+// only its part of C, and needs no more alignment than the elements' own, which for a Part is eight bytes.
 type TileFunc func(*Tile)
 
 // Tile is the arguments of a micro-kernel. Strides are in bytes.

@@ -41,7 +41,7 @@ func newOperands(t *testing.T, format Format, e *Entry, rows, panels, depth int)
 	o.w = roundedTo(e.Source(), normals(random, o.columns*depth))
 
 	rowBytes := e.RowBytes(depth)
-	o.a = Strided{Stride: rowBytes + 12, Count: rows} // aligned to an element, and to nothing more
+	o.a = Strided{Stride: rowBytes + 24, Count: rows} // aligned to an element, or a part to eight bytes, and to nothing more
 	o.a.Data = guarded(t, (rows-1)*o.a.Stride+rowBytes)
 	for i := range rows {
 		if dst, row := o.a.Data[i*o.a.Stride:][:rowBytes], o.x[i*depth:][:depth]; e.Activations != nil {
