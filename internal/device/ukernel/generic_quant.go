@@ -13,7 +13,7 @@ func genericIntegers() *integerCode {
 		return genericTileSet(func(t *Tile, rows int) { genericQuantTile(t, layout, rows) })
 	}
 	long := func(bits int) tileSet {
-		layout := LongLayout{levels: c.levels(bits), hasMultipliers: bits == 4}
+		layout := newLongLayout(c.levels(bits), c.quantizers, noLimit)
 		return genericTileSet(func(t *Tile, rows int) { genericLongTile(t, layout, rows) })
 	}
 	c.integerTiles = integerTiles{

@@ -62,8 +62,8 @@ func (t *Table) useIntegers(code *integerCode) {
 
 func (t *Table) longEntry(bits int, limit sumLimit, tiles tileSet) *Entry {
 	e, levels, q := t.integers.entry(tiles, t.Tuning), t.integers.levels(bits), t.integers.quantizers
-	e.Layout = LongLayout{levels, bits == 4, q.ofWeights(bits, limit)}
-	e.Activations = longActivations{q.ofActivations(limit), levels.unsigned && limit == noLimit}
+	e.Layout = newLongLayout(levels, q, limit)
+	e.Activations = longActivations{longQuantizer: q.ofActivations(limit), needsOffsets: levels.unsigned && limit == noLimit}
 	return e
 }
 
@@ -83,5 +83,5 @@ func (t *Table) InGo(format Format) (LongLayout, Activations) {
 		bits, limit = 4, noLimit
 	}
 	levels := levelLayout{weightBits: bits, cols: 1, wordBytes: 1, depth: QuantDepth}
-	return LongLayout{levels, bits == 4, genericQuantizers.ofWeights(bits, limit)}, longActivations{longQuantizer: genericQuantizers.ofActivations(limit)}
+	return newLongLayout(levels, genericQuantizers, limit), longActivations{longQuantizer: genericQuantizers.ofActivations(limit)}
 }

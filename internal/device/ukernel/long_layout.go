@@ -19,6 +19,12 @@ type LongLayout struct {
 	quantizer      longQuantizer
 }
 
+const longScaleBytes = 4
+
+func newLongLayout(levels levelLayout, q *quantizers, limit sumLimit) LongLayout {
+	return LongLayout{levels: levels, hasMultipliers: levels.weightBits == 4, quantizer: q.ofWeights(levels.weightBits, limit)}
+}
+
 // Cols implements Layout.
 func (l LongLayout) Cols() int { return l.levels.cols }
 
@@ -32,9 +38,9 @@ func (l LongLayout) Bytes(depth int) int {
 
 func (l LongLayout) headerBytes() int {
 	if l.hasMultipliers {
-		return (4 + partsInBlock) * l.Cols()
+		return (longScaleBytes + partsInBlock) * l.Cols()
 	}
-	return 4 * l.Cols()
+	return longScaleBytes * l.Cols()
 }
 
 // Pack implements Layout. It goes a few blocks deep at a time, so that their part of the panel stays in the cache.
@@ -54,7 +60,7 @@ func (l LongLayout) Pack(panel []byte, rows Strided, depth int, spill *Spill) {
 
 // put stores one block of a column.
 func (l LongLayout) put(block []byte, col int, parts []Part) {
-	binary.LittleEndian.PutUint32(block[4*col:], math.Float32bits(parts[0].Scale))
+	binary.LittleEndian.PutUint32(block[longScaleBytes*col:], math.Float32bits(parts[0].Scale))
 	var (
 		levels      [partsInBlock]QuantBlock
 		multipliers [partsInBlock]byte
@@ -63,7 +69,7 @@ func (l LongLayout) put(block []byte, col int, parts []Part) {
 		levels[i], multipliers[i] = parts[i].QuantBlock, byte(parts[i].Multiplier())
 	}
 	for i := 0; i < partsInBlock && l.hasMultipliers; i++ {
-		block[(4+i)*l.Cols()+col] = multipliers[i]
+		block[(longScaleBytes+i)*l.Cols()+col] = multipliers[i]
 	}
 	l.levels.put(block[l.headerBytes():], col, levels[:len(parts)])
 }
@@ -74,10 +80,10 @@ func (l LongLayout) Part(p *Part, panel []byte, col, index int) {
 	l.levels.get(&p.QuantBlock, block[l.headerBytes():], col, inBlock)
 	multiplier := int16(1)
 	if l.hasMultipliers {
-		multiplier = int16(int8(block[(4+inBlock)*l.Cols()+col]))
+		multiplier = int16(int8(block[(longScaleBytes+inBlock)*l.Cols()+col]))
 	}
 	p.Multipliers = [2]int16{multiplier, multiplier}
-	p.Scale = math.Float32frombits(binary.LittleEndian.Uint32(block[4*col:]))
+	p.Scale = math.Float32frombits(binary.LittleEndian.Uint32(block[longScaleBytes*col:]))
 }
 
 // Column implements Layout.

@@ -48,7 +48,7 @@ func neonQuantFiles(decls *file) []*file {
 		switch {
 		case blocks.scalesApart:
 			return neonQuantRows, 0
-		case sumsWholeBlocks(format, blocks) && format.hasDot(): // a 16-bit lane must be in a low register
+		case sumsWholeBlocks(format, blocks) && format.hasDot(): // SMLAL's activations would lie beyond the first 16 registers
 			return neonLongRows, neonWidePanels
 		}
 		return neonQuantRows, neonWidePanels

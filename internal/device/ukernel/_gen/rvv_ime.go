@@ -39,11 +39,11 @@ type imeTile struct {
 
 func imeFile(decls *file) *file {
 	asm := newFile("ime_riscv64.gen.s")
-	for i, isa := range []string{"ime", "imeEmulated"} {
+	for _, isa := range []string{"ime", "imeEmulated"} {
 		for _, format := range []weightFormat{q8, q4} {
 			tileTable(decls, isa, format, imeRows, imeCols)
 			for rows := 1; rows <= imeRows; rows++ {
-				imeTile{asm, format, rows, i == 1}.write(decls, tileName(isa, format, rows, imeCols))
+				imeTile{asm, format, rows, isa != "ime"}.write(decls, tileName(isa, format, rows, imeCols))
 			}
 		}
 	}

@@ -166,8 +166,10 @@ func (t rvvLongTile) totalOfParts(sum int) (total string) {
 		if part+ahead < partsInBlock {
 			t.op("VLE16V (%s), %s\n\tADD $%d, %[1]s", pointer, turns[(part+ahead)%len(turns)], t.sums()*rvvHalfSumBytes)
 		}
-		if part >= 0 {
-			t.op("%s V%d, %s, %s", map[bool]string{true: "VWMULVV", false: "VWMACCVV"}[part == 0], 2*part, turns[part%len(turns)], total)
+		if part == 0 {
+			t.op("VWMULVV V0, %s, %s", turns[0], total)
+		} else if part > 0 {
+			t.op("VWMACCVV V%d, %s, %s", 2*part, turns[part%len(turns)], total)
 		}
 	}
 	return total

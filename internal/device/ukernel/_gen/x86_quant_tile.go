@@ -33,10 +33,11 @@ func (x x86) quantTiles(decls, asm *file) {
 			t.write(decls)
 		}
 	}
-	family.expandNibbles, family.unpacks = x.expandNibbles(decls, asm, true), true
+	family.unpacks = true
+	family.expandNibbles = x.expandNibbles(decls, asm, family.unpacks)
 	family.write(decls)
-	family.kind, family.formats = "Dot", []weightFormat{q8Dot, q6Dot, q4Dot}
-	family.expandNibbles, family.unpacks = x.expandNibbles(decls, asm, false), false
+	family.kind, family.formats, family.unpacks = "Dot", []weightFormat{q8Dot, q6Dot, q4Dot}, false
+	family.expandNibbles = x.expandNibbles(decls, asm, family.unpacks)
 	family.write(decls)
 	x.multiplierShuffles(asm)
 	x.widenScales(decls, asm)
