@@ -56,13 +56,16 @@ func checkNearExact(t *testing.T, dir string, output func(*testing.T, *infer.Mod
 				if e := relativeError(got, exact); !(bounds.least <= e && e <= bounds.most) {
 					t.Errorf("the relative error is %.2g, want from %g to %g", e, bounds.least, bounds.most)
 				}
-				if precision != "q4" || kernel == "scalar" || kit.OnGPU { // which has other blocks
+				if precision != "q4" || kernel == "scalar" {
 					return
 				}
 				// A mistake could hide in q4's own error. Scalar has the same weights, and rounds few activations otherwise.
 				scalar := output(t, openAtPrecision(t, dir, precision, infer.Options{Kernel: "scalar", ISA: options.ISA}))
-				e := relativeError(got, scalar)
-				if !(e <= 0.02) {
+				e, most := relativeError(got, scalar), 0.02
+				if kit.OnGPU {
+					most = errorRanges["q8"].most // it rounds no activation, and scalar all of them to 8 bits
+				}
+				if !(e <= most) {
 					t.Errorf("the relative difference from scalar is %.2g", e)
 				}
 			})

@@ -16,7 +16,7 @@ import (
 //	[column] the factors: a word of the scale and the min in f16, then any word of their integers for each half block
 //
 // and it ends with the columns' biases. So neighbouring threads, which take neighbouring columns, read neighbouring bytes.
-// Transformed weights have a factor for each input before their first panel.
+// The factor of q8's and q4's transformed weights is a float32 scale, with any multiplier in it.
 const (
 	panelColumns = 8
 	blockDepth   = ukernel.QuantDepth

@@ -21,6 +21,7 @@ type linear struct {
 	parts     []part // side by side
 	outputs   int
 	vote      vulkan.Pipeline
+	transform *transform // nil unless a part is transformed
 }
 
 // part is the columns whose weights lie in one view.
@@ -28,6 +29,7 @@ type part struct {
 	pipelines
 	weights                  vulkan.View
 	blocks, columns, outputs int
+	isTransformed            bool
 }
 
 // pipelines are a product's for one row, a few and many, which give the same bits; and its look-up.
@@ -44,8 +46,16 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 	}
 	l := &linear{memory: m, operation: spec.Operation}
 	for _, layers := range runs {
-		s := &source{format: formatOf(layers, precision), layers: layers, sharing: slices.Concat(runs...), gated: spec.Gate != nil}
-		err := m.prepare(func() error { return l.addParts(s, spec.Activation) })
+		s := &source{format: formatOf(layers, precision), layers: layers, gated: spec.Gate != nil}
+		err := m.prepare(func() (err error) {
+			if s.isTransformed() && l.transform == nil {
+				l.transform, err = m.newTransform(slices.Concat(runs...))
+			}
+			if err != nil {
+				return err
+			}
+			return l.addParts(s, spec.Activation)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -53,16 +63,18 @@ func (m *memory) NewLinear(spec nn.LinearSpec) (nn.Linear, error) {
 	return l, nil
 }
 
-func (l *linear) addParts(s *source, activation nn.Activation) error {
+func (l *linear) addParts(s *source, activation nn.Activation) (err error) {
 	panelBytes := s.panelBytes(s.blocks())
 	if panelBytes > transferBytes {
 		return fmt.Errorf("a layer of %d inputs is too deep for the kernel gpu: use omp", s.inputs())
 	}
 	compiled := l.pipelinesFor(s, activation)
-	err := s.sample(l.host.Table)
-	most := min((l.partBytes-len(s.header()))/panelBytes, vulkan.MaxGroups) * panelColumns
+	if s.isTransformed() {
+		s.balance = l.transform.balance
+	}
+	most := min(l.partBytes/panelBytes, vulkan.MaxGroups) * panelColumns
 	for lo := 0; lo < s.columns() && err == nil; lo += most {
-		p := part{pipelines: compiled, blocks: s.blocks(), columns: min(most, s.columns()-lo)}
+		p := part{pipelines: compiled, blocks: s.blocks(), columns: min(most, s.columns()-lo), isTransformed: s.isTransformed()}
 		p.outputs = p.columns / (1 + boolWord(s.gated))
 		p.weights, err = l.pack(s, lo, lo+p.columns)
 		l.parts, l.outputs = append(l.parts, p), l.outputs+p.outputs
@@ -93,9 +105,15 @@ func (l *linear) AddTo(residual, x nn.Rows) { l.multiply(l.matrix(residual), l.m
 func (l *linear) multiply(out, x matrix, accumulate bool) {
 	for top := 0; top < x.rows; top += bandRows {
 		rows, col := min(bandRows, x.rows-top), 0
+		if l.transform != nil {
+			l.transform.apply(l.transform.forward, l.transform.band(rows), x.sliceRows(top, top+rows))
+		}
 		for i := range l.parts {
-			p := &l.parts[i]
-			l.multiplyPart(p, out.sliceRows(top, top+rows).sliceCols(col, col+p.outputs), x.sliceRows(top, top+rows), accumulate)
+			p, in := &l.parts[i], x.sliceRows(top, top+rows)
+			if p.isTransformed {
+				in = l.transform.band(rows)
+			}
+			l.multiplyPart(p, out.sliceRows(top, top+rows).sliceCols(col, col+p.outputs), in, accumulate)
 			col += p.outputs
 		}
 	}
@@ -126,11 +144,24 @@ func (l *linear) grid(p *part, rows, columns int) (vulkan.Pipeline, [2]int) {
 }
 
 func (l *linear) Lookup(out nn.Rows, tokens []int) {
+	if l.transform == nil {
+		l.lookUp(l.matrix(out), tokens)
+		return
+	}
+	for top := 0; top < out.Rows; top += bandRows {
+		bottom := min(top+bandRows, out.Rows)
+		band := l.transform.band(bottom - top)
+		l.lookUp(band, tokens[top:bottom])
+		l.transform.apply(l.transform.back, l.matrix(out).sliceRows(top, bottom), band)
+	}
+}
+
+func (l *linear) lookUp(out matrix, tokens []int) {
 	list, firstToken := l.send(tokens), 0
 	for i, p := range l.parts {
-		d := dispatch{pipeline: p.lookup, out: l.matrix(out), list: list, layer: p.weights, groups: l.eachRow(out.Rows, p.blocks)}
+		d := dispatch{pipeline: p.lookup, out: out, list: list, layer: p.weights, groups: l.eachRow(out.rows, p.blocks)}
 		if i == len(l.parts)-1 {
-			d.cost = cost{"embedding", 0, 4 * out.Rows * out.Cols}
+			d.cost = cost{"embedding", 0, 4 * out.rows * out.cols}
 		}
 		l.run(d, p.blocks, p.columns, 0, 0, firstToken)
 		firstToken += p.columns

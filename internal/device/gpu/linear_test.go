@@ -4,17 +4,14 @@ package gpu
 
 import (
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/infer/infer/internal/device/nn"
-	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/device/vulkan/vktest"
 	"github.com/infer/infer/kernels"
 	"github.com/infer/infer/tensor"
-	"github.com/x448/float16"
 )
 
 // No size is whole blocks, panels or tiles, and the depth gives some slices several blocks.
@@ -63,45 +60,28 @@ func TestProductsEqualFloat64WithTheSameBitsForAnyRows(t *testing.T) {
 	}
 }
 
-// dequantised is what the levels and f16 scales of a layer's weights stand for, by the transform's definition.
-func dequantised(table *ukernel.Table, layer nn.Stored, weights tensor.Matrix, weightBits int) tensor.Matrix {
-	balance, want := must(table.NewBalance(nil, []tensor.Tensor{layer.Weight})), tensor.NewMatrix(weights.Rows, weights.Cols)
-	parts, row := make([]ukernel.Part, ukernel.QuantBlocks(weights.Cols)), make([]float32, weights.Cols)
-	for i := range weights.Rows {
-		tensor.BF16.Decode(row, tensor.BF16.Append(nil, weights.Row(i)))
-		table.Mul(row, row, balance.WeightFactors)
-		table.QuantizeApart(parts, row, weightBits, new([]float32))
-		for k := range row {
-			part, sum := &parts[k/blockDepth], 0
-			for j, level := range part.Values {
-				sum += int(level) * (1 - bits.OnesCount(uint(k%blockDepth&j))%2*2)
-			}
-			scale := float64(float16.Fromfloat32(part.Scale*scaleGain).Float32()) / scaleGain
-			want.Row(i)[k] = float32(float64(sum) * scale / math.Sqrt(blockDepth) * float64(balance.ActivationFactors[k]))
-		}
-	}
-	return want
-}
-
-func TestQuantisedWeightsAreTheirLevels(t *testing.T) {
-	for precision, weightBits := range map[kernels.Precision]int{kernels.Q8: 8, kernels.Q4: 4} {
+func TestQuantisedWeightsAreTheCPUs(t *testing.T) {
+	for _, precision := range []kernels.Precision{kernels.Q8, kernels.Q4} {
 		device, random := open(t, precision), rand.New(rand.NewPCG(3, 4))
 		device.partBytes = 32 << 10
-		weights := normals(random, testOutputs, testInputs, 0.03)
-		spec := nn.LinearSpec{Parts: []nn.Stored{stored(weights, tensor.BF16)}}
+		spec := nn.LinearSpec{Parts: []nn.Stored{stored(normals(random, testOutputs, testInputs, 0.03), tensor.BF16)}}
 		x, tokens := normals(random, 40, testInputs, 1), random.Perm(testOutputs)
-		memory, got := device.NewMemory(), tensor.NewMatrix(testOutputs, testInputs)
-		layer, out := must(memory.NewLinear(spec)), must(memory.NewRows(testOutputs, testInputs))
-		pass(t, device, func() error {
-			layer.Lookup(out, tokens)
-			return out.Read(got)
-		})
-		want := dequantised(device.host.Table, spec.Parts[0], weights, weightBits)
-		checkNear(t, got, 1e-7, func(row, col int) float64 { return float64(want.Row(tokens[row])[col]) })
+		lookUp := func(d nn.Device) (nn.Linear, tensor.Matrix) {
+			memory, found := d.NewMemory(), tensor.NewMatrix(testOutputs, testInputs)
+			layer, out := must(memory.NewLinear(spec)), must(memory.NewRows(testOutputs, testInputs))
+			pass(t, d, func() error {
+				layer.Lookup(out, tokens)
+				return out.Read(found)
+			})
+			return layer, found
+		}
+		_, want := lookUp(device.host)
+		layer, got := lookUp(device)
+		checkNear(t, got, 1e-7, func(row, col int) float64 { return float64(want.Row(row)[col]) })
 
 		in, product := must(layer.(*linear).Upload(x)), tensor.NewMatrix(x.Rows, testOutputs)
 		pass(t, device, func() error { return layer.Read(product, in) })
-		checkNear(t, product, 1e-5, func(row, col int) float64 { return dot(x.Row(row), want.Row(col)) })
+		checkNear(t, product, 1e-5, func(row, col int) float64 { return dot(x.Row(row), want.Row(slices.Index(tokens, col))) })
 	}
 }
 

@@ -18,11 +18,12 @@ type memory struct {
 	*Device
 	buffers []*vulkan.Buffer
 	// spare is the rest of the buffer that small views are cut from.
-	spare    vulkan.View
-	matrices []matrix
-	pages    *pages
-	plan     attentionPlan
-	gathered matrix // for convolutions
+	spare       vulkan.View
+	matrices    []matrix
+	pages       *pages
+	plan        attentionPlan
+	gathered    matrix      // for convolutions
+	transformed vulkan.View // see transform.band
 
 	rowPipelines [rowOperations]vulkan.Pipeline
 	// list is where shaders find the host's numbers. sent is what the pass with the number sentIn has put there.

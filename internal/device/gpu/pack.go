@@ -8,8 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/x448/float16"
-
 	"github.com/infer/infer/internal/device/nn"
 	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/internal/device/quant"
@@ -21,9 +19,9 @@ import (
 // source is the stored layers of one product: side by side or, if it is gated, a column of each in turn.
 type source struct {
 	format
-	layers, sharing []nn.Stored
-	gated           bool
-	balance         ukernel.Balance
+	layers  []nn.Stored
+	gated   bool
+	balance ukernel.Balance
 }
 
 func (s *source) inputs() int { return s.layers[0].Weight.Shape[1] }
@@ -48,19 +46,6 @@ func (s *source) locate(column int) (layer *nn.Stored, row int) {
 	return &s.layers[i], column
 }
 
-// sample finds the balance that the CPU would, among all the layers that share the inputs.
-func (s *source) sample(table *ukernel.Table) (err error) {
-	if !s.isTransformed() {
-		return nil
-	}
-	bySensitivity := map[bool][]tensor.Tensor{}
-	for _, layer := range s.sharing {
-		bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
-	}
-	s.balance, err = table.NewBalance(bySensitivity[true], bySensitivity[false])
-	return readingError(err)
-}
-
 func readingError(err error) error {
 	if err != nil {
 		return fmt.Errorf("reading weights: %w", err)
@@ -68,31 +53,15 @@ func readingError(err error) error {
 	return nil
 }
 
-// scaleGain brings the usual scales of transformed weights to the middle of an f16's range.
-const scaleGain = 256
-
-// header is what comes before the first panel. Its factors also undo scaleGain, and the gain of the shaders' transform.
-func (s *source) header() []byte {
-	if !s.isTransformed() {
-		return nil
-	}
-	factors := make([]float32, s.blocks()*blockDepth)
-	for i, factor := range s.balance.ActivationFactors {
-		factors[i] = factor * float32(1/math.Sqrt(blockDepth)/scaleGain)
-	}
-	return offheap.AsBytes(factors)
-}
-
 // pack uploads some of a source's columns. They pass through the staging buffer, so the host never holds them all.
 func (m *memory) pack(s *source, lo, hi int) (vulkan.View, error) {
-	header, panelBytes := s.header(), s.panelBytes(s.blocks())
-	view, err := m.allocate(len(header) + divideUp(hi-lo, panelColumns)*panelBytes)
+	panelBytes := s.panelBytes(s.blocks())
+	view, err := m.allocate(divideUp(hi-lo, panelColumns) * panelBytes)
 	if err != nil {
 		return view, err
 	}
-	m.vulkan.Write(view, header)
 	packers := slices.Repeat([]packer{{source: s, table: m.host.Table}}, m.host.Threads())
-	return view, m.upload(view.Slice(len(header), view.Size()), panelBytes, func(panels []byte, offset int) (err error) {
+	return view, m.upload(view, panelBytes, func(panels []byte, offset int) (err error) {
 		first := lo + offset/panelBytes*panelColumns
 		m.host.For(len(panels)/panelBytes, func(thread, from, to int) {
 			for i := from; i < to; i++ {
@@ -176,11 +145,16 @@ func (p *packer) widen(t tensor.Tensor, row int) []float32 {
 }
 
 func (p *packer) quantise(row []float32) {
+	entry := p.table.Entry(ukernel.Q8)
+	if p.bits == 4 {
+		entry = p.table.Entry(ukernel.Q4)
+	}
 	p.table.Mul(row, row, p.balance.WeightFactors)
 	p.quantised = slices.Grow(p.quantised[:0], p.blocks())[:p.blocks()]
-	p.table.QuantizeApart(p.quantised, row, p.bits, &p.transformed)
+	entry.QuantizeWeights(p.quantised, row, &p.transformed)
 	for i := range p.quantised {
-		p.appendBlock(p.quantised[i].Values[:], float16.Fromfloat32(p.quantised[i].Scale*scaleGain), 0)
+		part := &p.quantised[i]
+		p.appendBlock(part.Values[:], math.Float32bits(float32(part.Multiplier())*part.Scale))
 	}
 }
 
@@ -188,7 +162,7 @@ func (p *packer) appendGroup(stored []byte) {
 	g := &p.group
 	p.kind.Unpack(g, stored)
 	for at := 0; at < p.kind.GroupSize; at += blockDepth {
-		p.appendBlock(g.Levels[at:at+blockDepth], g.Scale, g.Min)
+		p.appendBlock(g.Levels[at:at+blockDepth], uint32(g.Scale)|uint32(g.Min)<<16)
 		if p.factorWords() == 2 {
 			first, second := at/p.kind.BlockSize, (at+blockDepth/2)/p.kind.BlockSize
 			p.factors = append(p.factors, byte(g.Scales[first]), byte(g.Scales[second]), byte(g.Mins[first]), byte(g.Mins[second]))
@@ -196,8 +170,8 @@ func (p *packer) appendGroup(stored []byte) {
 	}
 }
 
-func (p *packer) appendBlock(levels []int8, scale, least float16.Float16) {
-	p.factors = binary.LittleEndian.AppendUint32(p.factors, uint32(scale)|uint32(least)<<16)
+func (p *packer) appendBlock(levels []int8, factors uint32) {
+	p.factors = binary.LittleEndian.AppendUint32(p.factors, factors)
 	for i := 0; i < len(levels); i += 2 {
 		if p.bits == 4 {
 			p.weights = append(p.weights, byte(levels[i])&0x0f|byte(levels[i+1])<<4)

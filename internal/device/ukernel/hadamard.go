@@ -12,7 +12,7 @@ type transformFunc func(dst, src, spare []float32)
 
 // transformed cuts a row into pieces that are as long as they may be, and transforms each. Zeros fill up the last part.
 // The result is the first half of the scratch.
-func (q *quantizers) transformed(scratch *[]float32, row []float32, longest int) []float32 {
+func (q *quantizers) transformed(scratch *[]float32, row []float32) []float32 {
 	depth := QuantBlocks(len(row)) * QuantDepth
 	room := Grow(scratch, 2*depth)
 	dst, spare := room[:depth], room[depth:]
@@ -21,14 +21,14 @@ func (q *quantizers) transformed(scratch *[]float32, row []float32, longest int)
 		row = dst
 	}
 	for at := 0; at < depth; {
-		size := pieceDepth(depth-at, longest)
+		size := pieceDepth(depth - at)
 		q.transform(dst[at:at+size], row[at:at+size], spare[:size])
 		at += size
 	}
 	return dst
 }
 
-func pieceDepth(left, longest int) int { return min(1<<(bits.Len(uint(left))-1), longest) }
+func pieceDepth(left int) int { return min(1<<(bits.Len(uint(left))-1), LongDepth) }
 
 func transformGain(size int) float32 { return float32(1 / math.Sqrt(float64(size))) }
 

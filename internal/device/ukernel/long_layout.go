@@ -93,7 +93,7 @@ func (l LongLayout) Column(dst []float32, panel []byte, col int) {
 		room [LongDepth]float32
 	)
 	for at, depth := 0, QuantBlocks(len(dst))*QuantDepth; at < depth; {
-		piece := room[:pieceDepth(depth-at, LongDepth)]
+		piece := room[:pieceDepth(depth-at)]
 		for k := 0; k < len(piece); k += QuantDepth {
 			l.Part(&part, panel, col, (at+k)/QuantDepth)
 			step := float32(part.Multiplier()) * part.Scale

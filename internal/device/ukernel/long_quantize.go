@@ -33,7 +33,7 @@ func (q *quantizers) ofActivations(limit sumLimit) longQuantizer {
 }
 
 func (q longQuantizer) quantize(dst []Part, row []float32, scratch *[]float32) {
-	values := q.transformed(scratch, row, LongDepth)
+	values := q.transformed(scratch, row)
 	dst = dst[:len(values)/QuantDepth]
 	units := (*scratch)[len(values):] // the transform is done with these
 	q.measuring(&dst[0], &values[0], len(dst))
@@ -135,11 +135,7 @@ func shareAmongNibbles(block []Part) (unit float32) {
 	return unit
 }
 
-// QuantizeApart rounds weights to 8 or 4 bits with a transform and a scale for each part, as a GPU holds them.
-func (t *Table) QuantizeApart(dst []Part, row []float32, bits int, scratch *[]float32) {
-	q := t.integers.quantizers.ofWeights(bits, noLimit)
-	values := q.transformed(scratch, row, QuantDepth)
-	dst = dst[:len(values)/QuantDepth]
-	q.measuring(&dst[0], &values[0], len(dst))
-	q.rounding(&dst[0], &values[0], len(dst))
+// QuantizeWeights fills parts as an entry for Q8 or Q4 does when it packs a row.
+func (e *Entry) QuantizeWeights(dst []Part, row []float32, scratch *[]float32) {
+	e.Layout.(LongLayout).quantizer.quantize(dst, row, scratch)
 }

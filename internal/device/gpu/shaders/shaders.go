@@ -27,6 +27,8 @@ var (
 	RoPE string
 	//go:embed spirv/rows.spv
 	Rows string
+	//go:embed spirv/transform.spv
+	Transform string
 	//go:embed spirv/vote.spv
 	Vote string
 	//go:embed spirv/vote_ballot.spv

@@ -19,9 +19,7 @@ layout(LAYER) readonly buffer Words { uint words[]; };
 // is that of firstToken.
 layout(push_constant) uniform Arguments { OPERANDS; uint blocks, columns, accumulates, firstColumn, firstToken; };
 
-uint panelStart(uint column) {
-	return (TRANSFORMED ? blocks * BLOCK_QUADS : 0) + column / PANEL * (blocks * BLOCK_PIECES + PANEL / 4);
-}
+uint panelStart(uint column) { return column / PANEL * (blocks * BLOCK_PIECES + PANEL / 4); }
 
 float bias(uint column) { return uintBitsToFloat(words[4 * (panelStart(column) + blocks * BLOCK_PIECES) + column % PANEL]); }
 
@@ -42,34 +40,13 @@ vec4 fields(uint word, uint first) {
 
 // scaleLevels is quant.Group's formula. Each half of a block may have an integer scale and min of its own.
 void scaleLevels(inout vec4 w[BLOCK_QUADS], uint at) {
-	vec2 factors = unpackHalf2x16(words[at]);
+	vec2 factors = TRANSFORMED ? vec2(uintBitsToFloat(words[at]), 0) : unpackHalf2x16(words[at]);
 	vec4 integers = vec4(1);
 	if (FACTOR_WORDS == 2) integers = vec4(ivec4(words[at + 1]) << ivec4(24, 16, 8, 0) >> 24);
 	[[unroll]] for (uint q = 0; q < BLOCK_QUADS; q++) {
 		precise vec4 scaled = w[q] * (factors.x * integers[q / 4]);
 		if (HAS_MINS) scaled += factors.y * integers[2 + q / 4];
 		w[q] = scaled;
-	}
-}
-
-// transformBack undoes the Hadamard transform and the balance of q8 and q4.
-void transformBack(inout vec4 w[BLOCK_QUADS], uint block) {
-	[[unroll]] for (uint q = 0; q < BLOCK_QUADS; q++) {
-		precise vec4 pairs = w[q].xxzz + w[q].yyww * vec4(1, -1, 1, -1);
-		precise vec4 fours = pairs.xyxy + pairs.zwzw * vec4(1, 1, -1, -1);
-		w[q] = fours;
-	}
-	[[unroll]] for (uint apart = 1; apart < BLOCK_QUADS; apart *= 2) {
-		[[unroll]] for (uint q = 0; q < BLOCK_QUADS; q++) {
-			if ((q & apart) != 0) continue;
-			precise vec4 sum = w[q] + w[q | apart], difference = w[q] - w[q | apart];
-			w[q] = sum;
-			w[q | apart] = difference;
-		}
-	}
-	[[unroll]] for (uint q = 0; q < BLOCK_QUADS; q++) {
-		precise vec4 balanced = w[q] * uintBitsToFloat(pieces[block * BLOCK_QUADS + q]);
-		w[q] = balanced;
 	}
 }
 
@@ -84,5 +61,4 @@ void decode(uint column, uint block, out vec4 w[BLOCK_QUADS]) {
 		else w[q] = fields(piece[word], bit % 32);
 	}
 	if (FACTOR_WORDS > 0) scaleLevels(w, 4 * (start + PANEL * WEIGHT_PIECES) + column % PANEL * FACTOR_WORDS);
-	if (TRANSFORMED) transformBack(w, block);
 }
