@@ -47,7 +47,7 @@ func (t *Team) lead(id, me int) {
 	for i := first; i < end; i++ {
 		t.job.prepare(i)
 		t.members[i].leader = me
-		t.members[i].state.Store(offered)
+		t.members[i].state.Swap(offered)
 		t.members[i].wake()
 	}
 	t.runMember(id, me)
@@ -75,7 +75,7 @@ func (t *Team) work(id int) {
 		if me.state.CompareAndSwap(offered, running) {
 			leader := me.leader
 			t.lead(id, id)
-			me.state.Store(idle)
+			me.state.Swap(idle)
 			t.members[leader].wake()
 		} else if me.state.Load() == dismissed {
 			return

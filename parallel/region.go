@@ -51,7 +51,7 @@ func (*region) prepare(int) {}
 func (r *region) run(member int) { r.body(&Thread{id: member, region: r}) }
 
 func (r *region) abort() {
-	r.aborted.Store(true)
+	r.aborted.Swap(true)
 	r.wakeAll()
 }
 

@@ -13,7 +13,8 @@ const (
 	politeAfter = 20 * time.Microsecond
 )
 
-// sleeper lets one goroutine wait for a condition that others bring about.
+// sleeper lets one goroutine wait for a condition that others bring about. Each side writes and then reads what the other
+// writes. The writes are swaps, since QEMU lets an ARM64 load pass a plain atomic store, and both sides would then sleep.
 type sleeper struct {
 	parked   atomic.Bool
 	wakeup   chan struct{}
@@ -27,7 +28,7 @@ func (s *sleeper) await(spin bool, ready func() bool) {
 		return
 	}
 	for !ready() {
-		s.parked.Store(true)
+		s.parked.Swap(true)
 		if !ready() {
 			<-s.wakeup
 			s.onWaking()

@@ -88,7 +88,7 @@ func (t *Team) Close() {
 	t.busy.Lock()
 	defer t.busy.Unlock()
 	for i := range t.members {
-		t.members[i].state.Store(dismissed)
+		t.members[i].state.Swap(dismissed)
 		t.members[i].wake()
 	}
 	t.exited.Wait()
