@@ -55,7 +55,7 @@ func TestTheContextIsTheModelsOwnOrWhatFits(t *testing.T) {
 
 // Together the texts outgrow the budget several times, so they wait, lose their caches and are computed again.
 func TestPreemptedTextsKeepTheirBits(t *testing.T) {
-	for _, name := range []string{"smollm2", "gemma3", "lfm2"} {
+	for _, name := range kit.LastIfEmulated([]string{"smollm2", "gemma3", "lfm2"}) {
 		roomy, tight := kit.Open(t, kit.Decoder(name), infer.Options{}), withRoomFor(t, name, 6)
 		var requests []infer.Request
 		var want []*infer.Result

@@ -104,3 +104,11 @@ func CountingTokens(n, from int) []int {
 	}
 	return tokens
 }
+
+// LastIfEmulated cuts the cases of a long test short under an emulator, where each takes up to a minute.
+func LastIfEmulated[T any](cases []T) []T {
+	if os.Getenv("INFER_EMULATED") != "" {
+		return cases[len(cases)-1:]
+	}
+	return cases
+}
