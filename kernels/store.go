@@ -114,11 +114,7 @@ func (s *Store) format(layers []tensor.Linear) ukernel.Format {
 func (s *Store) pack(w *Weights, layers, sharing []tensor.Linear) (_ *Weights, err error) {
 	w.format = s.format(layers)
 	if w.format == ukernel.Q8 || w.format == ukernel.Q4 {
-		bySensitivity := map[bool][]tensor.Tensor{}
-		for _, layer := range sharing {
-			bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
-		}
-		w.balance, err = s.backend.table.NewBalance(bySensitivity[true], bySensitivity[false])
+		w.balance, err = s.backend.table.NewBalance(sharing)
 	}
 	if err == nil && w.gate != nil {
 		w.gate.format, w.gate.balance = w.format, w.balance

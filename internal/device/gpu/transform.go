@@ -6,7 +6,6 @@ import (
 	"github.com/infer/infer/internal/device/offheap"
 	"github.com/infer/infer/internal/device/ukernel"
 	"github.com/infer/infer/internal/device/vulkan"
-	"github.com/infer/infer/tensor"
 )
 
 // transform takes a layer's inputs to where its weights of q8 or q4 are, and those weights back.
@@ -19,12 +18,8 @@ type transform struct {
 
 // newTransform finds the balance that the CPU would, so that both have the same weights. The layers share their inputs.
 func (m *memory) newTransform(layers []nn.Stored) (_ *transform, err error) {
-	bySensitivity := map[bool][]tensor.Tensor{}
-	for _, layer := range layers {
-		bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
-	}
 	t := &transform{memory: m, forward: m.compile(shaders.Transform, m.groupSize, 0), back: m.compile(shaders.Transform, m.groupSize, 1)}
-	t.balance, err = m.host.Table.NewBalance(bySensitivity[true], bySensitivity[false])
+	t.balance, err = m.host.Table.NewBalance(layers)
 	if err != nil {
 		return nil, readingError(err)
 	}

@@ -19,12 +19,16 @@ const (
 	maxWeightFactor = 4
 )
 
-// NewBalance samples the rows of weights that share their inputs: only the sensitive ones, if there are any.
-func (t *Table) NewBalance(sensitive, others []tensor.Tensor) (Balance, error) {
+// NewBalance samples the rows of layers that share their inputs: only the sensitive ones, if there are any.
+func (t *Table) NewBalance(layers []tensor.Linear) (Balance, error) {
 	defer machine.HoldSignals().Release()
-	sampled := sensitive
+	bySensitivity := map[bool][]tensor.Tensor{}
+	for _, layer := range layers {
+		bySensitivity[layer.Sensitive] = append(bySensitivity[layer.Sensitive], layer.Weight)
+	}
+	sampled := bySensitivity[true]
 	if len(sampled) == 0 {
-		sampled = others
+		sampled = bySensitivity[false]
 	}
 	sizes := make([]float32, sampled[0].Shape[1])
 	for _, weight := range sampled {
