@@ -33,8 +33,11 @@ func isAuto(name string) bool { return name == "auto" || name == "" }
 
 // ForRounding is the instruction set that a name stands for at a reduced precision, where "auto" may be a matrix unit.
 func ForRounding(name string) string {
+	if !isAuto(name) {
+		return name
+	}
 	for _, isa := range ISAs() {
-		if isAuto(name) && isa.Table != nil && isa.choice == whenRounding {
+		if isa.Table != nil && isa.choice == whenRounding {
 			return isa.Name
 		}
 	}
